@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export PYTHON
+
+.PHONY: demo test lint format generate constraints
+
+demo: .venv/.installed
+	@$(BIN)/tutelage demo $(ARGS)
+
+# The tests decide what a missing tool means: a loud skip, or with CI=true a failure.
+test: .venv/.installed-dev
+	-@scripts/get-tool redis-server
+	-@scripts/get-tool grpcurl
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	scripts/get-tool buf
+	buf lint
+	scripts/generate --check
+
+format: .venv/.installed-dev
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+generate:
+	scripts/generate
+
+# Pins the newest version of everything.
+constraints:
+	$(PYTHON) -m venv --clear .tools/pins
+	.tools/pins/bin/pip install --quiet '.[test,lint]'
+	.tools/pins/bin/pip freeze --exclude tutelage > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tutelage needs Python 3.11 or newer: pass PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Tutelage into .venv"
+	@$(PIP) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Tutelage and its development tools into .venv"
+	@$(PIP) --editable '.[test,lint]'
+	@touch $@ .venv/.installed

@@ -1,0 +1,1 @@
+"""The fitter: Celery tasks that refit models from the log, through the learner-state API."""

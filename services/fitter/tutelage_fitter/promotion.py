@@ -1,0 +1,78 @@
+"""The gate that a refit must pass before it goes live."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tutelage.core.courses import RefitSettings
+from tutelage.core.events import Event
+from tutelage.core.ids import digest
+from tutelage.core.metrics import log_losses
+from tutelage.core.releases import Comparison
+from tutelage.core.replay import one_step_ahead, replay
+from tutelage.registry import Engine
+
+MIN_HELD_OUT_LEARNERS = 3
+
+
+def is_held_out(learner_id: str) -> bool:
+    """Whether a learner is in the fifth that no refit ever trains on."""
+    return int.from_bytes(digest("holdout", learner_id, size=8)) % 5 == 0
+
+
+def shortage(settings: RefitSettings, learners: int, answers: int, held_out: int) -> str | None:
+    """Why there is too little data to refit on, or None if there is enough."""
+    if learners < settings.min_learners or answers < settings.min_answers:
+        return (
+            f"too little data: {learners:,} learners and {answers:,} answers, where a refit needs "
+            f"{settings.min_learners:,} and {settings.min_answers:,}"
+        )
+    if held_out < MIN_HELD_OUT_LEARNERS:
+        return (
+            f"too little data: {held_out} learners fall in the holdout, where a comparison needs "
+            f"{MIN_HELD_OUT_LEARNERS}"
+        )
+    return None
+
+
+def compare(
+    live: Engine, candidate: Engine, logs: Iterable[tuple[str, Sequence[Event]]]
+) -> Comparison:
+    """Score both on the held-out learners, and count everyone whose mastery would change."""
+    models = (live.model, candidate.model)
+    totals, changed = [], 0
+    for learner, log in logs:
+        before, after = (model.mastered(replay(model, learner, log).belief) for model in models)
+        changed += before != after
+        if is_held_out(learner):
+            old, new = (np.array(list(one_step_ahead(model, learner, log))) for model in models)
+            if len(old):
+                totals.append((len(old), log_losses(*old.T).sum(), log_losses(*new.T).sum()))
+    answers, old_loss, new_loss = np.array(totals).T
+    # A learner's answers are not independent, so the error is that of a ratio of sums by learner.
+    gain = old_loss - new_loss
+    residuals = gain - answers * gain.sum() / answers.sum()
+    return Comparison(
+        baseline_id=live.release_id,
+        learners=len(answers),
+        answers=int(answers.sum()),
+        baseline_log_loss=float(old_loss.sum() / answers.sum()),
+        log_loss=float(new_loss.sum() / answers.sum()),
+        standard_error=float(residuals.std(ddof=1) * np.sqrt(len(answers)) / answers.sum()),
+        changed_learners=changed,
+    )
+
+
+def verdict(settings: RefitSettings, scores: Comparison) -> tuple[bool, str]:
+    """Whether the candidate should go live, and why."""
+    gain = scores.baseline_log_loss - scores.log_loss
+    needed = settings.margin * scores.standard_error
+    figures = (
+        f"log loss {scores.log_loss:.4f} against the live release's {scores.baseline_log_loss:.4f} "
+        f"on {scores.learners:,} held-out learners"
+    )
+    if gain > needed:
+        return True, f"better: {figures}"
+    if gain < 0:
+        return False, f"worse: {figures}"
+    return False, f"not clearly better: {figures}, where the gain must pass {needed:.4f}"

@@ -1,0 +1,73 @@
+"""One refit, from the log to a verdict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from tutelage.client import Client
+from tutelage.core.errors import Aborted
+from tutelage.core.events import Event
+from tutelage.core.releases import Provenance, Refit, RefitOutcome
+from tutelage.core.replay import in_time_order
+from tutelage.registry import Engine
+from tutelage_fitter.promotion import compare, is_held_out, shortage, verdict
+from tutelage_fitter.snapshot import Snapshot
+
+Stage = Callable[[str, float, float, float], None]
+"""Told a stage's name, the share of the refit at which it starts and ends, and how far it is."""
+
+
+def run_refit(client: Client, course_id: str, refit: Refit, stage: Stage) -> RefitOutcome:
+    """Fit, compare, publish and perhaps promote. Running it again does no harm."""
+    # The snapshot comes first, so that the release read after it knows every item in it.
+    snapshot = Snapshot(client, course_id)
+    release, bundle = client.get_release(course_id)
+    live = Engine(release.id, bundle)
+    settings, earlier = live.course.refit, release.provenance
+    outcome = partial(RefitOutcome, events=snapshot.events)
+    if earlier and earlier.refit_id == refit.id and earlier.comparison:
+        # An earlier attempt promoted its release, and died before it could say so.
+        _, reason = verdict(settings, earlier.comparison)
+        return outcome(
+            reason=reason, promoted=True, release_id=release.id, comparison=earlier.comparison
+        )
+
+    answers: dict[str, int] = {}
+
+    def training_logs() -> Iterator[Sequence[Event]]:
+        for learner, log in snapshot.logs(partial(stage, "reading the log", 0.0, 0.35)):
+            if count := sum(len(live.model.outcomes(event.interaction)) for event in log):
+                answers[learner] = count
+            if not is_held_out(learner):
+                yield in_time_order(log)
+
+    fitter = live.kind.fitter(live.course, refit.model)
+    data = fitter.collect(training_logs())
+    held_out = sum(map(is_held_out, answers))
+    if problem := shortage(settings, len(answers), sum(answers.values()), held_out):
+        return outcome(reason=problem)
+    fit = fitter.fit(data, refit.seed, partial(stage, "fitting", 0.35, 0.5))
+    outcome = partial(outcome, warnings=fit.warnings)
+    if faults := live.kind.faults(live.course, fit.model):
+        return outcome(reason=f"unfit to serve: {'; '.join(faults)}")
+
+    candidate = Engine("", replace(bundle, model=fit.model))
+    scores = compare(live, candidate, snapshot.logs(partial(stage, "comparing", 0.5, 1.0)))
+    published = client.publish_release(
+        course_id,
+        fit.model,
+        provenance=Provenance(
+            snapshot=snapshot.digest, seed=refit.seed, refit_id=refit.id, comparison=scores
+        ),
+        request_id=f"{refit.id} {snapshot.digest} {live.release_id}",
+    )
+    promoted, reason = verdict(settings, scores)
+    if promoted:
+        try:
+            client.promote_release(
+                course_id, published.id, expected=live.release_id, actor=f"refit {refit.id}"
+            )
+        except Aborted:
+            promoted, reason = False, "the live release changed during the refit; run it again"
+    return outcome(reason=reason, promoted=promoted, release_id=published.id, comparison=scores)

@@ -1,0 +1,86 @@
+"""Running the worker and the scheduler, as processes of their own or as threads of another."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import Celery, beat, signals
+
+import tutelage_fitter.tasks
+from tutelage.broker import SWEEP_TASK
+from tutelage.rpc.links import Link
+
+# Workers share nothing but the queue, so they need not talk to each other.
+_SOLITARY: dict[str, Any] = {
+    "without_gossip": True,
+    "without_mingle": True,
+    "without_heartbeat": True,
+}
+
+
+def run_worker(
+    app: Celery, learner_state: str, concurrency: int, on_ready: Callable[[], None]
+) -> int:
+    """Work until signalled, and return the exit status."""
+    app.conf.update(
+        learner_state=learner_state,
+        imports=[tutelage_fitter.tasks.__name__],  # for the spawned children
+    )
+    app.set_current()
+    signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
+    worker: Any = app.Worker(
+        hostname=f"tutelage@{socket.gethostname()}",
+        concurrency=concurrency,
+        loglevel="INFO",
+        quiet=True,
+        redirect_stdouts=False,
+        **_SOLITARY,
+    )
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+@contextmanager
+def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
+    """Queue a sweep every `interval` seconds. One that no worker takes in time is dropped."""
+    entry = {"task": SWEEP_TASK, "schedule": interval, "options": {"expires": interval}}
+    app.conf.beat_schedule = {"sweep": entry}
+    # The plain scheduler, because the default one pickles its state to a file.
+    scheduler: Any = beat.Scheduler(app)
+    stopping = threading.Event()
+
+    def run() -> None:
+        while not stopping.wait(max(scheduler.tick(), 0)):
+            pass
+
+    threading.Thread(target=run, name="scheduler", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+
+
+@contextmanager
+def worker_thread(app: Celery, learner_state: Link) -> Iterator[None]:
+    """Work in this process, one task at a time."""
+    app.conf.learner_state = learner_state
+    ready = threading.Event()
+    worker: Any = app.WorkController(
+        pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **_SOLITARY
+    )
+
+    def run() -> None:
+        app.set_current()  # Celery looks tasks up in each thread's current app
+        try:
+            worker.start()
+        finally:
+            ready.set()
+
+    threading.Thread(target=run, name="worker", daemon=True).start()
+    ready.wait()
+    try:
+        yield
+    finally:
+        worker.stop()

@@ -1,0 +1,53 @@
+"""What the scheduler's periodic sweep does."""
+
+import logging
+from datetime import UTC, datetime, timedelta
+
+from tutelage.client import Client
+from tutelage.core.courses import RefitSettings, validate
+from tutelage.core.errors import TutelageError
+from tutelage.core.releases import RefitState, RefitUpdate
+
+LOST_AFTER = timedelta(minutes=10)
+
+_log = logging.getLogger(__name__)
+
+
+def sweep(client: Client) -> None:
+    """Start a refit for each course that is due one. One course's trouble stops no other."""
+    for course in client.list_courses():
+        try:
+            if not _resend_lost(client, course.id, LOST_AFTER):
+                _start_if_due(client, course.id)
+        except TutelageError as error:
+            _log.warning("Could not sweep the course %r: %s", course.id, error)
+
+
+def resume_unfinished(client: Client) -> None:
+    """Queue every unfinished refit again, for a broker that is known to have lost them."""
+    try:
+        for course in client.list_courses():
+            _resend_lost(client, course.id, silence=timedelta(0))
+    except TutelageError as error:
+        _log.warning("Unfinished refits must wait for a sweep: %s", error)
+
+
+def _resend_lost(client: Client, course_id: str, silence: timedelta) -> bool:
+    """Queue again the unfinished refits that have gone quiet, and say if any is unfinished."""
+    unfinished = [refit for refit in client.list_refits(course_id) if not refit.state.final]
+    for refit in unfinished:
+        if datetime.now(UTC) - refit.update_time >= silence:
+            client._update_refit(course_id, refit.id, RefitUpdate(state=RefitState.QUEUED))
+    return bool(unfinished)
+
+
+def _start_if_due(client: Client, course_id: str) -> None:
+    _, definition = client.get_course(course_id)
+    settings = validate(RefitSettings, definition["refit"])
+    if not settings.scheduled:
+        return
+    events = sum(learner.events for learner in client.list_learners(course_id))
+    seen = max((r.outcome.events for r in client.list_refits(course_id) if r.outcome), default=0)
+    if events - seen >= settings.min_new_events:
+        # Keyed by the data, so that a second scheduler or a repeated sweep starts nothing more.
+        client.start_refit(course_id, request_id=f"scheduled at {events} events")

@@ -1,0 +1,72 @@
+"""The Celery tasks. The app's `learner_state` setting is an address, or a link, to work through."""
+
+import logging
+import time
+from typing import Any
+
+from celery import shared_task
+
+from tutelage.broker import REFIT_TASK, SWEEP_TASK
+from tutelage.client import Client
+from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
+from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
+from tutelage_fitter.refit import run_refit
+from tutelage_fitter.schedule import sweep
+
+MAX_ATTEMPTS = 3
+
+_CALL_SECONDS = 60.0
+_REPORT_SECONDS = 0.5
+
+_log = logging.getLogger(__name__)
+
+
+@shared_task(
+    name=REFIT_TASK,
+    bind=True,
+    autoretry_for=(Unavailable, DeadlineExceeded),
+    retry_backoff=2,
+    max_retries=5,
+)
+def refit_task(task: Any, course_id: str, refit_id: str) -> None:
+    with Client(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
+        claim = RefitUpdate(state=RefitState.RUNNING, new_attempt=True, stage="starting")
+        refit = client._update_refit(course_id, refit_id, claim)
+        if refit.state.final:
+            return
+        state, outcome = _attempt(client, course_id, refit)
+        client._update_refit(
+            course_id, refit_id, RefitUpdate(state=state, progress=1, outcome=outcome)
+        )
+        _log.info("Refit %s of %r %s: %s", refit_id, course_id, state, outcome.reason)
+
+
+def _attempt(client: Client, course_id: str, refit: Refit) -> tuple[RefitState, RefitOutcome]:
+    if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
+        reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
+        return RefitState.FAILED, RefitOutcome(reason=reason)
+    reported = -_REPORT_SECONDS
+
+    def stage(name: str, start: float, end: float, done: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported >= _REPORT_SECONDS:
+            reported = time.monotonic()
+            progress = start + (end - start) * done
+            update = RefitUpdate(state=RefitState.RUNNING, stage=name, progress=progress)
+            client._update_refit(course_id, refit.id, update)
+
+    try:
+        return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage)
+    except (Unavailable, DeadlineExceeded):
+        raise
+    except Exception as error:
+        _log.exception("Refit %s failed", refit.id)
+        expected = isinstance(error, TutelageError)
+        reason = str(error) if expected else f"{type(error).__name__}; the worker's log has more"
+        return RefitState.FAILED, RefitOutcome(reason=reason)
+
+
+@shared_task(name=SWEEP_TASK, bind=True)
+def sweep_task(task: Any) -> None:
+    with Client(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
+        sweep(client)

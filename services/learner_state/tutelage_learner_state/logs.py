@@ -1,0 +1,56 @@
+"""Reading logs back: whole, in part, or a page at a time."""
+
+from collections.abc import Iterator, Sequence
+
+from tutelage.core.events import Event
+from tutelage.core.learners import LearnerSummary
+from tutelage.rpc.paging import Cursor
+from tutelage_learner_state.records import Codec
+from tutelage_learner_state.store.base import Scope, Span, Store
+
+EVENTS = Codec(Event)
+
+_LEARNERS_PER_PAGE_OF_EVENTS = 500
+_ROW_OVERHEAD_BYTES = 64  # at least what a row's message adds to its id and stored entry
+
+
+def read_logs(store: Store, scope: Scope, spans: Sequence[Span]) -> list[list[Event]]:
+    return [[EVENTS.decode(entry) for entry in log] for log in store.read(scope, spans)]
+
+
+def page_of_learners(
+    store: Store, scope: Scope, start: Cursor, size: int
+) -> tuple[list[LearnerSummary], Cursor | None]:
+    """Up to `size` learners, and where the next page starts."""
+    found = store.learners(scope, start[0], size + 1)
+    page = [LearnerSummary(name, length) for name, length in found[:size] if length]
+    return page, (found[size][0], 0) if len(found) > size else None
+
+
+def page_of_events(
+    store: Store, scope: Scope, only: str | None, start: Cursor, size: int, max_bytes: int
+) -> tuple[list[tuple[str, Event]], Cursor | None]:
+    """Up to `size` events of everyone, or `only` one learner, and where the next page starts."""
+    if only is None:
+        learners, following = page_of_learners(store, scope, start, _LEARNERS_PER_PAGE_OF_EVENTS)
+    else:
+        learners, following = [LearnerSummary(only, store.snapshots(scope, [only])[0].length)], None
+    spans = list(_spans(learners, start, size + 1))  # one more shows where the next page starts
+    page: list[tuple[str, Event]] = []
+    for span, entries in zip(spans, store.read(scope, spans), strict=True):
+        overhead = len(span.learner.encode()) + _ROW_OVERHEAD_BYTES
+        for position, entry in enumerate(entries, span.start):
+            max_bytes -= len(entry) + overhead
+            if len(page) == size or max_bytes < 0:
+                return page, (span.learner, position)
+            page.append((span.learner, EVENTS.decode(entry)))
+    return page, following
+
+
+def _spans(learners: Sequence[LearnerSummary], start: Cursor, count: int) -> Iterator[Span]:
+    for learner in learners:
+        first = start[1] if learner.id == start[0] else 0
+        taken = min(learner.events - first, count)
+        if taken > 0:
+            yield Span(learner.id, first, first + taken)
+            count -= taken

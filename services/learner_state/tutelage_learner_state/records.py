@@ -1,0 +1,55 @@
+"""The stored form of everything but a cache: one byte of format version, then MessagePack."""
+
+from typing import Generic, TypeVar
+
+import msgspec
+
+from tutelage.core.errors import FailedPrecondition
+from tutelage_learner_state.store.base import Scope, Store
+
+T = TypeVar("T")
+
+_FORMAT = b"\x01"
+
+
+class Codec(Generic[T]):
+    """Turns values of one type into stored bytes, and back."""
+
+    def __init__(self, value_type: type[T]) -> None:
+        self._decoder = msgspec.msgpack.Decoder(value_type)
+
+    def encode(self, value: T) -> bytes:
+        return _FORMAT + msgspec.msgpack.encode(value)
+
+    def decode(self, data: bytes) -> T:
+        if not data.startswith(_FORMAT):
+            raise FailedPrecondition(f"the store holds format {data[0]}, from a newer Tutelage")
+        return self._decoder.decode(data[1:])
+
+
+class Shelf(Generic[T]):
+    """Named records of one type."""
+
+    def __init__(self, store: Store, name: str, value_type: type[T]) -> None:
+        self._store = store
+        self._name = name
+        self._codec = Codec(value_type)
+
+    def get(self, scope: Scope, name: str) -> T | None:
+        data = self._store.get(scope, self._name, name)
+        return None if data is None else self._codec.decode(data)
+
+    def get_all(self, scope: Scope) -> list[T]:
+        return [self._codec.decode(data) for data in self._store.get_all(scope, self._name)]
+
+    def add(self, scope: Scope, name: str, value: T) -> bool:
+        """Store a record unless its name is taken, and say whether it was stored."""
+        return self._store.swap(scope, self._name, name, None, self._codec.encode(value))
+
+    def swap(self, scope: Scope, name: str, old: T | None, new: T) -> bool:
+        """Replace a record if it is still `old`, and say whether it was."""
+        # Compared as values, because an older version may have encoded `old` with fewer fields.
+        data = self._store.get(scope, self._name, name)
+        if (None if data is None else self._codec.decode(data)) != old:
+            return False
+        return self._store.swap(scope, self._name, name, data, self._codec.encode(new))

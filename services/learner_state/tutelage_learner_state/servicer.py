@@ -1,0 +1,248 @@
+"""The RPCs of the learner-state service. proto/tutelage/v1/learner_state.proto documents them."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from celery import Celery
+from msgspec.structs import asdict, replace
+
+from tutelage.core.actions import Turn
+from tutelage.core.errors import InvalidArgument, TutelageError, Unavailable
+from tutelage.core.events import Receipt
+from tutelage.core.ids import check_id
+from tutelage.core.learners import Learner
+from tutelage.core.releases import Provenance, RefitUpdate
+from tutelage.core.replay import pack
+from tutelage.formats.course_file import read_course
+from tutelage.formats.model_file import parse_model_file
+from tutelage.rpc import documents, limits
+from tutelage.rpc.decisions import read_turn
+from tutelage.rpc.events import error_message, read_event, receipt_message, write_event
+from tutelage.rpc.mirror import from_message, to_message
+from tutelage.rpc.paging import MAX_EVENTS, Page
+from tutelage.rpc.server import Call
+from tutelage.v1 import catalogue_pb2, decisions_pb2, events_pb2, learners_pb2
+from tutelage.v1 import learner_state_pb2 as pb
+from tutelage_learner_state.catalogue import Catalogue, Intent
+from tutelage_learner_state.logs import page_of_events, page_of_learners
+from tutelage_learner_state.recording import Recorder, Row
+from tutelage_learner_state.refits import Refits
+from tutelage_learner_state.store.base import Scope, Store
+
+
+class LearnerStateServicer:
+    """Each handler parses its request, calls the domain, and formats the result."""
+
+    service = pb.DESCRIPTOR.services_by_name["LearnerStateService"]
+
+    def __init__(self, store: Store, celery: Celery | None) -> None:
+        self._store = store
+        self._catalogue = Catalogue(store)
+        self._recorder = Recorder(store, self._catalogue)
+        self._refits = Refits(store, self._catalogue, celery)
+
+    def healthy(self) -> bool:
+        try:
+            self._store.ping()
+        except Unavailable:
+            return False
+        return True
+
+    def ApplyCourse(
+        self, pieces: Iterator[pb.ApplyCourseRequest], call: Call
+    ) -> pb.ApplyCourseResponse:
+        request, document = documents.join(pieces)
+        _check_labels(actor=request.actor)
+        applied = self._catalogue.apply(
+            call.tenant,
+            read_course(document),
+            actor=request.actor,
+            validate_only=request.validate_only,
+            expected_revision=(
+                request.expected_revision if request.HasField("expected_revision") else None
+            ),
+        )
+        shown = replace(applied, changes=applied.changes[: limits.MAX_CHANGES])
+        return to_message(shown, pb.ApplyCourseResponse)
+
+    def GetCourse(self, request: pb.GetCourseRequest, call: Call) -> Iterator[pb.GetCourseResponse]:
+        scope = Scope(call.tenant, request.course_id)
+        course = self._catalogue.course(scope)
+        definition = self._catalogue.engine(scope, course.release_id).bundle.course
+        first = pb.GetCourseResponse(course=to_message(course, catalogue_pb2.Course))
+        return documents.split(first, msgspec.json.encode(definition).decode())
+
+    def ListCourses(self, request: pb.ListCoursesRequest, call: Call) -> pb.ListCoursesResponse:
+        page = Page(request, "courses")
+        courses, token = page.cut(self._catalogue.courses(call.tenant), lambda course: course.id)
+        messages = [to_message(course, catalogue_pb2.Course) for course in courses]
+        return pb.ListCoursesResponse(courses=messages, next_page_token=token)
+
+    def RecordEvent(self, request: pb.RecordEventRequest, call: Call) -> pb.RecordEventResponse:
+        row = Turn(request.learner_id, read_event(request.event))
+        (result,) = self._recorder.record(Scope(call.tenant, request.course_id), [row])
+        if isinstance(result, TutelageError):
+            raise result
+        return pb.RecordEventResponse(receipt=receipt_message(result) if result else None)
+
+    def BatchRecordEvents(
+        self, request: pb.BatchRecordEventsRequest, call: Call
+    ) -> pb.BatchRecordEventsResponse:
+        receipts = self._record(Scope(call.tenant, request.course_id), request.rows)
+        return pb.BatchRecordEventsResponse(receipts=receipts)
+
+    def StreamEvents(
+        self, requests: Iterator[pb.StreamEventsRequest], call: Call
+    ) -> Iterator[pb.StreamEventsResponse]:
+        for request in requests:
+            receipts = self._record(Scope(call.tenant, request.course_id), request.rows)
+            yield pb.StreamEventsResponse(receipts=receipts)
+
+    def _record(
+        self, scope: Scope, rows: Sequence[events_pb2.LearnerEvent]
+    ) -> list[events_pb2.Receipt]:
+        limits.check_batch(rows, limits.MAX_BATCH_EVENTS)
+        results = self._recorder.record(scope, [_read_row(row) for row in rows])
+        return [
+            receipt_message(r if isinstance(r, Receipt) else Receipt(row.event.id, error=r))
+            for row, r in zip(rows, results, strict=True)
+        ]
+
+    def ListEvents(self, request: pb.ListEventsRequest, call: Call) -> pb.ListEventsResponse:
+        scope = self._existing(call, request.course_id)
+        only = (
+            check_id(request.learner_id, "learner_id") if request.HasField("learner_id") else None
+        )
+        page = Page(request, "events", scope.course, only or "", max_size=MAX_EVENTS)
+        events, following = page_of_events(
+            self._store, scope, only, page.start, page.size, limits.MAX_PAGE_BYTES
+        )
+        response = pb.ListEventsResponse(next_page_token=page.token(following))
+        for learner, event in events:
+            write_event(event, response.rows.add(learner_id=learner).event)
+        return response
+
+    def GetLearner(self, request: pb.GetLearnerRequest, call: Call) -> pb.GetLearnerResponse:
+        name = check_id(request.learner_id, "learner_id")
+        reading = self._recorder.read(Scope(call.tenant, request.course_id), [name])
+        state = reading.states[name]
+        learner = Learner(
+            id=name,
+            release_id=reading.engine.release_id,
+            events=state.progress.events,
+            seconds_spent=state.progress.seconds_spent,
+            **asdict(reading.engine.model.describe(state.belief, request.item_ids)),
+        )
+        return pb.GetLearnerResponse(learner=to_message(learner, learners_pb2.Learner))
+
+    def ListLearners(self, request: pb.ListLearnersRequest, call: Call) -> pb.ListLearnersResponse:
+        scope = self._existing(call, request.course_id)
+        page = Page(request, "learners", scope.course)
+        learners, following = page_of_learners(self._store, scope, page.start, page.size)
+        messages = [to_message(learner, learners_pb2.LearnerSummary) for learner in learners]
+        return pb.ListLearnersResponse(learners=messages, next_page_token=page.token(following))
+
+    def AdvanceLearners(
+        self, request: pb.AdvanceLearnersRequest, call: Call
+    ) -> pb.AdvanceLearnersResponse:
+        limits.check_batch(request.rows, limits.MAX_BATCH_DECISIONS)
+        scope = Scope(call.tenant, request.course_id)
+        results, reading = self._recorder.step(scope, [_read_row(row) for row in request.rows])
+        response = pb.AdvanceLearnersResponse(release_id=reading.engine.release_id)
+        for row, result in zip(request.rows, results, strict=True):
+            if isinstance(result, TutelageError):
+                response.results.add(error=error_message(result))
+            else:
+                state = pack(reading.engine.model, reading.states[row.learner_id])
+                response.results.add(state=state, receipt=result and receipt_message(result))
+        return response
+
+    def ListReleases(self, request: pb.ListReleasesRequest, call: Call) -> pb.ListReleasesResponse:
+        page = Page(request, "releases", request.course_id)
+        everything = self._catalogue.releases(Scope(call.tenant, request.course_id))
+        releases, token = page.cut(everything, lambda release: release.id)
+        messages = [to_message(release, catalogue_pb2.Release) for release in releases]
+        return pb.ListReleasesResponse(releases=messages, next_page_token=token)
+
+    def GetRelease(
+        self, request: pb.GetReleaseRequest, call: Call
+    ) -> Iterator[pb.GetReleaseResponse]:
+        scope = Scope(call.tenant, request.course_id)
+        release = self._catalogue.release(scope, request.release_id)
+        bundle = self._catalogue.engine(scope, release.id).bundle
+        first = pb.GetReleaseResponse(release=to_message(release, catalogue_pb2.Release))
+        return documents.split(first, msgspec.json.encode(bundle).decode())
+
+    def PublishRelease(
+        self, pieces: Iterator[pb.PublishReleaseRequest], call: Call
+    ) -> pb.PublishReleaseResponse:
+        request, document = documents.join(pieces)
+        file = parse_model_file(document)
+        stated = request.HasField("provenance")
+        provenance = from_message(request.provenance, Provenance) if stated else file.provenance
+        _check_labels(snapshot=provenance.snapshot, refit_id=provenance.refit_id)
+        scope = Scope(call.tenant, request.course_id)
+        release = self._catalogue.publish(scope, file.model, provenance, request.request_id)
+        return pb.PublishReleaseResponse(release=to_message(release, catalogue_pb2.Release))
+
+    def PromoteRelease(
+        self, request: pb.PromoteReleaseRequest, call: Call
+    ) -> pb.PromoteReleaseResponse:
+        scope = Scope(call.tenant, request.course_id)
+        release_id = check_id(request.release_id, "release_id")
+        release = self._catalogue.promote(scope, release_id, _read_intent(request))
+        return pb.PromoteReleaseResponse(release=to_message(release, catalogue_pb2.Release))
+
+    def RollbackRelease(
+        self, request: pb.RollbackReleaseRequest, call: Call
+    ) -> pb.RollbackReleaseResponse:
+        scope = Scope(call.tenant, request.course_id)
+        release = self._catalogue.roll_back(scope, _read_intent(request))
+        return pb.RollbackReleaseResponse(release=to_message(release, catalogue_pb2.Release))
+
+    def StartRefit(self, request: pb.StartRefitRequest, call: Call) -> pb.StartRefitResponse:
+        scope = Scope(call.tenant, request.course_id)
+        refit = self._refits.start(scope, request.model, request.seed, request.request_id)
+        return pb.StartRefitResponse(refit=to_message(refit, catalogue_pb2.Refit))
+
+    def GetRefit(self, request: pb.GetRefitRequest, call: Call) -> pb.GetRefitResponse:
+        refit = self._refits.get(Scope(call.tenant, request.course_id), request.refit_id)
+        return pb.GetRefitResponse(refit=to_message(refit, catalogue_pb2.Refit))
+
+    def ListRefits(self, request: pb.ListRefitsRequest, call: Call) -> pb.ListRefitsResponse:
+        page = Page(request, "refits", request.course_id)
+        everything = self._refits.get_all(Scope(call.tenant, request.course_id))
+        refits, token = page.cut(everything, lambda refit: refit.id)
+        messages = [to_message(refit, catalogue_pb2.Refit) for refit in refits]
+        return pb.ListRefitsResponse(refits=messages, next_page_token=token)
+
+    def UpdateRefit(self, request: pb.UpdateRefitRequest, call: Call) -> pb.UpdateRefitResponse:
+        scope = Scope(call.tenant, request.course_id)
+        refit = self._refits.update(scope, request.refit_id, from_message(request, RefitUpdate))
+        return pb.UpdateRefitResponse(refit=to_message(refit, catalogue_pb2.Refit))
+
+    def _existing(self, call: Call, course_id: str) -> Scope:
+        scope = Scope(call.tenant, course_id)
+        self._catalogue.course(scope)
+        return scope
+
+
+def _read_row(row: events_pb2.LearnerEvent | decisions_pb2.Turn) -> Row:
+    try:
+        if isinstance(row, decisions_pb2.Turn):
+            return read_turn(row)
+        return Turn(row.learner_id, read_event(row.event))
+    except InvalidArgument as error:
+        return error
+
+
+def _read_intent(request: pb.PromoteReleaseRequest | pb.RollbackReleaseRequest) -> Intent:
+    _check_labels(actor=request.actor, request_id=request.request_id)
+    return from_message(request, Intent)
+
+
+def _check_labels(**labels: str) -> None:
+    """Optional text that gets stored is bounded like an id."""
+    for field, label in labels.items():
+        if label:
+            check_id(label, field)

@@ -1,0 +1,109 @@
+"""The contract that every store keeps. tests/learner_state/test_store.py holds them to it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from tutelage.core.ids import digest
+
+DEFAULT_TIMEOUT = 2.0
+
+
+class Scope(Struct, frozen=True):
+    """One tenant's course. An empty `course` is for what belongs to the tenant as a whole."""
+
+    tenant: str
+    course: str
+
+    def key(self, *parts: str) -> bytes:
+        """A key for something in the scope, made by digest so that no id needs escaping."""
+        return digest(self.tenant, self.course, *parts, size=15)
+
+
+class Snapshot(Struct, frozen=True):
+    """The length of a learner's log and their cached state, as they were at one instant."""
+
+    length: int
+    cache: bytes | None
+
+
+class Span(Struct, frozen=True):
+    """The entries of a learner's log from `start` up to, but not including, `stop`."""
+
+    learner: str
+    start: int
+    stop: int
+
+
+class Append(Struct, frozen=True):
+    """One atomic write to a learner.
+
+    Attributes:
+        known_length: The length of the log when the writer last read it.
+        entries: Pairs of an event id and its bytes.
+        cache: The state after the entries. It is kept only if the log still has `known_length`
+            and every entry is new, since otherwise it describes a log that does not exist.
+    """
+
+    learner: str
+    known_length: int
+    entries: Sequence[tuple[str, bytes]] = ()
+    cache: bytes | None = None
+
+
+class Appended(Struct, frozen=True):
+    """The result of an `Append`.
+
+    Attributes:
+        earlier: For each entry, None if it was appended, or the bytes that already had its id.
+        cached: Whether the cache was kept.
+    """
+
+    earlier: Sequence[bytes | None]
+    cached: bool
+
+
+class Store(Protocol):
+    """Shelves of named records, and a log and a cache for each learner.
+
+    Safe for many threads and many processes. A write that returns has reached the database.
+    Any method may raise `Unavailable`, and any write `ResourceExhausted`.
+    """
+
+    def get(self, scope: Scope, shelf: str, name: str) -> bytes | None: ...
+
+    def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
+        """Every record on a shelf, in no order."""
+
+    def swap(self, scope: Scope, shelf: str, name: str, old: bytes | None, new: bytes) -> bool:
+        """Write a record if it is still `old`, where None means absent. Say whether it was."""
+
+    def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]: ...
+
+    def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]: ...
+
+    def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
+        """Append each entry whose id is new to its learner, whoever else is writing."""
+
+    def learners(self, scope: Scope, start: str, limit: int) -> list[tuple[str, int]]:
+        """Learners from `start` on, in the order of their ids' UTF-8 bytes, with log lengths.
+
+        Everyone with an entry is listed. So may be someone whose first write did not finish.
+        """
+
+    def ping(self) -> None: ...
+
+    def warnings(self) -> list[str]:
+        """Settings of the database under which acknowledged writes could be lost."""
+
+    def close(self) -> None: ...
+
+
+def entry_key(event_id: str) -> bytes:
+    """What deduplication remembers of an event id. It need only be unique for one learner."""
+    return digest(event_id, size=8)
+
+
+def record_key(name: str) -> bytes:
+    return digest(name, size=15)

@@ -1,0 +1,181 @@
+"""The SQLite store: one file, and no server."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tutelage.core.errors import FailedPrecondition, ResourceExhausted, Unavailable
+from tutelage_learner_state.store.base import (
+    DEFAULT_TIMEOUT,
+    Append,
+    Appended,
+    Scope,
+    Snapshot,
+    Span,
+    entry_key,
+    record_key,
+)
+
+_FORMAT = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS records (
+    tenant TEXT, course BLOB, shelf TEXT, name BLOB, value BLOB NOT NULL,
+    PRIMARY KEY (tenant, course, shelf, name)
+);
+CREATE TABLE IF NOT EXISTS learners (
+    number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, course BLOB NOT NULL, id BLOB NOT NULL,
+    length INTEGER NOT NULL DEFAULT 0, cache BLOB,
+    UNIQUE (tenant, course, id)
+);
+CREATE TABLE IF NOT EXISTS entries (
+    learner INTEGER, position INTEGER, id BLOB NOT NULL, value BLOB NOT NULL,
+    PRIMARY KEY (learner, position), UNIQUE (learner, id)
+) WITHOUT ROWID;
+PRAGMA user_version = {_FORMAT};
+COMMIT;
+"""
+_ON_SHELF = "tenant = ? AND course = ? AND shelf = ?"
+_LEARNER = "tenant = ? AND course = ? AND learners.id = ?"
+
+
+class SqliteStore:
+    """A `Store` in a file that only its owner can read. Threads take turns on one connection."""
+
+    def __init__(self, path: Path, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._timeout = timeout
+        self._turn = threading.Lock()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+            self._db = sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
+        except (OSError, sqlite3.Error) as error:
+            raise FailedPrecondition(f"cannot open {path}: {error}") from None
+        try:
+            self._prepare()
+        except sqlite3.Error as error:
+            self._db.close()
+            raise FailedPrecondition(f"cannot open {path}: {error}") from None
+
+    def _prepare(self) -> None:
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > _FORMAT:
+            raise sqlite3.DatabaseError(f"it has format {version}, from a newer Tutelage")
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = FULL")
+        if version == 0:
+            self._db.executescript(_SCHEMA)
+
+    def get(self, scope: Scope, shelf: str, name: str) -> bytes | None:
+        with self._transaction():
+            return self._get(scope, shelf, name)
+
+    def _get(self, scope: Scope, shelf: str, name: str) -> bytes | None:
+        row = self._db.execute(
+            f"SELECT value FROM records WHERE {_ON_SHELF} AND name = ?",
+            (*_columns(scope), shelf, record_key(name)),
+        ).fetchone()
+        return bytes(row[0]) if row else None
+
+    def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
+        with self._transaction():
+            query = f"SELECT value FROM records WHERE {_ON_SHELF}"
+            return [value for (value,) in self._db.execute(query, (*_columns(scope), shelf))]
+
+    def swap(self, scope: Scope, shelf: str, name: str, old: bytes | None, new: bytes) -> bool:
+        with self._transaction("IMMEDIATE"):
+            if self._get(scope, shelf, name) != old:
+                return False
+            self._db.execute(
+                "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
+                (*_columns(scope), shelf, record_key(name), new),
+            )
+            return True
+
+    def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
+        query, owner = f"SELECT length, cache FROM learners WHERE {_LEARNER}", _columns(scope)
+        with self._transaction():
+            rows = [
+                self._db.execute(query, (*owner, name.encode())).fetchone() for name in learners
+            ]
+        return [Snapshot(*row) if row else Snapshot(0, None) for row in rows]
+
+    def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
+        query = (
+            f"SELECT value FROM learners JOIN entries ON learner = number WHERE {_LEARNER} "
+            "AND position >= ? AND position < ? ORDER BY position"
+        )
+        arguments = [(*_columns(scope), s.learner.encode(), s.start, s.stop) for s in spans]
+        with self._transaction():
+            return [[value for (value,) in self._db.execute(query, span)] for span in arguments]
+
+    def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
+        with self._transaction("IMMEDIATE"):
+            return [self._append((*_columns(scope), w.learner.encode()), w) for w in writes]
+
+    def _append(self, learner: tuple[str, bytes, bytes], write: Append) -> Appended:
+        execute = self._db.execute
+        if write.entries:
+            execute("INSERT OR IGNORE INTO learners (tenant, course, id) VALUES (?, ?, ?)", learner)
+        row = execute(f"SELECT number, length FROM learners WHERE {_LEARNER}", learner).fetchone()
+        if row is None:
+            return Appended([], cached=False)
+        number, length = row
+        keep_cache = write.cache is not None and length == write.known_length
+        earlier: list[bytes | None] = []
+        for event_id, entry in write.entries:
+            key = entry_key(event_id)
+            values = (number, length, key, entry)
+            if execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", values).rowcount:
+                earlier.append(None)
+                length += 1
+            else:
+                query = "SELECT value FROM entries WHERE learner = ? AND id = ?"
+                earlier += execute(query, (number, key)).fetchone()
+                keep_cache = False
+        execute(
+            "UPDATE learners SET length = ?, cache = coalesce(?, cache) WHERE number = ?",
+            (length, write.cache if keep_cache else None, number),
+        )
+        return Appended(earlier, keep_cache)
+
+    def learners(self, scope: Scope, start: str, limit: int) -> list[tuple[str, int]]:
+        with self._transaction():
+            rows = self._db.execute(
+                "SELECT id, length FROM learners WHERE tenant = ? AND course = ? AND id >= ? "
+                "ORDER BY id LIMIT ?",
+                (*_columns(scope), start.encode(), limit),
+            )
+            return [(name.decode(), length) for name, length in rows]
+
+    def ping(self) -> None:
+        with self._transaction():
+            self._db.execute("PRAGMA user_version")
+
+    def warnings(self) -> list[str]:
+        return []
+
+    def close(self) -> None:
+        with self._turn:
+            self._db.close()
+
+    @contextmanager
+    def _transaction(self, mode: str = "DEFERRED") -> Iterator[None]:
+        if not self._turn.acquire(timeout=self._timeout):
+            raise Unavailable("the store is unavailable: it is too busy")
+        try:
+            with self._db:
+                self._db.execute(f"BEGIN {mode}")
+                yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise ResourceExhausted("the store's disk is full") from None
+            raise Unavailable(f"the store is unavailable: {error}") from None
+        finally:
+            self._turn.release()
+
+
+def _columns(scope: Scope) -> tuple[str, bytes]:
+    return scope.tenant, scope.key()

@@ -1,0 +1,95 @@
+"""The RPCs of the policy service. proto/tutelage/v1/policy.proto documents them."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import astuple
+
+from tutelage.core.actions import Decision, Options
+from tutelage.core.errors import Unavailable
+from tutelage.core.ids import derive_id
+from tutelage.core.releases import Bundle
+from tutelage.core.replay import unpack
+from tutelage.registry import Engine
+from tutelage.rpc import documents
+from tutelage.rpc.decisions import decision_message, read_options
+from tutelage.rpc.events import read_error
+from tutelage.rpc.links import Link
+from tutelage.rpc.server import Call
+from tutelage.v1 import policy_pb2 as pb
+from tutelage.v1.decisions_pb2 import Turn
+from tutelage.v1.learner_state_pb2 import AdvanceLearnersRequest, GetReleaseRequest
+from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
+
+_CACHED_ENGINES = 128
+_LONGEST_WAIT = 60.0
+
+
+class PolicyServicer:
+    """Makes one call to the learner-state service for each request, and caches releases by id."""
+
+    service = pb.DESCRIPTOR.services_by_name["PolicyService"]
+
+    def __init__(self, learner_state: Link) -> None:
+        self._learner_state = learner_state.stub(LearnerStateServiceStub)
+        self._engine = lru_cache(_CACHED_ENGINES)(self._download)
+
+    def healthy(self) -> bool:
+        return True
+
+    def NextAction(self, request: pb.NextActionRequest, call: Call) -> pb.NextActionResponse:
+        turn = Turn(learner_id=request.learner_id, options=request.options)
+        return pb.NextActionResponse(decision=self._one(request.course_id, turn, call).decision)
+
+    def Step(self, request: pb.StepRequest, call: Call) -> pb.StepResponse:
+        turn = Turn(learner_id=request.learner_id, event=request.event, options=request.options)
+        result = self._one(request.course_id, turn, call)
+        return pb.StepResponse(decision=result.decision, receipt=result.receipt)
+
+    def BatchNextAction(
+        self, request: pb.BatchNextActionRequest, call: Call
+    ) -> pb.BatchNextActionResponse:
+        turns = [Turn(learner_id=row.learner_id, options=row.options) for row in request.rows]
+        return pb.BatchNextActionResponse(results=self._many(request.course_id, turns, call))
+
+    def BatchStep(self, request: pb.BatchStepRequest, call: Call) -> pb.BatchStepResponse:
+        return pb.BatchStepResponse(results=self._many(request.course_id, request.rows, call))
+
+    def _one(self, course_id: str, turn: Turn, call: Call) -> pb.TurnResult:
+        (result,) = self._many(course_id, [turn], call)
+        if result.HasField("error"):
+            raise read_error(result.error)
+        return result
+
+    def _many(self, course_id: str, turns: Sequence[Turn], call: Call) -> list[pb.TurnResult]:
+        timeout = _LONGEST_WAIT if call.timeout is None else min(call.timeout, _LONGEST_WAIT)
+        request = AdvanceLearnersRequest(course_id=course_id, rows=turns)
+        response = self._learner_state.AdvanceLearners(request, timeout=timeout)
+        engine = self._engine(call.tenant, course_id, response.release_id)
+        results = []
+        for turn, row in zip(turns, response.results, strict=True):
+            if row.HasField("error"):
+                results.append(pb.TurnResult(error=row.error))
+                continue
+            decision = _decide(engine, turn.learner_id, row.state, read_options(turn.options))
+            receipt = row.receipt if row.HasField("receipt") else None
+            results.append(pb.TurnResult(decision=decision_message(decision), receipt=receipt))
+        return results
+
+    def _download(self, tenant: str, course_id: str, release_id: str) -> Engine:
+        """`tenant` only keeps one tenant's cached releases from another."""
+        request = GetReleaseRequest(course_id=course_id, release_id=release_id)
+        pieces = self._learner_state.GetRelease(request, timeout=_LONGEST_WAIT)
+        _, document = documents.join(pieces, limit=math.inf)
+        return Engine(release_id, msgspec.json.decode(document, type=Bundle))
+
+
+def _decide(engine: Engine, learner_id: str, packed_state: bytes, options: Options) -> Decision:
+    state = unpack(engine.model, learner_id, packed_state)
+    if state is None:
+        raise Unavailable("the policy and learner-state services run different versions")
+    choice = engine.teacher.decide(state.belief, state.progress, options, state.dice)
+    question = (engine.release_id, learner_id, str(state.progress.events), repr(options))
+    return Decision(*astuple(choice), id=derive_id(*question), release_id=engine.release_id)

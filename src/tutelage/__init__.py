@@ -1,0 +1,65 @@
+"""Tutelage tells a tutoring platform what a learner should do next.
+
+The names exported here are the public Python API. Every other module is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tutelage.client import Client
+    from tutelage.core.actions import Decision, Options, Practice, Stop, StopCause, Turn
+    from tutelage.core.errors import (
+        Aborted,
+        AlreadyExists,
+        DeadlineExceeded,
+        FailedPrecondition,
+        InvalidArgument,
+        NotFound,
+        ResourceExhausted,
+        TutelageError,
+        Unavailable,
+    )
+    from tutelage.core.events import UNTIMED, Answer, Event, Receipt, View
+    from tutelage.core.learners import Learner, SkillState
+    from tutelage.core.releases import Refit, RefitState, Release
+
+__all__ = [
+    "UNTIMED",
+    "Aborted",
+    "AlreadyExists",
+    "Answer",
+    "Client",
+    "DeadlineExceeded",
+    "Decision",
+    "Event",
+    "FailedPrecondition",
+    "InvalidArgument",
+    "Learner",
+    "NotFound",
+    "Options",
+    "Practice",
+    "Receipt",
+    "Refit",
+    "RefitState",
+    "Release",
+    "ResourceExhausted",
+    "SkillState",
+    "Stop",
+    "StopCause",
+    "Turn",
+    "TutelageError",
+    "Unavailable",
+    "View",
+]
+
+_HOMES = ("core.errors", "core.events", "core.actions", "core.learners", "core.releases", "client")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Load on first use, so that `tutelage --help` does not wait for gRPC."""
+        if name in __all__:
+            modules = (import_module(f"tutelage.{home}") for home in _HOMES)
+            return next(getattr(module, name) for module in modules if hasattr(module, name))
+        raise AttributeError(f"module 'tutelage' has no attribute {name!r}")

@@ -1,0 +1,61 @@
+"""The `tutelage` command. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from tutelage.cli import courses, demo, learners, logs, refits, releases, serve
+from tutelage.cli.output import complain
+from tutelage.core.errors import TutelageError
+
+app = typer.Typer(
+    help="Tutelage tells a tutoring platform what a learner should do next.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tutelage {version('tutelage')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+_SERVING, _CLIENT, _OFFLINE = "Serving", "With a server", "With no server"
+app.command(rich_help_panel=_SERVING)(demo.demo)
+app.command(rich_help_panel=_SERVING)(serve.serve)
+app.add_typer(courses.app, name="course", rich_help_panel=_CLIENT)
+app.command("import", rich_help_panel=_CLIENT)(logs.import_log)
+app.command(rich_help_panel=_CLIENT)(learners.record)
+app.command("next", rich_help_panel=_CLIENT)(learners.next_action)
+app.add_typer(learners.app, name="learner", rich_help_panel=_CLIENT)
+app.command(rich_help_panel=_CLIENT)(refits.refit)
+app.add_typer(releases.app, name="release", rich_help_panel=_CLIENT)
+for _command in (logs.inspect, logs.fit, logs.evaluate, logs.predict):
+    app.command(rich_help_panel=_OFFLINE)(_command)
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # it would repeat our errors, less clearly
+    try:
+        app(prog_name="tutelage")
+    except TutelageError as error:
+        complain("error", error)
+        sys.exit(1)
+    except UnicodeEncodeError as error:  # an argument that was not valid in the locale's encoding
+        complain("error", f"{error.object!r} is not valid text")
+        sys.exit(1)

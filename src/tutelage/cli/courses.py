@@ -1,0 +1,68 @@
+"""`tutelage course`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Timeout, actor, connect
+from tutelage.cli.output import complain, count, emit, table
+from tutelage.core.releases import Applied
+
+app = typer.Typer(help="Apply and read courses.", no_args_is_help=True)
+
+_LISTED_CHANGES = 40
+
+
+@app.command()
+def apply(
+    file: Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Validate a course file, show what it changes, and make it live."""
+    with connect(address, timeout) as client:
+        applied = client.apply_course(file, dry_run=dry_run, actor=actor())
+    complain("warning", *applied.warnings)
+    emit(as_json, applied, *_diff(applied), summary(applied, dry_run))
+
+
+def _diff(applied: Applied) -> list[str]:
+    listed = applied.changes[:_LISTED_CHANGES]
+    lines = [
+        f"  {change.action} {change.subject} {change.id}" + (change.detail and f": {change.detail}")
+        for change in listed
+    ]
+    unlisted = applied.total_changes - len(listed)
+    return lines + [f"  and {unlisted:,} more"] * (unlisted > 0)
+
+
+def summary(applied: Applied, dry_run: bool = False) -> str:
+    changes = count(applied.total_changes, "change")
+    if dry_run or applied.course is None:
+        return f"Dry run: {changes}, none applied."
+    course = applied.course
+    done = f"Applied {changes}" if applied.total_changes else "No changes"
+    return (
+        f"{done}: {course.id} is live at revision {course.revision}, release {course.release_id}."
+    )
+
+
+@app.command()
+def show(course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT) -> None:
+    """Print a course's current definition, as a JSON course file."""
+    with connect(address, timeout) as client:
+        emit(True, client.get_course(course)[1])
+
+
+@app.command("list")
+def list_courses(
+    address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
+) -> None:
+    """List the courses."""
+    with connect(address, timeout) as client:
+        courses = list(client.list_courses())
+    rows = [(course.id, course.kind, course.revision, course.release_id) for course in courses]
+    emit(as_json, {"courses": courses}, *table(("course", "kind", "revision", "release"), rows))

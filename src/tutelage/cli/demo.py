@@ -1,0 +1,31 @@
+"""`tutelage demo`."""
+
+import tempfile
+from pathlib import Path
+
+from tutelage.cli.options import RedisUrl, Seed, connect
+from tutelage.cli.output import say
+from tutelage.cli.serve import opened_store
+
+
+def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
+    """Start the services, teach simulated learners, refit, and show what happened."""
+    from tutelage.cli.skills_demo import teach_and_refit
+    from tutelage.embedded import serve_all
+
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        opened_store(redis_url, Path(directory), timeout=5.0) as store,
+    ):
+        store.ping()
+        with (
+            serve_all(store, resume_refits=False) as address,
+            connect(address, timeout=30) as client,
+        ):
+            say(
+                f"Started learner-state, policy and a Celery worker on {address}, storing in "
+                + ("Redis." if redis_url else "a temporary SQLite file.")
+            )
+            teach_and_refit(client, seed, unique_id=bool(redis_url))
+            if redis_url:
+                say("", "The demo's course and its simulated learners stay in that Redis.")

@@ -1,0 +1,83 @@
+"""The LOG argument, and the options that say how to read it."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from tutelage.cli.options import setting
+from tutelage.cli.output import complain, progress_bar
+from tutelage.core.errors import InvalidArgument, quote
+
+if TYPE_CHECKING:
+    from tutelage.formats.logs.table import AnswerLog
+
+_option = functools.partial(setting, rich_help_panel="Reading the log")
+
+
+class LogSource:
+    """A log named on the command line. Its arguments become those of a command that `reads_log`."""
+
+    def __init__(
+        self,
+        log: Annotated[Path, typer.Argument(help="A delimited or three-line log, or its .gz.")],
+        column: Annotated[
+            list[str] | None,
+            _option("--column", "ROLE=NAME, such as learner=uid. Repeatable."),
+        ] = None,
+        date_order: Annotated[
+            Literal["day-first", "month-first"] | None,
+            _option("--date-order", "How to read dates such as 03/04/2024."),
+        ] = None,
+        time_zone: Annotated[str, _option("--time-zone", "For times that name no zone.")] = "UTC",
+        encoding: Annotated[
+            str | None, _option("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")
+        ] = None,
+    ) -> None:
+        self.path = log
+        self._pairs = column or []
+        self._options: dict[str, Any] = {
+            "date_order": date_order,
+            "time_zone": time_zone,
+            "encoding": encoding,
+        }
+
+    def read(self) -> "AnswerLog":
+        from tutelage.formats.logs import read_log
+        from tutelage.formats.logs.options import LogOptions
+
+        options = LogOptions(columns=dict(map(_role_and_name, self._pairs)), **self._options)
+        with progress_bar("reading") as bar:
+            log = read_log(self.path, options, bar)
+        complain("note", *(f"{self.path}: {note}" for note in log.notes))
+        return log
+
+    def protect_from(self, out: Path) -> None:
+        if out.resolve() == self.path.resolve():
+            raise InvalidArgument(f"--out {out} would overwrite the log")
+
+
+def _role_and_name(pair: str) -> tuple[str, str]:
+    role, equals, name = pair.partition("=")
+    if not equals:
+        raise InvalidArgument(f"--column {quote(pair)} is not ROLE=NAME")
+    return role, name
+
+
+def reads_log(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer a command's `log: LogSource` as the parameters that make a `LogSource`."""
+    source = inspect.signature(LogSource).parameters
+    own = inspect.signature(command).parameters
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | source).values()]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        log = LogSource(**{name: arguments.pop(name) for name in source})
+        command(log=log, **arguments)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

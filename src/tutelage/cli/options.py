@@ -1,0 +1,43 @@
+"""The arguments and options that several commands share. Each option has a variable too."""
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from tutelage.client import Client
+
+LOCAL = "127.0.0.1:50051"
+TIMEOUT = 10.0
+
+
+def setting(flag: str, help: str, **details: Any) -> Any:
+    """An option that `TUTELAGE_<FLAG>` can also set."""
+    variable = "TUTELAGE_" + flag.removeprefix("--").replace("-", "_").upper()
+    return typer.Option(flag, help=help, envvar=variable, **details)
+
+
+Course = Annotated[str, typer.Argument(help="The course's id.")]
+Learner = Annotated[str, typer.Argument(help="The learner's id.")]
+ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
+Json = Annotated[bool, setting("--json", "Print the result as JSON.")]
+Address = Annotated[str, setting("--address", "The server, or the learner-state service.")]
+Timeout = Annotated[float, setting("--timeout", "Seconds allowed for each call.", min=0.001)]
+RedisUrl = Annotated[str | None, setting("--redis-url", "Store in this Redis instead of SQLite.")]
+Seed = Annotated[int, setting("--seed", "The random seed.", min=0, max=2**32 - 1)]
+
+
+def connect(address: str, timeout: float) -> "Client":
+    from tutelage.client import Client
+
+    return Client(address, timeout=timeout)
+
+
+def actor() -> str:
+    """Who a release's history says made a change."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "cli"

@@ -1,0 +1,81 @@
+"""`tutelage refit`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from msgspec.structs import asdict
+
+from tutelage.cli.options import (
+    LOCAL,
+    TIMEOUT,
+    Address,
+    Course,
+    Json,
+    Seed,
+    Timeout,
+    connect,
+    setting,
+)
+from tutelage.cli.output import complain, count, emit, progress_bar
+from tutelage.core.releases import Refit, RefitOutcome, RefitState
+
+if TYPE_CHECKING:
+    from tutelage.client import Client
+
+
+def refit(
+    course: Course,
+    model: Annotated[str, setting("--model", "bkt or bkt-f. The default is the course's.")] = "",
+    seed: Seed = 0,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the verdict.")] = False,
+    max_wait: Annotated[float, setting("--max-wait", "Seconds to wait at most.", min=0)] = 3600.0,
+    status: Annotated[
+        str | None, typer.Option(metavar="REFIT", help="Read this refit instead of starting one.")
+    ] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Refit a course's model from its log, and promote it if it is better.
+
+    The exit status is 0 whether or not it is promoted, and 1 if it fails.
+    """
+    with connect(address, timeout) as client:
+        if status is None:
+            job = client.start_refit(course, model=model, seed=seed)
+        else:
+            job = client.get_refit(course, status)
+        if wait:
+            job = follow(client, course, job, max_wait)
+    outcome = job.outcome or RefitOutcome(reason="")
+    complain("warning", *outcome.warnings)
+    result = {"refit": job.id, "state": job.state, "model": job.model, **asdict(outcome)}
+    result["release"] = result.pop("release_id") or None
+    emit(as_json, result, *describe(job))
+    if job.state is RefitState.FAILED:
+        raise typer.Exit(1)
+
+
+def follow(client: "Client", course: str, job: Refit, max_wait: float) -> Refit:
+    """Wait for a refit, with a progress bar."""
+    with progress_bar("waiting for a worker") as bar:
+        return client.wait_for_refit(
+            course, job.id, timeout=max_wait, on_progress=lambda j: bar(j.progress, j.stage or None)
+        )
+
+
+def describe(job: Refit) -> list[str]:
+    outcome = job.outcome
+    if outcome is None:
+        return [f"Refit {job.id} is {job.state}. Follow it with --status {job.id} --wait."]
+    if job.state is RefitState.FAILED:
+        return [f"Refit {job.id} failed: {outcome.reason}."]
+    done, changes = (
+        ("Promoted", "changes") if outcome.promoted else ("Not promoted", "would change")
+    )
+    lines = [f"{done}. {outcome.reason[:1].upper()}{outcome.reason[1:]}."]
+    if outcome.comparison:
+        learners = count(outcome.comparison.changed_learners, "learner")
+        release = f"Release {outcome.release_id} ({job.model})"
+        lines.append(f"{release} {changes} the mastered skills of {learners}.")
+    return lines

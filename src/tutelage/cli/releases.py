@@ -1,0 +1,84 @@
+"""`tutelage release`."""
+
+from typing import Annotated
+
+import typer
+
+from tutelage.cli.options import (
+    LOCAL,
+    TIMEOUT,
+    Address,
+    Course,
+    Json,
+    ModelPath,
+    Timeout,
+    actor,
+    connect,
+)
+from tutelage.cli.output import emit, table
+from tutelage.core.releases import Release
+
+app = typer.Typer(help="List, publish, promote and roll back releases.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_releases(
+    course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
+) -> None:
+    """List a course's releases, newest first."""
+    with connect(address, timeout) as client:
+        releases = list(client.list_releases(course))
+    header = ("release", "status", "made (UTC)", "by", "revision", "model", "held-out log loss")
+    emit(as_json, {"releases": releases}, *table(header, map(_row, releases)))
+
+
+def _row(release: Release) -> tuple[object, ...]:
+    status = "live" if release.live else "was live" if release.promotions else "never live"
+    scores = release.provenance.comparison if release.provenance else None
+    made = f"{release.create_time:%Y-%m-%d %H:%M}"
+    loss = f"{scores.log_loss:.4f}" if scores else ""
+    return release.id, status, made, release.origin, release.revision, release.model, loss
+
+
+@app.command()
+def publish(
+    course: Course,
+    model_file: ModelPath,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Make a release from a model file. It does not go live until it is promoted."""
+    with connect(address, timeout) as client:
+        _report(as_json, client.publish_release(course, model_file))
+
+
+@app.command()
+def promote(
+    course: Course,
+    release: Annotated[str, typer.Argument(help="The release's id.")],
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Make a release live, without the gate that refits pass."""
+    with connect(address, timeout) as client:
+        _report(as_json, client.promote_release(course, release, actor=actor()))
+
+
+@app.command()
+def rollback(
+    course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
+) -> None:
+    """Undo the latest change of parameters or teacher."""
+    with connect(address, timeout) as client:
+        _report(as_json, client.rollback_release(course, actor=actor()))
+
+
+def _report(as_json: bool, release: Release) -> None:
+    state = "is live" if release.live else "is published, and not live"
+    emit(
+        as_json,
+        {"release": release.id, "live": release.live, "model": release.model},
+        f"Release {release.id} ({release.model}, revision {release.revision}) {state}.",
+    )

@@ -1,0 +1,1 @@
+"""What every course kind shares. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,141 @@
+"""What course files of every kind have in common, and how one revision follows another."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.ids import check_id
+from tutelage.core.releases import Change
+
+MAX_PAYLOAD_CHARACTERS = 4096
+
+Location = tuple[str | int, ...]
+
+
+class CourseError(InvalidArgument):
+    """A fault in a course, and the path of keys and positions that leads to it."""
+
+    def __init__(self, cause: str, *location: str | int) -> None:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+        field = "".join(steps).removeprefix(".")
+        super().__init__(f"{field}: {cause}" if field else cause, field)
+        self.location: Location = location
+
+
+def _valid_id(value: str) -> str:
+    try:
+        return check_id(value, "the id")
+    except InvalidArgument as error:
+        raise ValueError(error) from None
+
+
+Id = Annotated[str, AfterValidator(_valid_id)]
+Payload = Annotated[str, Field(max_length=MAX_PAYLOAD_CHARACTERS)]
+
+
+class Section(BaseModel):
+    """A part of a course file. A mistyped key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Entry(Section):
+    """A skill, item or the like. Once applied it can be retired, but never removed."""
+
+    id: Id
+    retired: bool = False
+
+
+class RefitSettings(Section):
+    """When a course is refitted, and what a refit must show before it goes live."""
+
+    model: str | None = None
+    scheduled: bool = True
+    min_new_events: int = Field(default=1000, ge=1)
+    min_learners: int = Field(default=50, ge=1)
+    min_answers: int = Field(default=1000, ge=1)
+    margin: float = Field(default=2.0, ge=0)
+
+
+class Course(Section):
+    """The base of each kind's course file."""
+
+    id: Id
+    kind: str
+    title: str = Field(default="", max_length=200)
+    refit: RefitSettings = RefitSettings()
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+EntryT = TypeVar("EntryT", bound=Entry)
+
+
+def validate(section: type[SectionT], values: object) -> SectionT:
+    """Build a section from plain values.
+
+    Raises:
+        CourseError: For the first fault.
+    """
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        # A mistyped key also leaves a required one missing; the typo is the better clue.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        cause = {"extra_forbidden": "there is no such key", "missing": "it is required"}.get(
+            fault["type"],
+            f"{fault['msg'].removeprefix('Value error, ')} (found {quote(fault['input'])})",
+        )
+        raise CourseError(cause, *fault["loc"]) from None
+
+
+def check_unique(entries: Sequence[Entry], key: str) -> None:
+    """Refuse a list in which an id appears twice."""
+    first: dict[str, int] = {}
+    for position, entry in enumerate(entries):
+        if first.setdefault(entry.id, position) != position:
+            raise CourseError(f"{quote(entry.id)} appears twice", key, position, "id")
+
+
+def with_retired(old: Sequence[EntryT], new: Sequence[EntryT]) -> tuple[EntryT, ...]:
+    """`new`, followed by what it drops from `old`, retired."""
+    kept = {entry.id for entry in new}
+    dropped = (entry for entry in old if entry.id not in kept)
+    return (*new, *(entry.model_copy(update={"retired": True}) for entry in dropped))
+
+
+def diff(old: Course | None, new: Course) -> list[Change]:
+    """What changed between two revisions of a course. `new` has its retired entries."""
+    changes = [] if old else [Change("added", "course", new.id)]
+    for key, value in new:
+        before = getattr(old, key, ())
+        if isinstance(value, tuple) and all(isinstance(entry, Entry) for entry in value):
+            changes += _diff_entries(key, before, value)
+        elif old and before != value:
+            changes.append(Change("changed", "setting", key, _describe(before, value)))
+    # Additions last, so that a long list of them cannot hide what is being retired.
+    return sorted(changes, key=lambda change: change.action == "added")
+
+
+def _diff_entries(key: str, old: Sequence[Entry], new: Sequence[Entry]) -> Iterator[Change]:
+    subject = key.removesuffix("s")
+    earlier = {entry.id: entry for entry in old}
+    for entry in new:
+        before = earlier.get(entry.id)
+        if before is None:
+            yield Change("added", subject, entry.id)
+        elif before.retired != entry.retired:
+            yield Change("retired" if entry.retired else "restored", subject, entry.id)
+        elif before != entry:
+            yield Change("changed", subject, entry.id, _describe(before, entry))
+    still_active = {e.id for e in old if not e.retired} & {e.id for e in new if not e.retired}
+    if [e.id for e in old if e.id in still_active] != [e.id for e in new if e.id in still_active]:
+        yield Change("changed", "order of", key)
+
+
+def _describe(before: Any, after: Any) -> str:
+    if not isinstance(before, Section):
+        return f"{quote(before)} -> {quote(after)}"
+    pairs = ((key, value, getattr(after, key)) for key, value in before)
+    return ", ".join(f"{key} {_describe(was, now)}" for key, was, now in pairs if was != now)

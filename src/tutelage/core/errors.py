@@ -1,0 +1,78 @@
+"""The errors that callers see. Each names the gRPC status that it travels as."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+
+class TutelageError(Exception):
+    """The base of every error that Tutelage raises on purpose.
+
+    Attributes:
+        code: The name of its gRPC status.
+        field: The input at fault, or "".
+    """
+
+    code: ClassVar[str] = "INTERNAL"
+
+    def __init__(self, message: str, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class InvalidArgument(TutelageError):
+    """The input is wrong, and nothing was stored."""
+
+    code = "INVALID_ARGUMENT"
+
+
+class NotFound(TutelageError):
+    """There is no such course, release or refit."""
+
+    code = "NOT_FOUND"
+
+
+class AlreadyExists(TutelageError):
+    """An id is taken by something different."""
+
+    code = "ALREADY_EXISTS"
+
+
+class FailedPrecondition(TutelageError):
+    """The request is sound, but cannot be met as things stand."""
+
+    code = "FAILED_PRECONDITION"
+
+
+class Aborted(TutelageError):
+    """Someone else changed it first. Read it again before retrying."""
+
+    code = "ABORTED"
+
+
+class ResourceExhausted(TutelageError):
+    """A message is too large, or the store is full."""
+
+    code = "RESOURCE_EXHAUSTED"
+
+
+class Unavailable(TutelageError):
+    """A service, the store or the broker is out of reach. Retrying is safe."""
+
+    code = "UNAVAILABLE"
+
+
+class DeadlineExceeded(TutelageError):
+    """Time ran out. A write may have happened, and retrying it with the same id is safe."""
+
+    code = "DEADLINE_EXCEEDED"
+
+
+BY_CODE: Mapping[str, type[TutelageError]] = {
+    error.code: error for error in TutelageError.__subclasses__()
+}
+
+
+def quote(value: object, width: int = 80) -> str:
+    """Show a user's value in a message: quoted, escaped and of bounded length."""
+    text = repr(value)
+    return text if len(text) <= width else f"{text[: width - 20]}...{text[-17:]}"

@@ -1,0 +1,97 @@
+"""What learners did and were shown.
+
+Logs store these structs by position and tag. Add fields at the end, with a default, and never
+reuse a tag.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from tutelage.core.errors import InvalidArgument, TutelageError
+from tutelage.core.ids import check_id
+
+UNTIMED = datetime.min.replace(tzinfo=UTC)
+"""The time of history whose time is unknown. It sorts before every real time."""
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# A whole day, because exports often hold local times that carry no zone.
+MAX_CLOCK_LEAD = timedelta(days=1)
+
+
+class _Logged(Struct, frozen=True, array_like=True, omit_defaults=True):
+    pass
+
+
+class Answer(_Logged, frozen=True, tag=1):
+    """An answer to an item, with a score from 0 to 1, and the hints taken before it."""
+
+    item_id: str
+    score: float
+    attempt: int = 1
+    hints: int = 0
+
+
+class View(_Logged, frozen=True, tag=2):
+    """An item that was shown and not answered, such as a video."""
+
+    item_id: str
+
+
+Interaction = Answer | View
+
+
+class Event(_Logged, frozen=True):
+    """One entry of a learner's log.
+
+    Attributes:
+        id: Unique for the learner in the course. Sending it again records nothing new.
+        time: With a time zone, or `UNTIMED`. Leave it None to mean the time of arrival; an event
+            read from a log always has one.
+        duration: In seconds.
+    """
+
+    id: str
+    interaction: Interaction
+    time: datetime | None = None
+    duration: float | None = None
+    decision_id: str = ""
+
+
+class Receipt(Struct, frozen=True):
+    """What became of an event. Only rows of a batch or stream carry an `error`."""
+
+    event_id: str
+    duplicate: bool = False
+    error: TutelageError | None = None
+
+
+def time_of(event: Event) -> datetime:
+    """The key that puts a log in event-time order."""
+    return event.time or UNTIMED
+
+
+def check_time(time: datetime, now: datetime) -> None:
+    """Refuse a time before 1970, or so late that it would outrank real events for long."""
+    if time > now + MAX_CLOCK_LEAD:
+        problem = "is more than a day in the future"
+    elif UNTIMED != time < EPOCH:
+        problem = "is before 1970"
+    else:
+        return
+    raise InvalidArgument(f"the time {time.isoformat()} {problem}", "event.time")
+
+
+def check_event(event: Event, now: datetime) -> None:
+    """Refuse an event that no course could take."""
+    check_id(event.id, "event.id")
+    if event.decision_id:
+        check_id(event.decision_id, "event.decision_id")
+    if event.time is not None:
+        check_time(event.time, now)
+    if event.duration is not None and event.duration < 0:
+        raise InvalidArgument("the duration is negative", "event.duration")
+    if isinstance(event.interaction, Answer) and not 0 <= event.interaction.score <= 1:
+        raise InvalidArgument(
+            f"the score is {event.interaction.score}; it must be from 0 to 1", "event.answer.score"
+        )

@@ -1,0 +1,48 @@
+"""A belief as people and dashboards read it."""
+
+from msgspec import Struct
+
+
+class SkillState(Struct, frozen=True, kw_only=True):
+    """A learner's standing on one skill.
+
+    Attributes:
+        mastery: P(the skill is known).
+        p_correct: P(the next answer on it is right).
+        mastered: Whether it counts as mastered, for goals and prerequisites.
+        answers: How many answers were evidence about it.
+        fitted: False while it runs on declared, pooled or default parameters.
+    """
+
+    mastery: float
+    p_correct: float
+    mastered: bool
+    answers: int
+    fitted: bool
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """What a learner model says of a belief. Each course kind fills in its own fields.
+
+    Attributes:
+        items: P(correct) for each item that was asked about.
+    """
+
+    skills: dict[str, SkillState] = {}
+    items: dict[str, float] = {}
+
+
+class Learner(Standing, frozen=True, kw_only=True):
+    """What the engine believes about one learner, after `events` events."""
+
+    id: str
+    release_id: str
+    events: int
+    seconds_spent: float
+
+
+class LearnerSummary(Struct, frozen=True):
+    """A learner in a listing, with the length of their log."""
+
+    id: str
+    events: int

@@ -1,0 +1,136 @@
+"""The three protocols that a teaching method implements, and the kind that assembles them.
+
+Replay, evaluation and the services are written against these alone.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from tutelage.core.actions import Choice, Options
+from tutelage.core.courses import Course
+from tutelage.core.events import Event, Interaction
+from tutelage.core.learners import Standing
+from tutelage.core.progress import Progress
+from tutelage.core.randomness import Dice
+from tutelage.core.releases import Bundle, Model
+
+Belief = TypeVar("Belief")
+Belief_contra = TypeVar("Belief_contra", contravariant=True)
+Data = TypeVar("Data")
+CourseT = TypeVar("CourseT", bound=Course)
+
+Report = Callable[[float], None]
+"""Told now and then what share of some long work is done."""
+
+
+def ignore_progress(_: float) -> None:
+    """The `Report` of a caller who does not care."""
+
+
+class LearnerModel(Protocol[Belief]):
+    """How a belief about a learner follows from their events. No belief is changed in place."""
+
+    @property
+    def version(self) -> int:
+        """Raised whenever updates or the encoding change, which discards cached beliefs."""
+
+    def check(self, interaction: Interaction) -> None:
+        """Raise `InvalidArgument` unless the interaction fits the course."""
+
+    def shown(self, interaction: Interaction) -> Sequence[int]:
+        """The content that the interaction put before the learner, by index in the course."""
+
+    def outcomes(self, interaction: Interaction) -> Sequence[bool]:
+        """Whether each of its answers was right. Those that are not evidence are left out."""
+
+    def initial(self, dice: Dice) -> Belief:
+        """The belief about a learner with no events."""
+
+    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
+        """The belief after `events`, which are in time order and start at `dice.position`.
+
+        Splitting the events over several calls must give exactly the same belief.
+        """
+
+    def predict(self, belief: Belief, event: Event) -> Sequence[float]:
+        """P(correct) for each of the event's `outcomes`, without looking at them."""
+
+    def mastered(self, belief: Belief) -> frozenset[str]:
+        """The skills, classes or words that the learner counts as knowing."""
+
+    def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
+        """The belief for people, with a prediction for each item named."""
+
+    def encode(self, belief: Belief) -> bytes: ...
+
+    def decode(self, data: bytes) -> Belief: ...
+
+
+class Teacher(Protocol[Belief_contra]):
+    """Chooses what a learner does next."""
+
+    def check(self, options: Options) -> None:
+        """Raise `InvalidArgument` unless the options fit the course."""
+
+    def decide(
+        self, belief: Belief_contra, progress: Progress, options: Options, dice: Dice
+    ) -> Choice:
+        """An action, or a stop that says why. The same arguments give the same choice."""
+
+
+class Fit(Struct, frozen=True):
+    """Fitted parameters, and what the diagnostics found."""
+
+    model: Model
+    warnings: tuple[str, ...] = ()
+
+
+class Fitter(Protocol[Data]):
+    """Estimates a model's parameters from logs."""
+
+    def collect(self, histories: Iterable[Sequence[Event]]) -> Data:
+        """Pack learners' logs, each in time order, without holding on to their events."""
+
+    def fit(self, data: Data, seed: int, report: Report) -> Fit:
+        """The same data and seed give the same fit."""
+
+
+class Revision(Struct, frozen=True):
+    """The result of applying a course file.
+
+    Attributes:
+        retuned: The file changed parameters or the teacher, so a rollback has something to undo.
+    """
+
+    course: Course
+    bundle: Bundle
+    retuned: bool
+    warnings: tuple[str, ...]
+
+
+class Kind(Protocol[CourseT]):
+    """A kind of course: its file, and the models, teachers and fitters that go with it."""
+
+    @property
+    def models(self) -> Sequence[str]:
+        """The names of the models that it can fit."""
+
+    def parse(self, values: dict[str, Any]) -> CourseT:
+        """Validate a course file's values, or raise `CourseError`."""
+
+    def load(self, values: dict[str, Any]) -> CourseT:
+        """Read back a stored revision, without the checks that it passed when it was applied."""
+
+    def revise(self, live: Bundle | None, course: CourseT) -> Revision:
+        """Apply `course` over the live release: retire what it drops, keep what was fitted."""
+
+    def faults(self, course: CourseT, model: Model) -> list[str]:
+        """Why parameters from outside may not be published. Empty if they may."""
+
+    def assemble(self, course: CourseT, bundle: Bundle) -> tuple[LearnerModel[Any], Teacher[Any]]:
+        """The bundle's model and teacher, where `course` is its course, already loaded."""
+
+    def fitter(self, course: CourseT, model_name: str) -> Fitter[Any]:
+        """A fitter for one of `models`. Only this may load a fitting library."""

@@ -1,0 +1,22 @@
+"""Randomness that a replay can reproduce."""
+
+import numpy as np
+from msgspec import Struct
+
+from tutelage.core.ids import digest
+
+
+class Dice(Struct, frozen=True):
+    """A learner's source of chance at one position in their log.
+
+    The generator is counter-based, so no draw depends on an earlier one: asking for an action
+    cannot change a belief, and any replica gets the same numbers.
+    """
+
+    seed: str
+    position: int
+
+    def generator(self, purpose: str, ahead: int = 0) -> np.random.Generator:
+        """The generator for `purpose`, at this position or `ahead` events later."""
+        key = digest(self.seed, str(self.position + ahead), purpose, size=16)
+        return np.random.Generator(np.random.Philox(key=int.from_bytes(key)))

@@ -1,0 +1,148 @@
+"""Courses, releases and refits as the API reports them.
+
+Fields carry the names, and have the meanings, that proto/tutelage/v1/catalogue.proto gives them.
+The store keeps some of these structs by field name, so a new field needs a default.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class CourseInfo(Struct, frozen=True, kw_only=True):
+    """A course as it stands now."""
+
+    id: str
+    kind: str
+    revision: int
+    release_id: str
+
+
+class Change(Struct, frozen=True):
+    """One difference between a course and the file applied to it."""
+
+    action: str
+    subject: str
+    id: str
+    detail: str = ""
+
+
+class Applied(Struct, frozen=True, kw_only=True):
+    """What applying a course file did, or would do. Only the first changes are listed."""
+
+    course: CourseInfo | None = None
+    changes: tuple[Change, ...] = ()
+    total_changes: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    """A candidate against the live release, on learners that the fit never saw."""
+
+    baseline_id: str
+    learners: int
+    answers: int
+    baseline_log_loss: float
+    log_loss: float
+    standard_error: float
+    changed_learners: int
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    """Where fitted parameters came from."""
+
+    snapshot: str = ""
+    seed: int = 0
+    refit_id: str = ""
+    comparison: Comparison | None = None
+
+
+class Promotion(Struct, frozen=True, kw_only=True):
+    """A moment at which a release went live."""
+
+    time: datetime
+    actor: str
+    action: str
+
+
+class Release(Struct, frozen=True, kw_only=True):
+    """A course revision, parameters and a teacher. Only `promotions` and `live` ever change."""
+
+    id: str
+    revision: int
+    model: str
+    teacher: str
+    create_time: datetime
+    origin: str
+    parent_id: str = ""
+    provenance: Provenance | None = None
+    promotions: tuple[Promotion, ...] = ()
+    live: bool = False
+
+
+class Model(Struct, frozen=True, kw_only=True):
+    """A learner model's name, and its parameters as JSON values that only its kind reads."""
+
+    kind: str
+    name: str
+    parameters: dict[str, Any]
+
+
+class Bundle(Struct, frozen=True, kw_only=True):
+    """Everything needed to run a release, as JSON values."""
+
+    course: dict[str, Any]
+    model: Model
+    teacher: dict[str, Any]
+
+
+class RefitState(StrEnum):
+    """Where a refit stands."""
+
+    UNSPECIFIED = "unspecified"
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+    @property
+    def final(self) -> bool:
+        return self in (RefitState.SUCCEEDED, RefitState.FAILED)
+
+
+class RefitOutcome(Struct, frozen=True, kw_only=True):
+    """How a refit ended. `release_id` is what it published, whether or not that went live."""
+
+    reason: str
+    promoted: bool = False
+    release_id: str = ""
+    events: int = 0
+    comparison: Comparison | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class RefitUpdate(Struct, frozen=True, kw_only=True):
+    """A worker's word on a refit."""
+
+    state: RefitState
+    new_attempt: bool = False
+    stage: str = ""
+    progress: float = 0.0
+    outcome: RefitOutcome | None = None
+
+
+class Refit(Struct, frozen=True, kw_only=True):
+    """A job that fits a course's model to its log."""
+
+    id: str
+    model: str
+    seed: int
+    create_time: datetime
+    update_time: datetime
+    state: RefitState = RefitState.QUEUED
+    attempts: int = 0
+    stage: str = ""
+    progress: float = 0.0
+    outcome: RefitOutcome | None = None

@@ -1,0 +1,43 @@
+"""Every role in one process: the real parts, calling each other directly."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from tutelage.broker import IN_PROCESS, celery_app
+from tutelage.client import Client
+from tutelage.rpc.links import DirectLink
+from tutelage.rpc.server import DEFAULT_THREADS, serving
+from tutelage_fitter.roles import scheduler_thread, worker_thread
+from tutelage_fitter.schedule import resume_unfinished
+from tutelage_learner_state.servicer import LearnerStateServicer
+from tutelage_learner_state.store.base import Store
+from tutelage_policy.servicer import PolicyServicer
+
+
+@contextmanager
+def serve_all(
+    store: Store,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    threads: int = DEFAULT_THREADS,
+    refit_interval: float = 0.0,
+    resume_refits: bool = True,
+) -> Iterator[str]:
+    """Serve until the block ends, and yield the address.
+
+    Args:
+        refit_interval: Seconds between sweeps for due refits, or 0 for none.
+        resume_refits: Take up the store's unfinished refits, since this broker forgets at exit.
+    """
+    celery = celery_app(IN_PROCESS)
+    learner_state = LearnerStateServicer(store, celery)
+    link = DirectLink(learner_state)
+    with ExitStack() as running:
+        servicers = (learner_state, PolicyServicer(link))
+        address = running.enter_context(serving(servicers, host, port, threads))
+        running.enter_context(worker_thread(celery, link))
+        if resume_refits:
+            resume_unfinished(Client(link))
+        if refit_interval:
+            running.enter_context(scheduler_thread(celery, refit_interval))
+        yield address

@@ -1,0 +1,1 @@
+"""Users' files: courses, logs and models."""

@@ -1,0 +1,25 @@
+"""Users' logs of answers. One reader serves every command that takes one."""
+
+from pathlib import Path
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.protocols import Report, ignore_progress
+from tutelage.formats.logs.delimited import read_delimited
+from tutelage.formats.logs.options import LogOptions
+from tutelage.formats.logs.table import AnswerLog
+from tutelage.formats.logs.three_line import is_three_line, read_three_line
+from tutelage.formats.text import naming, read_text
+
+
+def read_log(
+    path: Path, options: LogOptions | None = None, report: Report = ignore_progress
+) -> AnswerLog:
+    """Read a whole log, or raise `InvalidArgument` naming the file, the line and the cause."""
+    options = options or LogOptions()
+    with naming(path):
+        text = read_text(path, options.encoding)
+        if not text.strip():
+            raise InvalidArgument("it is empty")
+        if is_three_line(text) and not options.columns:
+            return read_three_line(text, report)
+        return read_delimited(text, options, report)

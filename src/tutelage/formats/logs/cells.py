@@ -1,0 +1,123 @@
+"""The values in a log's cells, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from dateutil import parser, tz
+
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.events import EPOCH, UNTIMED
+from tutelage.formats.logs.options import DateOrder, LogOptions
+
+_OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), 1.0) | dict.fromkeys(
+    ("false", "f", "no", "n", "incorrect", "wrong"), 0.0
+)
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
+# A number is in the coarsest unit that puts it before the year 5000.
+_MICROSECONDS_PER_UNIT = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
+_NO_DATE = datetime(1, 1, 1)  # noqa: DTZ001
+
+
+def _number(cell: str) -> float | None:
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+@lru_cache(maxsize=4096)
+def read_score(cell: str) -> float:
+    score = _OUTCOMES.get(cell.lower(), _number(cell.removesuffix("%").rstrip()))
+    if score is not None and cell.endswith("%"):
+        score /= 100
+    if score is None or not 0 <= score <= 1:
+        raise InvalidArgument(
+            f"{quote(cell)} is not an outcome; expected a number from 0 to 1, a percentage, "
+            "true/false, yes/no or correct/incorrect"
+        )
+    return abs(score)  # -0 is 0
+
+
+def read_amount(cell: str, what: str) -> float:
+    amount = _number(cell)
+    if amount is None or not 0 <= amount < 2**53:
+        raise InvalidArgument(f"{quote(cell)} is not {what}; expected a number, 0 or more")
+    return amount
+
+
+def read_count(cell: str, what: str, least: int) -> int:
+    """A whole number. An empty cell means `least`."""
+    count = _number(cell) if cell else float(least)
+    if count is None or not count.is_integer() or not least <= count < 2**31:
+        raise InvalidArgument(f"{quote(cell)} is not {what}; expected a whole number from {least}")
+    return int(count)
+
+
+class TimeReader:
+    """Reads one column of times. `column` yields all of it, in case dates need comparing."""
+
+    def __init__(self, options: LogOptions, column: Callable[[], Iterable[str]]) -> None:
+        self._order = options.date_order
+        self._column = column
+        try:
+            self._zone = UTC if options.time_zone == "UTC" else ZoneInfo(options.time_zone)
+        except (KeyError, ValueError, OSError):
+            raise InvalidArgument(
+                f"{quote(options.time_zone)} is not a time zone; expected one like Europe/Paris"
+            ) from None
+
+    def read(self, cell: str) -> datetime:
+        if not cell:
+            return UNTIMED
+        try:
+            if (number := _number(cell)) is not None:
+                scale = next(scale for limit, scale in _MICROSECONDS_PER_UNIT if number < limit)
+                return EPOCH + timedelta(microseconds=number * scale)
+            time = self._calendar_time(cell)
+            return (time if time.tzinfo else time.replace(tzinfo=self._zone)).astimezone(UTC)
+        except (ValueError, OverflowError, StopIteration):
+            order = f" {self._order}" if self._order else ""
+            raise InvalidArgument(
+                f"{quote(cell)} is not a{order} date and time; expected one like "
+                "2024-03-14 09:00:00+01:00, or seconds since 1970"
+            ) from None
+
+    def _calendar_time(self, cell: str) -> datetime:
+        if match := _YEAR_LAST.fullmatch(cell):
+            first, mark, second, year, clock = match.groups()
+            day_first = int(first) == int(second) or self._date_order(cell, mark) == "day-first"
+            day, month = (first, second) if day_first else (second, first)
+            date = datetime(int(year if len(year) == 4 else f"20{year}"), int(month), int(day))  # noqa: DTZ001
+            cell = f"{date:%Y-%m-%d}{clock}"
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell)
+        # dateutil reads "GMT+1" the POSIX way, as an hour behind, which no export means.
+        cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", cell)
+        time = parser.parse(cell, default=_NO_DATE, tzinfos=_named_zone)
+        if time.year == _NO_DATE.year:
+            raise ValueError("it has no year")
+        return time
+
+    def _date_order(self, cell: str, mark: str) -> DateOrder:
+        if self._order is None:
+            self._order = "day-first" if mark == "." else self._infer_order(cell)
+        return self._order
+
+    def _infer_order(self, cell: str) -> DateOrder:
+        for match in filter(None, map(_YEAR_LAST.fullmatch, self._column())):
+            if int(match[1]) > 12:
+                return "day-first"
+            if int(match[3]) > 12:
+                return "month-first"
+        raise InvalidArgument(
+            f"{quote(cell)} could put the day or the month first; pass --date-order day-first "
+            "or --date-order month-first"
+        )
+
+
+def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if name and offset is None:
+        raise ValueError("an abbreviation such as CST names several zones")
+    return None if offset is None else tz.tzoffset(name, offset)

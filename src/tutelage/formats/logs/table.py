@@ -1,0 +1,177 @@
+"""A log in memory: compact columns, whatever format it came from."""
+
+import math
+from array import array
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.events import EPOCH, UNTIMED, Answer
+from tutelage.core.ids import check_id
+
+_MICROSECOND = timedelta(microseconds=1)
+_NO_TIME = (UNTIMED - EPOCH) // _MICROSECOND
+_FIRST_YEAR = timedelta(days=365) // _MICROSECOND
+
+
+class Row(Struct, frozen=True):
+    """One answer of a log. `event_id` is the source's own, if it has one."""
+
+    line: int
+    learner: str
+    answer: Answer
+    time: datetime = UNTIMED
+    duration: float | None = None
+    event_id: str = ""
+    order: float = 0.0
+
+
+class AnswerLog(Struct, frozen=True, kw_only=True):
+    """A log's rows, with each learner's together and in the order in which they count.
+
+    Attributes:
+        columns: The column that each role was read from.
+        notes: What was skipped, merged or assumed.
+        answers: The distinct answers, which `answer` indexes as `learner` does `learners`.
+        time: Microseconds since 1970.
+    """
+
+    format: str
+    columns: dict[str, str]
+    notes: list[str]
+    learners: list[str]
+    answers: list[Answer]
+    item_skills: dict[str, list[str]]
+    event_ids: dict[int, str]
+    learner: NDArray[np.int32]
+    answer: NDArray[np.int32]
+    time: NDArray[np.int64]
+    duration: NDArray[np.float64]
+    line: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+    @property
+    def skills(self) -> list[str]:
+        return list(dict.fromkeys(s for skills in self.item_skills.values() for s in skills))
+
+    def period(self) -> tuple[datetime, datetime] | None:
+        """The first and last times, if any row has one."""
+        timed = self.time[self.time != _NO_TIME]
+        return (_time(int(timed.min())), _time(int(timed.max()))) if len(timed) else None
+
+    def rows(self) -> Iterator[Row]:
+        columns = (self.line, self.learner, self.answer, self.time, self.duration)
+        for line, learner, answer, time, duration in zip(*(c.data for c in columns), strict=True):
+            yield Row(
+                line,
+                self.learners[learner],
+                self.answers[answer],
+                _time(time),
+                None if math.isnan(duration) else duration,
+                self.event_ids.get(line, ""),
+            )
+
+    def course(self, course_id: str) -> dict[str, Any]:
+        """The skills course that the log implies, as a course file's values."""
+        return {
+            "id": course_id,
+            "kind": "skills",
+            "skills": [{"id": skill} for skill in self.skills],
+            "items": [{"id": item, "skills": skills} for item, skills in self.item_skills.items()],
+        }
+
+
+class LogBuilder:
+    """Collects rows in the order of the file."""
+
+    def __init__(self) -> None:
+        self._learners: dict[str, int] = {}
+        self._answers: dict[Answer, int] = {}
+        self._item_skills: dict[str, list[str]] = {}
+        self._by_event_id: dict[tuple[str, str], Row] = {}
+        self._findings: dict[str, list[int]] = {}
+        self._learner, self._answer, self._line = array("i"), array("i"), array("i")
+        self._time = array("q")
+        self._duration, self._order = array("d"), array("d")
+
+    def note(self, finding: str, line: int) -> None:
+        """Count a row toward something that the user should know."""
+        self._findings.setdefault(finding, []).append(line)
+
+    def add(self, row: Row, skills: Sequence[str]) -> None:
+        """Add an answer. Rows that share an event id are one answer, with all of their skills."""
+        if row.learner not in self._learners:
+            self._learners[check_id(row.learner, "the learner")] = len(self._learners)
+        varies = self._add_skills(row.answer.item_id, skills)
+        if row.event_id and self._repeats(row):
+            self.note("merged into an earlier row with the same event id", row.line)
+            return
+        if varies:
+            self.note("gave an item more skills, which count for all of its answers", row.line)
+        self._learner.append(self._learners[row.learner])
+        self._answer.append(self._answers.setdefault(row.answer, len(self._answers)))
+        self._time.append((row.time - EPOCH) // _MICROSECOND)
+        self._duration.append(math.nan if row.duration is None else row.duration)
+        self._order.append(row.order)
+        self._line.append(row.line)
+
+    def _add_skills(self, item: str, skills: Sequence[str]) -> bool:
+        """Say whether the item was known, and with fewer skills."""
+        known = self._item_skills.get(item)
+        if known == skills:
+            return False
+        merged = dict.fromkeys([*(known or ()), *(check_id(s, "a skill") for s in skills)])
+        self._item_skills[check_id(item, "the item")] = list(merged)
+        return known is not None and len(merged) > len(known)
+
+    def _repeats(self, row: Row) -> bool:
+        key = row.learner, check_id(row.event_id, "the event id")
+        first = self._by_event_id.setdefault(key, row)
+        if first.answer != row.answer:
+            raise InvalidArgument(
+                f"the event id {quote(row.event_id)} is also on line {first.line}, with another "
+                "item or outcome; if that column holds no ids, pass --column event="
+            )
+        return first is not row
+
+    def finish(self, format_name: str, columns: dict[str, str]) -> AnswerLog:
+        notes = [
+            f"{len(lines):,} row{'s' * (len(lines) > 1)} {finding} (first on line {lines[0]})"
+            for finding, lines in self._findings.items()
+        ]
+        if not self._line:
+            raise InvalidArgument("; ".join(["it holds no answers", *notes]))
+        time = np.asarray(self._time)
+        if not time[time != _NO_TIME].any():
+            time[:] = _NO_TIME
+        elif time.max() < _FIRST_YEAR:
+            notes.append(
+                "the times are small numbers, read as seconds since 1970; if they do not give the "
+                "order of the answers, pass --column time="
+            )
+        order = np.lexsort((np.asarray(self._order), time, np.asarray(self._learner)))
+        return AnswerLog(
+            format=format_name,
+            columns=columns,
+            notes=notes,
+            learners=list(self._learners),
+            answers=list(self._answers),
+            item_skills=self._item_skills,
+            event_ids={row.line: row.event_id for row in self._by_event_id.values()},
+            learner=np.asarray(self._learner)[order],
+            answer=np.asarray(self._answer)[order],
+            time=time[order],
+            duration=np.asarray(self._duration)[order],
+            line=np.asarray(self._line)[order],
+        )
+
+
+def _time(microseconds: int) -> datetime:
+    return EPOCH + timedelta(microseconds=microseconds)

@@ -1,0 +1,50 @@
+"""Model files: versioned JSON that `fit` writes, and that `evaluate` and `release publish` read."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.releases import Model, Provenance
+from tutelage.formats.text import naming, read_text, replacing
+
+_VERSION = 1
+
+
+class _Header(Struct):
+    format: Literal["tutelage-model"]
+    version: int
+
+
+class ModelFile(Struct, frozen=True, kw_only=True):
+    """A model, and the pass score by which its log was graded."""
+
+    format: str = "tutelage-model"
+    version: int = _VERSION
+    pass_score: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    provenance: Provenance = Provenance()
+    model: Model
+
+    @staticmethod
+    def read(path: Path) -> "ModelFile":
+        with naming(path):
+            return parse_model_file(read_text(path))
+
+    def text(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(self.text(), encoding="utf-8")
+
+
+def parse_model_file(text: str) -> ModelFile:
+    try:
+        version = msgspec.json.decode(text, type=_Header).version
+        if version > _VERSION:
+            raise InvalidArgument(f"the model file has version {version}, from a newer Tutelage")
+        return msgspec.json.decode(text, type=ModelFile)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidArgument(f"it is not a model file from `tutelage fit`: {error}") from None

@@ -1,0 +1,47 @@
+"""The one door between the services and the teaching methods."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tutelage.core.courses import Course, CourseError
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.protocols import Kind
+from tutelage.core.releases import Bundle
+from tutelage.skills.kind import SkillsKind
+
+KINDS: Mapping[str, Kind[Any]] = {"skills": SkillsKind()}
+
+
+def parse_course(values: dict[str, Any]) -> Course:
+    """Validate a course file's values, or raise `CourseError`."""
+    kind = values.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        found = "it is required" if kind is None else f"{quote(kind)} is not a kind of course"
+        raise CourseError(f"{found}; choose from {', '.join(KINDS)}", "kind")
+    course: Course = KINDS[kind].parse(values)
+    if course.refit.model is not None:
+        try:
+            check_model_name(kind, course.refit.model)
+        except InvalidArgument as error:
+            raise CourseError(str(error), "refit", "model") from None
+    return course
+
+
+def check_model_name(kind: str, name: str) -> None:
+    """Refuse a model that courses of this kind cannot fit."""
+    models = KINDS[kind].models
+    if name not in models:
+        raise InvalidArgument(
+            f"there is no model {quote(name)}; choose from {', '.join(models)}", "model"
+        )
+
+
+class Engine:
+    """A release, ready to run. It never changes, so it is safe to cache and to share."""
+
+    def __init__(self, release_id: str, bundle: Bundle) -> None:
+        self.release_id = release_id
+        self.bundle = bundle
+        self.kind = KINDS[bundle.model.kind]
+        self.course: Course = self.kind.load(bundle.course)
+        self.model, self.teacher = self.kind.assemble(self.course, bundle)

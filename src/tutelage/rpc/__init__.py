@@ -1,0 +1,1 @@
+"""Between gRPC and the domain: conversions, error mapping, links and the server."""

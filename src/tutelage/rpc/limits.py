@@ -1,0 +1,18 @@
+"""The sizes that keep a call inside gRPC's 4 MiB messages."""
+
+from collections.abc import Sized
+
+from tutelage.core.errors import InvalidArgument
+
+MAX_BATCH_EVENTS = 1000
+MAX_BATCH_DECISIONS = 256
+MAX_DOCUMENT_CHARACTERS = 64 * 2**20
+DOCUMENT_PIECE_CHARACTERS = 2**19  # a character takes up to 4 bytes
+MAX_PAGE_BYTES = 3 * 2**20
+MAX_CHANGES = 500
+MAX_TOP_K = 100
+
+
+def check_batch(rows: Sized, limit: int) -> None:
+    if len(rows) > limit:
+        raise InvalidArgument(f"the batch has {len(rows):,} rows; the limit is {limit:,}", "rows")

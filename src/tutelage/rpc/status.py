@@ -1,0 +1,49 @@
+"""The one place where domain errors become gRPC statuses, and back."""
+
+from typing import Any
+
+import grpc
+from google.rpc import error_details_pb2, status_pb2
+from grpc_status import rpc_status
+
+from tutelage.core.errors import BY_CODE, FailedPrecondition, TutelageError
+
+# A status travels in the trailers, twice, and gRPC may drop trailers that pass 8 KiB.
+_MAX_MESSAGE_BYTES = 1000
+
+
+def to_status(error: TutelageError) -> grpc.Status:
+    """The status for an error, with a `BadRequest` detail if a field is at fault."""
+    message = _shorten(str(error))
+    status = status_pb2.Status(code=grpc.StatusCode[error.code].value[0], message=message)
+    if error.field:
+        detail = error_details_pb2.BadRequest()
+        detail.field_violations.add(field=_shorten(error.field), description=message)
+        status.details.add().Pack(detail)
+    return rpc_status.to_status(status)
+
+
+def from_failure(failure: Any, address: str) -> TutelageError:
+    """The error that a failed call stands for."""
+    code, message = failure.code().name, failure.details() or ""
+    status = rpc_status.from_call(failure)
+    if status is None:  # gRPC itself refused, before any Tutelage service could answer
+        if code == "UNIMPLEMENTED":
+            return FailedPrecondition(
+                f"the server at {address} does not offer this call; when the roles run apart, "
+                "the policy and learner-state services each have their own address"
+            )
+        return error_for(code, f"the call to {address} failed: {message}")
+    request = error_details_pb2.BadRequest()
+    named = any(detail.Unpack(request) for detail in status.details)
+    return error_for(code, message, request.field_violations[0].field if named else "")
+
+
+def error_for(code: str, message: str, field: str = "") -> TutelageError:
+    return BY_CODE.get(code, TutelageError)(message, field)
+
+
+def _shorten(text: str) -> str:
+    data = text.encode(errors="replace")
+    shortened = data[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
+    return shortened + "..." * (len(data) > _MAX_MESSAGE_BYTES)

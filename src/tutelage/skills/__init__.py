@@ -1,0 +1,1 @@
+"""Skills courses: Bayesian Knowledge Tracing, its fitter and its teachers."""

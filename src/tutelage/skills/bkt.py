@@ -1,0 +1,69 @@
+"""The arithmetic of Bayesian Knowledge Tracing (Corbett and Anderson 1995), for one skill.
+
+A skill is known or not. With mastery t, the probability that it is known:
+
+    p_correct = t (1 - slip) + (1 - t) guess
+    u = t (1 - slip) / p_correct        after a right answer
+    u = t slip / (1 - p_correct)        after a wrong one
+    t' = u (1 - forget) + (1 - u) learn
+
+The functions take plain floats and call nothing, so that the fitting kernels compile these very
+lines and cannot drift from what is served.
+"""
+
+from enum import IntEnum
+
+# Uncapped, mastery rounds to exactly 1 after some 16 right answers and never comes down again.
+CAP = 1 - 1e-7
+THRESHOLD = 0.95
+WRONG_ANSWERS_TO_LOSE_MASTERY = 40
+
+
+class Step(IntEnum):
+    """What an interaction means for the skills of its item. The low bit of an answer is "right"."""
+
+    WRONG = 0
+    RIGHT = 1
+    ASSESSED_WRONG = 2  # evidence, but no chance to learn
+    ASSESSED_RIGHT = 3
+    INSTRUCTED = 4  # a chance to learn, but no evidence
+
+
+def p_correct(mastery: float, guess: float, slip: float) -> float:
+    return mastery * (1 - slip) + (1 - mastery) * guess
+
+
+def observe(mastery: float, right: bool, guess: float, slip: float) -> float:
+    """u: the mastery given an answer."""
+    known = mastery * (1 - slip if right else slip)
+    return known / (known + (1 - mastery) * (guess if right else 1 - guess))
+
+
+def transition(posterior: float, learn: float, forget: float) -> float:
+    """t': the mastery after a chance to learn and to forget."""
+    return min(posterior * (1 - forget) + (1 - posterior) * learn, CAP)
+
+
+def is_sound(init: float, learn: float, guess: float, slip: float, forget: float) -> bool:
+    """Whether wrong answers behave: no run of them reaches mastery, and a long one loses it.
+
+    A wrong answer is a rising map of t, so a run of them moves steadily toward one fixed point.
+    It is enough to check the first answer from `init`, and the last of the long run from the cap.
+    """
+    if not (guess + slip < 1 and learn + forget < 1):
+        return False
+    # On the unnormalised weights (known, unknown), a wrong answer is the matrix [[a, b], [c, d]].
+    a, b = slip * (1 - forget), (1 - guess) * learn
+    c, d = slip * forget, (1 - guess) * (1 - learn)
+    known, unknown = CAP, 1 - CAP
+    remaining = WRONG_ANSWERS_TO_LOSE_MASTERY - 1
+    while remaining:  # by repeated squaring, because the fitter asks at every step
+        if remaining & 1:
+            known, unknown = a * known + b * unknown, c * known + d * unknown
+        a, b, c, d = a * a + b * c, (a + d) * b, (a + d) * c, b * c + d * d
+        remaining >>= 1
+    for k, n in ((init, 1 - init), (known, unknown)):
+        still_unknown = n * (1 - guess) * (1 - learn)
+        if not still_unknown > (1 - THRESHOLD) * (k * slip + n * (1 - guess)):
+            return False
+    return True

@@ -1,0 +1,132 @@
+"""The course file of a skills course."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tutelage.core.courses import Course, CourseError, Entry, Id, Payload, Section, check_unique
+from tutelage.core.errors import quote
+from tutelage.core.events import Answer, Interaction
+from tutelage.skills.bkt import THRESHOLD, Step
+
+MAX_SKILLS = 20_000
+MAX_ITEMS = 200_000
+
+Chance = Annotated[float, Field(ge=0, lt=1)]
+# At 0, one kind of answer would be impossible, and seeing it would divide by zero.
+Noise = Annotated[float, Field(ge=1e-6, lt=1)]
+Threshold = Annotated[float, Field(gt=0, le=0.9999)]
+
+
+class Skill(Entry):
+    requires: tuple[Id, ...] = ()
+    threshold: Threshold | None = None
+    init: Chance | None = None
+    learn: Chance | None = None
+    guess: Noise | None = None
+    slip: Noise | None = None
+    forget: Chance | None = None
+
+    @property
+    def declared(self) -> dict[str, float]:
+        """The parameters that the author gave."""
+        values = {key: getattr(self, key) for key in ("init", "learn", "guess", "slip", "forget")}
+        return {key: value for key, value in values.items() if value is not None}
+
+
+class Item(Entry):
+    skills: tuple[Id, ...] = Field(min_length=1)
+    type: Literal["practice", "assessment", "instruction"] = "practice"
+    payload: Payload = ""
+
+
+class Grading(Section):
+    """How raw answers become evidence. The log keeps the raw values, so this can be changed."""
+
+    pass_score: float = Field(default=1.0, gt=0, le=1)
+    attempts: Literal["first", "all"] = "first"
+    hints: Literal["wrong", "ignored"] = "wrong"
+
+    def step(self, interaction: Interaction, item_type: str = "practice") -> Step | None:
+        """What an interaction with an item of this type means, or None if it means nothing."""
+        if item_type == "instruction":
+            return Step.INSTRUCTED
+        if not isinstance(interaction, Answer):
+            return None
+        if interaction.attempt > 1 and self.attempts == "first":
+            return None
+        helped = interaction.hints > 0 and self.hints == "wrong"
+        right = interaction.score >= self.pass_score and not helped
+        if item_type == "assessment":
+            return Step.ASSESSED_RIGHT if right else Step.ASSESSED_WRONG
+        return Step.RIGHT if right else Step.WRONG
+
+
+class TeacherSettings(Section):
+    name: str = "mastery"
+    recycle: bool = True
+    stuck_after: int = Field(default=15, ge=1, le=10_000)
+
+
+class SkillsCourse(Course):
+    skills: tuple[Skill, ...] = Field(min_length=1)
+    items: tuple[Item, ...] = Field(min_length=1)
+    threshold: Threshold = THRESHOLD
+    grading: Grading = Grading()
+    teacher: TeacherSettings = TeacherSettings()
+
+    def threshold_of(self, skill: Skill) -> float:
+        return skill.threshold or self.threshold
+
+    def item_skills(self) -> list[list[int]]:
+        """Each item's skills, by index."""
+        index = {skill.id: position for position, skill in enumerate(self.skills)}
+        return [[index[name] for name in item.skills] for item in self.items]
+
+
+def check_structure(course: SkillsCourse) -> None:
+    """Refuse a course that is too large, repeats an id, names a missing skill or has a cycle."""
+    for key, entries, limit in (
+        ("skills", course.skills, MAX_SKILLS),
+        ("items", course.items, MAX_ITEMS),
+    ):
+        if sum(not entry.retired for entry in entries) > limit:
+            raise CourseError(f"a course can have at most {limit:,} {key}", key)
+        check_unique(entries, key)
+    skills = {skill.id: skill for skill in course.skills}
+    for position, skill in enumerate(course.skills):
+        _check_names(skill, skill.requires, skills, "skills", position, "requires")
+    for position, item in enumerate(course.items):
+        _check_names(item, item.skills, skills, "items", position, "skills")
+    try:
+        TopologicalSorter({skill.id: skill.requires for skill in course.skills}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise CourseError(
+            "the prerequisites form a cycle: " + " requires ".join(map(quote, cycle)),
+            *("skills", list(skills).index(cycle[0]), "requires"),
+        ) from None
+
+
+def _check_names(
+    owner: Entry, names: tuple[str, ...], skills: dict[str, Skill], *location: str | int
+) -> None:
+    if len(set(names)) < len(names):
+        raise CourseError("a skill is named twice", *location)
+    for name in names:
+        if name not in skills:
+            raise CourseError(f"there is no skill {quote(name)}", *location)
+        if skills[name].retired and not owner.retired:
+            raise CourseError(f"the skill {quote(name)} is retired", *location)
+
+
+def unteachable_skills(course: SkillsCourse) -> list[str]:
+    """Skills with no practice item that can be offered before the skill is mastered."""
+    requires = {skill.id: skill.requires for skill in course.skills}
+    teachable: set[str] = set()
+    for item in course.items:
+        if item.type == "practice" and not item.retired:
+            needed = {name for skill in item.skills for name in requires[skill]}
+            teachable.update(set(item.skills) - needed)
+    return [skill.id for skill in course.skills if not skill.retired and skill.id not in teachable]

@@ -1,0 +1,100 @@
+"""Skills courses, as the registry sees them."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+from tutelage.core.courses import CourseError, validate, with_retired
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.protocols import Fitter, Revision, Teacher
+from tutelage.core.releases import Bundle, Model
+from tutelage.skills.course import (
+    SkillsCourse,
+    TeacherSettings,
+    check_structure,
+    unteachable_skills,
+)
+from tutelage.skills.mastery import MasteryTeacher
+from tutelage.skills.model import BktModel
+from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
+
+TEACHERS: Mapping[str, Callable[[BktModel, TeacherSettings], Teacher[bytes]]] = {
+    "mastery": MasteryTeacher,
+}
+
+_UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
+
+
+class SkillsKind:
+    """The `Kind` of skills courses."""
+
+    models = ("bkt", "bkt-f")
+
+    def parse(self, values: dict[str, Any]) -> SkillsCourse:
+        course = self.load(values)
+        check_structure(course)
+        for position, skill in enumerate(course.skills):
+            own = declared_parameters(skill)
+            if not own.coherent:
+                raise CourseError(
+                    f"guess + slip ({own.guess} + {own.slip}) and learn + forget "
+                    f"({own.learn} + {own.forget}) must each be less than 1",
+                    *("skills", position),
+                )
+        if course.teacher.name not in TEACHERS:
+            raise CourseError(
+                f"there is no teacher {quote(course.teacher.name)}; "
+                f"choose from {', '.join(TEACHERS)}",
+                *("teacher", "name"),
+            )
+        return course
+
+    def load(self, values: dict[str, Any]) -> SkillsCourse:
+        return validate(SkillsCourse, values)
+
+    def revise(self, live: Bundle | None, course: SkillsCourse) -> Revision:
+        old = self.load(live.course) if live else course
+        model = live.model if live else Parameters().to_model("bkt")
+        course = course.model_copy(
+            update={
+                "skills": with_retired(old.skills, course.skills),
+                "items": with_retired(old.items, course.items),
+            }
+        )
+        before = Parameters.from_model(model)
+        old_skills = {skill.id: skill for skill in old.skills}
+        # Every skill is written out, so that a rollback restores declared parameters too.
+        skills = {s.id: before.revised(old_skills.get(s.id), s) for s in course.skills}
+        after = Parameters(before.pooled, skills)
+        same_teacher = live is not None and old.teacher == course.teacher
+        bundle = Bundle(
+            course=course.model_dump(mode="json", exclude_none=True),
+            model=after.to_model(model.name),
+            teacher=live.teacher if live and same_teacher else course.teacher.model_dump(),
+        )
+        warnings = (
+            *finding("no practice item can be offered for", unteachable_skills(course)),
+            *finding(_UNSOUND, after.unsound()),
+            *threshold_findings(course, after),
+        )
+        retuned = not same_teacher or any(skills[s.id] != before.of(s) for s in old.skills)
+        return Revision(course, bundle, retuned, warnings)
+
+    def faults(self, course: SkillsCourse, model: Model) -> list[str]:
+        try:
+            parameters = Parameters.from_model(model)
+        except InvalidArgument as error:
+            return [str(error)]
+        if not any(skill.id in parameters.skills for skill in course.skills):
+            return ["it has parameters for none of the course's skills"]
+        return finding(_UNSOUND, parameters.unsound())
+
+    def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[BktModel, Teacher[bytes]]:
+        model = BktModel(course, Parameters.from_model(bundle.model))
+        settings = validate(TeacherSettings, bundle.teacher)
+        return model, TEACHERS[settings.name](model, settings)
+
+    def fitter(self, course: SkillsCourse, model_name: str) -> Fitter[Any]:
+        # By name, so that serving never loads numba.
+        fitter: Fitter[Any] = import_module("tutelage.skills.fitting").BktFitter(course, model_name)
+        return fitter

@@ -1,0 +1,144 @@
+"""The BKT learner model, as it is served: one small row for each skill."""
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.events import Answer, Event, Interaction
+from tutelage.core.learners import SkillState, Standing
+from tutelage.core.randomness import Dice
+from tutelage.skills import bkt
+from tutelage.skills.bkt import Step
+from tutelage.skills.course import SkillsCourse
+from tutelage.skills.parameters import Parameters
+
+# One layout, read two ways: a row at a time to update, and a column at a time to decide.
+# `misses` counts wrong answers since the skill was last mastered.
+_ROW = struct.Struct("<dIH??")
+_COLUMNS = np.dtype(
+    [("mastery", "<f8"), ("answers", "<u4"), ("misses", "<u2"), ("right", "?"), ("mastered", "?")]
+)
+_MAX_MISSES = 2**16 - 1
+
+Row = tuple[float, int, int, bool, bool]
+
+
+class BktModel:
+    """A `LearnerModel` whose belief is the skills' packed rows, in the course's order."""
+
+    version = 1
+
+    def __init__(self, course: SkillsCourse, parameters: Parameters) -> None:
+        self.course = course
+        self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
+        self.item_index = {item.id: index for index, item in enumerate(course.items)}
+        self.item_skills = course.item_skills()
+        self._parameters = [parameters.of(skill) for skill in course.skills]
+        self.targets = [
+            own.target(course.threshold_of(skill))
+            for skill, own in zip(course.skills, self._parameters, strict=True)
+        ]
+        self._initial = b"".join(
+            _ROW.pack(min(own.init, bkt.CAP), 0, 0, False, False) for own in self._parameters
+        )
+
+    def find_item(self, item_id: str, field: str) -> int:
+        """An item's index, or `InvalidArgument` naming `field`."""
+        if item_id not in self.item_index:
+            course = quote(self.course.id)
+            raise InvalidArgument(f"the course {course} has no item {quote(item_id)}", field)
+        return self.item_index[item_id]
+
+    def check(self, interaction: Interaction) -> None:
+        answered = isinstance(interaction, Answer)
+        field = "event.answer.item_id" if answered else "event.view.item_id"
+        item = self.course.items[self.find_item(interaction.item_id, field)]
+        if answered and item.type == "instruction":
+            raise InvalidArgument(f"{quote(item.id)} is instruction, so it takes no score", field)
+
+    def shown(self, interaction: Interaction) -> Sequence[int]:
+        return (self.item_index[interaction.item_id],)
+
+    def outcomes(self, interaction: Interaction) -> Sequence[bool]:
+        _, step = self.interpret(interaction)
+        return () if step is None or step is Step.INSTRUCTED else (bool(step & 1),)
+
+    def interpret(self, interaction: Interaction) -> tuple[int, Step | None]:
+        """The interaction's item, by index, and what it means for that item's skills."""
+        item = self.item_index[interaction.item_id]
+        return item, self.course.grading.step(interaction, self.course.items[item].type)
+
+    def initial(self, dice: Dice) -> bytes:
+        return self._initial
+
+    def update(self, belief: bytes, events: Sequence[Event], dice: Dice) -> bytes:
+        rows = bytearray(belief)
+        for event in events:
+            item, step = self.interpret(event.interaction)
+            if step is None:
+                continue
+            for skill in self.item_skills[item]:
+                at = skill * _ROW.size
+                _ROW.pack_into(rows, at, *self._after(skill, step, _ROW.unpack_from(rows, at)))
+        return bytes(rows)
+
+    def _after(self, skill: int, step: Step, row: Row) -> Row:
+        _, learn, guess, slip, forget = self._parameters[skill].values
+        mastery, answers, misses, right, mastered = row
+        if step is Step.INSTRUCTED:
+            return bkt.transition(mastery, learn, forget), answers, misses, right, mastered
+        if step >= Step.ASSESSED_WRONG:
+            learn = forget = 0.0
+        right = bool(step & 1)
+        posterior = bkt.observe(mastery, right, guess, slip)
+        # Tested before forgetting, which could otherwise hold a skill below its target for ever.
+        # Only a right answer confers mastery, whatever parameters an author declares.
+        high = bkt.transition(posterior, learn, 0.0) >= self.targets[skill]
+        mastered = high and (right or mastered)
+        misses = 0 if mastered else min(misses + (not right), _MAX_MISSES)
+        return bkt.transition(posterior, learn, forget), answers + 1, misses, right, mastered
+
+    def columns(self, belief: bytes) -> NDArray[np.void]:
+        """The belief as a read-only array, with a named field for each column."""
+        return np.frombuffer(belief, _COLUMNS)
+
+    def p_correct(self, belief: bytes, item: int) -> float:
+        """One prediction for an item: the mean over its skills, each of which was fitted to it."""
+        skills = self.item_skills[item]
+        return sum(self._skill_p_correct(belief, skill) for skill in skills) / len(skills)
+
+    def _skill_p_correct(self, belief: bytes, skill: int) -> float:
+        own = self._parameters[skill]
+        return bkt.p_correct(_ROW.unpack_from(belief, skill * _ROW.size)[0], own.guess, own.slip)
+
+    def predict(self, belief: bytes, event: Event) -> Sequence[float]:
+        item = self.item_index[event.interaction.item_id]
+        return [self.p_correct(belief, item) for _ in self.outcomes(event.interaction)]
+
+    def mastered(self, belief: bytes) -> frozenset[str]:
+        skills = (self.course.skills[i] for i in np.flatnonzero(self.columns(belief)["mastered"]))
+        return frozenset(skill.id for skill in skills if not skill.retired)
+
+    def describe(self, belief: bytes, item_ids: Sequence[str]) -> Standing:
+        skills = {
+            self.course.skills[skill].id: SkillState(
+                mastery=mastery,
+                p_correct=self._skill_p_correct(belief, skill),
+                mastered=mastered,
+                answers=answers,
+                fitted=self._parameters[skill].answers > 0,
+            )
+            for skill, (mastery, answers, _, _, mastered) in enumerate(_ROW.iter_unpack(belief))
+            if not self.course.skills[skill].retired
+        }
+        items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
+        return Standing(skills=skills, items=items)
+
+    def encode(self, belief: bytes) -> bytes:
+        return belief
+
+    def decode(self, data: bytes) -> bytes:
+        return data

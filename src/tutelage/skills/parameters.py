@@ -1,0 +1,132 @@
+"""A release's BKT parameters, and how they meet the ones that a course file declares."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.releases import Model
+from tutelage.skills import bkt
+from tutelage.skills.course import Skill, SkillsCourse
+
+_Chance = Annotated[float, Meta(ge=0, lt=1)]
+_Noise = Annotated[float, Meta(ge=1e-6, lt=1)]
+
+_LONG_RUN = 30
+_STABLE_WITHIN = 0.01
+
+
+class SkillParameters(Struct, frozen=True):
+    """One skill's parameters, and how many answers they were fitted on."""
+
+    init: _Chance
+    learn: _Chance
+    guess: _Noise
+    slip: _Noise
+    forget: _Chance
+    answers: Annotated[int, Meta(ge=0)] = 0
+
+    @property
+    def values(self) -> tuple[float, float, float, float, float]:
+        return self.init, self.learn, self.guess, self.slip, self.forget
+
+    @property
+    def coherent(self) -> bool:
+        """Whether knowing the skill helps with an answer, and with knowing it afterwards."""
+        return self.guess + self.slip < 1 and self.learn + self.forget < 1
+
+    def ceiling(self) -> float:
+        """The mastery, before forgetting, that a long run of right answers reaches."""
+        mastery = self.init
+        for _ in range(_LONG_RUN):
+            posterior = bkt.observe(mastery, True, self.guess, self.slip)
+            mastery = bkt.transition(posterior, self.learn, self.forget)
+        return bkt.transition(posterior, self.learn, 0.0)
+
+    def target(self, threshold: float) -> float:
+        """The mastery at which the skill counts as mastered.
+
+        Where right answers cannot reach the threshold, it is the point of predictive stability:
+        more of them would raise P(correct) by less than `_STABLE_WITHIN`.
+        """
+        ceiling = self.ceiling()
+        if ceiling >= threshold:
+            return threshold
+        # Where answers say little, P(correct) is stable from the start; still ask for a real run.
+        return max(ceiling - _STABLE_WITHIN / (1 - self.guess - self.slip), 0.9 * ceiling)
+
+
+DEFAULTS = SkillParameters(init=0.3, learn=0.15, guess=0.2, slip=0.1, forget=0.0)
+
+
+class Parameters(Struct, frozen=True):
+    """Parameters by skill id, and the pooled ones that stand in for any other skill."""
+
+    pooled: SkillParameters = DEFAULTS
+    skills: dict[str, SkillParameters] = {}
+
+    @classmethod
+    def from_model(cls, model: Model) -> "Parameters":
+        try:
+            return msgspec.convert(model.parameters, cls)
+        except msgspec.ValidationError as error:
+            raise InvalidArgument(f"the model's parameters are invalid: {error}") from None
+
+    def to_model(self, name: str) -> Model:
+        return Model(kind="skills", name=name, parameters=msgspec.to_builtins(self))
+
+    def of(self, skill: Skill) -> SkillParameters:
+        """The parameters that a skill runs on."""
+        return self.skills.get(skill.id) or self._unfitted(skill)
+
+    def revised(self, old: Skill | None, new: Skill) -> SkillParameters:
+        """A skill's parameters once the file says `new`: only what the file changed changes."""
+        current = self.of(old or new)
+        if old is None or old.declared == new.declared:
+            return current
+        if not current.answers:
+            return self._unfitted(new)
+        merged = replace(current, **dict(new.declared.items() - old.declared.items()))
+        return merged if merged.coherent else self._unfitted(new)
+
+    def _unfitted(self, skill: Skill) -> SkillParameters:
+        over_pooled = replace(self.pooled, **skill.declared, answers=0)
+        return over_pooled if over_pooled.coherent else declared_parameters(skill)
+
+    def unsound(self) -> list[str]:
+        """The skills whose parameters break the bounds that every fit obeys."""
+        named = [("(pooled)", self.pooled), *self.skills.items()]
+        return [name for name, skill in named if not bkt.is_sound(*skill.values)]
+
+
+def declared_parameters(skill: Skill) -> SkillParameters:
+    """What the author gave, and the defaults for the rest."""
+    return replace(DEFAULTS, **skill.declared)
+
+
+def name_skills(skill_ids: Iterable[str]) -> str:
+    """The first few of some skills, for a message."""
+    ids = list(skill_ids)
+    more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
+    return ", ".join(map(quote, ids[:5])) + more
+
+
+def finding(problem: str, skill_ids: Iterable[str]) -> list[str]:
+    """One line that reports a problem with some skills, or no line if there are none."""
+    names = name_skills(skill_ids)
+    return [f"{problem}: {names}"] if names else []
+
+
+def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str]:
+    """Name the skills that fall back on predictive stability."""
+    return finding(
+        "right answers cannot reach the threshold, so a stable prediction counts as mastery",
+        (
+            skill.id
+            for skill in course.skills
+            if not skill.retired and parameters.of(skill).ceiling() < course.threshold_of(skill)
+        ),
+    )

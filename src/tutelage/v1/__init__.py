@@ -1,0 +1,1 @@
+"""Code generated from proto/tutelage/v1 by `make generate`."""

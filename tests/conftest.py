@@ -1,0 +1,107 @@
+import os
+import shutil
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.processes import RedisServer, Service
+from tutelage import Client
+from tutelage.embedded import serve_all
+from tutelage_learner_state.store import open_store
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+TOOLS = Path(__file__).parents[1] / ".tools" / "bin"
+
+
+def find_tool(name):
+    return shutil.which(name) or shutil.which(name, path=TOOLS)
+
+
+def require_tool(name):
+    if path := find_tool(name):
+        return path
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return give_up(f"{name} is not on PATH, and scripts/get-tool has not fetched it")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not find_tool("redis-server"):
+        terminalreporter.write_sep("!", "NO redis-server: THE REDIS TESTS DID NOT RUN", red=True)
+
+
+@pytest.fixture(scope="session")
+def redis_binary():
+    return require_tool("redis-server")
+
+
+@pytest.fixture(scope="session")
+def grpcurl():
+    return require_tool("grpcurl")
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    if not os.environ.get("TUTELAGE_DATASETS"):
+        pytest.skip("TUTELAGE_DATASETS is not set; see CONTRIBUTING.md")
+    return Path(os.environ["TUTELAGE_DATASETS"])
+
+
+@pytest.fixture(scope="session")
+def shared_redis(redis_binary, tmp_path_factory):
+    server = RedisServer(redis_binary, tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def own_redis(redis_binary, tmp_path):
+    """A durable Redis that the test may abuse."""
+    durable = ("--appendonly", "yes", "--appendfsync", "always")
+    server = RedisServer(redis_binary, tmp_path / "redis", *durable)
+    yield server
+    server.kill()
+
+
+@pytest.fixture(scope="session", params=["sqlite", "redis"])
+def store(request, tmp_path_factory):
+    """Each store in turn. Tests share it, and keep apart by using courses of their own."""
+    url = request.getfixturevalue("shared_redis").url if request.param == "redis" else None
+    with closing(open_store(url, tmp_path_factory.mktemp("store"), timeout=30)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def address(store):
+    """A gRPC server with every role, on each store in turn."""
+    with serve_all(store, resume_refits=False) as listening:
+        yield listening
+
+
+@pytest.fixture(scope="session")
+def client(address):
+    with Client(address, timeout=60) as connected:
+        yield connected
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `tutelage serve ...` processes, and ends them after the test."""
+    with ExitStack() as running:
+        logs = (tmp_path / f"serve-{number}.log" for number in range(100))
+
+        def start(*arguments):
+            service = Service(next(logs), "--data-dir", tmp_path / "data", *arguments)
+            running.callback(service.kill)
+            return service
+
+        yield start

@@ -1,0 +1,228 @@
+"""Refits, through the real Celery worker of a server that runs every role."""
+
+import threading
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from tests.skills import oracle
+from tests.support.courses import (
+    PLANTED,
+    applied,
+    record_rows,
+    refit,
+    simulated_log,
+    with_history,
+)
+from tutelage import InvalidArgument, RefitState
+from tutelage.core.releases import RefitUpdate
+from tutelage.skills.fitting import BktFitter
+from tutelage_fitter import schedule
+from tutelage_fitter.promotion import is_held_out
+from tutelage_fitter.refit import run_refit
+
+ROWS = simulated_log(learners=300)
+
+
+def answers_of(learner, skill):
+    return [right for who, name, right in ROWS if (who, name) == (learner, skill)]
+
+
+def fitted(client, course, release=""):
+    return client.get_release(course, release)[1].model.parameters["skills"]
+
+
+@pytest.fixture
+def held_fit(monkeypatch):
+    """Holds the worker in the middle of a fit, from `entered` until `resume`."""
+    entered, resume, fit = threading.Event(), threading.Event(), BktFitter.fit
+
+    def held(*arguments):
+        entered.set()
+        assert resume.wait(60)
+        return fit(*arguments)
+
+    monkeypatch.setattr(BktFitter, "fit", held)
+    yield entered, resume
+    resume.set()
+
+
+@pytest.mark.parametrize("model", ["bkt", "bkt-f"])
+def test_a_better_fit_is_promoted_and_beliefs_equal_a_fresh_replay(client, model):
+    course = with_history(client, ROWS)
+    names = [f"s{number}" for number in range(300)]
+    before = [client.get_learner(course, name) for name in names]
+    job = refit(client, course, model=model, seed=3)
+    outcome, (release, _) = job.outcome, client.get_release(course)
+    assert (job.state, outcome.promoted, outcome.events) == (RefitState.SUCCEEDED, True, len(ROWS))
+    assert (release.id, release.model, release.provenance.seed) == (outcome.release_id, model, 3)
+    assert release.provenance.comparison == outcome.comparison
+    assert release.promotions[0].actor == f"refit {job.id}"
+
+    changed, parameters = 0, fitted(client, course)
+    for old in before:
+        new = client.get_learner(course, old.id)
+        for skill, state in new.skills.items():
+            replayed = oracle.mastery_after(parameters[skill], answers_of(old.id, skill))
+            assert state.mastery == pytest.approx(replayed)
+        changed += any(old.skills[s].mastered != new.skills[s].mastered for s in PLANTED)
+    assert outcome.comparison.changed_learners == changed > 0
+
+    client.rollback_release(course)
+    assert [client.get_learner(course, name) for name in names] == before
+
+
+def test_the_reported_loss_is_that_of_the_held_out_fifth(client):
+    course = with_history(client, ROWS)
+    scores = refit(client, course).outcome.comparison
+    held_out = [name for number in range(300) if is_held_out(name := f"s{number}")]
+    chances = [
+        p if right else 1 - p
+        for skill, parameters in fitted(client, course).items()
+        for answers in (answers_of(name, skill) for name in held_out)
+        for p, right in zip(oracle.trace(parameters, answers)[0], answers, strict=True)
+    ]
+    assert 40 <= scores.learners == len(held_out) <= 80
+    assert scores.log_loss == pytest.approx(-np.log(chances).mean())
+
+
+def test_held_out_learners_have_no_say_in_the_fit(client):
+    flipped = [(who, skill, right ^ is_held_out(who)) for who, skill, right in ROWS]
+    fits = []
+    for rows in (ROWS, flipped):
+        course = with_history(client, rows)
+        fits.append(fitted(client, course, refit(client, course).outcome.release_id))
+    assert fits[0] == fits[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        ([], "0 learners and 0 answers"),
+        (simulated_log(learners=49, answers=20), "49 learners and 1,960 answers"),
+        (simulated_log(learners=60, answers=8), "60 learners and 960 answers"),
+        ([row for row in ROWS if not is_held_out(row[0])], "0 learners fall in the holdout"),
+    ],
+    ids=lambda _: "",
+)
+def test_too_little_data_is_not_promoted_and_says_so(client, rows, reason):
+    course = with_history(client, rows)
+    outcome = refit(client, course).outcome
+    assert not outcome.promoted
+    assert outcome.reason.startswith(f"too little data: {reason}")
+    assert len(list(client.list_releases(course))) == 1
+
+
+def test_a_worse_fit_is_published_but_not_promoted_and_says_so(client):
+    truth = {"add": {"init": 0.5, "learn": 0.2, "guess": 0.05, "slip": 0.05, "forget": 0.2}}
+    course = with_history(client, simulated_log(truth, answers=20), skills=truth)
+    before = client.get_learner(course, "s1")
+    outcome = refit(client, course, model="bkt").outcome
+    assert not outcome.promoted
+    assert outcome.reason.startswith("worse: log loss")
+    assert client.get_learner(course, "s1") == before
+    assert not client.get_release(course, outcome.release_id)[0].promotions
+
+
+def test_a_fit_that_is_no_better_is_not_promoted(client):
+    course = with_history(client, ROWS)
+    assert refit(client, course).outcome.promoted
+    again = refit(client, course).outcome
+    assert not again.promoted
+    assert again.reason.startswith("not clearly better")
+
+
+def test_a_gain_within_the_margin_is_not_promoted(client):
+    outcome = refit(client, with_history(client, ROWS, refit={"margin": 50})).outcome
+    assert outcome.comparison.log_loss < outcome.comparison.baseline_log_loss
+    assert not outcome.promoted
+
+
+def test_teaching_goes_on_during_a_fit_and_the_new_events_count_afterwards(client, held_fit):
+    (entered, resume), course = held_fit, with_history(client, ROWS)
+    job = client.start_refit(course)
+    assert entered.wait(60)
+    assert client.step(course, "newcomer", item="add", score=1).kind == "practice"
+    assert client.get_refit(course, job.id).state is RefitState.RUNNING
+    resume.set()
+    outcome = client.wait_for_refit(course, job.id, timeout=120).outcome
+    assert (outcome.promoted, outcome.events) == (True, len(ROWS))
+    replayed = oracle.mastery_after(fitted(client, course)["add"], [True])
+    assert client.get_learner(course, "newcomer").skills["add"].mastery == pytest.approx(replayed)
+
+
+def test_a_refit_does_not_override_a_change_made_while_it_ran(client, held_fit):
+    (entered, resume), course = held_fit, with_history(client, ROWS)
+    job = client.start_refit(course)
+    assert entered.wait(60)
+    applied(client, {"add": {"init": 0.9}}, {"new": ["add"]}, id=course)
+    client.record(course, "s1", item="new", score=1)
+    resume.set()
+    outcome = client.wait_for_refit(course, job.id, timeout=120).outcome
+    assert not outcome.promoted
+    assert "changed during the refit" in outcome.reason
+    assert fitted(client, course)["add"]["init"] == 0.9
+
+
+def test_running_a_refit_again_reports_the_first_runs_promotion(client):
+    course = with_history(client, ROWS)
+    job = refit(client, course)
+    assert run_refit(client, course, job, lambda *_: None) == replace(job.outcome, warnings=())
+    assert len(list(client.list_releases(course))) == 2
+
+
+def test_a_refit_that_breaks_is_marked_failed(client, monkeypatch):
+    monkeypatch.setattr(BktFitter, "fit", lambda *_: 1 / 0)
+    job = refit(client, with_history(client, ROWS))
+    assert (job.state, job.outcome.promoted) == (RefitState.FAILED, False)
+    assert "ZeroDivisionError" in job.outcome.reason
+
+
+def test_a_refit_that_keeps_being_cut_short_is_given_up(client, held_fit):
+    (entered, resume), course = held_fit, applied(client)
+    client.start_refit(with_history(client, ROWS))  # keeps the only worker busy
+    assert entered.wait(60)
+    job = client.start_refit(course)
+    for _ in range(3):
+        client._update_refit(
+            course, job.id, RefitUpdate(state=RefitState.RUNNING, new_attempt=True)
+        )
+    resume.set()
+    assert "gave up after 3" in client.wait_for_refit(course, job.id, timeout=120).outcome.reason
+
+
+def test_one_request_id_starts_one_refit_and_an_unknown_model_none(client):
+    course = applied(client, refit={"model": "bkt-f"})
+    assert refit(client, course, request_id="r") == refit(client, course, request_id="r")
+    with pytest.raises(InvalidArgument, match="choose from bkt, bkt-f"):
+        client.start_refit(course, model="magic")
+    assert [(job.model, job.attempts) for job in client.list_refits(course)] == [("bkt-f", 1)]
+
+
+def sweep_one(client, course, monkeypatch):
+    """Sweep, without disturbing other tests' courses, and return the refits once they finish."""
+    monkeypatch.setattr(client, "list_courses", lambda: [client.get_course(course)[0]])
+    schedule.sweep(client)
+    return [client.wait_for_refit(course, j.id, timeout=120) for j in client.list_refits(course)]
+
+
+def test_a_sweep_refits_once_for_each_batch_of_enough_new_events(client, monkeypatch):
+    course = with_history(client, ROWS[:99], refit={"min_new_events": 100})
+    for rows, refits in ((ROWS[:0], 0), (ROWS[99:100], 1), (ROWS[100:199], 1), (ROWS[199:200], 2)):
+        record_rows(client, course, rows)
+        assert len(sweep_one(client, course, monkeypatch)) == refits
+
+
+def test_a_course_can_opt_out_of_the_schedule(client, monkeypatch):
+    assert sweep_one(client, with_history(client, refit={"scheduled": False}), monkeypatch) == []
+
+
+def test_a_sweep_sends_again_a_refit_that_the_broker_lost(client, monkeypatch):
+    course = applied(client)
+    with monkeypatch.context() as patch:
+        patch.setattr("celery.Celery.send_task", lambda *_, **__: None)
+        client.start_refit(course)
+    monkeypatch.setattr(schedule, "LOST_AFTER", timedelta(0))
+    assert [job.state for job in sweep_one(client, course, monkeypatch)] == [RefitState.SUCCEEDED]

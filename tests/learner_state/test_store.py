@@ -1,0 +1,119 @@
+"""The contract that every store keeps."""
+
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tutelage_learner_state.store.base import Append, Appended, Scope, Snapshot, Span
+
+
+@pytest.fixture
+def scope():
+    return Scope(secrets.token_hex(), "course")
+
+
+def log_of(store, scope, learner):
+    return store.read(scope, [Span(learner, 0, 10**6)])[0]
+
+
+def test_a_record_is_written_only_over_what_the_writer_expected(store, scope):
+    assert store.get(scope, "shelf", "name") is None
+    assert not store.swap(scope, "shelf", "name", b"old", b"one")
+    assert store.swap(scope, "shelf", "name", None, b"one\0\xff")
+    assert not store.swap(scope, "shelf", "name", None, b"two")
+    assert not store.swap(scope, "shelf", "name", b"one", b"two")
+    assert store.swap(scope, "shelf", "name", b"one\0\xff", b"two")
+    assert store.swap(scope, "shelf", "other", None, b"three")
+    assert store.get(scope, "shelf", "name") == b"two"
+    assert sorted(store.get_all(scope, "shelf")) == [b"three", b"two"]
+    assert store.get_all(scope, "another shelf") == []
+
+
+def test_one_of_many_racing_swaps_wins(store, scope):
+    with ThreadPoolExecutor(16) as pool:
+        wins = list(pool.map(lambda n: store.swap(scope, "s", "n", None, b"%d" % n), range(16)))
+    assert wins.count(True) == 1
+    assert store.get(scope, "s", "n") == b"%d" % wins.index(True)
+
+
+def test_an_unknown_learner_is_empty_and_reading_or_caching_does_not_create_one(store, scope):
+    assert store.append(scope, [Append("s", 0, cache=b"c")]) == [Appended([], cached=False)]
+    assert store.snapshots(scope, ["s"]) == [Snapshot(0, None)]
+    assert log_of(store, scope, "s") == []
+    assert store.learners(scope, "", 10) == []
+
+
+def test_nothing_asked_is_nothing_returned(store, scope):
+    assert store.snapshots(scope, []) == store.read(scope, []) == store.append(scope, []) == []
+
+
+def test_entries_and_their_cache_are_written_together(store, scope):
+    writes = [
+        Append("s", 0, [("a", b"1"), ("b", b"2")], b"cs"),
+        Append("t", 0, [("a", b"3")], b"ct"),
+    ]
+    assert store.append(scope, writes) == [Appended([None, None], True), Appended([None], True)]
+    assert store.snapshots(scope, ["t", "s"]) == [Snapshot(1, b"ct"), Snapshot(2, b"cs")]
+    spans = [Span("s", 0, 2), Span("s", 1, 2), Span("s", 0, 1), Span("s", 0, 0), Span("s", 2, 9)]
+    assert store.read(scope, spans) == [[b"1", b"2"], [b"2"], [b"1"], [], []]
+
+
+def test_a_repeated_id_returns_the_earlier_entry_and_keeps_the_old_cache(store, scope):
+    store.append(scope, [Append("s", 0, [("a", b"1")], b"old")])
+    write = Append("s", 1, [("a", b"other"), ("b", b"2"), ("b", b"again")], b"new")
+    assert store.append(scope, [write]) == [Appended([b"1", None, b"2"], cached=False)]
+    assert log_of(store, scope, "s") == [b"1", b"2"]
+    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"old")]
+
+
+def test_a_writer_who_is_behind_still_appends_but_does_not_cache(store, scope):
+    store.append(scope, [Append("s", 0, [("a", b"1")], b"first")])
+    assert store.append(scope, [Append("s", 0, [("b", b"2")], b"x")]) == [Appended([None], False)]
+    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"first")]
+    assert not store.append(scope, [Append("s", 1, cache=b"stale")])[0].cached
+    assert store.append(scope, [Append("s", 2, cache=b"fresh")])[0].cached
+    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"fresh")]
+
+
+def test_racing_writers_append_each_id_once(store, scope):
+    def write(number):
+        entry = (str(number % 50), b"%d" % (number % 50))
+        return store.append(scope, [Append("s", 0, [entry])])[0].earlier == [None]
+
+    with ThreadPoolExecutor(16) as pool:
+        assert sum(pool.map(write, range(200))) == 50
+    assert sorted(map(int, log_of(store, scope, "s"))) == list(range(50))
+
+
+def test_ids_are_opaque_and_learners_list_in_byte_order(store, scope):
+    names = [
+        "+",
+        "-",
+        "(a",
+        "[a",
+        "a",
+        "a\0b",
+        "a*",
+        "a:log",
+        "{a}",
+        "é" * 256,
+        "\uffff",
+        "😀",
+        "A",
+    ]
+    store.append(scope, [Append(name, 0, [(name, name.encode())]) for name in names])
+    listed = [(name, 1) for name in sorted(names, key=str.encode)]
+    assert store.learners(scope, "", 100) == listed
+    for position, (name, _) in enumerate(listed):
+        assert store.learners(scope, name, 2) == listed[position : position + 2]
+        assert log_of(store, scope, name) == [name.encode()]
+
+
+def test_tenants_and_courses_never_meet(store, scope):
+    mine = Scope(scope.tenant, "a:b")
+    store.append(mine, [Append("s", 0, [("e", b"1")], b"c")])
+    store.swap(mine, "shelf", "name", None, b"1")
+    for other in (Scope("x", "a:b"), Scope(scope.tenant, "a"), Scope(scope.tenant + ":a", "b")):
+        assert store.snapshots(other, ["s", "b:s"]) == [Snapshot(0, None)] * 2
+        assert store.learners(other, "", 10) == store.get_all(other, "shelf") == []

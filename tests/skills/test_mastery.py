@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.courses import TEXTBOOK, answer, engine
+from tutelage import Options, Practice, StopCause
+from tutelage.core.replay import replay
+
+SKILLS = {"add": TEXTBOOK, "multiply": {**TEXTBOOK, "requires": ["add"]}, "time": TEXTBOOK}
+ITEMS = {
+    "a1": ["add"],
+    "a2": ["add"],
+    "m1": ["multiply"],
+    "mix": ["add", "multiply"],
+    "t1": ["time"],
+}
+ADD_MASTERED = [answer("a1", 1), answer("a2", 1)]
+
+
+def decide(log=(), live=None, **options):
+    live = live or engine(SKILLS, ITEMS)
+    state = replay(live.model, "s", log)
+    return live.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
+
+
+def offered(*arguments, **options):
+    choice = decide(*arguments, **{"top_k": 100} | options)
+    return [action.item for action in (choice.action, *choice.alternatives)]
+
+
+def test_a_skill_waits_for_its_prerequisites():
+    assert offered() == ["a1", "a2", "t1"]
+    assert offered(ADD_MASTERED) == ["m1", "mix", "t1"]
+
+
+def test_top_k_bounds_the_list():
+    assert offered(top_k=2) == ["a1", "a2"]
+
+
+def test_unseen_items_come_first_and_then_the_one_seen_longest_ago():
+    log = [answer("a2", 0), answer("a1", 0)]
+    assert offered(log) == ["t1", "a2", "a1"]
+    assert offered([*log, answer("a2", 0)]) == ["t1", "a1", "a2"]
+
+
+def test_a_goal_brings_in_its_prerequisites_and_nothing_else():
+    assert offered(goal=["multiply"]) == ["a1", "a2"]
+    assert decide(ADD_MASTERED, goal=["add"]).action.cause is StopCause.MASTERED
+
+
+def test_include_and_exclude_narrow_the_choice_and_exclude_wins():
+    assert offered(include=["a2", "t1", "m1"], exclude=["t1"]) == ["a2"]
+
+
+def test_each_skill_can_have_its_own_threshold():
+    skills = {"easy": {**TEXTBOOK, "threshold": 0.9}, "hard": TEXTBOOK}
+    live = engine(skills, {"e": ["easy"], "h": ["hard"]})
+    assert offered([answer("e", 1), answer("h", 1)], live) == ["h"]
+
+
+def test_only_current_practice_items_are_offered():
+    others = {
+        "exam": {"skills": ["add"], "type": "assessment"},
+        "video": {"skills": ["add"], "type": "instruction"},
+        "old": {"skills": ["add"], "retired": True},
+    }
+    assert offered([], engine({"add": {}}, {**others, "q": ["add"]})) == ["q"]
+
+
+def test_mastery_and_p_correct_are_reported_apart():
+    action = decide([answer("a1", 1)]).action
+    assert (action.mastery, action.p_correct) == pytest.approx((0.92, 0.836))
+
+
+@pytest.mark.parametrize(
+    ("log", "teacher", "options", "cause", "names"),
+    [
+        ([answer("a1", 0)] * 3, {"stuck_after": 3}, {}, StopCause.STUCK, "'add'"),
+        ([answer("a1", 0), answer("a2", 0)], {"recycle": False}, {}, StopCause.EXHAUSTED, "'add'"),
+        (ADD_MASTERED, {}, {"exclude": ["m1", "mix"]}, StopCause.EXHAUSTED, "'multiply'"),
+        ([], {}, {"include": ["m1"]}, StopCause.BLOCKED, "'multiply'"),
+    ],
+)
+def test_a_stop_says_which_it_is_and_names_the_skill(log, teacher, options, cause, names):
+    stop = decide(log, engine(SKILLS, ITEMS, teacher=teacher), goal=["multiply"], **options).action
+    assert stop.cause is cause
+    assert stop.reason.startswith(cause)
+    assert stop.reason.endswith(names)
+
+
+def test_a_stuck_skill_leaves_the_others_open_and_a_right_answer_reopens_it():
+    live = engine(SKILLS, ITEMS, teacher={"stuck_after": 3})
+    log = [answer("a1", 0)] * 3
+    assert offered(log, live) == ["t1"]
+    assert "a2" in offered([*log, answer("a1", 1)], live)
+
+
+@st.composite
+def lessons(draw):
+    def some(names, **size):
+        return draw(st.lists(st.sampled_from(names), unique=True, **size)) if names else []
+
+    names = [f"s{i}" for i in range(draw(st.integers(1, 5)))]
+    skills = {
+        name: {"requires": some(names[:i]), "forget": draw(st.sampled_from([0, 0.1, 0.6]))}
+        for i, name in enumerate(names)
+    }
+    items = {f"q{i}": some(names, min_size=1, max_size=3) for i in range(draw(st.integers(1, 8)))}
+    options = {
+        "goal": some(names),
+        "include": some(list(items)),
+        "exclude": some(list(items), max_size=2),
+    }
+    return skills, items, {"recycle": draw(st.booleans()), "stuck_after": 5}, options
+
+
+@given(lessons(), st.sampled_from([0, 0.3, 0.7, 1]), st.integers(0, 99))
+def test_every_course_ends_and_nothing_forbidden_is_ever_offered(lesson, ability, seed):
+    skills, items, teacher, options = lesson
+    live, log, rng = engine(skills, items, teacher=teacher), [], np.random.default_rng(seed)
+    for _ in range(1000):
+        action = decide(log, live, **options).action
+        mastered = live.model.mastered(replay(live.model, "s", log).belief)
+        if not isinstance(action, Practice):
+            break
+        assert action.item in (options["include"] or items)
+        assert action.item not in options["exclude"]
+        assert action.skill in set(items[action.item]) - mastered
+        assert all(set(skills[skill]["requires"]) <= mastered for skill in items[action.item])
+        assert teacher["recycle"] or action.item not in [e.interaction.item_id for e in log]
+        log.append(answer(action.item, rng.random() < ability))
+    assert (action.cause is StopCause.MASTERED) == (set(options["goal"] or skills) <= mastered)

@@ -1,0 +1,66 @@
+"""`tutelage demo`, as installed by someone who has no checkout."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import clean_environment, run
+
+ROOT = Path(__file__).parents[2]
+
+
+def check_story(output):
+    assert "One simulated learner's story" in output
+    assert "Promoted. Better: log loss" in output
+    before, after = (float(line.split()[-1][:-1]) for line in output.splitlines() if "%" in line)
+    assert after < before  # fewer false masteries
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
+    def call(*command, cwd=tmp_path):
+        result = subprocess.run(
+            command, cwd=cwd, env=clean_environment(), capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    copy, programs = tmp_path / "copy", tmp_path / "env" / "bin"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "tutelage-data"))
+    call(sys.executable, "-m", "venv", programs.parent)
+    if source == "wheel":
+        call(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, copy)
+        (target,) = tmp_path.glob("tutelage-*.whl")
+    else:
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+        for arguments in (
+            ("init",),
+            ("add", "."),
+            (*identity, "commit", "--no-gpg-sign", "-m", "copy"),
+        ):
+            call("git", *arguments, cwd=copy)
+        target = f"git+{copy.as_uri()}"
+    call(
+        programs / "pip",
+        "install",
+        "--no-compile",
+        "--constraint",
+        ROOT / "constraints.txt",
+        target,
+    )
+    shutil.rmtree(copy)
+
+    demo = call(programs / "tutelage", "demo")
+    check_story(demo.stdout)
+    assert demo.stderr == ""
+    shutil.rmtree(programs.parent)
+
+
+def test_the_demo_runs_on_redis(own_redis):
+    output = run("demo", "--redis-url", own_redis.url).stdout
+    check_story(output)
+    assert len(own_redis.call("KEYS", "*:log")) == 2001

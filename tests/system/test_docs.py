@@ -1,0 +1,54 @@
+"""The docs' examples, run as they are written."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import tutelage
+from tests.support.courses import simulated_log, write_log
+from tests.support.processes import run
+from tutelage.formats.course_file import read_course
+from tutelage.formats.logs.columns import USUAL_NAMES
+
+ROOT = Path(__file__).parents[2]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    address = serve("--port", 0).address
+    log = write_log(tmp_path / "answers.csv", simulated_log())
+    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
+    commands = [line for line in lines if re.match("tutelage (?!serve)", line)]
+    assert len(commands) >= 8
+    for command in commands:
+        words = shlex.split(command, comments=True)[1:]
+        assert run(*(log if w == log.name else w for w in words), TUTELAGE_ADDRESS=address).stdout
+
+    for name, ending in (("README.md", "is mastered\n"), ("docs/api.md", "\n")):
+        (code,) = blocks(name, "python")
+        command = [sys.executable, "-c", code.replace("127.0.0.1:50051", address)]
+        assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.endswith(
+            ending
+        )
+
+
+def test_the_example_course_is_valid():
+    assert read_course(*blocks("docs/courses.md", "yaml")).id == "fractions"
+
+
+def test_every_export_and_column_name_is_documented():
+    for name in tutelage.__all__:
+        assert getattr(tutelage, name)
+        assert re.search(rf"`(tutelage\.)?{name}`", page("docs/api.md"))
+    for name in " ".join(USUAL_NAMES.values()).split():
+        assert f"`{name}`" in page("docs/logs.md")

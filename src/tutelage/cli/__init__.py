@@ -1,5 +1,6 @@
 """The `tutelage` command. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -51,6 +52,8 @@ for _command in (logs.inspect, logs.fit, logs.evaluate, logs.predict):
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # it would repeat our errors, less clearly
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # ids can hold what the locale cannot
     try:
         app(prog_name="tutelage")
     except TutelageError as error:

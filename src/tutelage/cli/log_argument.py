@@ -55,10 +55,6 @@ class LogSource:
         complain("note", *(f"{self.path}: {note}" for note in log.notes))
         return log
 
-    def protect_from(self, out: Path) -> None:
-        if out.resolve() == self.path.resolve():
-            raise InvalidArgument(f"--out {out} would overwrite the log")
-
 
 def _role_and_name(pair: str) -> tuple[str, str]:
     role, equals, name = pair.partition("=")

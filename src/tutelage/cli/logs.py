@@ -26,6 +26,7 @@ from tutelage.cli.options import (
     setting,
 )
 from tutelage.cli.output import complain, count, emit, progress_bar, table
+from tutelage.core.errors import InvalidArgument
 
 PassScore = Annotated[float, setting("--pass-score", "The least score that counts as right.")]
 
@@ -74,7 +75,7 @@ def fit(
     """Fit a model to a log."""
     from tutelage import batch
 
-    log.protect_from(out)
+    _protect(log.path, out=out)
     graded = batch.grade(log.read(), pass_score)
     started = time.perf_counter()
     with progress_bar("fitting") as bar:
@@ -108,8 +109,7 @@ def predict(
     """Write P(correct) for each answer of a log, from that learner's earlier ones, as CSV."""
     from tutelage.formats.text import replacing
 
-    if out:
-        log.protect_from(out)
+    _protect(log.path, model_file, out=out)
     scores, rows = _predict(model_file, log)
     if out:
         with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
@@ -120,6 +120,11 @@ def predict(
         emit(as_json, {**scores, "predictions": predictions})
     else:
         _write_csv(sys.stdout, rows)
+
+
+def _protect(*inputs: Path, out: Path | None) -> None:
+    if out and out.resolve() in [path.resolve() for path in inputs]:
+        raise InvalidArgument(f"--out {out} would overwrite an input")
 
 
 def _predict(model_file: Path, log: LogSource) -> tuple[dict[str, Any], Iterator[tuple[Any, ...]]]:

@@ -17,6 +17,7 @@ UNTIMED = datetime.min.replace(tzinfo=UTC)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A whole day, because exports often hold local times that carry no zone.
 MAX_CLOCK_LEAD = timedelta(days=1)
+MAX_DURATION_SECONDS = 366 * 86400
 
 
 class _Logged(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -89,8 +90,8 @@ def check_event(event: Event, now: datetime) -> None:
         check_id(event.decision_id, "event.decision_id")
     if event.time is not None:
         check_time(event.time, now)
-    if event.duration is not None and event.duration < 0:
-        raise InvalidArgument("the duration is negative", "event.duration")
+    if event.duration is not None and not 0 <= event.duration <= MAX_DURATION_SECONDS:
+        raise InvalidArgument("the duration is negative, or over a year", "event.duration")
     if isinstance(event.interaction, Answer) and not 0 <= event.interaction.score <= 1:
         raise InvalidArgument(
             f"the score is {event.interaction.score}; it must be from 0 to 1", "event.answer.score"

@@ -51,7 +51,7 @@ class Syllabus:
     def check(self, options: Options) -> None:
         """Refuse options that name what the course does not have."""
         self._goal(options)
-        self._allowed(options)
+        self._listed(options)
 
     def offers(self, belief: bytes, progress: Progress, options: Options) -> Offers | Stop:
         """Everything that may be offered now, or the reason that nothing may."""
@@ -109,12 +109,17 @@ class Syllabus:
                 pending += self._requires[skill]
         return wanted
 
+    def _listed(self, options: Options) -> tuple[list[int], list[int]]:
+        return (
+            [self._model.find_item(item_id, "options.include") for item_id in options.include],
+            [self._model.find_item(item_id, "options.exclude") for item_id in options.exclude],
+        )
+
     def _allowed(self, options: Options) -> Mask:
-        allowed = np.full(len(self._model.course.items), not options.include)
-        for item_id in options.include:
-            allowed[self._model.find_item(item_id, "options.include")] = True
-        for item_id in options.exclude:
-            allowed[self._model.find_item(item_id, "options.exclude")] = False
+        included, excluded = self._listed(options)
+        allowed = np.full(len(self._model.course.items), not included)
+        allowed[included] = True
+        allowed[excluded] = False
         return allowed
 
     def _skills(self, indices: Indices) -> Mask:

@@ -47,7 +47,7 @@ class Event(google.protobuf.message.Message):
 
     @property
     def duration(self) -> google.protobuf.duration_pb2.Duration:
-        """How long the learner spent on it."""
+        """How long the learner spent on it, up to a year."""
 
     @property
     def answer(self) -> global___Answer:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Report, ignore_progress
-from tutelage.formats.logs.delimited import read_delimited
+from tutelage.formats.logs.delimited import find_header, read_delimited
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.logs.three_line import is_three_line, read_three_line
@@ -20,6 +20,7 @@ def read_log(
         text = read_text(path, options.encoding)
         if not text.strip():
             raise InvalidArgument("it is empty")
-        if is_three_line(text) and not options.columns:
+        header = find_header(text, options)
+        if header.fault and is_three_line(text):
             return read_three_line(text, report)
-        return read_delimited(text, options, report)
+        return read_delimited(text, header, options, report)

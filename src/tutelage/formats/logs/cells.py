@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
 # A number is in the coarsest unit that puts it before the year 5000.
 _MICROSECONDS_PER_UNIT = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
-_NO_DATE = datetime(1, 1, 1)  # noqa: DTZ001
+_FILLERS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 
 
 def _number(cell: str) -> float | None:
@@ -95,9 +95,9 @@ class TimeReader:
             return datetime.fromisoformat(cell)
         # dateutil reads "GMT+1" the POSIX way, as an hour behind, which no export means.
         cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", cell)
-        time = parser.parse(cell, default=_NO_DATE, tzinfos=_named_zone)
-        if time.year == _NO_DATE.year:
-            raise ValueError("it has no year")
+        time, other = (parser.parse(cell, default=day, tzinfos=_named_zone) for day in _FILLERS)
+        if time != other:
+            raise ValueError("a part of the date is missing")
         return time
 
     def _date_order(self, cell: str, mark: str) -> DateOrder:

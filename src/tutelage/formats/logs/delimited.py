@@ -25,14 +25,18 @@ Cells = dict[str, str]
 """A row's cells, by role."""
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
+    """A line read as the header, and why it will not do if it will not."""
+
     line: int
     delimiter: str
     names: list[str]
+    fault: str | None
 
 
-def read_delimited(text: str, options: LogOptions, report: Report) -> AnswerLog:
-    header = _find_header(text, options)
+def read_delimited(text: str, header: Header, options: LogOptions, report: Report) -> AnswerLog:
+    if header.fault:
+        raise at_line(header.line, header.fault)
     positions = find_columns(header.names, options.columns)
     times = TimeReader(
         options, lambda: (_when(cells) for _, cells in _rows(text, header, positions))
@@ -83,23 +87,21 @@ def _when(cells: Cells) -> str:
     return f"{date} {time}".strip() if is_clock else time or date
 
 
-def _find_header(text: str, options: LogOptions) -> _Header:
-    """The first line, under any delimiter, that names the columns a log needs."""
+def find_header(text: str, options: LogOptions) -> Header:
+    """The first line, under any delimiter, that names the columns a log needs, or the nearest."""
     check_roles(options.columns)
     opening = io.StringIO(text[: _MAX_TITLE_LINES * _MAX_HEADER_CHARACTERS], newline="")
-    candidates = [
-        _Header(line, delimiter, _split(content[:_MAX_HEADER_CHARACTERS], delimiter))
-        for line, content in enumerate(islice(opening, _MAX_TITLE_LINES), 1)
-        for delimiter in _DELIMITERS
-    ]
-    for header in candidates:
-        if header_fault(header.names, options.columns) is None:
-            return header
-    nearest = max(
-        candidates,
-        key=lambda header: (len(find_columns(header.names, options.columns)), len(header.names)),
+    misses = []
+    for line, content in enumerate(islice(opening, _MAX_TITLE_LINES), 1):
+        splits = {mark: _split(content[:_MAX_HEADER_CHARACTERS], mark) for mark in _DELIMITERS}
+        for delimiter, names in sorted(splits.items(), key=lambda split: -len(split[1])):
+            header = Header(line, delimiter, names, header_fault(names, options.columns))
+            if header.fault is None:
+                return header
+            misses.append(header)
+    return max(
+        misses, key=lambda h: (len(h.names) > 2, len(find_columns(h.names, options.columns)))
     )
-    raise at_line(nearest.line, header_fault(nearest.names, options.columns))
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -107,20 +109,20 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _rows(text: str, header: _Header, positions: dict[str, int]) -> Iterator[tuple[int, Cells]]:
+def _rows(text: str, header: Header, positions: dict[str, int]) -> Iterator[tuple[int, Cells]]:
     """Each row after the header, but for empty ones and repeats of the header, with its line."""
     body = islice(io.StringIO(text, newline=""), header.line, None)
     reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    width = max(position for position, name in enumerate(header.names) if name) + 1
+    width = len(header.names)
     line = header.line + 1
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
-            if any(cells[max(width, len(header.names)) :]):
+            if any(cells[width:]):
                 raise at_line(line, f"it has {len(cells)} cells, and the header has {width}")
-            if any(cells) and cells != header.names:
-                cells += [""] * (width - len(cells))
-                yield line, {role: cells[position] for role, position in positions.items()}
+            by_role = {role: cells[at] if at < len(cells) else "" for role, at in positions.items()}
+            if any(by_role.values()) and cells != header.names:
+                yield line, by_role
             line = header.line + reader.line_num + 1
     except csv.Error as error:
         raise at_line(line, f"{error}; check its quotation marks") from None

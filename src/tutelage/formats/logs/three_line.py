@@ -10,12 +10,13 @@ from tutelage.formats.logs.cells import read_score
 from tutelage.formats.logs.table import AnswerLog, LogBuilder, Row
 from tutelage.formats.text import at_line
 
-_OPENING = re.compile(r'[\s,;"]*\d+[ \t,;"]*[\r\n]\s*[^\r\n]+[\r\n]\s*[\d., \t;"]+(?:[\r\n]|$)')
+_LONE_COUNT = re.compile(r'(?:^|[\r\n])[ "]*\d+[ \t,;"]*[\r\n]')
+_OPENING_CHARACTERS = 10_000
 _CELL = re.compile(r'[^,;\t"]+')
 
 
 def is_three_line(text: str) -> bool:
-    return _OPENING.match(text) is not None
+    return _LONE_COUNT.search(text[:_OPENING_CHARACTERS]) is not None
 
 
 def read_three_line(text: str, report: Report) -> AnswerLog:
@@ -25,12 +26,12 @@ def read_three_line(text: str, report: Report) -> AnswerLog:
         for line, content in enumerate(text.splitlines(), 1)
     )
     lines = [(line, cells) for line, cells in split if cells]
-    if len(lines) % 3:
-        raise at_line(lines[-1][0], "the file ends in the middle of a learner's three lines")
     # Of the cells rather than the bytes, so that saving the file another way renames no one.
     file_id = derive_id(*(",".join(cells) for _, cells in lines))
     log = LogBuilder()
     for start in range(0, len(lines), 3):
+        if start + 3 > len(lines):
+            raise at_line(lines[-1][0], "the file ends in the middle of a learner's three lines")
         (line, count), (_, skills), (outcome_line, outcomes) = lines[start : start + 3]
         if count != [str(len(skills))] or len(skills) != len(outcomes):
             raise at_line(

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.timestamp_pb2 import Timestamp
 from msgspec import Struct
 
@@ -19,7 +20,9 @@ StructT = TypeVar("StructT", bound=Struct)
 
 
 def to_message(struct: Struct, message_type: type[MessageT]) -> MessageT:
-    return message_type(**_arguments(struct, message_type.DESCRIPTOR))
+    fields = message_type.DESCRIPTOR.fields_by_name
+    values = msgspec.structs.asdict(struct).items()
+    return message_type(**{name: _argument(value, fields[name]) for name, value in values})
 
 
 def from_message(message: Message, struct_type: type[StructT]) -> StructT:
@@ -41,15 +44,10 @@ def _prefix(descriptor: EnumDescriptor) -> str:
     return str(descriptor.values[0].name).removesuffix("UNSPECIFIED")
 
 
-def _arguments(struct: Struct, descriptor: Any) -> dict[str, Any]:
-    fields = msgspec.structs.asdict(struct).items()
-    return {name: _argument(value, descriptor.fields_by_name[name]) for name, value in fields}
-
-
 def _argument(value: Any, field: Any) -> Any:
     match value:
         case Struct():
-            return _arguments(value, field.message_type)
+            return to_message(value, GetMessageClass(field.message_type))
         case Enum():
             return enum_number(value, field.enum_type)
         case datetime():

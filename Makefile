@@ -9,7 +9,7 @@ export PYTHON
 demo: .venv/.installed
 	@$(BIN)/tutelage demo $(ARGS)
 
-# The tests decide what a missing tool means: a loud skip, or with CI=true a failure.
+# The tests decide what a missing tool means: a skip, or for Redis with CI=true a failure.
 test: .venv/.installed-dev
 	-@scripts/get-tool redis-server
 	-@scripts/get-tool grpcurl

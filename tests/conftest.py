@@ -27,26 +27,24 @@ def find_tool(name):
     return shutil.which(name) or shutil.which(name, path=TOOLS)
 
 
-def require_tool(name):
-    if path := find_tool(name):
-        return path
-    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return give_up(f"{name} is not on PATH, and scripts/get-tool has not fetched it")
-
-
 def pytest_terminal_summary(terminalreporter):
     if not find_tool("redis-server"):
         terminalreporter.write_sep("!", "NO redis-server: THE REDIS TESTS DID NOT RUN", red=True)
+    if not os.environ.get("TUTELAGE_DATASETS"):
+        terminalreporter.write_sep(
+            "!", "no TUTELAGE_DATASETS: no test ran on real data", yellow=True
+        )
 
 
 @pytest.fixture(scope="session")
 def redis_binary():
-    return require_tool("redis-server")
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return find_tool("redis-server") or give_up("there is no redis-server on PATH or in .tools")
 
 
 @pytest.fixture(scope="session")
 def grpcurl():
-    return require_tool("grpcurl")
+    return find_tool("grpcurl") or pytest.skip("there is no grpcurl on PATH or in .tools")
 
 
 @pytest.fixture(scope="session")

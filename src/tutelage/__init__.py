@@ -21,26 +21,49 @@ if TYPE_CHECKING:
         Unavailable,
     )
     from tutelage.core.events import UNTIMED, Answer, Event, Receipt, View
-    from tutelage.core.learners import Learner, SkillState
-    from tutelage.core.releases import Refit, RefitState, Release
+    from tutelage.core.learners import Learner, LearnerSummary, SkillState
+    from tutelage.core.releases import (
+        Applied,
+        Bundle,
+        Change,
+        Comparison,
+        CourseInfo,
+        Model,
+        Promotion,
+        Provenance,
+        Refit,
+        RefitOutcome,
+        RefitState,
+        Release,
+    )
 
 __all__ = [
     "UNTIMED",
     "Aborted",
     "AlreadyExists",
     "Answer",
+    "Applied",
+    "Bundle",
+    "Change",
     "Client",
+    "Comparison",
+    "CourseInfo",
     "DeadlineExceeded",
     "Decision",
     "Event",
     "FailedPrecondition",
     "InvalidArgument",
     "Learner",
+    "LearnerSummary",
+    "Model",
     "NotFound",
     "Options",
     "Practice",
+    "Promotion",
+    "Provenance",
     "Receipt",
     "Refit",
+    "RefitOutcome",
     "RefitState",
     "Release",
     "ResourceExhausted",

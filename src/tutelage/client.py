@@ -12,8 +12,8 @@ from typing import Any, Self
 import msgspec
 
 from tutelage.core.actions import Decision, Options, Turn
-from tutelage.core.errors import DeadlineExceeded, TutelageError
-from tutelage.core.events import Answer, Event, Receipt, View
+from tutelage.core.errors import DeadlineExceeded, InvalidArgument, TutelageError
+from tutelage.core.events import Answer, Event, Interaction, Receipt, View
 from tutelage.core.learners import Learner, LearnerSummary
 from tutelage.core.releases import (
     Applied,
@@ -22,7 +22,6 @@ from tutelage.core.releases import (
     Model,
     Provenance,
     Refit,
-    RefitUpdate,
     Release,
 )
 from tutelage.formats.model_file import ModelFile
@@ -106,6 +105,7 @@ class Client:
         *,
         item: str,
         score: float | None = None,
+        viewed: bool = False,
         event_id: str | None = None,
         at: datetime | None = None,
         attempt: int = 1,
@@ -120,8 +120,10 @@ class Client:
         """`record` and then `next_action`, in one call."""
         options = options_message(Options(goal=goal, include=include, exclude=exclude, top_k=top_k))
         request = policy_pb2.StepRequest(course_id=course, learner_id=learner, options=options)
-        event = _event(item, score, event_id, at, attempt, hints, duration, decision_id)
-        write_event(event, request.event)
+        interaction = _interaction(item, score, viewed, attempt, hints)
+        write_event(
+            Event(_make_id(event_id), interaction, at, duration, decision_id), request.event
+        )
         response = self._policy.Step(request, timeout=self._timeout)
         return read_decision(response.decision, read_receipt(response.receipt))
 
@@ -156,6 +158,7 @@ class Client:
         *,
         item: str,
         score: float | None = None,
+        viewed: bool = False,
         event_id: str | None = None,
         at: datetime | None = None,
         attempt: int = 1,
@@ -163,10 +166,11 @@ class Client:
         duration: float | None = None,
         decision_id: str = "",
     ) -> Receipt:
-        """Record an answer or, with no score, that an item was shown.
+        """Record an answer, or that an item was shown.
 
         Args:
             score: From 0 to 1.
+            viewed: In place of a score: the item was shown, and not answered.
             event_id: Pass your own to make repeats of this whole call harmless.
             at: When it happened, with a time zone. The default is now.
             attempt: Which try at this showing of the item it is.
@@ -175,8 +179,10 @@ class Client:
             decision_id: The decision that led to it.
         """
         request = pb.RecordEventRequest(course_id=course, learner_id=learner)
-        event = _event(item, score, event_id, at, attempt, hints, duration, decision_id)
-        write_event(event, request.event)
+        interaction = _interaction(item, score, viewed, attempt, hints)
+        write_event(
+            Event(_make_id(event_id), interaction, at, duration, decision_id), request.event
+        )
         return read_receipt(self._state.RecordEvent(request, timeout=self._timeout).receipt)
 
     def record_batch(self, course: str, rows: Iterable[tuple[str, Event]]) -> list[Receipt]:
@@ -193,6 +199,8 @@ class Client:
 
         The stream has no deadline and is not retried: send again what has no receipt.
         """
+        if batch_size < 1:
+            raise InvalidArgument("batch_size must be at least 1", "batch_size")
         failures: list[Exception] = []
 
         def requests(source: Iterator[tuple[str, Event]]) -> Iterator[pb.StreamEventsRequest]:
@@ -286,7 +294,7 @@ class Client:
         file = ModelFile(model=model) if isinstance(model, Model) else ModelFile.read(Path(model))
         first = pb.PublishReleaseRequest(
             course_id=course,
-            request_id=request_id or _fresh_id(),
+            request_id=_make_id(request_id),
             provenance=to_message(provenance or file.provenance, catalogue_pb2.Provenance),
         )
         pieces = documents.split(first, file.text())
@@ -301,7 +309,7 @@ class Client:
             course_id=course,
             release_id=release,
             expected_release_id=expected,
-            request_id=_fresh_id(),
+            request_id=_make_id(),
             actor=actor,
         )
         response = self._state.PromoteRelease(request, timeout=self._timeout)
@@ -310,7 +318,7 @@ class Client:
     def rollback_release(self, course: str, *, expected: str = "", actor: str = "") -> Release:
         """Undo the latest change of parameters or teacher, and return the release now live."""
         request = pb.RollbackReleaseRequest(
-            course_id=course, expected_release_id=expected, request_id=_fresh_id(), actor=actor
+            course_id=course, expected_release_id=expected, request_id=_make_id(), actor=actor
         )
         response = self._state.RollbackRelease(request, timeout=self._timeout)
         return from_message(response.release, Release)
@@ -322,7 +330,7 @@ class Client:
     ) -> Refit:
         """Queue a refit. The default model is the course's refit model, or else the live one."""
         request = pb.StartRefitRequest(
-            course_id=course, model=model, seed=seed, request_id=request_id or _fresh_id()
+            course_id=course, model=model, seed=seed, request_id=_make_id(request_id)
         )
         return from_message(self._state.StartRefit(request, timeout=self._timeout).refit, Refit)
 
@@ -356,12 +364,6 @@ class Client:
             time.sleep(_POLL_SECONDS)
         return status
 
-    def _update_refit(self, course: str, refit: str, update: RefitUpdate) -> Refit:
-        """For the fitter alone."""
-        request = to_message(update, pb.UpdateRefitRequest)
-        request.course_id, request.refit_id = course, refit
-        return from_message(self._state.UpdateRefit(request, timeout=self._timeout).refit, Refit)
-
     def _pages(self, method: Callable[..., Any], request: paging.PageRequest) -> Iterator[Any]:
         request.page_size = paging.MAX_EVENTS  # each listing lowers it to its own maximum
         while True:
@@ -372,23 +374,19 @@ class Client:
             request.page_token = page.next_page_token
 
 
-def _fresh_id() -> str:
-    return secrets.token_urlsafe(12)
+def _make_id(given: str | None = None) -> str:
+    """The caller's id if there is one, and otherwise a fresh one."""
+    return secrets.token_urlsafe(12) if given is None else given
 
 
-def _event(
-    item: str,
-    score: float | None,
-    event_id: str | None,
-    at: datetime | None,
-    attempt: int,
-    hints: int,
-    duration: float | None,
-    decision_id: str,
-) -> Event:
-    interaction = View(item) if score is None else Answer(item, score, attempt, hints)
-    event_id = _fresh_id() if event_id is None else event_id
-    return Event(event_id, interaction, at, duration, decision_id)
+def _interaction(
+    item: str, score: float | None, viewed: bool, attempt: int, hints: int
+) -> Interaction:
+    if viewed == (score is not None):
+        raise InvalidArgument(
+            "give either a score, or say that the item was only viewed", "event.answer.score"
+        )
+    return View(item) if score is None else Answer(item, score, attempt, hints)
 
 
 def _write_rows(

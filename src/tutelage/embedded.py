@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from tutelage.broker import IN_PROCESS, celery_app
-from tutelage.client import Client
 from tutelage.rpc.links import DirectLink
 from tutelage.rpc.server import DEFAULT_THREADS, serving
+from tutelage_fitter.client import FitterClient
 from tutelage_fitter.roles import scheduler_thread, worker_thread
 from tutelage_fitter.schedule import resume_unfinished
 from tutelage_learner_state.servicer import LearnerStateServicer
@@ -37,7 +37,7 @@ def serve_all(
         address = running.enter_context(serving(servicers, host, port, threads))
         running.enter_context(worker_thread(celery, link))
         if resume_refits:
-            resume_unfinished(Client(link))
+            resume_unfinished(FitterClient(link))
         if refit_interval:
             running.enter_context(scheduler_thread(celery, refit_interval))
         yield address

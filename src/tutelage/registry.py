@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tutelage.core.courses import Course, CourseError
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import FailedPrecondition, InvalidArgument, quote
 from tutelage.core.protocols import Kind
 from tutelage.core.releases import Bundle
 from tutelage.skills.kind import SkillsKind
@@ -42,6 +42,12 @@ class Engine:
     def __init__(self, release_id: str, bundle: Bundle) -> None:
         self.release_id = release_id
         self.bundle = bundle
-        self.kind = KINDS[bundle.model.kind]
-        self.course: Course = self.kind.load(bundle.course)
-        self.model, self.teacher = self.kind.assemble(self.course, bundle)
+        try:
+            self.kind = KINDS[bundle.model.kind]
+            self.course: Course = self.kind.load(bundle.course)
+            check_model_name(bundle.model.kind, bundle.model.name)
+            self.model, self.teacher = self.kind.assemble(self.course, bundle)
+        except (KeyError, InvalidArgument) as error:  # it passed its checks when it was made
+            raise FailedPrecondition(
+                f"the release {release_id} needs a newer Tutelage: {error}"
+            ) from error

@@ -39,7 +39,7 @@ def test_a_lesson_from_the_command_line(cli, refused, tmp_path):
     assert cli("learner", "list", name)["learners"] == [{"id": "s", "events": 2}]
 
     assert "from 0 to 1" in refused("record", name, "s", "--item", "q1", "--score", "nan")
-    assert "--score" in refused("record", name, "s", "--item", "q1")
+    assert "either a score" in refused("record", name, "s", "--item", "q1")
     file.write_text(file.read_text().replace('"requires"', '"needs"'))
     assert f"{file}: line 14: skills[1].needs" in refused("course", "apply", file)
 

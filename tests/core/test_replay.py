@@ -46,10 +46,10 @@ def test_a_state_from_another_algorithm_version_is_not_used():
 
 
 def test_dice_depend_on_seed_position_and_purpose_and_on_nothing_else():
-    def draw(seed, position, purpose, ahead=0):
-        return Dice(seed, position).generator(purpose, ahead).random()
+    def draw(seed, position, purpose):
+        return Dice(seed, position).generator(purpose).random()
 
-    assert draw("a", 3, "teach") == draw("a", 1, "teach", ahead=2)
+    assert draw("a", 3, "teach") == draw("a", 3, "teach")
     others = {
         draw("a", 3, "teach"),
         draw("b", 3, "teach"),

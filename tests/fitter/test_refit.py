@@ -16,10 +16,12 @@ from tests.support.courses import (
     simulated_log,
     with_history,
 )
+from tests.support.courses import course as course_file
 from tutelage import InvalidArgument, RefitState
 from tutelage.core.releases import RefitUpdate
 from tutelage.skills.fitting import BktFitter
 from tutelage_fitter import schedule
+from tutelage_fitter.client import FitterClient
 from tutelage_fitter.promotion import is_held_out
 from tutelage_fitter.refit import run_refit
 
@@ -32,6 +34,12 @@ def answers_of(learner, skill):
 
 def fitted(client, course, release=""):
     return client.get_release(course, release)[1].model.parameters["skills"]
+
+
+@pytest.fixture
+def client(address):
+    with FitterClient(address, timeout=60) as connected:
+        yield connected
 
 
 @pytest.fixture
@@ -153,17 +161,17 @@ def test_teaching_goes_on_during_a_fit_and_the_new_events_count_afterwards(clien
     assert client.get_learner(course, "newcomer").skills["add"].mastery == pytest.approx(replayed)
 
 
-def test_a_refit_does_not_override_a_change_made_while_it_ran(client, held_fit):
+def test_a_refit_starts_over_against_a_release_that_went_live_while_it_ran(client, held_fit):
     (entered, resume), course = held_fit, with_history(client, ROWS)
     job = client.start_refit(course)
     assert entered.wait(60)
-    applied(client, {"add": {"init": 0.9}}, {"new": ["add"]}, id=course)
+    edited = client.apply_course(course_file({"add": {}}, {"new": ["add"]}, id=course)).course
     client.record(course, "s1", item="new", score=1)
     resume.set()
     outcome = client.wait_for_refit(course, job.id, timeout=120).outcome
-    assert not outcome.promoted
-    assert "changed during the refit" in outcome.reason
-    assert fitted(client, course)["add"]["init"] == 0.9
+    assert (outcome.promoted, outcome.events) == (True, len(ROWS) + 1)
+    assert outcome.comparison.baseline_id == edited.release_id
+    assert client.next_action(course, "newcomer").item == "new"
 
 
 def test_running_a_refit_again_reports_the_first_runs_promotion(client):
@@ -186,9 +194,7 @@ def test_a_refit_that_keeps_being_cut_short_is_given_up(client, held_fit):
     assert entered.wait(60)
     job = client.start_refit(course)
     for _ in range(3):
-        client._update_refit(
-            course, job.id, RefitUpdate(state=RefitState.RUNNING, new_attempt=True)
-        )
+        client.update_refit(course, job.id, RefitUpdate(state=RefitState.RUNNING, new_attempt=True))
     resume.set()
     assert "gave up after 3" in client.wait_for_refit(course, job.id, timeout=120).outcome.reason
 

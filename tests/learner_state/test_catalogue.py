@@ -3,22 +3,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.skills import oracle
-from tests.support.courses import PLANTED, TEXTBOOK, applied, course
+from tests.support.courses import (
+    PLANTED,
+    TEXTBOOK,
+    applied,
+    course,
+    go_live,
+    live_parameters,
+    model,
+)
 from tutelage import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from tutelage.core.releases import Change, Model
-
-
-def model(**changes):
-    skills = {name: {**own, "answers": 100, **changes} for name, own in PLANTED.items()}
-    return Model(kind="skills", name="bkt", parameters={"pooled": skills["add"], "skills": skills})
-
-
-def go_live(client, course_id, **changes):
-    return client.promote_release(course_id, client.publish_release(course_id, model(**changes)).id)
-
-
-def live_parameters(client, course_id, skill="add"):
-    return client.get_release(course_id)[1].model.parameters["skills"][skill]
 
 
 def test_applying_the_same_file_or_the_stored_definition_changes_nothing(client):
@@ -146,6 +141,29 @@ def test_rollback_undoes_parameters_that_a_file_declared(client):
     applied(client, {"a": {"init": 0.8}}, {"q": ["a"]}, id=name)
     client.rollback_release(name)
     assert client.get_learner(name, "s").skills["a"].mastery == 0.3
+
+
+def test_one_rollback_undoes_a_promotion_that_was_repeated(client):
+    name = applied(client)
+    release = client.publish_release(name, model())
+    applied(client, id=name, title="Edited")
+    for _ in range(2):
+        client.promote_release(name, release.id)
+    client.rollback_release(name)
+    assert live_parameters(client, name)["init"] == TEXTBOOK["init"]
+
+
+def test_the_same_file_again_does_not_undo_a_rollback_and_says_so(client):
+    values = course({"a": {"init": 0.8}}, {"q": ["a"]}, teacher={"recycle": False})
+    applied(client, {"a": {}}, {"q": ["a"]}, id=values["id"])
+    assert client.apply_course(values).warnings == ()
+    client.rollback_release(values["id"])
+    again = client.apply_course(values)
+    assert again.changes == ()
+    assert [warning.split("the file's ")[1] for warning in again.warnings] == [
+        "teacher",
+        "parameters: 'a'",
+    ]
 
 
 def test_of_racing_promotions_from_one_release_exactly_one_wins(client):

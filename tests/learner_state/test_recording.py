@@ -105,8 +105,9 @@ def test_the_log_keeps_every_raw_value(client):
 
 def test_an_event_with_no_time_gets_its_arrival_time(client):
     course, before = applied(client), datetime.now(UTC)
-    client.record(course, "s", item="q1", score=1)
+    client.record(course, "s", item="q1", viewed=True)
     ((_, event),) = client.list_events(course)
+    assert event.interaction == View("q1")
     assert before <= event.time <= datetime.now(UTC)
 
 
@@ -128,6 +129,8 @@ def test_ids_are_opaque(client):
         ({"score": float("inf")}, "event.answer.score", "from 0 to 1"),
         ({"score": 1.01}, "event.answer.score", "from 0 to 1"),
         ({"score": -0.01}, "event.answer.score", "from 0 to 1"),
+        ({"score": None}, "event.answer.score", "either a score"),
+        ({"viewed": True}, "event.answer.score", "either a score"),
         ({"attempt": 0}, "event.answer.attempt", "from 1"),
         ({"learner": ""}, "learner_id", "empty"),
         ({"learner": "é" * 257}, "learner_id", "514 bytes; the limit is 512"),
@@ -135,7 +138,7 @@ def test_ids_are_opaque(client):
         ({"event_id": "e" * 513}, "event.id", "the limit is 512"),
         ({"decision_id": "d" * 513}, "event.decision_id", "the limit is 512"),
         ({"course": ""}, "course_id", "empty"),
-        ({"at": datetime.now(UTC) + timedelta(days=2)}, "event.time", "in the future"),
+        ({"at": datetime.now(UTC) + timedelta(hours=3)}, "event.time", "in the future"),
         ({"at": datetime(1969, 1, 1, tzinfo=UTC)}, "event.time", "before 1970"),
         ({"at": START.replace(tzinfo=None)}, "event.time", "no time zone"),
         ({"duration": -1}, "event.duration", "negative"),

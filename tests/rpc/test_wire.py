@@ -2,17 +2,22 @@
 
 import json
 import subprocess
+import threading
 
 import grpc
 import pytest
 from google.rpc import error_details_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
 from grpc_status import rpc_status
 
-from tests.learner_state.test_catalogue import go_live, live_parameters
-from tests.support.courses import answer, applied, course
+from tests.support.courses import answer, applied, course, go_live, live_parameters, model
 from tests.support.processes import wait_until
-from tutelage import Event, View
+from tutelage import Client, Event, Provenance, ResourceExhausted, View
+from tutelage.embedded import serve_all
+from tutelage.formats.model_file import ModelFile
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 
@@ -148,3 +153,36 @@ def test_health_follows_the_store(own_redis, serve):
         wait_until(lambda: status() == statuses.NOT_SERVING)
         own_redis.start()
         wait_until(lambda: status() == statuses.SERVING)
+
+
+def test_reflection_lists_both_services(address):
+    with grpc.insecure_channel(address) as channel:
+        services = ProtoReflectionDescriptorDatabase(channel).get_services()
+    assert {"tutelage.v1.LearnerStateService", "tutelage.v1.PolicyService"} <= set(services)
+
+
+def test_idle_streams_cannot_starve_other_calls(store):
+    hang_up = threading.Event()
+
+    def one_event_then_silence():
+        yield "s", answer("q1", 1)
+        hang_up.wait(60)
+
+    with serve_all(store, threads=2, resume_refits=False) as address, Client(address) as client:
+        name = applied(client)
+        streams = [client.record_stream(name, one_event_then_silence()) for _ in range(3)]
+        assert next(streams[0]).error is next(streams[1]).error is None
+        with pytest.raises(ResourceExhausted, match="too many streams"):
+            next(streams[2])
+        assert client.get_learner(name, "s").events == 2
+        hang_up.set()
+        assert list(streams[0]) == list(streams[1]) == []
+        assert len(list(client.record_stream(name, one_event_then_silence()))) == 1
+
+
+def test_provenance_that_no_message_could_hold_is_not_stored(client, stub):
+    name = applied(client)
+    document = ModelFile(model=model(), provenance=Provenance(seed=-1)).text()
+    with pytest.raises(grpc.RpcError, match="INVALID_ARGUMENT"):
+        stub.PublishRelease(iter([pb.PublishReleaseRequest(course_id=name, document=document)]))
+    assert len(list(client.list_releases(name))) == 1

@@ -96,6 +96,19 @@ def test_a_stuck_skill_leaves_the_others_open_and_a_right_answer_reopens_it():
     assert "a2" in offered([*log, answer("a1", 1)], live)
 
 
+def test_a_skill_that_practice_cannot_teach_ends_stuck_and_never_mastered():
+    live = engine({"a": {"init": 0, "learn": 0}}, {"q": ["a"]}, teacher={"stuck_after": 3})
+    assert offered([answer("q", 1)] * 2, live) == ["q"]
+    assert decide([answer("q", 1)] * 3, live).action.cause is StopCause.STUCK
+
+
+def test_a_goal_reaches_prerequisites_behind_a_mastered_one():
+    skills = {"a": {}, "b": {**TEXTBOOK, "requires": ["a"]}, "c": {"requires": ["b"]}}
+    live, log = engine(skills, {"a": ["a"], "b": ["b"], "c": ["b", "c"]}), [answer("b", 1)] * 2
+    assert offered(log, live, goal=["c"]) == ["a"]
+    assert decide(log, live, goal=["b"]).action.cause is StopCause.MASTERED
+
+
 @st.composite
 def lessons(draw):
     def some(names, **size):

@@ -91,12 +91,21 @@ def test_the_threshold_is_tested_before_forgetting():
 
 
 @given(PARAMETERS)
-def test_right_answers_end_in_mastery_even_where_the_threshold_is_out_of_reach(parameters):
-    assert standing(answers(*[1] * 31), parameters).mastered
+def test_right_answers_end_in_mastery_unless_they_cannot_even_reach_even_odds(parameters):
+    before_last = {**parameters, "init": oracle.mastery_after(parameters, [True] * 29), "forget": 0}
+    peak = oracle.mastery_after(before_last, [True])
+    assume(abs(peak - 0.5) > 1e-6)
+    assert standing(answers(*[1] * 30), parameters).mastered == (peak > 0.5)
+
+
+def test_forty_wrong_answers_lose_mastery_under_any_threshold():
+    sticky = {"init": 0.5, "learn": 0.7, "guess": 0.3, "slip": 0.2, "threshold": 0.6}
+    assert standing(answers(1, *[0] * 39), sticky).mastered
+    assert not standing(answers(1, *[0] * 40), sticky).mastered
 
 
 def test_an_unreachable_threshold_still_takes_a_run_of_right_answers():
-    foggy = {"init": 0.1, "learn": 0.05, "guess": 0.45, "slip": 0.3, "forget": 0.2}
+    foggy = {"init": 0.1, "learn": 0.05, "guess": 0.35, "slip": 0.3, "forget": 0.2}
     assert not standing(answers(1, 1, 1), foggy).mastered
     assert standing(answers(*[1] * 15), foggy).mastered
 

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from tests.skills import oracle
-from tutelage import Answer, Event
+from tutelage import Answer, Event, Model
 from tutelage.registry import KINDS, Engine, parse_course
 
 TEXTBOOK = {"init": 0.5, "learn": 0.2, "guess": 0.1, "slip": 0.1}
@@ -86,3 +86,16 @@ def record_rows(client, course_id, rows):
 def refit(client, course_id, **keywords):
     job = client.start_refit(course_id, **keywords)
     return client.wait_for_refit(course_id, job.id, timeout=120)
+
+
+def model(**changes):
+    skills = {name: {**own, "answers": 100, **changes} for name, own in PLANTED.items()}
+    return Model(kind="skills", name="bkt", parameters={"pooled": skills["add"], "skills": skills})
+
+
+def go_live(client, course_id, **changes):
+    return client.promote_release(course_id, client.publish_release(course_id, model(**changes)).id)
+
+
+def live_parameters(client, course_id, skill="add"):
+    return client.get_release(course_id)[1].model.parameters["skills"][skill]

@@ -1,6 +1,7 @@
 """One refit, from the log to a verdict."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,12 +15,26 @@ from tutelage.registry import Engine
 from tutelage_fitter.promotion import compare, is_held_out, shortage, verdict
 from tutelage_fitter.snapshot import Snapshot
 
+_ROUNDS = 3
+
 Stage = Callable[[str, float, float, float], None]
 """Told a stage's name, the share of the refit at which it starts and ends, and how far it is."""
 
 
 def run_refit(client: Client, course_id: str, refit: Refit, stage: Stage) -> RefitOutcome:
-    """Fit, compare, publish and perhaps promote. Running it again does no harm."""
+    """Fit, compare, publish and perhaps promote. Running it again does no harm.
+
+    If the live release changes meanwhile, the comparison is void, so the refit starts over.
+    """
+    for _ in range(_ROUNDS):
+        with suppress(Aborted):
+            return _challenge_live_release(client, course_id, refit, stage)
+    raise Aborted(f"the live release changed during each of {_ROUNDS} tries")
+
+
+def _challenge_live_release(
+    client: Client, course_id: str, refit: Refit, stage: Stage
+) -> RefitOutcome:
     # The snapshot comes first, so that the release read after it knows every item in it.
     snapshot = Snapshot(client, course_id)
     release, bundle = client.get_release(course_id)
@@ -64,10 +79,6 @@ def run_refit(client: Client, course_id: str, refit: Refit, stage: Stage) -> Ref
     )
     promoted, reason = verdict(settings, scores)
     if promoted:
-        try:
-            client.promote_release(
-                course_id, published.id, expected=live.release_id, actor=f"refit {refit.id}"
-            )
-        except Aborted:
-            promoted, reason = False, "the live release changed during the refit; run it again"
+        actor = f"refit {refit.id}"
+        client.promote_release(course_id, published.id, expected=live.release_id, actor=actor)
     return outcome(reason=reason, promoted=promoted, release_id=published.id, comparison=scores)

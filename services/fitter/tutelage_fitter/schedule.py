@@ -3,17 +3,17 @@
 import logging
 from datetime import UTC, datetime, timedelta
 
-from tutelage.client import Client
 from tutelage.core.courses import RefitSettings, validate
 from tutelage.core.errors import TutelageError
 from tutelage.core.releases import RefitState, RefitUpdate
+from tutelage_fitter.client import FitterClient
 
 LOST_AFTER = timedelta(minutes=10)
 
 _log = logging.getLogger(__name__)
 
 
-def sweep(client: Client) -> None:
+def sweep(client: FitterClient) -> None:
     """Start a refit for each course that is due one. One course's trouble stops no other."""
     for course in client.list_courses():
         try:
@@ -23,7 +23,7 @@ def sweep(client: Client) -> None:
             _log.warning("Could not sweep the course %r: %s", course.id, error)
 
 
-def resume_unfinished(client: Client) -> None:
+def resume_unfinished(client: FitterClient) -> None:
     """Queue every unfinished refit again, for a broker that is known to have lost them."""
     try:
         for course in client.list_courses():
@@ -32,16 +32,16 @@ def resume_unfinished(client: Client) -> None:
         _log.warning("Unfinished refits must wait for a sweep: %s", error)
 
 
-def _resend_lost(client: Client, course_id: str, silence: timedelta) -> bool:
+def _resend_lost(client: FitterClient, course_id: str, silence: timedelta) -> bool:
     """Queue again the unfinished refits that have gone quiet, and say if any is unfinished."""
     unfinished = [refit for refit in client.list_refits(course_id) if not refit.state.final]
     for refit in unfinished:
         if datetime.now(UTC) - refit.update_time >= silence:
-            client._update_refit(course_id, refit.id, RefitUpdate(state=RefitState.QUEUED))
+            client.update_refit(course_id, refit.id, RefitUpdate(state=RefitState.QUEUED))
     return bool(unfinished)
 
 
-def _start_if_due(client: Client, course_id: str) -> None:
+def _start_if_due(client: FitterClient, course_id: str) -> None:
     _, definition = client.get_course(course_id)
     settings = validate(RefitSettings, definition["refit"])
     if not settings.scheduled:

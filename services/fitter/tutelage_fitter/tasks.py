@@ -7,9 +7,9 @@ from typing import Any
 from celery import shared_task
 
 from tutelage.broker import REFIT_TASK, SWEEP_TASK
-from tutelage.client import Client
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
+from tutelage_fitter.client import FitterClient
 from tutelage_fitter.refit import run_refit
 from tutelage_fitter.schedule import sweep
 
@@ -29,19 +29,19 @@ _log = logging.getLogger(__name__)
     max_retries=5,
 )
 def refit_task(task: Any, course_id: str, refit_id: str) -> None:
-    with Client(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
+    with FitterClient(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
         claim = RefitUpdate(state=RefitState.RUNNING, new_attempt=True, stage="starting")
-        refit = client._update_refit(course_id, refit_id, claim)
+        refit = client.update_refit(course_id, refit_id, claim)
         if refit.state.final:
             return
         state, outcome = _attempt(client, course_id, refit)
-        client._update_refit(
+        client.update_refit(
             course_id, refit_id, RefitUpdate(state=state, progress=1, outcome=outcome)
         )
         _log.info("Refit %s of %r %s: %s", refit_id, course_id, state, outcome.reason)
 
 
-def _attempt(client: Client, course_id: str, refit: Refit) -> tuple[RefitState, RefitOutcome]:
+def _attempt(client: FitterClient, course_id: str, refit: Refit) -> tuple[RefitState, RefitOutcome]:
     if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
         reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
         return RefitState.FAILED, RefitOutcome(reason=reason)
@@ -53,7 +53,7 @@ def _attempt(client: Client, course_id: str, refit: Refit) -> tuple[RefitState, 
             reported = time.monotonic()
             progress = start + (end - start) * done
             update = RefitUpdate(state=RefitState.RUNNING, stage=name, progress=progress)
-            client._update_refit(course_id, refit.id, update)
+            client.update_refit(course_id, refit.id, update)
 
     try:
         return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage)
@@ -68,5 +68,5 @@ def _attempt(client: Client, course_id: str, refit: Refit) -> tuple[RefitState, 
 
 @shared_task(name=SWEEP_TASK, bind=True)
 def sweep_task(task: Any) -> None:
-    with Client(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
+    with FitterClient(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
         sweep(client)

@@ -158,7 +158,10 @@ class Catalogue:
             raise Aborted(f"the live release is now {current.release_id}", "expected_release_id")
         release = self._archive.get(scope, release_id)
         wanted = self.engine(scope, release_id).bundle
-        bundle = replace(wanted, course=self.engine(scope, current.release_id).bundle.course)
+        live = self.engine(scope, current.release_id).bundle
+        bundle = replace(wanted, course=live.course)
+        if bundle == live:  # a repeated promotion must not cost a rollback
+            undo = min(undo, head.undo)
         if bundle != wanted or release.revision != current.revision:
             release = self._derive(scope, bundle, current.revision, action, release)
         self._go_live(scope, head, release, undo, action, intent)

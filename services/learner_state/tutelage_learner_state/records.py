@@ -24,7 +24,12 @@ class Codec(Generic[T]):
     def decode(self, data: bytes) -> T:
         if not data.startswith(_FORMAT):
             raise FailedPrecondition(f"the store holds format {data[0]}, from a newer Tutelage")
-        return self._decoder.decode(data[1:])
+        try:
+            return self._decoder.decode(data[1:])
+        except msgspec.ValidationError as error:
+            raise FailedPrecondition(
+                f"the store holds data from a newer Tutelage: {error}"
+            ) from None
 
 
 class Shelf(Generic[T]):

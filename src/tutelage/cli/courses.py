@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Timeout, actor, connect
-from tutelage.cli.output import complain, count, emit, table
+from tutelage.cli.output import complain, count, emit, fields, table
 from tutelage.core.releases import Applied
 
 app = typer.Typer(help="Apply and read courses.", no_args_is_help=True)
@@ -26,7 +26,8 @@ def apply(
     with connect(address, timeout) as client:
         applied = client.apply_course(file, dry_run=dry_run, actor=actor())
     complain("warning", *applied.warnings)
-    emit(as_json, applied, *_diff(applied), summary(applied, dry_run))
+    result = {**fields(applied), "course": applied.course and fields(applied.course)}
+    emit(as_json, result, *_diff(applied), summary(applied, dry_run))
 
 
 def _diff(applied: Applied) -> list[str]:
@@ -65,4 +66,8 @@ def list_courses(
     with connect(address, timeout) as client:
         courses = list(client.list_courses())
     rows = [(course.id, course.kind, course.revision, course.release_id) for course in courses]
-    emit(as_json, {"courses": courses}, *table(("course", "kind", "revision", "release"), rows))
+    emit(
+        as_json,
+        {"courses": list(map(fields, courses))},
+        *table(("course", "kind", "revision", "release"), rows),
+    )

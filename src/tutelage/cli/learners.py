@@ -17,7 +17,7 @@ from tutelage.cli.options import (
     connect,
     setting,
 )
-from tutelage.cli.output import count, emit, table
+from tutelage.cli.output import count, emit, fields, table
 from tutelage.core.actions import Action, Practice
 from tutelage.core.errors import InvalidArgument, quote
 
@@ -42,14 +42,13 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Record one answer."""
-    if viewed == (score is not None):
-        raise InvalidArgument("pass either --score, or --viewed for an item that was not answered")
     with connect(address, timeout) as client:
         receipt = client.record(
             course,
             learner,
             item=item,
             score=score,
+            viewed=viewed,
             event_id=event_id,
             at=None if at is None else _read_time(at),
             attempt=attempt,
@@ -95,8 +94,8 @@ def next_action(
         )
     result = {
         "item": None,
-        **_fields(decision.action),
-        "alternatives": [_fields(action) for action in decision.alternatives],
+        **_action_fields(decision.action),
+        "alternatives": [_action_fields(action) for action in decision.alternatives],
         "decision_id": decision.id,
         "release": decision.release_id,
         "selection_probability": decision.selection_probability,
@@ -104,7 +103,7 @@ def next_action(
     emit(as_json, result, *map(_sentence, (decision.action, *decision.alternatives)))
 
 
-def _fields(action: Action) -> dict[str, Any]:
+def _action_fields(action: Action) -> dict[str, Any]:
     return {"kind": action.kind, **asdict(action)}
 
 
@@ -131,7 +130,7 @@ def show(
     ]
     emit(
         as_json,
-        found,
+        fields(found),
         f"{found.id}: {count(found.events, 'event')}, under release {found.release_id}",
         *table(("skill", "mastery", "P(correct)", "answers", "mastered"), rows),
     )

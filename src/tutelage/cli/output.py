@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 
@@ -19,6 +19,12 @@ def emit(as_json: bool, value: object, *lines: str) -> None:
         print(msgspec.json.format(msgspec.json.encode(value)).decode())
     else:
         say(*lines)
+
+
+def fields(struct: msgspec.Struct) -> dict[str, Any]:
+    """A struct's fields for JSON, where every command calls a release's id `release`."""
+    values = msgspec.structs.asdict(struct).items()
+    return {"release" if name == "release_id" else name: value for name, value in values}
 
 
 def say(*lines: str) -> None:
@@ -48,17 +54,14 @@ class Bar(Protocol):
 @contextmanager
 def progress_bar(label: str) -> Iterator[Bar]:
     """A bar that takes the share done. It shows only on a terminal, and leaves no trace."""
+    if not sys.stderr.isatty():
+        yield lambda done, label=None: None
+        return
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    ) as progress:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         task = progress.add_task(label, total=1.0)
         yield lambda done, label=None: progress.update(task, completed=done, description=label)

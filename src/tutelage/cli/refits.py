@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from msgspec.structs import asdict
 
 from tutelage.cli.options import (
     LOCAL,
@@ -16,7 +15,7 @@ from tutelage.cli.options import (
     connect,
     setting,
 )
-from tutelage.cli.output import complain, count, emit, progress_bar
+from tutelage.cli.output import complain, count, emit, fields, progress_bar
 from tutelage.core.releases import Refit, RefitOutcome, RefitState
 
 if TYPE_CHECKING:
@@ -49,8 +48,8 @@ def refit(
             job = follow(client, course, job, max_wait)
     outcome = job.outcome or RefitOutcome(reason="")
     complain("warning", *outcome.warnings)
-    result = {"refit": job.id, "state": job.state, "model": job.model, **asdict(outcome)}
-    result["release"] = result.pop("release_id") or None
+    result = {"refit": job.id, "state": job.state, "model": job.model, **fields(outcome)}
+    result["release"] = outcome.release_id or None
     emit(as_json, result, *describe(job))
     if job.state is RefitState.FAILED:
         raise typer.Exit(1)

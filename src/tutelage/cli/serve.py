@@ -62,6 +62,8 @@ def serve(
     ] = 900.0,
 ) -> None:
     """Run the services until interrupted. Prints a line with "ready" once they are."""
+    if broker_url and role is Role.ALL:
+        complain("warning", "--broker-url is unused when one process runs every role")
     broker_url = broker_url or redis_url
     if role is Role.WORKER:
         from tutelage_fitter.roles import run_worker

@@ -15,8 +15,8 @@ UNTIMED = datetime.min.replace(tzinfo=UTC)
 """The time of history whose time is unknown. It sorts before every real time."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# A whole day, because exports often hold local times that carry no zone.
-MAX_CLOCK_LEAD = timedelta(days=1)
+# Until an event's time has come, each live event of that learner is late, and costs a replay.
+MAX_CLOCK_LEAD = timedelta(hours=1)
 MAX_DURATION_SECONDS = 366 * 86400
 
 
@@ -75,7 +75,7 @@ def time_of(event: Event) -> datetime:
 def check_time(time: datetime, now: datetime) -> None:
     """Refuse a time before 1970, or so late that it would outrank real events for long."""
     if time > now + MAX_CLOCK_LEAD:
-        problem = "is more than a day in the future"
+        problem = "is more than an hour in the future"
     elif UNTIMED != time < EPOCH:
         problem = "is before 1970"
     else:

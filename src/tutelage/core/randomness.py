@@ -16,7 +16,6 @@ class Dice(Struct, frozen=True):
     seed: str
     position: int
 
-    def generator(self, purpose: str, ahead: int = 0) -> np.random.Generator:
-        """The generator for `purpose`, at this position or `ahead` events later."""
-        key = digest(self.seed, str(self.position + ahead), purpose, size=16)
+    def generator(self, purpose: str) -> np.random.Generator:
+        key = digest(self.seed, str(self.position), purpose, size=16)
         return np.random.Generator(np.random.Philox(key=int.from_bytes(key)))

@@ -6,9 +6,12 @@ The store keeps some of these structs by field name, so a new field needs a defa
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+# Provenance can come from a user's model file, and must still fit its message once stored.
+_Uint32 = Annotated[int, Meta(ge=0, lt=2**32)]
 
 
 class CourseInfo(Struct, frozen=True, kw_only=True):
@@ -41,20 +44,20 @@ class Applied(Struct, frozen=True, kw_only=True):
 class Comparison(Struct, frozen=True, kw_only=True):
     """A candidate against the live release, on learners that the fit never saw."""
 
-    baseline_id: str
-    learners: int
-    answers: int
+    baseline_id: Annotated[str, Meta(max_length=512)]
+    learners: _Uint32
+    answers: Annotated[int, Meta(ge=0, le=2**63 - 1)]
     baseline_log_loss: float
     log_loss: float
     standard_error: float
-    changed_learners: int
+    changed_learners: _Uint32
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
     """Where fitted parameters came from."""
 
     snapshot: str = ""
-    seed: int = 0
+    seed: _Uint32 = 0
     refit_id: str = ""
     comparison: Comparison | None = None
 

@@ -73,7 +73,9 @@ def _read_interaction(message: pb.Event) -> Interaction:
         case "view":
             return View(message.view.item_id)
         case None:
-            raise InvalidArgument("the event needs an answer or a view", "event")
+            raise InvalidArgument(
+                "the event has no answer, view or other known interaction", "event"
+            )
         case other:
             raise InvalidArgument(f"a skills course takes no {other} events", f"event.{other}")
 

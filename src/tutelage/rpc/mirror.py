@@ -15,6 +15,8 @@ from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.timestamp_pb2 import Timestamp
 from msgspec import Struct
 
+from tutelage.core.errors import InvalidArgument
+
 MessageT = TypeVar("MessageT", bound=Message)
 StructT = TypeVar("StructT", bound=Struct)
 
@@ -27,7 +29,10 @@ def to_message(struct: Struct, message_type: type[MessageT]) -> MessageT:
 
 def from_message(message: Message, struct_type: type[StructT]) -> StructT:
     """Fields that the struct lacks are left behind."""
-    return msgspec.convert(_values(message), struct_type)
+    try:
+        return msgspec.convert(_values(message), struct_type)
+    except msgspec.ValidationError as error:
+        raise InvalidArgument(f"{message.DESCRIPTOR.name} is invalid: {error}") from None
 
 
 def enum_number(member: Enum, descriptor: EnumDescriptor) -> Any:

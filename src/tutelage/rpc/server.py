@@ -14,7 +14,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from msgspec import Struct
 
-from tutelage.core.errors import FailedPrecondition, TutelageError
+from tutelage.core.errors import FailedPrecondition, ResourceExhausted, TutelageError
 from tutelage.rpc.status import to_status
 
 DEFAULT_TENANT = "default"
@@ -46,8 +46,10 @@ class Servicer(Protocol):
 def serving(servicers: Sequence[Servicer], host: str, port: int, threads: int) -> Iterator[str]:
     """Serve until the block ends, and yield the address. Port 0 picks a free one."""
     # With SO_REUSEPORT, a second server would silently share the port with the first.
-    server = grpc.server(ThreadPoolExecutor(threads), options=[("grpc.so_reuseport", 0)])
-    server.add_generic_rpc_handlers([_handlers(servicer) for servicer in servicers])
+    server = grpc.server(ThreadPoolExecutor(2 * threads), options=[("grpc.so_reuseport", 0)])
+    # An open stream holds a thread while it idles, so streams get only half of the pool.
+    streams = threading.Semaphore(threads)
+    server.add_generic_rpc_handlers([_handlers(servicer, streams) for servicer in servicers])
     names = [servicer.service.full_name for servicer in servicers]
     reflection.enable_server_reflection(
         [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
@@ -88,18 +90,33 @@ def _post_health(board: health.HealthServicer, servicers: Sequence[Servicer]) ->
         board.set(name, status.SERVING if healthy else status.NOT_SERVING)
 
 
-def _handlers(servicer: Servicer) -> grpc.GenericRpcHandler:
+def _handlers(servicer: Servicer, streams: threading.Semaphore) -> grpc.GenericRpcHandler:
     handlers = {}
     for method in servicer.service.methods:
         sides = (method.client_streaming, method.server_streaming)
         shape = "_".join("stream" if streaming else "unary" for streaming in sides)
         guard = _guard_stream if method.server_streaming else _guard
+        behaviour = getattr(servicer, method.name)
         handlers[method.name] = getattr(grpc, f"{shape}_rpc_method_handler")(
-            guard(getattr(servicer, method.name)),
+            guard(_rationed(behaviour, streams) if all(sides) else behaviour),
             request_deserializer=GetMessageClass(method.input_type).FromString,
             response_serializer=GetMessageClass(method.output_type).SerializeToString,
         )
     return grpc.method_handlers_generic_handler(servicer.service.full_name, handlers)
+
+
+def _rationed(
+    method: Callable[[Any, Call], Any], places: threading.Semaphore
+) -> Callable[[Any, Call], Any]:
+    def stream(requests: Any, call: Call) -> Iterator[Any]:
+        if not places.acquire(blocking=False):
+            raise ResourceExhausted("too many streams are open; close one, or raise --threads")
+        try:
+            yield from method(requests, call)
+        finally:
+            places.release()
+
+    return stream
 
 
 def _guard(method: Callable[[Any, Call], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
+from msgspec.structs import replace
+
 from tutelage.core.courses import CourseError, validate, with_retired
 from tutelage.core.errors import InvalidArgument, quote
 from tutelage.core.protocols import Fitter, Revision, Teacher
@@ -23,6 +25,7 @@ TEACHERS: Mapping[str, Callable[[BktModel, TeacherSettings], Teacher[bytes]]] = 
 }
 
 _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
+_OVERRIDDEN = "a rollback or promotion still overrides the file's"
 
 
 class SkillsKind:
@@ -67,12 +70,20 @@ class SkillsKind:
         skills = {s.id: before.revised(old_skills.get(s.id), s) for s in course.skills}
         after = Parameters(before.pooled, skills)
         same_teacher = live is not None and old.teacher == course.teacher
+        teacher = course.teacher.model_dump(exclude_none=True)
         bundle = Bundle(
             course=course.model_dump(mode="json", exclude_none=True),
             model=after.to_model(model.name),
-            teacher=live.teacher if live and same_teacher else course.teacher.model_dump(),
+            teacher=live.teacher if live and same_teacher else teacher,
+        )
+        overridden = (
+            skill.id
+            for skill in course.skills
+            if not (own := skills[skill.id]).answers and own != replace(own, **skill.declared)
         )
         warnings = (
+            *[f"{_OVERRIDDEN} teacher"] * (bundle.teacher != teacher),
+            *finding(f"{_OVERRIDDEN} parameters", overridden),
             *finding("no practice item can be offered for", unteachable_skills(course)),
             *finding(_UNSOUND, after.unsound()),
             *threshold_findings(course, after),

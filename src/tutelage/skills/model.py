@@ -16,14 +16,14 @@ from tutelage.skills.course import SkillsCourse
 from tutelage.skills.parameters import Parameters
 
 # One layout, read two ways: a row at a time to update, and a column at a time to decide.
-# `misses` counts wrong answers since the skill was last mastered.
-_ROW = struct.Struct("<dIH??")
+# `misses` counts wrong answers since the skill was last mastered, and `run` those in a row.
+_ROW = struct.Struct("<dIHB?")
 _COLUMNS = np.dtype(
-    [("mastery", "<f8"), ("answers", "<u4"), ("misses", "<u2"), ("right", "?"), ("mastered", "?")]
+    [("mastery", "<f8"), ("answers", "<u4"), ("misses", "<u2"), ("run", "u1"), ("mastered", "?")]
 )
-_MAX_MISSES = 2**16 - 1
+_MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**8 - 1
 
-Row = tuple[float, int, int, bool, bool]
+Row = tuple[float, int, int, int, bool]
 
 
 class BktModel:
@@ -36,13 +36,13 @@ class BktModel:
         self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
         self.item_index = {item.id: index for index, item in enumerate(course.items)}
         self.item_skills = course.item_skills()
-        self._parameters = [parameters.of(skill) for skill in course.skills]
+        self.parameters = [parameters.of(skill) for skill in course.skills]
         self.targets = [
             own.target(course.threshold_of(skill))
-            for skill, own in zip(course.skills, self._parameters, strict=True)
+            for skill, own in zip(course.skills, self.parameters, strict=True)
         ]
         self._initial = b"".join(
-            _ROW.pack(min(own.init, bkt.CAP), 0, 0, False, False) for own in self._parameters
+            _ROW.pack(min(own.init, bkt.CAP), 0, 0, 0, False) for own in self.parameters
         )
 
     def find_item(self, item_id: str, field: str) -> int:
@@ -86,20 +86,22 @@ class BktModel:
         return bytes(rows)
 
     def _after(self, skill: int, step: Step, row: Row) -> Row:
-        _, learn, guess, slip, forget = self._parameters[skill].values
-        mastery, answers, misses, right, mastered = row
+        _, learn, guess, slip, forget = self.parameters[skill].values
+        mastery, answers, misses, run, mastered = row
         if step is Step.INSTRUCTED:
-            return bkt.transition(mastery, learn, forget), answers, misses, right, mastered
+            return bkt.transition(mastery, learn, forget), answers, misses, run, mastered
         if step >= Step.ASSESSED_WRONG:
             learn = forget = 0.0
         right = bool(step & 1)
         posterior = bkt.observe(mastery, right, guess, slip)
         # Tested before forgetting, which could otherwise hold a skill below its target for ever.
-        # Only a right answer confers mastery, whatever parameters an author declares.
         high = bkt.transition(posterior, learn, 0.0) >= self.targets[skill]
-        mastered = high and (right or mastered)
+        # Whatever the parameters and threshold, only a right answer confers mastery, and a long
+        # run of wrong ones loses it.
+        run = 0 if right else min(run + 1, _MAX_RUN)
+        mastered = high and (right or (mastered and run < bkt.WRONG_ANSWERS_TO_LOSE_MASTERY))
         misses = 0 if mastered else min(misses + (not right), _MAX_MISSES)
-        return bkt.transition(posterior, learn, forget), answers + 1, misses, right, mastered
+        return bkt.transition(posterior, learn, forget), answers + 1, misses, run, mastered
 
     def columns(self, belief: bytes) -> NDArray[np.void]:
         """The belief as a read-only array, with a named field for each column."""
@@ -111,7 +113,7 @@ class BktModel:
         return sum(self._skill_p_correct(belief, skill) for skill in skills) / len(skills)
 
     def _skill_p_correct(self, belief: bytes, skill: int) -> float:
-        own = self._parameters[skill]
+        own = self.parameters[skill]
         return bkt.p_correct(_ROW.unpack_from(belief, skill * _ROW.size)[0], own.guess, own.slip)
 
     def predict(self, belief: bytes, event: Event) -> Sequence[float]:
@@ -129,7 +131,7 @@ class BktModel:
                 p_correct=self._skill_p_correct(belief, skill),
                 mastered=mastered,
                 answers=answers,
-                fitted=self._parameters[skill].answers > 0,
+                fitted=self.parameters[skill].answers > 0,
             )
             for skill, (mastery, answers, _, _, mastered) in enumerate(_ROW.iter_unpack(belief))
             if not self.course.skills[skill].retired

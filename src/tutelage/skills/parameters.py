@@ -17,6 +17,7 @@ _Noise = Annotated[float, Meta(ge=1e-6, lt=1)]
 
 _LONG_RUN = 30
 _STABLE_WITHIN = 0.01
+_EVEN_ODDS = 0.5
 
 
 class SkillParameters(Struct, frozen=True):
@@ -50,13 +51,15 @@ class SkillParameters(Struct, frozen=True):
         """The mastery at which the skill counts as mastered.
 
         Where right answers cannot reach the threshold, it is the point of predictive stability:
-        more of them would raise P(correct) by less than `_STABLE_WITHIN`.
+        more of them would raise P(correct) by less than `_STABLE_WITHIN`. That is never taken
+        below even odds, so it too can be out of reach.
         """
         ceiling = self.ceiling()
         if ceiling >= threshold:
             return threshold
         # Where answers say little, P(correct) is stable from the start; still ask for a real run.
-        return max(ceiling - _STABLE_WITHIN / (1 - self.guess - self.slip), 0.9 * ceiling)
+        stable = max(ceiling - _STABLE_WITHIN / (1 - self.guess - self.slip), 0.9 * ceiling)
+        return min(threshold, max(stable, _EVEN_ODDS))
 
 
 DEFAULTS = SkillParameters(init=0.3, learn=0.15, guess=0.2, slip=0.1, forget=0.0)
@@ -121,12 +124,15 @@ def finding(problem: str, skill_ids: Iterable[str]) -> list[str]:
 
 
 def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str]:
-    """Name the skills that fall back on predictive stability."""
-    return finding(
-        "right answers cannot reach the threshold, so a stable prediction counts as mastery",
-        (
-            skill.id
-            for skill in course.skills
-            if not skill.retired and parameters.of(skill).ceiling() < course.threshold_of(skill)
-        ),
-    )
+    """Name the skills whose threshold right answers cannot reach."""
+    stable: list[str] = []
+    hopeless: list[str] = []
+    for skill in course.skills:
+        own, threshold = parameters.of(skill), course.threshold_of(skill)
+        if not skill.retired and own.ceiling() < threshold:
+            (hopeless if own.ceiling() < own.target(threshold) else stable).append(skill.id)
+    cause = "right answers cannot reach the threshold"
+    return [
+        *finding(f"{cause}, so a stable prediction counts as mastery", stable),
+        *finding(f"{cause} or even odds, so learners will end stuck", hopeless),
+    ]

@@ -35,6 +35,7 @@ class Syllabus:
         self._settings = settings
         skills, items = model.course.skills, model.course.items
         self._active: Mask = np.array([not skill.retired for skill in skills])
+        self._hopeless = np.array([own.ceiling() for own in model.parameters]) < model.targets
         self._requires = [[model.skill_index[name] for name in skill.requires] for skill in skills]
         self._dependant, self._prerequisite = _columns(
             [(skill, needed) for skill, needs in enumerate(self._requires) for needed in needs]
@@ -61,7 +62,9 @@ class Syllabus:
             reason = "mastered: every skill in the goal is mastered"
             return Stop(cause=StopCause.MASTERED, reason=reason)
         locked = self._skills(self._dependant[~rows["mastered"][self._prerequisite]])
-        stuck = wanted & ~locked & (rows["misses"] >= self._settings.stuck_after) & ~rows["right"]
+        patience = self._settings.stuck_after
+        failing = (rows["misses"] >= patience) & (rows["run"] > 0)
+        stuck = wanted & ~locked & (failing | self._hopeless & (rows["answers"] >= patience))
 
         recency = np.zeros(len(self._model.course.items), np.intp)
         recency[progress.seen] = np.arange(1, len(progress.seen) + 1)
@@ -100,14 +103,14 @@ class Syllabus:
         """The goal's unmastered skills, and the unmastered prerequisites that lead to them."""
         if not options.goal:
             return self._active & ~mastered
-        wanted = np.zeros_like(self._active)
-        pending = self._goal(options)
+        needed = np.zeros_like(self._active)
+        pending = [skill for skill in self._goal(options) if not mastered[skill]]
         while pending:
             skill = pending.pop()
-            if not (wanted[skill] or mastered[skill]):
-                wanted[skill] = True
+            if not needed[skill]:
+                needed[skill] = True
                 pending += self._requires[skill]
-        return wanted
+        return needed & ~mastered
 
     def _listed(self, options: Options) -> tuple[list[int], list[int]]:
         return (

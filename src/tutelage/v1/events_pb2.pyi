@@ -43,7 +43,7 @@ class Event(google.protobuf.message.Message):
     """The decision that led to it, if one did."""
     @property
     def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """From 1970 until a day from now. Kept to the microsecond."""
+        """From 1970 until an hour from now. Kept to the microsecond."""
 
     @property
     def duration(self) -> google.protobuf.duration_pb2.Duration:

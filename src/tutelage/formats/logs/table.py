@@ -137,7 +137,7 @@ class LogBuilder:
         if first.answer != row.answer:
             raise InvalidArgument(
                 f"the event id {quote(row.event_id)} is also on line {first.line}, with another "
-                "item or outcome; if that column holds no ids, pass --column event="
+                "item or outcome; name the right columns with --column item=NAME and event=NAME"
             )
         return first is not row
 

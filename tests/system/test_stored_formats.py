@@ -1,0 +1,100 @@
+"""What each released version stored still opens whole. The fixtures are never edited."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.skills import oracle
+from tests.support.courses import START, TEXTBOOK
+from tests.support.processes import run_json
+from tutelage import UNTIMED, Answer, Client, Event, FailedPrecondition, RefitState, View
+from tutelage.embedded import serve_all
+from tutelage_fitter.promotion import is_held_out
+from tutelage_learner_state.store import open_store
+from tutelage_learner_state.store.base import Append, Scope
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store(request, tmp_path):
+    url = None
+    if request.param == "redis":
+        server = request.getfixturevalue("own_redis")
+        url = server.url
+        for line in (FORMAT_1 / "redis.txt").read_text().splitlines():
+            command, key, *arguments = line.split()
+            server.call(command, key, *map(bytes.fromhex, arguments))
+    else:
+        with closing(sqlite3.connect(tmp_path / "tutelage.sqlite3")) as db:
+            db.executescript((FORMAT_1 / "sqlite.sql").read_text())
+    with closing(open_store(url, tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def address(store):
+    with serve_all(store) as listening:
+        yield listening
+
+
+@pytest.fixture
+def client(address):
+    with Client(address) as connected:
+        yield connected
+
+
+def test_a_format_1_store_opens_whole(client, address):
+    log = [event for _, event in client.list_events("fractions", "ada")]
+    assert [(event.interaction, f"{event.time:%F %T.%f}", event.duration) for event in log[:3]] == [
+        (Answer("q1", 1.0), "2024-03-14 09:00:00.250000", 12.5),
+        (Answer("q2", 0.5, hints=2), "2024-03-14 09:05:00.000000", None),
+        (Answer("q2", 1.0, attempt=2), "2024-03-14 09:06:00.000000", None),
+    ]
+    assert log[3:] == [Event("seen", View("video"), START, decision_id="d1")]
+    assert [event.time for _, event in client.list_events("fractions", "bö{b}")] == [UNTIMED] * 2
+
+    course, definition = client.get_course("fractions")
+    assert (course.revision, [item["retired"] for item in definition["items"]]) == (
+        2,
+        [False, False, True],
+    )
+    assert [r.promotions[0].actor for r in client.list_releases("fractions")] == [
+        "operator",
+        "author",
+        "author",
+    ]
+    assert [(r.state, r.outcome.events) for r in client.list_refits("fractions")] == [
+        (RefitState.SUCCEEDED, 8)
+    ]
+    for name, rows in (("timed.csv", 5), ("three-line.csv", 2)):
+        again = run_json("import", "fractions", FORMAT_1 / name, "--address", address)
+        assert (again["recorded"], again["duplicates"]) == (0, rows)
+
+    fitted = json.loads((FORMAT_1 / "model.json").read_bytes())["model"]["parameters"]["skills"][
+        "add"
+    ]
+    for parameters in (fitted, TEXTBOOK):
+        mastery = client.get_learner("fractions", "bö{b}").skills["add"].mastery
+        assert mastery == pytest.approx(oracle.mastery_after(parameters, [False, False]))
+        if parameters is fitted:
+            client.rollback_release("fractions")
+
+
+def test_a_format_1_model_file_predicts_as_it_did():
+    scores = run_json("evaluate", FORMAT_1 / "model.json", FORMAT_1 / "timed.csv")
+    assert scores["log_loss"] == pytest.approx(0.5894588972282366)
+
+
+def test_the_holdout_never_moves():
+    assert [number for number in range(30) if is_held_out(f"s{number}")] == [1, 4, 10, 16]
+
+
+@pytest.mark.parametrize("entry", [b"\x02\xc0", b"\x01\x92\xa1e\x91\x63"], ids=["format", "tag"])
+def test_an_event_from_a_newer_version_is_named_as_such(client, store, entry):
+    store.append(Scope("default", "fractions"), [Append("new", 0, [("e", entry)])])
+    with pytest.raises(FailedPrecondition, match="newer Tutelage"):
+        client.get_learner("fractions", "new")

@@ -97,8 +97,8 @@ def serve(tmp_path):
     with ExitStack() as running:
         logs = (tmp_path / f"serve-{number}.log" for number in range(100))
 
-        def start(*arguments):
-            service = Service(next(logs), "--data-dir", tmp_path / "data", *arguments)
+        def start(*arguments, **keywords):
+            service = Service(next(logs), "--data-dir", tmp_path / "data", *arguments, **keywords)
             running.callback(service.kill)
             return service
 

@@ -92,8 +92,8 @@ class RedisServer(Process):
 class Service(Process):
     """`tutelage serve ...`."""
 
-    def __init__(self, log, *arguments):
-        super().__init__([*TUTELAGE, "serve", *arguments], log)
+    def __init__(self, log, *arguments, program=TUTELAGE):
+        super().__init__([*program, "serve", *arguments], log)
 
     def ready(self):
         lines = self.log.read_text().splitlines(keepends=True)

@@ -1,4 +1,4 @@
-"""`tutelage demo`, as installed by someone who has no checkout."""
+"""The demo, and Tutelage as installed by someone who has no checkout and no test tools."""
 
 import shutil
 import subprocess
@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.courses import refit, with_history
 from tests.support.processes import clean_environment, run
+from tutelage import Client
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,7 +23,7 @@ def check_story(output):
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
+def test_it_runs_when_installed_outside_the_checkout(request, tmp_path, serve, source):
     def call(*command, cwd=tmp_path):
         result = subprocess.run(
             command, cwd=cwd, env=clean_environment(), capture_output=True, text=True
@@ -32,6 +34,7 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
     copy, programs = tmp_path / "copy", tmp_path / "env" / "bin"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "tutelage-data"))
     call(sys.executable, "-m", "venv", programs.parent)
+    request.addfinalizer(lambda: shutil.rmtree(programs.parent))  # it is large
     if source == "wheel":
         call(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, copy)
         (target,) = tmp_path.glob("tutelage-*.whl")
@@ -57,7 +60,14 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
     demo = call(programs / "tutelage", "demo")
     check_story(demo.stdout)
     assert demo.stderr == ""
-    shutil.rmtree(programs.parent)
+
+    if source == "wheel":  # the demo's broker is in memory, and Redis needs more dependencies
+        installed = {"program": [programs / "tutelage"]}
+        redis = ("--redis-url", request.getfixturevalue("own_redis").url)
+        state = serve("learner-state", "--port", 0, *redis, **installed)
+        serve("worker", "--address", state.address, *redis, **installed)
+        with Client(state.address) as client:
+            assert refit(client, with_history(client)).outcome.promoted
 
 
 def test_the_demo_runs_on_redis(own_redis):

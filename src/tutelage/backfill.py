@@ -10,11 +10,12 @@ from typing import Any
 from msgspec import Struct
 
 from tutelage.client import Client
-from tutelage.core.errors import InvalidArgument, NotFound, quote
+from tutelage.core.errors import InvalidArgument, NotFound
 from tutelage.core.events import Event, check_event
 from tutelage.core.ids import digest
 from tutelage.core.protocols import Report
 from tutelage.core.releases import Applied
+from tutelage.core.words import quote
 from tutelage.formats.logs.table import AnswerLog, Row
 from tutelage.formats.text import at_line
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
@@ -28,7 +29,9 @@ class Imported(Struct):
     refused: list[str] = []
 
 
-def prepare(client: Client, course_id: str, log: AnswerLog, create: bool, actor: str) -> Applied:
+def prepare(
+    client: Client, course_id: str, log: AnswerLog, create: bool, actor: str, report: Report
+) -> Applied:
     """Check every row before anything is stored. With `create`, then add what the course lacks."""
     implied = log.course(course_id)
     try:
@@ -38,7 +41,7 @@ def prepare(client: Client, course_id: str, log: AnswerLog, create: bool, actor:
         if not create:
             raise NotFound(f"{error}; apply it first, or pass --create") from None
         revision, definition = 0, {**implied, "skills": [], "items": []}
-    _check_rows(log, {item["id"]: item for item in definition["items"]}, create)
+    _check_rows(log, {item["id"]: item for item in definition["items"]}, create, report)
 
     new_items = _missing(implied["items"], definition["items"])
     if not new_items:
@@ -54,9 +57,11 @@ def _missing(wanted: list[dict[str, Any]], present: list[dict[str, Any]]) -> lis
     return [entry for entry in wanted if entry["id"] not in ids]
 
 
-def _check_rows(log: AnswerLog, items: dict[str, Any], create: bool) -> None:
+def _check_rows(log: AnswerLog, items: dict[str, Any], create: bool, report: Report) -> None:
     now = datetime.now(UTC)
-    for row in log.rows():
+    for done, row in enumerate(log.rows()):
+        if done % MAX_BATCH_EVENTS == 0:
+            report(done / len(log))
         try:
             check_event(Event("row", row.answer, row.time, row.duration), now)
         except InvalidArgument as error:

@@ -5,9 +5,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tutelage.core.courses import validate
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Report, ignore_progress
 from tutelage.core.releases import Provenance
+from tutelage.core.words import quote
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.registry import KINDS, check_model_name

@@ -139,6 +139,8 @@ class Client:
     ) -> list[Decision | TutelageError]:
         """For each of up to 256 learners, a decision or the reason that there is none."""
         options = options_message(Options(goal=goal, include=include, exclude=exclude, top_k=top_k))
+        if isinstance(learners, str):
+            raise InvalidArgument("learners takes a list of ids, not one id", "learners")
         request = policy_pb2.BatchNextActionRequest(course_id=course)
         for learner in learners:
             request.rows.add(learner_id=learner, options=options)

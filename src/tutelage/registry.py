@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tutelage.core.courses import Course, CourseError
-from tutelage.core.errors import FailedPrecondition, InvalidArgument, quote
+from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.protocols import Kind
 from tutelage.core.releases import Bundle
+from tutelage.core.words import quote
 from tutelage.skills.kind import SkillsKind
 
 KINDS: Mapping[str, Kind[Any]] = {"skills": SkillsKind()}

@@ -32,7 +32,9 @@ def test_inspect_counts_first_attempts(tmp_path):
     log.write_text("uid,skill,score,attempt\na,x,0.5,1\na,x,1,2\nb,x~~y,1,1\nc,,1,1\n")
     found = run_json("inspect", log, "--column", "learner=uid")
     assert [found[key] for key in ("answers", "correct", "learners", "skills")] == [2, 1, 2, 2]
-    assert "1 row skipped" in found["notes"][0]
+    partial, skipped = found["notes"]
+    assert partial.startswith("1 row had a partial score")
+    assert skipped.startswith("1 row skipped")
     assert (
         run_json("inspect", log, "--pass-score", 0.5, TUTELAGE_COLUMN="learner=uid")["correct"] == 2
     )

@@ -111,7 +111,7 @@ def test_held_out_learners_have_no_say_in_the_fit(client):
         ([], "0 learners and 0 answers"),
         (simulated_log(learners=49, answers=20), "49 learners and 1,960 answers"),
         (simulated_log(learners=60, answers=8), "60 learners and 960 answers"),
-        ([row for row in ROWS if not is_held_out(row[0])], "0 learners fall in the holdout"),
+        ([row for row in ROWS if not is_held_out(row[0])], "0 learners in the holdout"),
     ],
     ids=lambda _: "",
 )

@@ -111,6 +111,13 @@ def test_an_event_with_no_time_gets_its_arrival_time(client):
     assert before <= event.time <= datetime.now(UTC)
 
 
+def test_a_live_event_counts_after_one_from_a_fast_clock(client):
+    course = applied(client)
+    client.record(course, "s", item="q1", score=1, at=datetime.now(UTC) + timedelta(minutes=30))
+    mastery = client.step(course, "s", item="q1", score=0).action.mastery
+    assert mastery == pytest.approx(oracle.mastery_after(TEXTBOOK, [True, False]))
+
+
 def test_ids_are_opaque(client):
     name = "https://x.example/{a}:b(*)^~/é\n" + "z" * 400
     course = applied(client, {name: TEXTBOOK}, {name: [name]}, id=name)

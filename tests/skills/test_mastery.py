@@ -79,7 +79,7 @@ def test_mastery_and_p_correct_are_reported_apart():
         ([answer("a1", 0)] * 3, {"stuck_after": 3}, {}, StopCause.STUCK, "'add'"),
         ([answer("a1", 0), answer("a2", 0)], {"recycle": False}, {}, StopCause.EXHAUSTED, "'add'"),
         (ADD_MASTERED, {}, {"exclude": ["m1", "mix"]}, StopCause.EXHAUSTED, "'multiply'"),
-        ([], {}, {"include": ["m1"]}, StopCause.BLOCKED, "'multiply'"),
+        ([], {}, {"include": ["m1"]}, StopCause.BLOCKED, "'add'"),
     ],
 )
 def test_a_stop_says_which_it_is_and_names_the_skill(log, teacher, options, cause, names):

@@ -2,12 +2,22 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.skills import oracle
-from tests.support.courses import applied, refit, simulated_log, with_history, write_log
+from tests.support.courses import (
+    PLANTED,
+    answer,
+    applied,
+    go_live,
+    refit,
+    simulated_log,
+    with_history,
+    write_log,
+)
 from tests.support.processes import free_port, run, run_json, wait_until
 from tutelage import Client, DeadlineExceeded, FailedPrecondition, RefitState, Unavailable
 
@@ -76,6 +86,25 @@ def test_the_scheduler_refits_a_course_with_enough_new_events(
         wait_until(lambda: client.get_release(busy)[0].origin == "refit")
         assert len(list(client.list_refits(busy))) == 1
         assert list(client.list_refits(quiet)) == []
+
+
+def test_two_replicas_share_one_learner_and_see_a_promotion_at_once(
+    own_redis, learner_state, serve
+):
+    other = serve("learner-state", "--port", 0, "--redis-url", own_redis.url)
+    with Client(learner_state.address) as first, Client(other.address) as second:
+        course, events = applied(first), [answer("q1", n % 3 > 0, minute=n) for n in range(100)]
+        with ThreadPoolExecutor(16) as pool:
+            sends = [
+                pool.submit(replica.record_batch, course, [("s", event)])
+                for event in events
+                for replica in (first, second)
+            ]
+        assert sum(not send.result()[0].duplicate for send in sends) == len(events)
+        second.get_learner(course, "s")
+        go_live(first, course)
+        replayed = oracle.mastery_after(PLANTED["add"], [e.interaction.score for e in events])
+        assert second.get_learner(course, "s").skills["add"].mastery == pytest.approx(replayed)
 
 
 def test_one_process_schedules_refits_too(serve):

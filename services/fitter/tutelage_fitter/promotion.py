@@ -10,6 +10,7 @@ from tutelage.core.ids import digest
 from tutelage.core.metrics import log_losses
 from tutelage.core.releases import Comparison
 from tutelage.core.replay import one_step_ahead, replay
+from tutelage.core.words import count
 from tutelage.registry import Engine
 
 MIN_HELD_OUT_LEARNERS = 3
@@ -24,13 +25,13 @@ def shortage(settings: RefitSettings, learners: int, answers: int, held_out: int
     """Why there is too little data to refit on, or None if there is enough."""
     if learners < settings.min_learners or answers < settings.min_answers:
         return (
-            f"too little data: {learners:,} learners and {answers:,} answers, where a refit needs "
-            f"{settings.min_learners:,} and {settings.min_answers:,}"
+            f"too little data: {count(learners, 'learner')} and {count(answers, 'answer')}, "
+            f"where a refit needs {settings.min_learners:,} and {settings.min_answers:,}"
         )
     if held_out < MIN_HELD_OUT_LEARNERS:
         return (
-            f"too little data: {held_out} learners fall in the holdout, where a comparison needs "
-            f"{MIN_HELD_OUT_LEARNERS}"
+            f"too little data: {count(held_out, 'learner')} in the holdout, "
+            f"where a comparison needs {MIN_HELD_OUT_LEARNERS}"
         )
     return None
 
@@ -75,4 +76,4 @@ def verdict(settings: RefitSettings, scores: Comparison) -> tuple[bool, str]:
         return True, f"better: {figures}"
     if gain < 0:
         return False, f"worse: {figures}"
-    return False, f"not clearly better: {figures}, where the gain must pass {needed:.4f}"
+    return False, f"not clearly better: {figures}, a gain of {gain:.2g}, short of {needed:.2g}"

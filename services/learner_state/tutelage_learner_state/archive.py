@@ -6,8 +6,9 @@ from hashlib import sha256
 import msgspec
 from msgspec import Struct
 
-from tutelage.core.errors import NotFound, quote
+from tutelage.core.errors import NotFound
 from tutelage.core.releases import Bundle, Release
+from tutelage.core.words import quote
 from tutelage.registry import Engine
 from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Scope, Store

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.courses import Course, diff
-from tutelage.core.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound, quote
+from tutelage.core.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from tutelage.core.ids import check_id, derive_id
 from tutelage.core.releases import (
     Applied,
@@ -25,6 +25,7 @@ from tutelage.core.releases import (
     Provenance,
     Release,
 )
+from tutelage.core.words import quote
 from tutelage.registry import KINDS, Engine, check_model_name
 from tutelage_learner_state.archive import Archive
 from tutelage_learner_state.records import Shelf

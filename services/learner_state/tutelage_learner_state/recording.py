@@ -12,10 +12,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
-from tutelage.core.errors import AlreadyExists, InvalidArgument, TutelageError, quote
+from tutelage.core.errors import AlreadyExists, InvalidArgument, TutelageError
 from tutelage.core.events import Event, Receipt, check_event
 from tutelage.core.ids import check_id
 from tutelage.core.replay import State, advance
+from tutelage.core.words import quote
 from tutelage.registry import Engine
 from tutelage_learner_state.catalogue import Catalogue
 from tutelage_learner_state.logs import EVENTS
@@ -68,7 +69,9 @@ class Recorder:
         arrivals: dict[str, dict[int, Event]] = {}
         for number, row in enumerate(rows):
             if isinstance(row, Turn) and row.event and not results[number]:
-                event = row.event if row.event.time else replace(row.event, time=now)
+                # A fast clock elsewhere must not push a live event before one already logged.
+                arrival = max(now, reading.states[row.learner_id].progress.last_time)
+                event = row.event if row.event.time else replace(row.event, time=arrival)
                 arrivals.setdefault(row.learner_id, {})[number] = event
         if not arrivals:
             return results, reading

@@ -7,8 +7,9 @@ from kombu.exceptions import OperationalError
 from msgspec.structs import replace
 
 from tutelage.broker import REFIT_TASK
-from tutelage.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable, quote
+from tutelage.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from tutelage.core.releases import Refit, RefitState, RefitUpdate
+from tutelage.core.words import quote
 from tutelage.registry import check_model_name
 from tutelage_learner_state.catalogue import Catalogue, new_id
 from tutelage_learner_state.records import Shelf

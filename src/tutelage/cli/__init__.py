@@ -16,6 +16,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
 )
 
 
@@ -36,18 +38,15 @@ def _options(
     pass
 
 
-_SERVING, _CLIENT, _OFFLINE = "Serving", "With a server", "With no server"
-app.command(rich_help_panel=_SERVING)(demo.demo)
-app.command(rich_help_panel=_SERVING)(serve.serve)
-app.add_typer(courses.app, name="course", rich_help_panel=_CLIENT)
-app.command("import", rich_help_panel=_CLIENT)(logs.import_log)
-app.command(rich_help_panel=_CLIENT)(learners.record)
-app.command("next", rich_help_panel=_CLIENT)(learners.next_action)
-app.add_typer(learners.app, name="learner", rich_help_panel=_CLIENT)
-app.command(rich_help_panel=_CLIENT)(refits.refit)
-app.add_typer(releases.app, name="release", rich_help_panel=_CLIENT)
-for _command in (logs.inspect, logs.fit, logs.evaluate, logs.predict):
-    app.command(rich_help_panel=_OFFLINE)(_command)
+for _command in (demo.demo, serve.serve, logs.inspect, logs.fit, logs.evaluate, logs.predict):
+    app.command()(_command)
+app.command("import")(logs.import_log)
+app.command()(learners.record)
+app.command("next")(learners.next_action)
+app.command()(refits.refit)
+app.add_typer(courses.app, name="course")
+app.add_typer(learners.app, name="learner")
+app.add_typer(releases.app, name="release")
 
 
 def main() -> None:

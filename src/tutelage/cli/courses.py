@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Timeout, actor, connect
-from tutelage.cli.output import complain, count, emit, fields, table
+from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.releases import Applied
+from tutelage.core.words import count
 
 app = typer.Typer(help="Apply and read courses.", no_args_is_help=True)
 

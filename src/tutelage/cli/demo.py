@@ -9,7 +9,7 @@ from tutelage.cli.serve import opened_store
 
 
 def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
-    """Start the services, teach simulated learners, refit, and show what happened."""
+    """Show the whole loop. It starts the services, teaches simulated learners and refits."""
     from tutelage.cli.skills_demo import teach_and_refit
     from tutelage.embedded import serve_all
 

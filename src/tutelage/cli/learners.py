@@ -17,9 +17,10 @@ from tutelage.cli.options import (
     connect,
     setting,
 )
-from tutelage.cli.output import count, emit, fields, table
+from tutelage.cli.output import emit, fields, table
 from tutelage.core.actions import Action, Practice
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count, quote
 
 app = typer.Typer(help="Read learners.", no_args_is_help=True)
 

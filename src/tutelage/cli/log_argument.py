@@ -10,12 +10,11 @@ import typer
 
 from tutelage.cli.options import setting
 from tutelage.cli.output import complain, progress_bar
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
 
 if TYPE_CHECKING:
     from tutelage.formats.logs.table import AnswerLog
-
-_option = functools.partial(setting, rich_help_panel="Reading the log")
 
 
 class LogSource:
@@ -26,15 +25,15 @@ class LogSource:
         log: Annotated[Path, typer.Argument(help="A delimited or three-line log, or its .gz.")],
         column: Annotated[
             list[str] | None,
-            _option("--column", "ROLE=NAME, such as learner=uid. Repeatable."),
+            setting("--column", "Such as learner=uid. Repeatable.", metavar="ROLE=NAME"),
         ] = None,
         date_order: Annotated[
             Literal["day-first", "month-first"] | None,
-            _option("--date-order", "How to read dates such as 03/04/2024."),
+            setting("--date-order", "How to read dates such as 03/04/2024."),
         ] = None,
-        time_zone: Annotated[str, _option("--time-zone", "For times that name no zone.")] = "UTC",
+        time_zone: Annotated[str, setting("--time-zone", "For times that name no zone.")] = "UTC",
         encoding: Annotated[
-            str | None, _option("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")
+            str | None, setting("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")
         ] = None,
     ) -> None:
         self.path = log

@@ -25,8 +25,9 @@ from tutelage.cli.options import (
     connect,
     setting,
 )
-from tutelage.cli.output import complain, count, emit, progress_bar, table
+from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count
 
 PassScore = Annotated[float, setting("--pass-score", "The least score that counts as right.")]
 
@@ -94,7 +95,7 @@ def fit(
 
 @reads_log
 def evaluate(model_file: ModelPath, log: LogSource, as_json: Json = False) -> None:
-    """Score a model on a log, predicting each answer from that learner's earlier ones."""
+    """Score a model on a log. Each answer is predicted from that learner's earlier ones."""
     scores, _ = _predict(model_file, log)
     emit(as_json, scores, _sentence(scores))
 
@@ -106,7 +107,7 @@ def predict(
     out: Annotated[Path | None, typer.Option(help="Write the CSV here, not to stdout.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write P(correct) for each answer of a log, from that learner's earlier ones, as CSV."""
+    """Write each answer's P(correct) as CSV. It rests on that learner's earlier answers."""
     from tutelage.formats.text import replacing
 
     _protect(log.path, model_file, out=out)
@@ -184,8 +185,8 @@ def import_log(
 
     answers = log.read()
     with connect(address, timeout) as client:
-        with naming(log.path):
-            applied = backfill.prepare(client, course, answers, create, actor())
+        with naming(log.path), progress_bar("checking") as bar:
+            applied = backfill.prepare(client, course, answers, create, actor(), bar)
         with progress_bar("importing") as bar:
             imported = backfill.send(client, course, answers, bar)
     complain("error", *(f"{log.path}: {cause}" for cause in imported.refused[:_LISTED_REFUSALS]))

@@ -24,7 +24,9 @@ Learner = Annotated[str, typer.Argument(help="The learner's id.")]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
 Json = Annotated[bool, setting("--json", "Print the result as JSON.")]
 Address = Annotated[str, setting("--address", "The server, or the learner-state service.")]
-Timeout = Annotated[float, setting("--timeout", "Seconds allowed for each call.", min=0.001)]
+Timeout = Annotated[
+    float, setting("--timeout", "Seconds allowed for each call.", min=0.001, max=86400)
+]
 RedisUrl = Annotated[str | None, setting("--redis-url", "Store in this Redis instead of SQLite.")]
 Seed = Annotated[int, setting("--seed", "The random seed.", min=0, max=2**32 - 1)]
 

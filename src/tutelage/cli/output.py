@@ -36,10 +36,6 @@ def complain(level: str, *messages: object) -> None:
         print(f"{level}: {printable(message)}", file=sys.stderr)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Lines with aligned columns. Nothing is wrapped or cut, so ids can be copied."""
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]

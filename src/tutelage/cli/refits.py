@@ -15,8 +15,9 @@ from tutelage.cli.options import (
     connect,
     setting,
 )
-from tutelage.cli.output import complain, count, emit, fields, progress_bar
+from tutelage.cli.output import complain, emit, fields, progress_bar
 from tutelage.core.releases import Refit, RefitOutcome, RefitState
+from tutelage.core.words import count
 
 if TYPE_CHECKING:
     from tutelage.client import Client
@@ -35,7 +36,7 @@ def refit(
     timeout: Timeout = TIMEOUT,
     as_json: Json = False,
 ) -> None:
-    """Refit a course's model from its log, and promote it if it is better.
+    """Refit a course's model from its log. It goes live only if it is better.
 
     The exit status is 0 whether or not it is promoted, and 1 if it fails.
     """

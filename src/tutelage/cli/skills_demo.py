@@ -5,13 +5,14 @@ from importlib.resources import files
 
 import numpy as np
 
-from tutelage.cli.output import count, progress_bar, say, table
+from tutelage.cli.output import progress_bar, say, table
 from tutelage.cli.refits import describe, follow
 from tutelage.client import Client
 from tutelage.core.actions import Decision, Practice, Turn
 from tutelage.core.errors import TutelageError
 from tutelage.core.events import Answer, Event
 from tutelage.core.releases import RefitState
+from tutelage.core.words import count
 from tutelage.formats.course_file import read_course
 from tutelage.skills.parameters import Parameters, SkillParameters
 from tutelage.skills.simulation import SimulatedLearner

@@ -5,11 +5,19 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import check_id
 from tutelage.core.releases import Change
+from tutelage.core.words import quote
 
 MAX_PAYLOAD_CHARACTERS = 4096
+_PLAIN_WORDS = {
+    "extra_forbidden": "there is no such key",
+    "missing": "it is required",
+    "tuple_type": "it must be a list",
+    "too_short": "it needs at least 1 entry",
+    "model_type": "it must be a mapping",
+}
 
 Location = tuple[str | int, ...]
 
@@ -83,10 +91,9 @@ def validate(section: type[SectionT], values: object) -> SectionT:
     except ValidationError as error:
         # A mistyped key also leaves a required one missing; the typo is the better clue.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        cause = {"extra_forbidden": "there is no such key", "missing": "it is required"}.get(
-            fault["type"],
-            f"{fault['msg'].removeprefix('Value error, ')} (found {quote(fault['input'])})",
-        )
+        cause = _PLAIN_WORDS.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+        if fault["type"] not in ("extra_forbidden", "missing"):
+            cause += f" (found {quote(fault['input'])})"
         raise CourseError(cause, *fault["loc"]) from None
 
 

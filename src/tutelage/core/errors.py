@@ -70,9 +70,3 @@ class DeadlineExceeded(TutelageError):
 BY_CODE: Mapping[str, type[TutelageError]] = {
     error.code: error for error in TutelageError.__subclasses__()
 }
-
-
-def quote(value: object, width: int = 80) -> str:
-    """Show a user's value in a message: quoted, escaped and of bounded length."""
-    text = repr(value)
-    return text if len(text) <= width else f"{text[: width - 20]}...{text[-17:]}"

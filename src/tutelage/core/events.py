@@ -15,7 +15,6 @@ UNTIMED = datetime.min.replace(tzinfo=UTC)
 """The time of history whose time is unknown. It sorts before every real time."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# Until an event's time has come, each live event of that learner is late, and costs a replay.
 MAX_CLOCK_LEAD = timedelta(hours=1)
 MAX_DURATION_SECONDS = 366 * 86400
 

@@ -11,7 +11,8 @@ from typing import Any
 import yaml
 
 from tutelage.core.courses import Course, CourseError, Location
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
 from tutelage.formats.text import at_line
 from tutelage.registry import parse_course
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 

@@ -37,9 +37,9 @@ def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
         message.view.item_id = interaction.item_id
         return
     if not 1 <= interaction.attempt <= _MAX_COUNT:
-        raise InvalidArgument("the attempt must be a count from 1", "event.answer.attempt")
+        raise InvalidArgument("the attempt must be a 32-bit count from 1", "event.answer.attempt")
     if not 0 <= interaction.hints <= _MAX_COUNT:
-        raise InvalidArgument("the hints must be a count from 0", "event.answer.hints")
+        raise InvalidArgument("the hints must be a 32-bit count from 0", "event.answer.hints")
     answer = message.answer
     answer.item_id, answer.score = interaction.item_id, interaction.score
     answer.attempt, answer.hints = interaction.attempt, interaction.hints

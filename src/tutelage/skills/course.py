@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tutelage.core.courses import Course, CourseError, Entry, Id, Payload, Section, check_unique
-from tutelage.core.errors import quote
 from tutelage.core.events import Answer, Interaction
+from tutelage.core.words import quote
 from tutelage.skills.bkt import THRESHOLD, Step
 
 MAX_SKILLS = 20_000

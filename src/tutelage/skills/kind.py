@@ -7,9 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from tutelage.core.courses import CourseError, validate, with_retired
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Fitter, Revision, Teacher
 from tutelage.core.releases import Bundle, Model
+from tutelage.core.words import quote
 from tutelage.skills.course import (
     SkillsCourse,
     TeacherSettings,

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tutelage.core.actions import Choice, Options, Practice, Stop
-from tutelage.core.errors import quote
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
+from tutelage.core.words import quote
 from tutelage.skills.course import TeacherSettings
 from tutelage.skills.model import BktModel
 from tutelage.skills.syllabus import Syllabus

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Event, Interaction
 from tutelage.core.learners import SkillState, Standing
 from tutelage.core.randomness import Dice
+from tutelage.core.words import quote
 from tutelage.skills import bkt
 from tutelage.skills.bkt import Step
 from tutelage.skills.course import SkillsCourse

@@ -7,8 +7,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model
+from tutelage.core.words import quote
 from tutelage.skills import bkt
 from tutelage.skills.course import Skill, SkillsCourse
 

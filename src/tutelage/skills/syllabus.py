@@ -5,8 +5,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tutelage.core.actions import Options, Stop, StopCause
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
+from tutelage.core.words import quote
 from tutelage.skills.course import TeacherSettings
 from tutelage.skills.model import BktModel
 from tutelage.skills.parameters import name_skills
@@ -83,10 +84,9 @@ class Syllabus:
             used_up = self._skills(self._skill[unlocked])
             return self._stop(StopCause.EXHAUSTED, "every item has been seen for", used_up)
         if useful.any():
-            waiting = self._skills(self._skill[useful])
-            return self._stop(
-                StopCause.BLOCKED, "prerequisites are unmet for the items of", waiting
-            )
+            waiting = self._skills(self._skill[np.isin(self._item, self._item[useful])])
+            unmet = self._skills(self._prerequisite[waiting[self._dependant]]) & ~rows["mastered"]
+            return self._stop(StopCause.BLOCKED, "the items left need mastery of", unmet)
         return self._stop(StopCause.EXHAUSTED, "there is no item to offer for", wanted)
 
     def _goal(self, options: Options) -> list[int]:

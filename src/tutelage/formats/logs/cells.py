@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED
+from tutelage.core.words import quote
 from tutelage.formats.logs.options import DateOrder, LogOptions
 
 _OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), 1.0) | dict.fromkeys(

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
 
 # For each role, its usual names, best first. Case, spaces and punctuation do not count.
 USUAL_NAMES = {

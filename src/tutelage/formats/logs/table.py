@@ -10,13 +10,18 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED, Answer
 from tutelage.core.ids import check_id
+from tutelage.core.words import count, quote
 
 _MICROSECOND = timedelta(microseconds=1)
 _NO_TIME = (UNTIMED - EPOCH) // _MICROSECOND
 _FIRST_YEAR = timedelta(days=365) // _MICROSECOND
+_PARTIAL = (
+    "had a partial score, which is wrong unless it reaches --pass-score or the course's "
+    "grading.pass_score, by default 1"
+)
 
 
 class Row(Struct, frozen=True):
@@ -115,6 +120,8 @@ class LogBuilder:
             return
         if varies:
             self.note("gave an item more skills, which count for all of its answers", row.line)
+        if 0 < row.answer.score < 1:
+            self.note(_PARTIAL, row.line)
         self._learner.append(self._learners[row.learner])
         self._answer.append(self._answers.setdefault(row.answer, len(self._answers)))
         self._time.append((row.time - EPOCH) // _MICROSECOND)
@@ -143,7 +150,7 @@ class LogBuilder:
 
     def finish(self, format_name: str, columns: dict[str, str]) -> AnswerLog:
         notes = [
-            f"{len(lines):,} row{'s' * (len(lines) > 1)} {finding} (first on line {lines[0]})"
+            f"{count(len(lines), 'row')} {finding} (first on line {lines[0]})"
             for finding, lines in self._findings.items()
         ]
         if not self._line:

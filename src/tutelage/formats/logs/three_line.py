@@ -2,10 +2,11 @@
 
 import re
 
-from tutelage.core.errors import InvalidArgument, quote
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer
 from tutelage.core.ids import derive_id
 from tutelage.core.protocols import Report
+from tutelage.core.words import quote
 from tutelage.formats.logs.cells import read_score
 from tutelage.formats.logs.table import AnswerLog, LogBuilder, Row
 from tutelage.formats.text import at_line

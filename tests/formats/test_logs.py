@@ -68,6 +68,11 @@ def test_a_file_saved_another_way_means_the_same(read, content):
     assert meaning(read(content)) == meaning(read(CLEAN))
 
 
+@pytest.mark.parametrize("skill", ["€5", "дроби", "Ã©", "½ ÷ ¼"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(read, skill):
+    assert read(f"learner,skill,correct\ns,{skill},1").skills == [skill]
+
+
 def test_a_gzipped_file_and_a_named_encoding_are_read(read):
     assert meaning(read(gzip.compress(CLEAN.encode()), "log.csv.gz")) == meaning(read(CLEAN))
     russian = "learner,skill,correct\nя,дроби,1".encode("koi8-r")

@@ -62,9 +62,9 @@ def _show_parameters(old: Parameters, new: Parameters) -> None:
     rows = []
     for skill, truth in _TRUTH.items():
         values = zip(old.skills[skill].values, new.skills[skill].values, truth.values, strict=True)
-        cells = [f"{was:.2f}>{now:.2f} ({true:.2f})" for was, now, true in values]
+        cells = [f"{was:.2f} → {now:.2f} ({true:.2f})" for was, now, true in values]
         rows.append((skill, *cells[: len(names)]))
-    say("Parameters before>after, and the (truth) that the simulation hid:")
+    say("Parameters before → after, and the (truth) that the simulation hid:")
     say(*table(("skill", *names), rows))
 
 

@@ -1,17 +1,14 @@
 """Reading and writing users' text files, with errors that name the file."""
 
 import gzip
+import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
-
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @contextmanager
@@ -34,16 +31,13 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     data = path.read_bytes()
     if path.suffix.lower() == ".gz":
         data = gzip.decompress(data)
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InvalidArgument(f"it cannot be read as {quote(encoding)}: {error}") from None
-    # The threshold is off, because a table of ids and numbers looks nothing like prose.
-    text = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10.0).best()
-    if text is None or "\0" in str(text):
-        raise InvalidArgument("it is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return str(text)
+    # In a fixed order, because statistical detectors misread tables that are valid UTF-8.
+    for candidate in [encoding] if encoding else [json.detect_encoding(data), "cp1252"]:
+        with suppress(LookupError, UnicodeError):
+            if "\0" not in (text := data.decode(candidate)):
+                return text.removeprefix("\ufeff")
+    tried = quote(encoding) if encoding else "UTF-8, UTF-16 or Windows-1252"
+    raise InvalidArgument(f"it is not text in {tried}; save it as UTF-8")
 
 
 @contextmanager

@@ -38,6 +38,7 @@ class Link(ABC):
     def close(self) -> None: ...
 
     def _bind(self, shape: str, path: str, **codecs: Any) -> Callable[..., Any]:
+        """`partialmethod` would bind the abstract method itself, rather than its override."""
         return self.bind(shape, path, **codecs)
 
     unary_unary = partialmethod(_bind, "unary_unary")

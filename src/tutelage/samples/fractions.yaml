@@ -20,13 +20,13 @@ items:
   - {id: add3, skills: [add], payload: "2/5 + 1/2"}
   - {id: add4, skills: [add], payload: "3/4 + 1/6"}
   - {id: add5, skills: [add], payload: "5/8 + 1/12"}
-  - {id: mul1, skills: [multiply], payload: "1/2 x 1/3"}
-  - {id: mul2, skills: [multiply], payload: "2/3 x 4/5"}
-  - {id: mul3, skills: [multiply], payload: "3/4 x 1/7"}
-  - {id: mul4, skills: [multiply], payload: "5/6 x 5/8"}
-  - {id: mul5, skills: [multiply], payload: "4 x 2/9"}
-  - {id: div1, skills: [divide], payload: "1/2 / 1/4"}
-  - {id: div2, skills: [divide], payload: "2/3 / 5"}
-  - {id: div3, skills: [divide], payload: "3/5 / 2/7"}
-  - {id: div4, skills: [divide], payload: "6 / 3/4"}
-  - {id: mix1, skills: [multiply, divide], payload: "(1/2 x 2/3) / 1/6"}
+  - {id: mul1, skills: [multiply], payload: "1/2 × 1/3"}
+  - {id: mul2, skills: [multiply], payload: "2/3 × 4/5"}
+  - {id: mul3, skills: [multiply], payload: "3/4 × 1/7"}
+  - {id: mul4, skills: [multiply], payload: "5/6 × 5/8"}
+  - {id: mul5, skills: [multiply], payload: "4 × 2/9"}
+  - {id: div1, skills: [divide], payload: "1/2 ÷ 1/4"}
+  - {id: div2, skills: [divide], payload: "2/3 ÷ 5"}
+  - {id: div3, skills: [divide], payload: "3/5 ÷ 2/7"}
+  - {id: div4, skills: [divide], payload: "6 ÷ 3/4"}
+  - {id: mix1, skills: [multiply, divide], payload: "(1/2 × 2/3) ÷ 1/6"}

@@ -296,7 +296,7 @@ class Client:
         file = ModelFile(model=model) if isinstance(model, Model) else ModelFile.read(Path(model))
         first = pb.PublishReleaseRequest(
             course_id=course,
-            request_id=_make_id(request_id),
+            request_id=request_id or _make_id(),
             provenance=to_message(provenance or file.provenance, catalogue_pb2.Provenance),
         )
         pieces = documents.split(first, file.text())
@@ -332,7 +332,7 @@ class Client:
     ) -> Refit:
         """Queue a refit. The default model is the course's refit model, or else the live one."""
         request = pb.StartRefitRequest(
-            course_id=course, model=model, seed=seed, request_id=_make_id(request_id)
+            course_id=course, model=model, seed=seed, request_id=request_id or _make_id()
         )
         return from_message(self._state.StartRefit(request, timeout=self._timeout).refit, Refit)
 

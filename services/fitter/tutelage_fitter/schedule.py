@@ -1,11 +1,12 @@
 """What the scheduler's periodic sweep does."""
 
 import logging
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from tutelage.core.courses import RefitSettings, validate
 from tutelage.core.errors import TutelageError
-from tutelage.core.releases import RefitState, RefitUpdate
+from tutelage.core.releases import Refit, RefitState, RefitUpdate
 from tutelage_fitter.client import FitterClient
 
 LOST_AFTER = timedelta(minutes=10)
@@ -17,8 +18,11 @@ def sweep(client: FitterClient) -> None:
     """Start a refit for each course that is due one. One course's trouble stops no other."""
     for course in client.list_courses():
         try:
-            if not _resend_lost(client, course.id, LOST_AFTER):
-                _start_if_due(client, course.id)
+            refits = list(client.list_refits(course.id))
+            if all(refit.state.final for refit in refits):
+                _start_if_due(client, course.id, refits)
+            else:
+                _resend_lost(client, course.id, refits, LOST_AFTER)
         except TutelageError as error:
             _log.warning("Could not sweep the course %r: %s", course.id, error)
 
@@ -27,27 +31,27 @@ def resume_unfinished(client: FitterClient) -> None:
     """Queue every unfinished refit again, for a broker that is known to have lost them."""
     try:
         for course in client.list_courses():
-            _resend_lost(client, course.id, silence=timedelta(0))
+            _resend_lost(client, course.id, client.list_refits(course.id), silence=timedelta(0))
     except TutelageError as error:
         _log.warning("Unfinished refits must wait for a sweep: %s", error)
 
 
-def _resend_lost(client: FitterClient, course_id: str, silence: timedelta) -> bool:
-    """Queue again the unfinished refits that have gone quiet, and say if any is unfinished."""
-    unfinished = [refit for refit in client.list_refits(course_id) if not refit.state.final]
-    for refit in unfinished:
-        if datetime.now(UTC) - refit.update_time >= silence:
+def _resend_lost(
+    client: FitterClient, course_id: str, refits: Iterable[Refit], silence: timedelta
+) -> None:
+    """Queue again the unfinished refits that have gone quiet."""
+    for refit in refits:
+        if not refit.state.final and datetime.now(UTC) - refit.update_time >= silence:
             client.update_refit(course_id, refit.id, RefitUpdate(state=RefitState.QUEUED))
-    return bool(unfinished)
 
 
-def _start_if_due(client: FitterClient, course_id: str) -> None:
+def _start_if_due(client: FitterClient, course_id: str, refits: Iterable[Refit]) -> None:
     _, definition = client.get_course(course_id)
     settings = validate(RefitSettings, definition["refit"])
     if not settings.scheduled:
         return
     events = sum(learner.events for learner in client.list_learners(course_id))
-    seen = max((r.outcome.events for r in client.list_refits(course_id) if r.outcome), default=0)
+    seen = max((r.outcome.events for r in refits if r.outcome), default=0)
     if events - seen >= settings.min_new_events:
         # Keyed by the data, so that a second scheduler or a repeated sweep starts nothing more.
         client.start_refit(course_id, request_id=f"scheduled at {events} events")

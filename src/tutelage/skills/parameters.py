@@ -62,6 +62,10 @@ class SkillParameters(Struct, frozen=True):
         stable = max(ceiling - _STABLE_WITHIN / (1 - self.guess - self.slip), 0.9 * ceiling)
         return min(threshold, max(stable, _EVEN_ODDS))
 
+    def hopeless(self, threshold: float) -> bool:
+        """Whether right answers cannot reach even the `target`."""
+        return self.ceiling() < min(threshold, _EVEN_ODDS)
+
 
 DEFAULTS = SkillParameters(init=0.3, learn=0.15, guess=0.2, slip=0.1, forget=0.0)
 
@@ -131,7 +135,7 @@ def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str
     for skill in course.skills:
         own, threshold = parameters.of(skill), course.threshold_of(skill)
         if not skill.retired and own.ceiling() < threshold:
-            (hopeless if own.ceiling() < own.target(threshold) else stable).append(skill.id)
+            (hopeless if own.hopeless(threshold) else stable).append(skill.id)
     cause = "right answers cannot reach the threshold"
     return [
         *finding(f"{cause}, so a stable prediction counts as mastery", stable),

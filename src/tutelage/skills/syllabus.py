@@ -10,7 +10,7 @@ from tutelage.core.progress import Progress
 from tutelage.core.words import quote
 from tutelage.skills.course import TeacherSettings
 from tutelage.skills.model import BktModel
-from tutelage.skills.parameters import name_skills
+from tutelage.skills.parameters import SkillParameters, name_skills
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -36,7 +36,8 @@ class Syllabus:
         self._settings = settings
         skills, items = model.course.skills, model.course.items
         self._active: Mask = np.array([not skill.retired for skill in skills])
-        self._hopeless = np.array([own.ceiling() for own in model.parameters]) < model.targets
+        thresholds = map(model.course.threshold_of, skills)
+        self._hopeless = np.array(list(map(SkillParameters.hopeless, model.parameters, thresholds)))
         self._requires = [[model.skill_index[name] for name in skill.requires] for skill in skills]
         self._dependant, self._prerequisite = _columns(
             [(skill, needed) for skill, needs in enumerate(self._requires) for needed in needs]

@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHON
 
-.PHONY: demo test lint format generate constraints
+.PHONY: demo test bench lint format generate constraints
 
 demo: .venv/.installed
 	@$(BIN)/tutelage demo $(ARGS)
@@ -24,6 +24,11 @@ lint: .venv/.installed-dev
 	buf lint
 	scripts/generate --check
 
+# One thread, since speeds are compared as CPU time. ARGS names the benchmarks to run.
+bench: .venv/.installed-dev
+	@$(PIP) --editable '.[bench]'
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ARGS)
+
 format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
@@ -34,7 +39,7 @@ generate:
 # Pins the newest version of everything.
 constraints:
 	$(PYTHON) -m venv --clear .tools/pins
-	.tools/pins/bin/pip install --quiet '.[test,lint]'
+	.tools/pins/bin/pip install --quiet '.[test,lint,bench]'
 	.tools/pins/bin/pip freeze --exclude tutelage > constraints.txt
 
 $(BIN)/pip:

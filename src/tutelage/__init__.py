@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tutelage.client import Client
-    from tutelage.core.actions import Decision, Options, Practice, Stop, StopCause, Turn
+    from tutelage.core.actions import (
+        Content,
+        Decision,
+        Options,
+        Practice,
+        ShowExample,
+        Stop,
+        StopCause,
+        Test,
+        Turn,
+    )
     from tutelage.core.errors import (
         Aborted,
         AlreadyExists,
@@ -20,8 +30,17 @@ if TYPE_CHECKING:
         TutelageError,
         Unavailable,
     )
-    from tutelage.core.events import UNTIMED, Answer, Event, Receipt, View
-    from tutelage.core.learners import Learner, LearnerSummary, SkillState
+    from tutelage.core.events import (
+        UNTIMED,
+        Answer,
+        Event,
+        ExampleShown,
+        Receipt,
+        Response,
+        TestTaken,
+        View,
+    )
+    from tutelage.core.learners import ClassState, Learner, LearnerSummary, SkillState
     from tutelage.core.releases import (
         Applied,
         Bundle,
@@ -45,12 +64,15 @@ __all__ = [
     "Applied",
     "Bundle",
     "Change",
+    "ClassState",
     "Client",
     "Comparison",
+    "Content",
     "CourseInfo",
     "DeadlineExceeded",
     "Decision",
     "Event",
+    "ExampleShown",
     "FailedPrecondition",
     "InvalidArgument",
     "Learner",
@@ -67,9 +89,13 @@ __all__ = [
     "RefitState",
     "Release",
     "ResourceExhausted",
+    "Response",
+    "ShowExample",
     "SkillState",
     "Stop",
     "StopCause",
+    "Test",
+    "TestTaken",
     "Turn",
     "TutelageError",
     "Unavailable",

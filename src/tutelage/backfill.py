@@ -41,7 +41,12 @@ def prepare(
         if not create:
             raise NotFound(f"{error}; apply it first, or pass --create") from None
         revision, definition = 0, {**implied, "skills": [], "items": []}
-    _check_rows(log, {item["id"]: item for item in definition["items"]}, create, report)
+    if definition["kind"] != "skills":  # it has nothing that a log could describe
+        examples = {example["id"]: example for example in definition.get("examples", ())}
+        _check_rows(log, examples, "add it", report)
+        return Applied()
+    items = {item["id"]: item for item in definition["items"]}
+    _check_rows(log, items, None if create else "add it, or pass --create", report)
 
     new_items = _missing(implied["items"], definition["items"])
     if not new_items:
@@ -57,7 +62,8 @@ def _missing(wanted: list[dict[str, Any]], present: list[dict[str, Any]]) -> lis
     return [entry for entry in wanted if entry["id"] not in ids]
 
 
-def _check_rows(log: AnswerLog, items: dict[str, Any], create: bool, report: Report) -> None:
+def _check_rows(log: AnswerLog, items: dict[str, Any], remedy: str | None, report: Report) -> None:
+    """`remedy` is what to do about an item that the course lacks, or None if that is no fault."""
     now = datetime.now(UTC)
     for done, row in enumerate(log.rows()):
         if done % MAX_BATCH_EVENTS == 0:
@@ -67,10 +73,9 @@ def _check_rows(log: AnswerLog, items: dict[str, Any], create: bool, report: Rep
         except InvalidArgument as error:
             raise at_line(row.line, error) from None
         item_id = row.answer.item_id
-        if item_id not in items and not create:
-            problem = f"the course has no item {quote(item_id)}; add it, or pass --create"
-            raise at_line(row.line, problem)
-        if item_id in items and items[item_id]["type"] == "instruction":
+        if item_id not in items and remedy:
+            raise at_line(row.line, f"the course has no item {quote(item_id)}; {remedy}")
+        if items.get(item_id, {}).get("type") == "instruction":
             raise at_line(row.line, f"{quote(item_id)} is instruction, so it takes no score")
 
 

@@ -102,8 +102,9 @@ class Client:
         self,
         course: str,
         learner: str,
+        interaction: Interaction | None = None,
         *,
-        item: str,
+        item: str | None = None,
         score: float | None = None,
         viewed: bool = False,
         event_id: str | None = None,
@@ -120,7 +121,7 @@ class Client:
         """`record` and then `next_action`, in one call."""
         options = options_message(Options(goal=goal, include=include, exclude=exclude, top_k=top_k))
         request = policy_pb2.StepRequest(course_id=course, learner_id=learner, options=options)
-        interaction = _interaction(item, score, viewed, attempt, hints)
+        interaction = _interaction(interaction, item, score, viewed, attempt, hints)
         write_event(
             Event(_make_id(event_id), interaction, at, duration, decision_id), request.event
         )
@@ -157,8 +158,9 @@ class Client:
         self,
         course: str,
         learner: str,
+        interaction: Interaction | None = None,
         *,
-        item: str,
+        item: str | None = None,
         score: float | None = None,
         viewed: bool = False,
         event_id: str | None = None,
@@ -168,9 +170,10 @@ class Client:
         duration: float | None = None,
         decision_id: str = "",
     ) -> Receipt:
-        """Record an answer, or that an item was shown.
+        """Record an interaction. For an answer or a view, `item` and its keywords will do instead.
 
         Args:
+            interaction: Such as `ShowExample.shown` or `Test.taken` returns.
             score: From 0 to 1.
             viewed: In place of a score: the item was shown, and not answered.
             event_id: Pass your own to make repeats of this whole call harmless.
@@ -181,7 +184,7 @@ class Client:
             decision_id: The decision that led to it.
         """
         request = pb.RecordEventRequest(course_id=course, learner_id=learner)
-        interaction = _interaction(item, score, viewed, attempt, hints)
+        interaction = _interaction(interaction, item, score, viewed, attempt, hints)
         write_event(
             Event(_make_id(event_id), interaction, at, duration, decision_id), request.event
         )
@@ -382,8 +385,17 @@ def _make_id(given: str | None = None) -> str:
 
 
 def _interaction(
-    item: str, score: float | None, viewed: bool, attempt: int, hints: int
+    given: Interaction | None,
+    item: str | None,
+    score: float | None,
+    viewed: bool,
+    attempt: int,
+    hints: int,
 ) -> Interaction:
+    if given is not None and (item, score, viewed, attempt, hints) == (None, None, False, 1, 0):
+        return given
+    if given is not None or item is None:
+        raise InvalidArgument("give either an interaction, or an item with its outcome", "event")
     if viewed == (score is not None):
         raise InvalidArgument(
             "give either a score, or say that the item was only viewed", "event.answer.score"

@@ -1,16 +1,23 @@
 """The one door between the services and the teaching methods."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
+from tutelage.concepts.kind import ConceptsKind
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
-from tutelage.core.protocols import Kind
+from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle
 from tutelage.core.words import quote
 from tutelage.skills.kind import SkillsKind
 
-KINDS: Mapping[str, Kind[Any]] = {"skills": SkillsKind()}
+KINDS: Mapping[str, Kind[Any]] = {"skills": SkillsKind(), "concepts": ConceptsKind()}
+
+Key = TypeVar("Key", bound=Hashable)
+
+_CACHED_COURSES = 128
+_CACHED_RELEASES = 4
 
 
 def parse_course(values: dict[str, Any]) -> Course:
@@ -52,3 +59,18 @@ class Engine:
             raise FailedPrecondition(
                 f"the release {release_id} needs a newer Tutelage: {error}"
             ) from error
+
+
+def first_release(course: Course) -> Revision:
+    """What applying a course file would first make live, for work with no server."""
+    return KINDS[course.kind].revise(None, course)
+
+
+def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Engine]:
+    """Keep a few releases each of many courses. One can be large, and old ones soon go unused."""
+
+    @lru_cache(_CACHED_COURSES)
+    def releases_of(course: Key) -> Callable[[str], Engine]:
+        return lru_cache(_CACHED_RELEASES)(partial(load, course))
+
+    return lambda course, release_id: releases_of(course)(release_id)

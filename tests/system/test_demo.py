@@ -1,5 +1,6 @@
 """The demo, and Tutelage as installed by someone who has no checkout and no test tools."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,10 @@ def check_story(output):
     assert "Promoted. Better: log loss" in output
     before, after = (float(line.split()[-1][:-1]) for line in output.splitlines() if "%" in line)
     assert after < before  # fewer false masteries
+    concepts = output[output.index("Applied the concept course") :]
+    assert "Promoted. Better: log loss" in concepts
+    errors = dict(re.findall(r"^(submodular|random) +([\d.]+) ±", concepts, re.MULTILINE))
+    assert float(errors["submodular"]) < float(errors["random"])
 
 
 @pytest.mark.timeout(600)
@@ -73,4 +78,4 @@ def test_it_runs_when_installed_outside_the_checkout(request, tmp_path, serve, s
 def test_the_demo_runs_on_redis(own_redis):
     output = run("demo", "--redis-url", own_redis.url).stdout
     check_story(output)
-    assert len(own_redis.call("KEYS", "*:log")) == 2001
+    assert len(own_redis.call("KEYS", "*:log")) == 2001 + 301

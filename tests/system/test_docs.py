@@ -26,24 +26,34 @@ def blocks(name, language):
 def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     address = serve("--port", 0).address
-    log = write_log(tmp_path / "answers.csv", simulated_log())
+    write_log(tmp_path / "answers.csv", simulated_log())
+    birds = (f"{n % 7},{n % 5},{'wren' if n % 7 > n % 5 else 'robin'}\n" for n in range(35))
+    (tmp_path / "birds.csv").write_text("beak,tail,label\n" + "".join(birds))
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
     commands = [line for line in lines if re.match("tutelage (?!serve)", line)]
     assert len(commands) >= 8
     for command in commands:
         words = shlex.split(command, comments=True)[1:]
-        assert run(*(log if w == log.name else w for w in words), TUTELAGE_ADDRESS=address).stdout
+        words = [
+            tmp_path / word if re.fullmatch(r"\w+\.(csv|yaml)", word) else word for word in words
+        ]
+        assert run(*words, TUTELAGE_ADDRESS=address).stdout
 
-    for name, ending in (("README.md", "is mastered\n"), ("docs/api.md", "\n")):
+    run("course", "apply", "src/tutelage/samples/insects.yaml", TUTELAGE_ADDRESS=address)
+    for name, ending in (
+        ("README.md", "is mastered"),
+        ("docs/api.md", ""),
+        ("docs/concepts.md", "mastered:"),
+    ):
         (code,) = blocks(name, "python")
         command = [sys.executable, "-c", code.replace("127.0.0.1:50051", address)]
-        assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.endswith(
-            ending
-        )
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        assert ending in output.splitlines()[-1]
 
 
 def test_the_example_course_is_valid():
     assert read_course(*blocks("docs/courses.md", "yaml")).id == "fractions"
+    assert read_course(*blocks("docs/concepts.md", "yaml")).id == "insects"
 
 
 def test_every_export_and_column_name_is_documented():

@@ -1,6 +1,5 @@
 """Releases as they are stored. Nothing here changes once it is written."""
 
-from functools import lru_cache
 from hashlib import sha256
 
 import msgspec
@@ -9,11 +8,9 @@ from msgspec import Struct
 from tutelage.core.errors import NotFound
 from tutelage.core.releases import Bundle, Release
 from tutelage.core.words import quote
-from tutelage.registry import Engine
+from tutelage.registry import Engine, engine_cache
 from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Scope, Store
-
-_CACHED_ENGINES = 128
 
 
 class _Stored(Struct, frozen=True):
@@ -29,7 +26,7 @@ class Archive:
     def __init__(self, store: Store) -> None:
         self._releases = Shelf(store, "releases", _Stored)
         self._parts = Shelf(store, "parts", bytes)
-        self.engine = lru_cache(_CACHED_ENGINES)(self._load)
+        self.engine = engine_cache(self._load)
 
     def add(self, scope: Scope, release: Release, bundle: Bundle) -> Release:
         """Store a release. If its id is taken, return the one that has it."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import msgspec
 from msgspec.structs import astuple
@@ -12,7 +11,7 @@ from tutelage.core.errors import Unavailable
 from tutelage.core.ids import derive_id
 from tutelage.core.releases import Bundle
 from tutelage.core.replay import unpack
-from tutelage.registry import Engine
+from tutelage.registry import Engine, engine_cache
 from tutelage.rpc import documents
 from tutelage.rpc.decisions import decision_message, read_options
 from tutelage.rpc.events import read_error
@@ -23,7 +22,6 @@ from tutelage.v1.decisions_pb2 import Turn
 from tutelage.v1.learner_state_pb2 import AdvanceLearnersRequest, GetReleaseRequest
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 
-_CACHED_ENGINES = 128
 _LONGEST_WAIT = 60.0
 
 
@@ -34,7 +32,7 @@ class PolicyServicer:
 
     def __init__(self, learner_state: Link) -> None:
         self._learner_state = learner_state.stub(LearnerStateServiceStub)
-        self._engine = lru_cache(_CACHED_ENGINES)(self._download)
+        self._engine = engine_cache(self._download)
 
     def healthy(self) -> bool:
         return True
@@ -67,7 +65,7 @@ class PolicyServicer:
         timeout = _LONGEST_WAIT if call.timeout is None else min(call.timeout, _LONGEST_WAIT)
         request = AdvanceLearnersRequest(course_id=course_id, rows=turns)
         response = self._learner_state.AdvanceLearners(request, timeout=timeout)
-        engine = self._engine(call.tenant, course_id, response.release_id)
+        engine = self._engine((call.tenant, course_id), response.release_id)
         results = []
         for turn, row in zip(turns, response.results, strict=True):
             if row.HasField("error"):
@@ -78,8 +76,8 @@ class PolicyServicer:
             results.append(pb.TurnResult(decision=decision_message(decision), receipt=receipt))
         return results
 
-    def _download(self, tenant: str, course_id: str, release_id: str) -> Engine:
-        """`tenant` only keeps one tenant's cached releases from another."""
+    def _download(self, course: tuple[str, str], release_id: str) -> Engine:
+        _, course_id = course  # the tenant only keeps its cached releases from another's
         request = GetReleaseRequest(course_id=course_id, release_id=release_id)
         pieces = self._learner_state.GetRelease(request, timeout=_LONGEST_WAIT)
         _, document = documents.join(pieces, limit=math.inf)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import courses, demo, learners, logs, refits, releases, serve
+from tutelage.cli import authoring, courses, demo, learners, logs, refits, releases, serve, trials
 from tutelage.cli.output import complain
 from tutelage.core.errors import TutelageError
 
@@ -44,6 +44,9 @@ app.command("import")(logs.import_log)
 app.command()(learners.record)
 app.command("next")(learners.next_action)
 app.command()(refits.refit)
+app.command()(trials.plan)
+app.command()(trials.simulate)
+courses.app.command()(authoring.create)
 app.add_typer(courses.app, name="course")
 app.add_typer(learners.app, name="learner")
 app.add_typer(releases.app, name="release")

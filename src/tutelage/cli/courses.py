@@ -1,23 +1,32 @@
 """`tutelage course`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Timeout, actor, connect
+from tutelage.cli.options import (
+    LOCAL,
+    TIMEOUT,
+    Address,
+    Course,
+    CoursePath,
+    Json,
+    Timeout,
+    actor,
+    connect,
+)
 from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.releases import Applied
 from tutelage.core.words import count
 
-app = typer.Typer(help="Apply and read courses.", no_args_is_help=True)
+app = typer.Typer(help="Create, apply and read courses.", no_args_is_help=True)
 
 _LISTED_CHANGES = 40
 
 
 @app.command()
 def apply(
-    file: Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")],
+    file: CoursePath,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
     address: Address = LOCAL,
     timeout: Timeout = TIMEOUT,

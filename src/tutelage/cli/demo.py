@@ -10,7 +10,8 @@ from tutelage.cli.serve import opened_store
 
 def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
     """Show the whole loop. It starts the services, teaches simulated learners and refits."""
-    from tutelage.cli.skills_demo import teach_and_refit
+    from tutelage.cli.demos import concepts, skills
+    from tutelage.cli.demos.platform import Platform
     from tutelage.embedded import serve_all
 
     with (
@@ -26,6 +27,8 @@ def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
                 f"Started learner-state, policy and a Celery worker on {address}, storing in "
                 + ("Redis." if redis_url else "a temporary SQLite file.")
             )
-            teach_and_refit(client, seed, unique_id=bool(redis_url))
+            for lesson in (skills, concepts):
+                say("")
+                lesson.run(Platform(client, lesson.SAMPLE, unique_id=bool(redis_url)), seed)
             if redis_url:
-                say("", "The demo's course and its simulated learners stay in that Redis.")
+                say("", "The demo's courses and their simulated learners stay in that Redis.")

@@ -18,8 +18,10 @@ from tutelage.cli.options import (
     setting,
 )
 from tutelage.cli.output import emit, fields, table
-from tutelage.core.actions import Action, Practice
+from tutelage.core.actions import Action, Practice, ShowExample, Stop, Test
 from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import ExampleShown, Response, TestTaken
+from tutelage.core.learners import Standing
 from tutelage.core.words import count, quote
 
 app = typer.Typer(help="Read learners.", no_args_is_help=True)
@@ -30,9 +32,11 @@ Ids = list[str] | None
 def record(
     course: Course,
     learner: Learner,
-    item: Annotated[str, typer.Option(help="The item's id.")],
+    item: Annotated[str, typer.Option(help="The item's or example's id.")],
     score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     viewed: Annotated[bool, typer.Option("--viewed", help="It was shown, not answered.")] = False,
+    choice: Annotated[str | None, typer.Option(help="The class that the learner named.")] = None,
+    test: Annotated[bool, typer.Option("--test", help="It was asked with no feedback.")] = False,
     event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
     at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
     attempt: Annotated[int, typer.Option(help="Which try at the item it is.")] = 1,
@@ -43,13 +47,21 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Record one answer."""
+    what: dict[str, Any] = {"item": item, "score": score, "viewed": viewed}
+    if test or choice is not None:
+        if viewed or (choice is None) == (score is None):
+            raise InvalidArgument(
+                "give one of --choice, --score and --viewed; a test is not viewed"
+            )
+        if score not in (None, 0, 1):
+            raise InvalidArgument("the score of a test's question is 0 or 1")
+        response = Response(item, score == 1 if choice is None else choice)
+        what = {"interaction": TestTaken((response,)) if test else ExampleShown(item, choice or "")}
     with connect(address, timeout) as client:
         receipt = client.record(
             course,
             learner,
-            item=item,
-            score=score,
-            viewed=viewed,
+            **what,
             event_id=event_id,
             at=None if at is None else _read_time(at),
             attempt=attempt,
@@ -72,7 +84,7 @@ def _read_time(text: str) -> datetime:
 def next_action(
     course: Course,
     learner: Learner,
-    goal: Annotated[Ids, typer.Option(help="A skill to master. Repeatable.")] = None,
+    goal: Annotated[Ids, typer.Option(help="A skill or class to master. Repeatable.")] = None,
     include: Annotated[Ids, typer.Option(help="Choose only among these items. Repeatable.")] = None,
     exclude: Annotated[Ids, typer.Option(help="Never choose this item. Repeatable.")] = None,
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
@@ -109,9 +121,16 @@ def _action_fields(action: Action) -> dict[str, Any]:
 
 
 def _sentence(action: Action) -> str:
-    if isinstance(action, Practice):
-        return f"practice {action.item}, P(correct) {action.p_correct:.2f}: {action.reason}"
-    return f"stop, {action.reason}"
+    match action:
+        case Practice():
+            return f"practice {action.item}, P(correct) {action.p_correct:.2f}: {action.reason}"
+        case ShowExample():
+            drawn = f" with the features {list(action.features)}" if action.features else ""
+            return f"show {action.item}{drawn} as {action.label}: {action.reason}"
+        case Test():
+            return f"test {', '.join(q.id for q in action.questions)}: {action.reason}"
+        case Stop():
+            return f"stop, {action.reason}"
 
 
 @app.command()
@@ -125,16 +144,26 @@ def show(
     """Show what is believed about a learner."""
     with connect(address, timeout) as client:
         found = client.get_learner(course, learner)
-    rows = [
-        (skill, f"{s.mastery:.3f}", f"{s.p_correct:.3f}", s.answers, "yes" if s.mastered else "no")
-        for skill, s in found.skills.items()
-    ]
     emit(
         as_json,
         fields(found),
         f"{found.id}: {count(found.events, 'event')}, under release {found.release_id}",
-        *table(("skill", "mastery", "P(correct)", "answers", "mastered"), rows),
+        *_standing(found),
     )
+
+
+def _standing(found: Standing) -> list[str]:
+    yes = {True: "yes", False: "no"}
+    if found.classes:
+        classes = [
+            (c, f"{s.expected_error:.3f}", yes[s.mastered]) for c, s in found.classes.items()
+        ]
+        return table(("class", "expected error", "mastered"), classes)
+    skills = [
+        (skill, f"{s.mastery:.3f}", f"{s.p_correct:.3f}", s.answers, yes[s.mastered])
+        for skill, s in found.skills.items()
+    ]
+    return table(("skill", "mastery", "P(correct)", "answers", "mastered"), skills)
 
 
 @app.command("list")

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tutelage.cli.options import setting
+from tutelage.cli.options import Columns, Encoding, pairs, setting
 from tutelage.cli.output import complain, progress_bar
-from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
 
 if TYPE_CHECKING:
     from tutelage.formats.logs.table import AnswerLog
@@ -23,21 +21,16 @@ class LogSource:
     def __init__(
         self,
         log: Annotated[Path, typer.Argument(help="A delimited or three-line log, or its .gz.")],
-        column: Annotated[
-            list[str] | None,
-            setting("--column", "Such as learner=uid. Repeatable.", metavar="ROLE=NAME"),
-        ] = None,
+        column: Columns = None,
         date_order: Annotated[
             Literal["day-first", "month-first"] | None,
             setting("--date-order", "How to read dates such as 03/04/2024."),
         ] = None,
         time_zone: Annotated[str, setting("--time-zone", "For times that name no zone.")] = "UTC",
-        encoding: Annotated[
-            str | None, setting("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")
-        ] = None,
+        encoding: Encoding = None,
     ) -> None:
         self.path = log
-        self._pairs = column or []
+        self._pairs = column
         self._options: dict[str, Any] = {
             "date_order": date_order,
             "time_zone": time_zone,
@@ -48,18 +41,11 @@ class LogSource:
         from tutelage.formats.logs import read_log
         from tutelage.formats.logs.options import LogOptions
 
-        options = LogOptions(columns=dict(map(_role_and_name, self._pairs)), **self._options)
+        options = LogOptions(columns=pairs("--column", "ROLE=NAME", self._pairs), **self._options)
         with progress_bar("reading") as bar:
             log = read_log(self.path, options, bar)
         complain("note", *(f"{self.path}: {note}" for note in log.notes))
         return log
-
-
-def _role_and_name(pair: str) -> tuple[str, str]:
-    role, equals, name = pair.partition("=")
-    if not equals:
-        raise InvalidArgument(f"--column {quote(pair)} is not ROLE=NAME")
-    return role, name
 
 
 def reads_log(command: Callable[..., None]) -> Callable[..., None]:

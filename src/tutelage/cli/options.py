@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
+
 if TYPE_CHECKING:
     from tutelage.client import Client
 
@@ -22,6 +25,12 @@ def setting(flag: str, help: str, **details: Any) -> Any:
 Course = Annotated[str, typer.Argument(help="The course's id.")]
 Learner = Annotated[str, typer.Argument(help="The learner's id.")]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
+CoursePath = Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")]
+Columns = Annotated[
+    list[str] | None,
+    setting("--column", "Which column has a role. Repeatable.", metavar="ROLE=NAME"),
+]
+Encoding = Annotated[str | None, setting("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")]
 Json = Annotated[bool, setting("--json", "Print the result as JSON.")]
 Address = Annotated[str, setting("--address", "The server, or the learner-state service.")]
 Timeout = Annotated[
@@ -29,6 +38,16 @@ Timeout = Annotated[
 ]
 RedisUrl = Annotated[str | None, setting("--redis-url", "Store in this Redis instead of SQLite.")]
 Seed = Annotated[int, setting("--seed", "The random seed.", min=0, max=2**32 - 1)]
+
+
+def pairs(flag: str, form: str, values: list[str] | None) -> dict[str, str]:
+    """The values of a repeatable option, each of which has a `form` such as ROLE=NAME."""
+    found = {}
+    for value in values or ():
+        key, equals, found[key] = value.partition("=")
+        if not equals:
+            raise InvalidArgument(f"{flag} {quote(value)} is not {form}")
+    return found
 
 
 def connect(address: str, timeout: float) -> "Client":

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 def refit(
     course: Course,
-    model: Annotated[str, setting("--model", "bkt or bkt-f. The default is the course's.")] = "",
+    model: Annotated[
+        str, setting("--model", "For skills, bkt or bkt-f. The default is the course's.")
+    ] = "",
     seed: Seed = 0,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the verdict.")] = False,
     max_wait: Annotated[float, setting("--max-wait", "Seconds to wait at most.", min=0)] = 3600.0,
@@ -77,5 +79,5 @@ def describe(job: Refit) -> list[str]:
     if outcome.comparison:
         learners = count(outcome.comparison.changed_learners, "learner")
         release = f"Release {outcome.release_id} ({job.model})"
-        lines.append(f"{release} {changes} the mastered skills of {learners}.")
+        lines.append(f"{release} {changes} what is mastered for {learners}.")
     return lines

@@ -1,21 +1,21 @@
 """What a platform may ask of a teacher, and what the teacher answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import ClassVar
 
 from msgspec import Struct
 
-from tutelage.core.events import Event, Receipt
+from tutelage.core.events import Event, ExampleShown, Receipt, Response, TestTaken
 
 
 class Options(Struct, frozen=True, kw_only=True):
     """Narrows what the teacher may choose.
 
     Attributes:
-        goal: The skills to master; their prerequisites are taught first. Empty means all.
-        include: Choose only among these items. Empty means all.
-        exclude: Never choose these items.
+        goal: The skills or classes to master, with any prerequisites first. Empty means all.
+        include: Choose only among these items or examples. Empty means all.
+        exclude: Never choose these items or examples.
         top_k: How many actions to return at most.
     """
 
@@ -41,6 +41,8 @@ class StopCause(StrEnum):
     STUCK = "stuck"
     EXHAUSTED = "exhausted"
     BLOCKED = "blocked"
+    BUDGET = "budget"
+    UNREACHABLE = "unreachable"
 
 
 class Practice(Struct, frozen=True, kw_only=True):
@@ -55,15 +57,62 @@ class Practice(Struct, frozen=True, kw_only=True):
     payload: str = ""
 
 
+class ShowExample(Struct, frozen=True, kw_only=True):
+    """Show the example `item` with its label, after asking the learner's guess if you like.
+
+    Attributes:
+        features: Only for a synthesised example: what to draw.
+        expected_error: The share of examples that the learner is expected to get wrong now.
+        expected_error_after: The same, once they have seen this one.
+    """
+
+    kind: ClassVar[str] = "show_example"
+    item: str
+    label: str
+    reason: str
+    p_correct: float
+    expected_error: float
+    expected_error_after: float
+    payload: str = ""
+    explanation: str = ""
+    features: tuple[float, ...] = ()
+
+    def shown(self, choice: str = "") -> ExampleShown:
+        """What to record afterwards. `choice` is the class that the learner guessed, if any."""
+        return ExampleShown(self.item, choice, self.features, self.label if self.features else "")
+
+
+class Content(Struct, frozen=True):
+    """Something in a course, and whatever its author attached to it."""
+
+    id: str
+    payload: str = ""
+
+
+class Test(Struct, frozen=True, kw_only=True):
+    """Ask `questions`, and give no feedback."""
+
+    __test__: ClassVar[bool] = False  # or pytest would collect it from users' test modules
+    kind: ClassVar[str] = "test"
+    questions: tuple[Content, ...]
+    reason: str
+    expected_error: float | None = None
+
+    def taken(self, outcomes: Mapping[str, str | bool]) -> TestTaken:
+        """What to record afterwards: by question, what was named or whether it was right."""
+        return TestTaken(tuple(Response(*pair) for pair in outcomes.items()))
+
+
 class Stop(Struct, frozen=True, kw_only=True):
-    """There is nothing more to offer."""
+    """There is nothing more to offer. A concept course says at what `expected_error`."""
 
     kind: ClassVar[str] = "stop"
     cause: StopCause
     reason: str
+    expected_error: float | None = None
 
 
-Action = Practice | Stop
+Action = Practice | ShowExample | Test | Stop
 
 
 class Choice(Struct, frozen=True):
@@ -88,8 +137,8 @@ class Decision(Choice, frozen=True, kw_only=True):
 
     @property
     def item(self) -> str | None:
-        """The item to present, or None if the action has none."""
-        return self.action.item if isinstance(self.action, Practice) else None
+        """The item or example to present, or None if the action has none."""
+        return self.action.item if isinstance(self.action, Practice | ShowExample) else None
 
     @property
     def reason(self) -> str:

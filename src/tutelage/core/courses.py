@@ -1,6 +1,6 @@
 """What course files of every kind have in common, and how one revision follows another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -74,6 +74,7 @@ class Course(Section):
     kind: str
     title: str = Field(default="", max_length=200)
     refit: RefitSettings = RefitSettings()
+    teacher: Section
 
 
 SectionT = TypeVar("SectionT", bound=Section)
@@ -92,7 +93,12 @@ def validate(section: type[SectionT], values: object) -> SectionT:
         # A mistyped key also leaves a required one missing; the typo is the better clue.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         cause = _PLAIN_WORDS.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-        if fault["type"] not in ("extra_forbidden", "missing"):
+        if fault["type"] == "too_long":
+            sizes = fault["ctx"]
+            cause = (
+                f"it has {sizes['actual_length']:,} entries; the limit is {sizes['max_length']:,}"
+            )
+        elif fault["type"] not in ("extra_forbidden", "missing"):
             cause += f" (found {quote(fault['input'])})"
         raise CourseError(cause, *fault["loc"]) from None
 
@@ -103,6 +109,15 @@ def check_unique(entries: Sequence[Entry], key: str) -> None:
     for position, entry in enumerate(entries):
         if first.setdefault(entry.id, position) != position:
             raise CourseError(f"{quote(entry.id)} appears twice", key, position, "id")
+
+
+def check_teacher(name: str, teachers: Collection[str]) -> None:
+    """Refuse a teacher that this kind of course does not have."""
+    if name not in teachers:
+        choices = ", ".join(teachers)
+        raise CourseError(
+            f"there is no teacher {quote(name)}; choose from {choices}", "teacher", "name"
+        )
 
 
 def with_retired(old: Sequence[EntryT], new: Sequence[EntryT]) -> tuple[EntryT, ...]:
@@ -142,7 +157,10 @@ def _diff_entries(key: str, old: Sequence[Entry], new: Sequence[Entry]) -> Itera
 
 
 def _describe(before: Any, after: Any) -> str:
-    if not isinstance(before, Section):
+    if isinstance(before, tuple) and any(isinstance(part, Section) for part in before):
+        kept = len(set(before) & set(after))
+        return f"{len(before):,} -> {len(after):,}, of which {kept:,} are as they were"
+    if not isinstance(before, Section) or after is None:
         return f"{quote(before)} -> {quote(after)}"
     pairs = ((key, value, getattr(after, key)) for key, value in before)
     return ", ".join(f"{key} {_describe(was, now)}" for key, was, now in pairs if was != now)

@@ -4,7 +4,9 @@ Logs store these structs by position and tag. Add fields at the end, with a defa
 reuse a tag.
 """
 
+import re
 from datetime import UTC, datetime, timedelta
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -17,6 +19,7 @@ UNTIMED = datetime.min.replace(tzinfo=UTC)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_CLOCK_LEAD = timedelta(hours=1)
 MAX_DURATION_SECONDS = 366 * 86400
+MAX_RESPONSES = 1000
 
 
 class _Logged(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -38,7 +41,35 @@ class View(_Logged, frozen=True, tag=2):
     item_id: str
 
 
-Interaction = Answer | View
+class ExampleShown(_Logged, frozen=True, tag=3):
+    """An example that was shown with its label.
+
+    Attributes:
+        choice: The class that the learner named before seeing the label, if asked.
+        features: With `label`, only for a synthesised example, which the course does not list.
+    """
+
+    example_id: str
+    choice: str = ""
+    features: tuple[float, ...] = ()
+    label: str = ""
+
+
+class Response(_Logged, frozen=True):
+    """The answer to a test's question: what the learner named, or only whether it was right."""
+
+    question_id: str
+    outcome: str | bool
+
+
+class TestTaken(_Logged, frozen=True, tag=4):
+    """Questions that were answered with no feedback."""
+
+    __test__: ClassVar[bool] = False  # or pytest would collect it from users' test modules
+    responses: tuple[Response, ...]
+
+
+Interaction = Answer | View | ExampleShown | TestTaken
 
 
 class Event(_Logged, frozen=True):
@@ -66,6 +97,17 @@ class Receipt(Struct, frozen=True):
     error: TutelageError | None = None
 
 
+def field_of(interaction: Interaction) -> str:
+    """Where an interaction stands in a request, such as "event.test_taken"."""
+    return "event." + re.sub(r"\B(?=[A-Z])", "_", type(interaction).__name__).lower()
+
+
+def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
+    """The error for an interaction that belongs to another kind of course."""
+    field = field_of(interaction)
+    return InvalidArgument(f"a {kind} course takes no {field.removeprefix('event.')} events", field)
+
+
 def time_of(event: Event) -> datetime:
     """The key that puts a log in event-time order."""
     return event.time or UNTIMED
@@ -91,7 +133,14 @@ def check_event(event: Event, now: datetime) -> None:
         check_time(event.time, now)
     if event.duration is not None and not 0 <= event.duration <= MAX_DURATION_SECONDS:
         raise InvalidArgument("the duration is negative, or over a year", "event.duration")
-    if isinstance(event.interaction, Answer) and not 0 <= event.interaction.score <= 1:
-        raise InvalidArgument(
-            f"the score is {event.interaction.score}; it must be from 0 to 1", "event.answer.score"
-        )
+    match event.interaction:
+        case Answer(score=score) if not 0 <= score <= 1:
+            raise InvalidArgument(
+                f"the score is {score}; it must be from 0 to 1", "event.answer.score"
+            )
+        case TestTaken(responses):
+            field = "event.test_taken.responses"
+            if not 1 <= len(responses) <= MAX_RESPONSES:
+                raise InvalidArgument(f"a test takes 1 to {MAX_RESPONSES:,} responses", field)
+            if len({response.question_id for response in responses}) < len(responses):
+                raise InvalidArgument("a question is answered twice", field)

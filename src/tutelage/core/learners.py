@@ -21,15 +21,31 @@ class SkillState(Struct, frozen=True, kw_only=True):
     fitted: bool
 
 
+class ClassState(Struct, frozen=True, kw_only=True):
+    """How well a learner tells one class from the rest.
+
+    Attributes:
+        expected_error: The share of examples that they are expected to get wrong, if asked
+            whether each is of this class.
+        mastered: Whether that is at most the course's epsilon.
+    """
+
+    expected_error: float
+    mastered: bool
+
+
 class Standing(Struct, frozen=True, kw_only=True):
     """What a learner model says of a belief. Each course kind fills in its own fields.
 
     Attributes:
-        items: P(correct) for each item that was asked about.
+        items: P(correct) for each item or example that was asked about.
+        expected_error: The mean of the classes' expected errors.
     """
 
     skills: dict[str, SkillState] = {}
     items: dict[str, float] = {}
+    classes: dict[str, ClassState] = {}
+    expected_error: float | None = None
 
 
 class Learner(Standing, frozen=True, kw_only=True):

@@ -32,7 +32,8 @@ class Progress(Struct, frozen=True, array_like=True):
             seconds += event.duration or 0.0
         latest = np.array(list(dict.fromkeys(reversed(list(shown))))[::-1], _INDEX)
         seen = self.seen
-        earlier = seen[~np.isin(seen, latest, kind="sort")]
+        # One thing at a time is the usual case, and isin takes many times longer over it.
+        earlier = seen[seen != latest if len(latest) == 1 else ~np.isin(seen, latest, kind="sort")]
         return Progress(
             self.events + len(events),
             time_of(events[-1]),

@@ -1,14 +1,14 @@
 """The three protocols that a teaching method implements, and the kind that assembles them.
 
-Replay, evaluation and the services are written against these alone.
+Replay, evaluation, simulation and the services are written against these alone.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from tutelage.core.actions import Choice, Options
+from tutelage.core.actions import Action, Choice, Options
 from tutelage.core.courses import Course
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import Standing
@@ -20,6 +20,8 @@ Belief = TypeVar("Belief")
 Belief_contra = TypeVar("Belief_contra", contravariant=True)
 Data = TypeVar("Data")
 CourseT = TypeVar("CourseT", bound=Course)
+
+OVERRIDDEN = "a rollback or promotion still overrides the file's"
 
 Report = Callable[[float], None]
 """Told now and then what share of some long work is done."""
@@ -97,6 +99,41 @@ class Fitter(Protocol[Data]):
         """The same data and seed give the same fit."""
 
 
+class Pupil(Protocol):
+    """A simulated learner, whose true state the teacher cannot see."""
+
+    def respond(self, action: Action) -> Interaction:
+        """Do as the action says, and return what a platform would record."""
+
+    def score(self) -> float:
+        """The scenario's metric, as things stand."""
+
+
+class Metric(Struct, frozen=True, kw_only=True):
+    """What a simulation measures, in `words` that end with how the budget counts."""
+
+    name: str
+    words: str
+    lower_is_better: bool
+
+
+class Scenario(Protocol):
+    """A course's teachers, and a population of simulated learners to try them on."""
+
+    @property
+    def metric(self) -> Metric: ...
+
+    @property
+    def budget(self) -> int:
+        """How many actions a lesson has at most."""
+
+    def assemble(self, teacher: str) -> tuple[LearnerModel[Any], Teacher[Any]]:
+        """The named teacher, set up for this measure, and the model that it works from."""
+
+    def pupil(self, dice: Dice) -> Pupil:
+        """A new learner. The same dice give the same one, with the same luck."""
+
+
 class Revision(Struct, frozen=True):
     """The result of applying a course file.
 
@@ -109,6 +146,27 @@ class Revision(Struct, frozen=True):
     retuned: bool
     warnings: tuple[str, ...]
 
+    @classmethod
+    def of(
+        cls,
+        live: Bundle | None,
+        old: Course,
+        new: Course,
+        model: Model,
+        retuned: bool,
+        warnings: Iterable[str],
+    ) -> "Revision":
+        """Bundle `new` with `model`. The live teacher stays unless the file changed its own."""
+        same_teacher = live is not None and old.teacher == new.teacher
+        declared = new.teacher.model_dump(exclude_none=True)
+        bundle = Bundle(
+            course=new.model_dump(mode="json", exclude_none=True),
+            model=model,
+            teacher=live.teacher if live and same_teacher else declared,
+        )
+        overridden = [f"{OVERRIDDEN} teacher"] * (bundle.teacher != declared)
+        return cls(new, bundle, retuned or not same_teacher, (*overridden, *warnings))
+
 
 class Kind(Protocol[CourseT]):
     """A kind of course: its file, and the models, teachers and fitters that go with it."""
@@ -116,6 +174,10 @@ class Kind(Protocol[CourseT]):
     @property
     def models(self) -> Sequence[str]:
         """The names of the models that it can fit."""
+
+    @property
+    def teachers(self) -> Sequence[str]:
+        """The names of its teachers, the default first."""
 
     def parse(self, values: dict[str, Any]) -> CourseT:
         """Validate a course file's values, or raise `CourseError`."""
@@ -134,3 +196,8 @@ class Kind(Protocol[CourseT]):
 
     def fitter(self, course: CourseT, model_name: str) -> Fitter[Any]:
         """A fitter for one of `models`. Only this may load a fitting library."""
+
+    def scenario(
+        self, course: CourseT, bundle: Bundle, traits: Mapping[str, object], budget: int | None
+    ) -> Scenario:
+        """A simulation of the bundle. `traits` make its learners differ from what is assumed."""

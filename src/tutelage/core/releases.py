@@ -6,9 +6,14 @@ The store keeps some of these structs by field name, so a new field needs a defa
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
+
+from tutelage.core.errors import InvalidArgument
+
+_StructT = TypeVar("_StructT", bound=Struct)
 
 # Provenance can come from a user's model file, and must still fit its message once stored.
 _Uint32 = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -91,6 +96,14 @@ class Model(Struct, frozen=True, kw_only=True):
     kind: str
     name: str
     parameters: dict[str, Any]
+
+
+def read_parameters(model: Model, form: type[_StructT]) -> _StructT:
+    """A model's parameters as its kind's own struct, or `InvalidArgument`."""
+    try:
+        return msgspec.convert(model.parameters, form)
+    except msgspec.ValidationError as error:
+        raise InvalidArgument(f"the model's parameters are invalid: {error}") from None
 
 
 class Bundle(Struct, frozen=True, kw_only=True):

@@ -34,7 +34,7 @@ def in_time_order(events: Iterable[Event]) -> list[Event]:
 def replay(model: LearnerModel[Belief], seed: str, log: Sequence[Event]) -> State[Belief]:
     """The state after a whole log, given in order of arrival."""
     start = State(seed, model.initial(Dice(seed, 0)), Progress())
-    return _fold(model, start, in_time_order(log))
+    return fold(model, start, in_time_order(log))
 
 
 def advance(
@@ -44,10 +44,11 @@ def advance(
     events = in_time_order(arrivals)
     if events and time_of(events[0]) < state.progress.last_time:
         return None
-    return _fold(model, state, events)
+    return fold(model, state, events)
 
 
-def _fold(model: LearnerModel[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
+def fold(model: LearnerModel[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
+    """The state after events that are in order, and none of which is late."""
     if not events:
         return state
     shown = (index for event in events for index in model.shown(event.interaction))

@@ -6,6 +6,7 @@ such as `no` or `1.10` stays what the author typed.
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -13,10 +14,11 @@ import yaml
 from tutelage.core.courses import Course, CourseError, Location
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
-from tutelage.formats.text import at_line
+from tutelage.formats.text import at_line, replacing
 from tutelage.registry import parse_course
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_DEPTH = 20
 _MAX_ALIASED_VALUES = 1_000_000
@@ -40,6 +42,18 @@ def read_course(text: str) -> Course:
         if line := _line_of(error.location, text):
             raise at_line(line, error, error.field) from None
         raise
+
+
+def write_course(course: Course, path: Path) -> None:
+    """Write what is not a default: as JSON if the name ends in .json, and otherwise as YAML."""
+    values = course.model_dump(mode="json", exclude_defaults=True)
+    if path.suffix.lower() == ".json":
+        text = json.dumps(values, ensure_ascii=False) + "\n"
+    else:
+        style: dict[str, Any] = {"default_flow_style": None, "width": 2**30, "allow_unicode": True}
+        text = yaml.dump(values, Dumper=_DUMPER, sort_keys=False, **style)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,19 +1,11 @@
 """Options, turns and decisions, to and from their messages."""
 
-from tutelage.core.actions import (
-    Action,
-    Decision,
-    Options,
-    Practice,
-    Stop,
-    StopCause,
-    Turn,
-)
-from tutelage.core.errors import FailedPrecondition, InvalidArgument
+from tutelage.core.actions import Decision, Options, Turn
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Receipt
+from tutelage.rpc.actions import action_message, read_action
 from tutelage.rpc.events import read_event, write_event
 from tutelage.rpc.limits import MAX_TOP_K
-from tutelage.rpc.mirror import enum_number, enum_text
 from tutelage.v1 import decisions_pb2 as pb
 
 
@@ -57,49 +49,18 @@ def decision_message(decision: Decision) -> pb.Decision:
     return pb.Decision(
         id=decision.id,
         release_id=decision.release_id,
-        action=_action_message(decision.action),
-        alternatives=map(_action_message, decision.alternatives),
+        action=action_message(decision.action),
+        alternatives=map(action_message, decision.alternatives),
         selection_probability=decision.selection_probability,
     )
 
 
 def read_decision(message: pb.Decision, receipt: Receipt | None = None) -> Decision:
     return Decision(
-        _read_action(message.action),
-        tuple(map(_read_action, message.alternatives)),
+        read_action(message.action),
+        tuple(map(read_action, message.alternatives)),
         message.selection_probability,
         id=message.id,
         release_id=message.release_id,
         receipt=receipt,
     )
-
-
-def _action_message(action: Action) -> pb.Action:
-    if isinstance(action, Stop):
-        cause = enum_number(action.cause, pb.StopCause.DESCRIPTOR)
-        return pb.Action(reason=action.reason, stop=pb.Stop(cause=cause))
-    item = pb.Content(id=action.item, payload=action.payload)
-    return pb.Action(
-        reason=action.reason,
-        mastery=action.mastery,
-        p_correct=action.p_correct,
-        practice=pb.Practice(item=item, skill_id=action.skill),
-    )
-
-
-def _read_action(message: pb.Action) -> Action:
-    match message.WhichOneof("kind"):
-        case "stop":
-            cause = StopCause(enum_text(message.stop.cause, pb.StopCause.DESCRIPTOR))
-            return Stop(cause=cause, reason=message.reason)
-        case "practice":
-            return Practice(
-                item=message.practice.item.id,
-                payload=message.practice.item.payload,
-                skill=message.practice.skill_id,
-                reason=message.reason,
-                mastery=message.mastery,
-                p_correct=message.p_correct,
-            )
-        case other:
-            raise FailedPrecondition(f"this client is too old for the action {other}; upgrade it")

@@ -5,11 +5,24 @@ from datetime import datetime, timedelta
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tutelage.core.errors import InvalidArgument, TutelageError
-from tutelage.core.events import EPOCH, UNTIMED, Answer, Event, Interaction, Receipt, View
+from tutelage.core.events import (
+    EPOCH,
+    UNTIMED,
+    Answer,
+    Event,
+    ExampleShown,
+    Interaction,
+    Receipt,
+    Response,
+    TestTaken,
+    View,
+)
+from tutelage.core.words import quote
 from tutelage.rpc.status import error_for
 from tutelage.v1 import events_pb2 as pb
 
 _MAX_COUNT = 2**32 - 1
+_RESPONSES = "event.test_taken.responses"
 
 
 def write_event(event: Event, message: pb.Event) -> None:
@@ -33,16 +46,40 @@ def write_event(event: Event, message: pb.Event) -> None:
 
 
 def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
-    if isinstance(interaction, View):
-        message.view.item_id = interaction.item_id
-        return
-    if not 1 <= interaction.attempt <= _MAX_COUNT:
+    match interaction:
+        case Answer():
+            _write_answer(interaction, message.answer)
+        case View(item_id):
+            message.view.item_id = item_id
+        case ExampleShown(example_id, choice, features, label):
+            shown = pb.ExampleShown(
+                example_id=example_id, choice=choice, features=features, label=label
+            )
+            message.example_shown.CopyFrom(shown)
+        case TestTaken(responses):
+            message.test_taken.CopyFrom(pb.TestTaken(responses=map(_response_message, responses)))
+        case _:
+            raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
+
+
+def _write_answer(answer: Answer, message: pb.Answer) -> None:
+    if not 1 <= answer.attempt <= _MAX_COUNT:
         raise InvalidArgument("the attempt must be a 32-bit count from 1", "event.answer.attempt")
-    if not 0 <= interaction.hints <= _MAX_COUNT:
+    if not 0 <= answer.hints <= _MAX_COUNT:
         raise InvalidArgument("the hints must be a 32-bit count from 0", "event.answer.hints")
-    answer = message.answer
-    answer.item_id, answer.score = interaction.item_id, interaction.score
-    answer.attempt, answer.hints = interaction.attempt, interaction.hints
+    message.item_id, message.score = answer.item_id, answer.score
+    message.attempt, message.hints = answer.attempt, answer.hints
+
+
+def _response_message(response: Response) -> pb.TestTaken.Response:
+    question, outcome = response.question_id, response.outcome
+    if isinstance(outcome, str):
+        return pb.TestTaken.Response(question_id=question, choice=outcome)
+    if outcome not in (True, False):
+        raise InvalidArgument(
+            f"the outcome of {quote(question)} must be a name, True or False", _RESPONSES
+        )
+    return pb.TestTaken.Response(question_id=question, correct=bool(outcome))
 
 
 def read_event(message: pb.Event) -> Event:
@@ -72,12 +109,26 @@ def _read_interaction(message: pb.Event) -> Interaction:
             return Answer(answer.item_id, answer.score, answer.attempt or 1, answer.hints)
         case "view":
             return View(message.view.item_id)
+        case "example_shown":
+            shown = message.example_shown
+            return ExampleShown(shown.example_id, shown.choice, tuple(shown.features), shown.label)
+        case "test_taken":
+            return TestTaken(tuple(map(_read_response, message.test_taken.responses)))
         case None:
             raise InvalidArgument(
                 "the event has no answer, view or other known interaction", "event"
             )
         case other:
-            raise InvalidArgument(f"a skills course takes no {other} events", f"event.{other}")
+            raise InvalidArgument(f"no kind of course takes {other} events yet", f"event.{other}")
+
+
+def _read_response(message: pb.TestTaken.Response) -> Response:
+    outcome = message.WhichOneof("outcome")
+    if outcome is None:
+        raise InvalidArgument(
+            f"the response to {quote(message.question_id)} has no choice or correct", _RESPONSES
+        )
+    return Response(message.question_id, getattr(message, outcome))
 
 
 def error_message(error: TutelageError) -> pb.RowError:

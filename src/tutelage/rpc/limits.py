@@ -8,7 +8,7 @@ MAX_BATCH_EVENTS = 1000
 MAX_BATCH_DECISIONS = 256
 MAX_DOCUMENT_CHARACTERS = 64 * 2**20
 DOCUMENT_PIECE_CHARACTERS = 2**19  # a character takes up to 4 bytes
-MAX_PAGE_BYTES = 3 * 2**20
+MAX_PAGE_BYTES = 2 * 2**20  # as stored; a test's responses can be 1.6 times as large as a message
 MAX_CHANGES = 500
 MAX_TOP_K = 100
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tutelage.core.courses import CourseError, validate, with_retired
+from tutelage.core.courses import CourseError, check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import Fitter, Revision, Teacher
+from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Teacher
 from tutelage.core.releases import Bundle, Model
-from tutelage.core.words import quote
 from tutelage.skills.course import (
     SkillsCourse,
     TeacherSettings,
@@ -20,19 +19,20 @@ from tutelage.skills.course import (
 from tutelage.skills.mastery import MasteryTeacher
 from tutelage.skills.model import BktModel
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
+from tutelage.skills.simulation import PupilTraits, SkillsScenario
 
 TEACHERS: Mapping[str, Callable[[BktModel, TeacherSettings], Teacher[bytes]]] = {
     "mastery": MasteryTeacher,
 }
 
 _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
-_OVERRIDDEN = "a rollback or promotion still overrides the file's"
 
 
 class SkillsKind:
     """The `Kind` of skills courses."""
 
     models = ("bkt", "bkt-f")
+    teachers = tuple(TEACHERS)
 
     def parse(self, values: dict[str, Any]) -> SkillsCourse:
         course = self.load(values)
@@ -45,12 +45,7 @@ class SkillsKind:
                     f"({own.learn} + {own.forget}) must each be less than 1",
                     *("skills", position),
                 )
-        if course.teacher.name not in TEACHERS:
-            raise CourseError(
-                f"there is no teacher {quote(course.teacher.name)}; "
-                f"choose from {', '.join(TEACHERS)}",
-                *("teacher", "name"),
-            )
+        check_teacher(course.teacher.name, TEACHERS)
         return course
 
     def load(self, values: dict[str, Any]) -> SkillsCourse:
@@ -70,27 +65,19 @@ class SkillsKind:
         # Every skill is written out, so that a rollback restores declared parameters too.
         skills = {s.id: before.revised(old_skills.get(s.id), s) for s in course.skills}
         after = Parameters(before.pooled, skills)
-        same_teacher = live is not None and old.teacher == course.teacher
-        teacher = course.teacher.model_dump(exclude_none=True)
-        bundle = Bundle(
-            course=course.model_dump(mode="json", exclude_none=True),
-            model=after.to_model(model.name),
-            teacher=live.teacher if live and same_teacher else teacher,
-        )
         overridden = (
             skill.id
             for skill in course.skills
             if not (own := skills[skill.id]).answers and own != replace(own, **skill.declared)
         )
         warnings = (
-            *[f"{_OVERRIDDEN} teacher"] * (bundle.teacher != teacher),
-            *finding(f"{_OVERRIDDEN} parameters", overridden),
+            *finding(f"{OVERRIDDEN} parameters", overridden),
             *finding("no practice item can be offered for", unteachable_skills(course)),
             *finding(_UNSOUND, after.unsound()),
             *threshold_findings(course, after),
         )
-        retuned = not same_teacher or any(skills[s.id] != before.of(s) for s in old.skills)
-        return Revision(course, bundle, retuned, warnings)
+        retuned = any(skills[s.id] != before.of(s) for s in old.skills)
+        return Revision.of(live, old, course, after.to_model(model.name), retuned, warnings)
 
     def faults(self, course: SkillsCourse, model: Model) -> list[str]:
         try:
@@ -110,3 +97,15 @@ class SkillsKind:
         # By name, so that serving never loads numba.
         fitter: Fitter[Any] = import_module("tutelage.skills.fitting").BktFitter(course, model_name)
         return fitter
+
+    def scenario(
+        self, course: SkillsCourse, bundle: Bundle, traits: Mapping[str, object], budget: int | None
+    ) -> SkillsScenario:
+        model = BktModel(course, Parameters.from_model(bundle.model))
+        settings = validate(TeacherSettings, bundle.teacher)
+        return SkillsScenario(
+            model,
+            lambda name: TEACHERS[name](model, settings),
+            validate(PupilTraits, traits),
+            budget,
+        )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import Answer, Event, Interaction
+from tutelage.core.events import Answer, Event, Interaction, View, misfit
 from tutelage.core.learners import SkillState, Standing
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
@@ -54,6 +54,8 @@ class BktModel:
         return self.item_index[item_id]
 
     def check(self, interaction: Interaction) -> None:
+        if not isinstance(interaction, Answer | View):
+            raise misfit(interaction, "skills")
         answered = isinstance(interaction, Answer)
         field = "event.answer.item_id" if answered else "event.view.item_id"
         item = self.course.items[self.find_item(interaction.item_id, field)]
@@ -61,7 +63,11 @@ class BktModel:
             raise InvalidArgument(f"{quote(item.id)} is instruction, so it takes no score", field)
 
     def shown(self, interaction: Interaction) -> Sequence[int]:
-        return (self.item_index[interaction.item_id],)
+        return (self._item_of(interaction),)
+
+    def _item_of(self, interaction: Interaction) -> int:
+        assert isinstance(interaction, Answer | View)  # as `check` saw to
+        return self.item_index[interaction.item_id]
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
         _, step = self.interpret(interaction)
@@ -69,7 +75,7 @@ class BktModel:
 
     def interpret(self, interaction: Interaction) -> tuple[int, Step | None]:
         """The interaction's item, by index, and what it means for that item's skills."""
-        item = self.item_index[interaction.item_id]
+        item = self._item_of(interaction)
         return item, self.course.grading.step(interaction, self.course.items[item].type)
 
     def initial(self, dice: Dice) -> bytes:
@@ -118,7 +124,7 @@ class BktModel:
         return bkt.p_correct(_ROW.unpack_from(belief, skill * _ROW.size)[0], own.guess, own.slip)
 
     def predict(self, belief: bytes, event: Event) -> Sequence[float]:
-        item = self.item_index[event.interaction.item_id]
+        item = self._item_of(event.interaction)
         return [self.p_correct(belief, item) for _ in self.outcomes(event.interaction)]
 
     def mastered(self, belief: bytes) -> frozenset[str]:

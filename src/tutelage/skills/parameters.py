@@ -7,9 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tutelage.core.errors import InvalidArgument
-from tutelage.core.releases import Model
-from tutelage.core.words import quote
+from tutelage.core.releases import Model, read_parameters
+from tutelage.core.words import first_few
 from tutelage.skills import bkt
 from tutelage.skills.course import Skill, SkillsCourse
 
@@ -78,10 +77,7 @@ class Parameters(Struct, frozen=True):
 
     @classmethod
     def from_model(cls, model: Model) -> "Parameters":
-        try:
-            return msgspec.convert(model.parameters, cls)
-        except msgspec.ValidationError as error:
-            raise InvalidArgument(f"the model's parameters are invalid: {error}") from None
+        return read_parameters(model, cls)
 
     def to_model(self, name: str) -> Model:
         return Model(kind="skills", name=name, parameters=msgspec.to_builtins(self))
@@ -115,16 +111,9 @@ def declared_parameters(skill: Skill) -> SkillParameters:
     return replace(DEFAULTS, **skill.declared)
 
 
-def name_skills(skill_ids: Iterable[str]) -> str:
-    """The first few of some skills, for a message."""
-    ids = list(skill_ids)
-    more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-    return ", ".join(map(quote, ids[:5])) + more
-
-
 def finding(problem: str, skill_ids: Iterable[str]) -> list[str]:
     """One line that reports a problem with some skills, or no line if there are none."""
-    names = name_skills(skill_ids)
+    names = first_few(skill_ids)
     return [f"{problem}: {names}"] if names else []
 
 

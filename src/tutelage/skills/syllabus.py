@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from tutelage.core.actions import Options, Stop, StopCause
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
-from tutelage.core.words import quote
+from tutelage.core.words import first_few, quote
 from tutelage.skills.course import TeacherSettings
 from tutelage.skills.model import BktModel
-from tutelage.skills.parameters import SkillParameters, name_skills
+from tutelage.skills.parameters import SkillParameters
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -133,7 +133,7 @@ class Syllabus:
 
     def _stop(self, cause: StopCause, finding: str, skills: Mask) -> Stop:
         ids = (self._model.course.skills[index].id for index in np.flatnonzero(skills))
-        return Stop(cause=cause, reason=f"{cause}: {finding} {name_skills(ids)}")
+        return Stop(cause=cause, reason=f"{cause}: {finding} {first_few(ids)}")
 
 
 def _columns(pairs: list[tuple[int, int]]) -> tuple[Indices, Indices]:

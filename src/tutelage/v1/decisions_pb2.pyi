@@ -36,6 +36,10 @@ class _StopCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """No item is left to offer."""
     STOP_CAUSE_BLOCKED: _StopCause.ValueType  # 4
     """Items are left, but each needs a prerequisite that cannot be practised."""
+    STOP_CAUSE_BUDGET: _StopCause.ValueType  # 5
+    """The course allows no more teaching, and the goal is not reached."""
+    STOP_CAUSE_UNREACHABLE: _StopCause.ValueType  # 6
+    """No further teaching from this course could reach the goal."""
 
 class StopCause(_StopCause, metaclass=_StopCauseEnumTypeWrapper):
     """Why teaching stopped. Treat a cause you do not know as "not mastered"."""
@@ -50,6 +54,10 @@ STOP_CAUSE_EXHAUSTED: StopCause.ValueType  # 3
 """No item is left to offer."""
 STOP_CAUSE_BLOCKED: StopCause.ValueType  # 4
 """Items are left, but each needs a prerequisite that cannot be practised."""
+STOP_CAUSE_BUDGET: StopCause.ValueType  # 5
+"""The course allows no more teaching, and the goal is not reached."""
+STOP_CAUSE_UNREACHABLE: StopCause.ValueType  # 6
+"""No further teaching from this course could reach the goal."""
 global___StopCause = StopCause
 
 @typing.final
@@ -66,15 +74,17 @@ class Options(google.protobuf.message.Message):
     """How many actions to return at most, up to 100. 0 means 1."""
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The skills to master. Their prerequisites are taught first. Empty means all."""
+        """The skills or classes to master. A skill's prerequisites are taught first.
+        Empty means all.
+        """
 
     @property
     def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Choose only among these items. Empty means all."""
+        """Choose only among these items or examples. Empty means all."""
 
     @property
     def exclude(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Never choose these items."""
+        """Never choose these items or examples."""
 
     def __init__(
         self,
@@ -169,6 +179,8 @@ class Action(google.protobuf.message.Message):
     REASON_FIELD_NUMBER: builtins.int
     MASTERY_FIELD_NUMBER: builtins.int
     P_CORRECT_FIELD_NUMBER: builtins.int
+    EXPECTED_ERROR_FIELD_NUMBER: builtins.int
+    EXPECTED_ERROR_AFTER_FIELD_NUMBER: builtins.int
     PRACTICE_FIELD_NUMBER: builtins.int
     SHOW_EXAMPLE_FIELD_NUMBER: builtins.int
     TEACH_FIELD_NUMBER: builtins.int
@@ -181,6 +193,12 @@ class Action(google.protobuf.message.Message):
     """P(the learner knows the skill that the action works on)."""
     p_correct: builtins.float
     """P(the learner answers this action correctly)."""
+    expected_error: builtins.float
+    """Concepts: the share of examples that the learner is expected to get wrong
+    now. With more than two classes, the mean over one-versus-all questions.
+    """
+    expected_error_after: builtins.float
+    """Concepts: the same, once the learner has seen this action's example."""
     @property
     def practice(self) -> global___Practice:
         """Skills: present an item."""
@@ -211,6 +229,8 @@ class Action(google.protobuf.message.Message):
         reason: builtins.str = ...,
         mastery: builtins.float | None = ...,
         p_correct: builtins.float | None = ...,
+        expected_error: builtins.float | None = ...,
+        expected_error_after: builtins.float | None = ...,
         practice: global___Practice | None = ...,
         show_example: global___ShowExample | None = ...,
         teach: global___Teach | None = ...,
@@ -218,8 +238,12 @@ class Action(google.protobuf.message.Message):
         test: global___Test | None = ...,
         stop: global___Stop | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_mastery", b"_mastery", "_p_correct", b"_p_correct", "ask", b"ask", "kind", b"kind", "mastery", b"mastery", "p_correct", b"p_correct", "practice", b"practice", "show_example", b"show_example", "stop", b"stop", "teach", b"teach", "test", b"test"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_mastery", b"_mastery", "_p_correct", b"_p_correct", "ask", b"ask", "kind", b"kind", "mastery", b"mastery", "p_correct", b"p_correct", "practice", b"practice", "reason", b"reason", "show_example", b"show_example", "stop", b"stop", "teach", b"teach", "test", b"test"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "_expected_error_after", b"_expected_error_after", "_mastery", b"_mastery", "_p_correct", b"_p_correct", "ask", b"ask", "expected_error", b"expected_error", "expected_error_after", b"expected_error_after", "kind", b"kind", "mastery", b"mastery", "p_correct", b"p_correct", "practice", b"practice", "show_example", b"show_example", "stop", b"stop", "teach", b"teach", "test", b"test"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "_expected_error_after", b"_expected_error_after", "_mastery", b"_mastery", "_p_correct", b"_p_correct", "ask", b"ask", "expected_error", b"expected_error", "expected_error_after", b"expected_error_after", "kind", b"kind", "mastery", b"mastery", "p_correct", b"p_correct", "practice", b"practice", "reason", b"reason", "show_example", b"show_example", "stop", b"stop", "teach", b"teach", "test", b"test"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_expected_error", b"_expected_error"]) -> typing.Literal["expected_error"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_expected_error_after", b"_expected_error_after"]) -> typing.Literal["expected_error_after"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_mastery", b"_mastery"]) -> typing.Literal["mastery"] | None: ...
     @typing.overload
@@ -284,20 +308,32 @@ class ShowExample(google.protobuf.message.Message):
 
     EXAMPLE_FIELD_NUMBER: builtins.int
     LABEL_FIELD_NUMBER: builtins.int
+    EXPLANATION_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
     label: builtins.str
     """Its class."""
+    explanation: builtins.str
+    """Why it is of that class, in the author's words."""
     @property
     def example(self) -> global___Content:
         """The example."""
+
+    @property
+    def features(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Only for a synthesised example: the features to draw. Send them back, with
+        the label, in ExampleShown.
+        """
 
     def __init__(
         self,
         *,
         example: global___Content | None = ...,
         label: builtins.str = ...,
+        explanation: builtins.str = ...,
+        features: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["example", b"example"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["example", b"example", "label", b"label"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["example", b"example", "explanation", b"explanation", "features", b"features", "label", b"label"]) -> None: ...
 
 global___ShowExample = ShowExample
 

@@ -51,11 +51,15 @@ class Event(google.protobuf.message.Message):
 
     @property
     def answer(self) -> global___Answer:
-        """Skills: an item was answered."""
+        """Skills: an item was answered. Concepts: an example was classified, rightly
+        if the score is 1, and its label was then shown unless it is held back.
+        """
 
     @property
     def view(self) -> global___View:
-        """Skills: an item was shown and not answered."""
+        """Skills: an item was shown and not answered. Concepts: an example was shown
+        with its label.
+        """
 
     @property
     def example_shown(self) -> global___ExampleShown:
@@ -155,17 +159,29 @@ class ExampleShown(google.protobuf.message.Message):
 
     EXAMPLE_ID_FIELD_NUMBER: builtins.int
     CHOICE_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
+    LABEL_FIELD_NUMBER: builtins.int
     example_id: builtins.str
     """Required. The example."""
     choice: builtins.str
     """The class that the learner named before seeing the label, if asked."""
+    label: builtins.str
+    """Required with `features`: its class, as the action gave it."""
+    @property
+    def features(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Only for a synthesised example, which the course does not list: its
+        features, as the action gave them.
+        """
+
     def __init__(
         self,
         *,
         example_id: builtins.str = ...,
         choice: builtins.str = ...,
+        features: collections.abc.Iterable[builtins.float] | None = ...,
+        label: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["choice", b"choice", "example_id", b"example_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["choice", b"choice", "example_id", b"example_id", "features", b"features", "label", b"label"]) -> None: ...
 
 global___ExampleShown = ExampleShown
 
@@ -258,7 +274,7 @@ class TestTaken(google.protobuf.message.Message):
     RESPONSES_FIELD_NUMBER: builtins.int
     @property
     def responses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TestTaken.Response]:
-        """One for each question answered."""
+        """Required. One for each question answered, up to 1,000."""
 
     def __init__(
         self,

@@ -52,12 +52,32 @@ class Learner(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class ClassesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___ClassState: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___ClassState | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ID_FIELD_NUMBER: builtins.int
     RELEASE_ID_FIELD_NUMBER: builtins.int
     EVENTS_FIELD_NUMBER: builtins.int
     SECONDS_SPENT_FIELD_NUMBER: builtins.int
     SKILLS_FIELD_NUMBER: builtins.int
     ITEMS_FIELD_NUMBER: builtins.int
+    CLASSES_FIELD_NUMBER: builtins.int
+    EXPECTED_ERROR_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     release_id: builtins.str
@@ -66,13 +86,19 @@ class Learner(google.protobuf.message.Message):
     """The length of the log."""
     seconds_spent: builtins.float
     """The sum of the events' durations."""
+    expected_error: builtins.float
+    """Concept courses: the mean of the classes' expected errors."""
     @property
     def skills(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___SkillState]:
         """Skills courses: each skill that is not retired, by id."""
 
     @property
     def items(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
-        """P(correct) for each item that the request named, by id."""
+        """P(correct) for each item or example that the request named, by id."""
+
+    @property
+    def classes(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___ClassState]:
+        """Concept courses: each class, by name."""
 
     def __init__(
         self,
@@ -83,10 +109,38 @@ class Learner(google.protobuf.message.Message):
         seconds_spent: builtins.float = ...,
         skills: collections.abc.Mapping[builtins.str, global___SkillState] | None = ...,
         items: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        classes: collections.abc.Mapping[builtins.str, global___ClassState] | None = ...,
+        expected_error: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["events", b"events", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "expected_error", b"expected_error"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_expected_error", b"_expected_error"]) -> typing.Literal["expected_error"] | None: ...
 
 global___Learner = Learner
+
+@typing.final
+class ClassState(google.protobuf.message.Message):
+    """How well a learner tells one class from the rest."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPECTED_ERROR_FIELD_NUMBER: builtins.int
+    MASTERED_FIELD_NUMBER: builtins.int
+    expected_error: builtins.float
+    """The share of examples that the learner is expected to get wrong, if asked
+    whether each is of this class.
+    """
+    mastered: builtins.bool
+    """Whether that is at most the course's epsilon."""
+    def __init__(
+        self,
+        *,
+        expected_error: builtins.float = ...,
+        mastered: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["expected_error", b"expected_error", "mastered", b"mastered"]) -> None: ...
+
+global___ClassState = ClassState
 
 @typing.final
 class SkillState(google.protobuf.message.Message):

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Report, ignore_progress
-from tutelage.formats.logs.delimited import find_header, read_delimited
+from tutelage.formats.logs.columns import log_roles
+from tutelage.formats.logs.delimited import read_delimited
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.logs.three_line import is_three_line, read_three_line
+from tutelage.formats.separated import find_header
 from tutelage.formats.text import naming, read_text
 
 
@@ -20,7 +22,7 @@ def read_log(
         text = read_text(path, options.encoding)
         if not text.strip():
             raise InvalidArgument("it is empty")
-        header = find_header(text, options)
+        header = find_header(text, log_roles(options.columns))
         if header.fault and is_three_line(text):
             return read_three_line(text, report)
         return read_delimited(text, header, options, report)

@@ -1,43 +1,28 @@
 """Logs with a header row and one answer to a row."""
 
-import csv
-import io
 from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer
 from tutelage.core.protocols import Report
 from tutelage.formats.logs.cells import TimeReader, read_amount, read_count, read_score
-from tutelage.formats.logs.columns import check_roles, find_columns, header_fault
+from tutelage.formats.logs.columns import log_roles
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import AnswerLog, LogBuilder, Row
+from tutelage.formats.separated import Header, rows
 from tutelage.formats.text import at_line
 
 _SKILL_SEPARATOR = "~~"
-_DELIMITERS = ",\t;|"
-_MAX_TITLE_LINES = 30
-_MAX_HEADER_CHARACTERS = 100_000
 _REPORT_EVERY_LINES = 2**14
 
 Cells = dict[str, str]
 """A row's cells, by role."""
 
 
-class Header(NamedTuple):
-    """A line read as the header, and why it will not do if it will not."""
-
-    line: int
-    delimiter: str
-    names: list[str]
-    fault: str | None
-
-
 def read_delimited(text: str, header: Header, options: LogOptions, report: Report) -> AnswerLog:
     if header.fault:
         raise at_line(header.line, header.fault)
-    positions = find_columns(header.names, options.columns)
+    positions = log_roles(options.columns).positions(header.names)
     times = TimeReader(
         options, lambda: (_when(cells) for _, cells in _rows(text, header, positions))
     )
@@ -87,42 +72,8 @@ def _when(cells: Cells) -> str:
     return f"{date} {time}".strip() if is_clock else time or date
 
 
-def find_header(text: str, options: LogOptions) -> Header:
-    """The first line, under any delimiter, that names the columns a log needs, or the nearest."""
-    check_roles(options.columns)
-    opening = io.StringIO(text[: _MAX_TITLE_LINES * _MAX_HEADER_CHARACTERS], newline="")
-    misses = []
-    for line, content in enumerate(islice(opening, _MAX_TITLE_LINES), 1):
-        splits = {mark: _split(content[:_MAX_HEADER_CHARACTERS], mark) for mark in _DELIMITERS}
-        for delimiter, names in sorted(splits.items(), key=lambda split: -len(split[1])):
-            header = Header(line, delimiter, names, header_fault(names, options.columns))
-            if header.fault is None:
-                return header
-            misses.append(header)
-    return max(
-        misses, key=lambda h: (len(h.names) > 2, len(find_columns(h.names, options.columns)))
-    )
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
 def _rows(text: str, header: Header, positions: dict[str, int]) -> Iterator[tuple[int, Cells]]:
-    """Each row after the header, but for empty ones and repeats of the header, with its line."""
-    body = islice(io.StringIO(text, newline=""), header.line, None)
-    reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    width = len(header.names)
-    line = header.line + 1
-    try:
-        for raw in reader:
-            cells = [cell.strip() for cell in raw]
-            if any(cells[width:]):
-                raise at_line(line, f"it has {len(cells)} cells, and the header has {width}")
-            by_role = {role: cells[at] if at < len(cells) else "" for role, at in positions.items()}
-            if any(by_role.values()) and cells != header.names:
-                yield line, by_role
-            line = header.line + reader.line_num + 1
-    except csv.Error as error:
-        raise at_line(line, f"{error}; check its quotation marks") from None
+    for line, cells in rows(text, header):
+        by_role = {role: cells[at] for role, at in positions.items()}
+        if any(by_role.values()):
+            yield line, by_role

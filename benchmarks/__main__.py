@@ -1,0 +1,11 @@
+"""Runs the benchmarks that are named, or all of them."""
+
+import sys
+from importlib import import_module
+
+BENCHMARKS = ("concept_teaching", "concept_speed")
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"There is no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    import_module(f"benchmarks.{name}").main()

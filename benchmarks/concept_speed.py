@@ -1,0 +1,79 @@
+"""The submodular teacher's CPU time at 10,000 examples by 1,000 hypotheses."""
+
+import time
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.concept_tasks import engine_for, reference_task
+from benchmarks.reporting import cpu_seconds, show
+from tutelage.concepts import gains
+from tutelage.concepts.kind import ingredients
+from tutelage.concepts.lesson import Drill, Lesson
+from tutelage.concepts.submodular import SubmodularPicker
+from tutelage.core.actions import Options
+from tutelage.core.events import Event
+from tutelage.core.replay import State, fold, replay
+
+_EXAMPLES, _HYPOTHESES, _LENGTH = 10_000, 1_000, 20
+
+
+def _measure(dimensions: int, classes: int, seed: int) -> tuple[float, ...]:
+    values = reference_task(seed, _EXAMPLES, _HYPOTHESES, 0, dimensions, epsilon=1e-9)
+    if classes > 2:  # each example goes to whichever of the first hypotheses claims it most
+        rules = np.array([hypothesis["weights"] for hypothesis in values["hypotheses"][:classes]])
+        values["classes"] = list(map(str, range(classes)))
+        for example in values["examples"]:
+            example["label"] = str((rules @ example["features"]).argmax())
+    engine = engine_for(values)
+    model, settings = ingredients(engine.course, engine.bundle)
+    start = time.process_time()
+    picker = SubmodularPicker(model, settings)
+    drill, teacher = Drill(model, settings, picker), Lesson(model, settings, picker)
+
+    def plan() -> list[State]:
+        states = [replay(model, "learner", ())]
+        for _ in range(_LENGTH):
+            state = states[-1]
+            action = drill.decide(state.belief, state.progress, Options(), state.dice).action
+            states.append(fold(model, state, [Event("e", action.shown())]))
+        return states
+
+    def eager_plan() -> list[State]:
+        with patch.object(gains, "_SMALL_CELLS", np.inf):  # one whole product for each step
+            return plan()
+
+    states = plan()
+    setup = time.process_time() - start
+    assert states[-1].progress == eager_plan()[-1].progress
+    lazy, eager = cpu_seconds([plan, eager_plan], rounds=9)
+
+    matrix = np.random.default_rng(0).random((_EXAMPLES, _HYPOTHESES), np.float32)
+    product = partial(np.matmul, matrix, matrix[0].copy())
+    ratios = []
+    for state in states[:-1]:
+        decide = partial(teacher.decide, state.belief, state.progress, Options(), state.dice)
+        decision, reference = cpu_seconds([decide, product], rounds=9)
+        ratios.append(decision / reference)
+    return np.mean(ratios), max(ratios), eager / lazy, setup
+
+
+def main() -> None:
+    rows = []
+    for size in ((2, 2), (8, 2), (32, 2), (32, 5)):
+        usual, worst, speedup, setup = np.array([_measure(*size, s) for s in range(3)]).T
+        cells = (usual.mean(), worst.max(), speedup.mean(), setup.mean())
+        rows.append((*size, *(f"{cell:.2f}" for cell in cells)))
+    show(
+        f"{_EXAMPLES:,} examples by {_HYPOTHESES:,} hypotheses, 3 tasks a row",
+        (
+            "features",
+            "classes",
+            "decision / product, mean",
+            "worst",
+            f"eager / lazy plan of {_LENGTH}",
+            "seconds to build the table",
+        ),
+        rows,
+    )

@@ -1,0 +1,116 @@
+"""Making a concept course from a table, so that its author need write no hypotheses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from sklearn.decomposition import PCA
+
+from tutelage.concepts import crowd, hypotheses
+from tutelage.concepts.course import ConceptCourse, Hypothesis
+from tutelage.concepts.kind import ConceptsKind
+from tutelage.concepts.likelihood import Floats
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import first_few
+from tutelage.formats.examples import CrowdTable, ExampleTable
+
+_MAX_DIMENSIONS = 64
+_DIGITS = 5
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    """What the author chooses. None leaves a choice to the data.
+
+    Attributes:
+        dimensions: The most features that an example may have.
+        hold_back: The share of each class to keep for tests.
+    """
+
+    id: str
+    hypotheses: int | None = None
+    dimensions: int | None = None
+    hold_back: float = 0.0
+    seed: int = 0
+
+
+def from_examples(table: ExampleTable, recipe: Recipe) -> ConceptCourse:
+    """Features beyond the limit are reduced to principal components."""
+    examples = _holding_back(table.examples, recipe)
+    features = table.features
+    names: Sequence[str] | None = table.feature_names
+    if features.shape[1] > (limit := recipe.dimensions or _MAX_DIMENSIONS):
+        taught = np.array([not example.get("held_back") for example in examples])
+        _draft(recipe, examples, np.zeros((len(examples), 1)))  # its errors are the clearer
+        centre, scale = hypotheses.standard_scale(features[taught])
+        points = (features - centre) / scale
+        components = PCA(min(limit, taught.sum()), random_state=recipe.seed).fit(points[taught])
+        features, names = _rounded(components.transform(points)), None
+    course = _draft(recipe, examples, features, feature_names=names)
+    return _finished(course, hypotheses.generate(course, recipe.hypotheses, recipe.seed))
+
+
+def from_crowd(table: CrowdTable, recipe: Recipe) -> ConceptCourse:
+    """The hypotheses are the right rules, then the annotators' own. Their ids are not kept."""
+    examples = _holding_back(table.examples, recipe)
+    classes = _draft(recipe, examples, np.zeros((len(examples), 1))).classes
+    annotators, ids, labels = zip(*table.votes, strict=True)
+    if strays := sorted(set(labels) - set(classes)):
+        raise InvalidArgument(
+            f"annotators gave the label {first_few(strays)}, but it is no example's class; "
+            f"the classes are {first_few(classes)}, so correct or remove those rows"
+        )
+    votes = crowd.Votes(*map(_indices, (annotators, ids, labels)))
+    rank = recipe.dimensions or len(classes)
+    everything, rules = crowd.factorise(votes, len(classes), rank, recipe.seed)
+    rows = dict(zip(ids, votes.example, strict=True))
+    course = _draft(recipe, examples, _rounded(everything[[rows[e["id"]] for e in examples]]))
+
+    right = hypotheses.generate(course, wanted=1)
+    wanted = recipe.hypotheses or hypotheses.default_count(len(classes), len(examples))
+    taught = np.array([example.features for example in course.taught])
+    theirs = (
+        hypotheses.standardised(rule, taught) for rule in rules[: max(wanted - len(right), 0)]
+    )
+    return _finished(course, (*right, *theirs))
+
+
+def _indices(names: Sequence[str]) -> Any:
+    """Each name's place among them all, sorted."""
+    index = {name: position for position, name in enumerate(sorted(set(names)))}
+    return np.array([index[name] for name in names])
+
+
+def _holding_back(examples: list[dict[str, Any]], recipe: Recipe) -> list[dict[str, Any]]:
+    rng = np.random.default_rng(recipe.seed)
+    labels = _indices([example["label"] for example in examples])
+    held: set[int] = set()
+    for label in np.unique(labels):
+        members = rng.permutation(np.flatnonzero(labels == label))
+        held.update(members[: min(round(recipe.hold_back * len(members)), len(members) - 1)])
+    return [e | {"held_back": True} if row in held else e for row, e in enumerate(examples)]
+
+
+def _rounded(features: Floats) -> Floats:
+    return features.round(_DIGITS)
+
+
+def _draft(
+    recipe: Recipe, examples: list[dict[str, Any]], features: Floats, **more: object
+) -> ConceptCourse:
+    pairs = zip(examples, features.tolist(), strict=True)
+    return ConceptsKind().parse(
+        {
+            "id": recipe.id,
+            "kind": "concepts",
+            "classes": sorted({example["label"] for example in examples}),
+            "teacher": {"skip_exceptions": True},
+            "examples": [example | {"features": row} for example, row in pairs],
+            **more,
+        }
+    )
+
+
+def _finished(course: ConceptCourse, found: tuple[Hypothesis, ...]) -> ConceptCourse:
+    """Checked again, since the hypotheses count towards its size."""
+    return ConceptsKind().parse({**dict(course), "hypotheses": found})

@@ -1,0 +1,88 @@
+"""`tutelage course create`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tutelage.cli.options import Columns, Encoding, Json, Seed, pairs, setting
+from tutelage.cli.output import complain, emit
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count
+
+
+def create(
+    table: Annotated[Path, typer.Argument(help="A CSV or Parquet table of features and labels.")],
+    out: Annotated[Path, typer.Option(help="The course file to write: YAML, or JSON if so named.")],
+    course_id: Annotated[
+        str | None, typer.Option("--id", help="The course's id. The default is --out's name.")
+    ] = None,
+    crowd: Annotated[
+        bool, typer.Option("--crowd", help="The table's rows are annotator, example, label.")
+    ] = False,
+    column: Columns = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="A column that is no feature. Repeatable.")
+    ] = None,
+    hold_back: Annotated[
+        float, setting("--hold-back", "The share of examples kept for tests.", min=0, max=0.9)
+    ] = 0.0,
+    hypotheses: Annotated[
+        int | None, setting("--hypotheses", "How many to make at most.", min=1, max=5000)
+    ] = None,
+    dimensions: Annotated[
+        int | None, setting("--dimensions", "The most features to keep.", min=1, max=1024)
+    ] = None,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Make a concept course, hypotheses included, from a table. It needs no server."""
+    from tutelage import authoring
+    from tutelage.core.ids import check_id
+    from tutelage.formats.course_file import write_course
+    from tutelage.formats.examples import read_crowd, read_examples
+    from tutelage.formats.text import naming
+    from tutelage.registry import first_release
+
+    if out.resolve() == table.resolve():
+        raise InvalidArgument("--out names the table itself")
+    if not hold_back >= 0:
+        raise InvalidArgument("--hold-back is not a number")
+    recipe = authoring.Recipe(
+        id=check_id(out.stem if course_id is None else course_id, "--id"),
+        hypotheses=hypotheses,
+        dimensions=dimensions,
+        hold_back=hold_back,
+        seed=seed,
+    )
+    columns = pairs("--column", "ROLE=NAME", column)
+    with naming(table):
+        if crowd:
+            votes = read_crowd(table, columns, encoding)
+            course, notes = authoring.from_crowd(votes, recipe), votes.notes
+        else:
+            rows = read_examples(table, columns, ignore or (), encoding)
+            course, notes = authoring.from_examples(rows, recipe), rows.notes
+            if (found := len(rows.feature_names)) > course.dimensions:
+                notes.append(f"{found:,} features became {course.dimensions} principal components")
+    warnings = first_release(course).warnings
+    write_course(course, out)
+    complain("note", *(f"{table}: {note}" for note in notes))
+    complain("warning", *warnings)
+    result = {
+        "course": course.id,
+        "classes": course.classes,
+        "examples": len(course.examples),
+        "held_back": len(course.examples) - len(course.taught),
+        "features": course.dimensions,
+        "hypotheses": len(course.hypotheses),
+        "warnings": warnings,
+    }
+    emit(
+        as_json,
+        result,
+        f"Wrote {out}: {len(course.classes)} classes, {count(len(course.examples), 'example')} "
+        f"({result['held_back']:,} held back), {count(course.dimensions, 'feature')}, "
+        f"{len(course.hypotheses):,} hypotheses.",
+    )

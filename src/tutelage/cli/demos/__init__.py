@@ -1,0 +1,1 @@
+"""The demo's lessons. They use the services only as a platform would, through the client."""

@@ -1,0 +1,1 @@
+"""Concept courses: teaching a classification with the fewest examples."""

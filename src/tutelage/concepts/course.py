@@ -1,0 +1,175 @@
+"""The course file of a concept course."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from tutelage.core.courses import Course, CourseError, Entry, Id, Payload, Section, check_unique
+from tutelage.core.words import count, first_few, quote
+
+MAX_CLASSES = 100
+MAX_EXAMPLES = 100_000
+MAX_FEATURES = 1_024
+MAX_HYPOTHESES = 5_000
+MAX_FEATURE_VALUES = 4_000_000
+MAX_PAIRS = 20_000_000
+"""Of an example and a hypothesis. The teacher keeps a table of them."""
+
+LARGEST = 1e100
+"""Bounds every number, so that no product of alpha, a weight and a feature overflows."""
+
+_PRIOR_TOLERANCE = 0.011  # enough for 0.33 three times
+
+
+def _moderate(value: float) -> float:
+    if abs(value) > LARGEST:
+        raise ValueError(f"it must be within ±{LARGEST:g}")
+    return value
+
+
+Number = Annotated[float, AfterValidator(_moderate)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Example(Entry):
+    features: tuple[Number, ...] = Field(min_length=1, max_length=MAX_FEATURES)
+    label: Id
+    payload: Payload = ""
+    explanation: Payload = ""
+    difficulty: Share = 0.0
+    held_back: bool = False
+
+
+class Hypothesis(Section):
+    weights: tuple[Number, ...]
+    bias: Number = 0.0
+    prior: Share | None = None
+    name: str = Field(default="", max_length=200)
+
+
+class Synthesis(Section):
+    """The box within which the platform can draw any feature vector."""
+
+    low: tuple[Number, ...]
+    high: tuple[Number, ...]
+    margin: Number = Field(default=0.01, gt=0)
+
+
+class Traits(Section):
+    """How learners learn and answer."""
+
+    alpha: float = Field(default=2.0, gt=0)
+    noise: float = Field(default=0.1, ge=1e-6, lt=1)
+    persistence: Share = 0.3
+    memory: float = Field(default=1.0, gt=0, le=1)
+
+
+class TeacherSettings(Section):
+    name: str = "submodular"
+    stop: Literal["expected", "published"] = "expected"
+    budget: int = Field(default=200, ge=1, le=MAX_EXAMPLES)
+    skip_exceptions: bool = False
+    typicality: float = Field(default=0.0, ge=0, le=10)
+    test_every: int | None = Field(default=None, ge=1)
+    test_size: int = Field(default=5, ge=1, le=100)
+    pass_mark: Share = 0.8
+
+
+class ConceptCourse(Traits, Course):
+    """`generated` is set when the hypotheses were: it digests them and the examples behind them."""
+
+    classes: tuple[Id, ...] = Field(max_length=MAX_CLASSES)
+    epsilon: float = Field(default=0.05, gt=0, lt=1)
+    teacher: TeacherSettings = TeacherSettings()
+    synthesis: Synthesis | None = None
+    feature_names: tuple[Id, ...] | None = None
+    examples: tuple[Example, ...] = Field(min_length=1)
+    hypotheses: tuple[Hypothesis, ...] = Field(default=(), max_length=MAX_HYPOTHESES)
+    generated: str | None = None
+
+    @property
+    def taught(self) -> list[Example]:
+        """The examples that may be shown with their labels."""
+        return [example for example in self.examples if not (example.retired or example.held_back)]
+
+    @property
+    def dimensions(self) -> int:
+        return next(len(example.features) for example in self.examples if not example.retired)
+
+
+def check_structure(course: ConceptCourse) -> None:
+    """Refuse a course whose parts do not fit together, or that is too large."""
+    check_unique(course.examples, "examples")
+    _check_classes(course)
+    _check_lengths(course)
+    _check_size(course)
+    _check_prior(course.hypotheses)
+    if box := course.synthesis:
+        for position, (low, high) in enumerate(zip(box.low, box.high, strict=True)):
+            if low > high:
+                raise CourseError(f"{low} is above its high, {high}", "synthesis", "low", position)
+    if course.teacher.test_every and all(e.retired or not e.held_back for e in course.examples):
+        raise CourseError("tests need examples that are held_back", "teacher", "test_every")
+
+
+def _check_classes(course: ConceptCourse) -> None:
+    classes = set(course.classes)
+    if len(classes) < len(course.classes):
+        raise CourseError("a class is named twice", "classes")
+    if len(classes) < 2:
+        raise CourseError("there must be at least two classes to tell apart", "classes")
+    for position, example in enumerate(course.examples):
+        if not example.retired and example.label not in classes:
+            raise CourseError(
+                f"there is no class {quote(example.label)}; "
+                f"the classes are {first_few(course.classes)}",
+                *("examples", position, "label"),
+            )
+    labels = {example.label for example in course.taught}
+    if missing := [name for name in course.classes if name not in labels]:
+        raise CourseError(
+            f"each class needs an example to teach with, and there is none of {first_few(missing)}",
+            "classes",
+        )
+
+
+def _check_lengths(course: ConceptCourse) -> None:
+    wanted = course.dimensions
+
+    def check(values: tuple[object, ...] | None, *location: str | int) -> None:
+        if values is not None and len(values) != wanted:
+            found, features = count(len(values), "value"), count(wanted, "feature")
+            raise CourseError(f"it has {found}, but the first example has {features}", *location)
+
+    for position, example in enumerate(course.examples):
+        check(None if example.retired else example.features, "examples", position, "features")
+    for position, hypothesis in enumerate(course.hypotheses):
+        check(hypothesis.weights, "hypotheses", position, "weights")
+    check(course.feature_names, "feature_names")
+    if course.synthesis:
+        check(course.synthesis.low, "synthesis", "low")
+        check(course.synthesis.high, "synthesis", "high")
+
+
+def _check_size(course: ConceptCourse) -> None:
+    examples = sum(not example.retired for example in course.examples)
+    for size, limit, what in (
+        (examples, MAX_EXAMPLES, "examples"),
+        (examples * course.dimensions, MAX_FEATURE_VALUES, "feature values in all"),
+        (examples * len(course.hypotheses), MAX_PAIRS, "pairs of an example and a hypothesis"),
+    ):
+        if size > limit:
+            raise CourseError(f"the course has {size:,} {what}; the limit is {limit:,}", "examples")
+
+
+def _check_prior(hypotheses: tuple[Hypothesis, ...]) -> None:
+    priors = [hypothesis.prior for hypothesis in hypotheses]
+    if all(prior is None for prior in priors):
+        return
+    if None in priors:
+        raise CourseError(
+            "give every hypothesis a prior, or none", "hypotheses", priors.index(None), "prior"
+        )
+    total = sum(prior or 0.0 for prior in priors)
+    if abs(total - 1) > _PRIOR_TOLERANCE:
+        raise CourseError(f"the priors add up to {total:.6g}; they must add up to 1", "hypotheses")

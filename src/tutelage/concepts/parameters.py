@@ -1,0 +1,62 @@
+"""A release's parameters, and how they meet the ones that a course file declares."""
+
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from tutelage.concepts.course import ConceptCourse, Traits
+from tutelage.core.ids import derive_id
+from tutelage.core.releases import Model, read_parameters
+
+MODEL_NAME = "hypotheses"
+
+_Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Parameters(Struct, frozen=True, kw_only=True):
+    """The course file's `Traits`, as declared or fitted.
+
+    Attributes:
+        prior: The fitted prior, a row for each one-versus-all question, or empty if there is none.
+        prior_of: The `hypotheses_digest` that it was fitted for. With any other it is not used.
+        answers: How many answers the fit was made on.
+    """
+
+    alpha: Annotated[float, Meta(gt=0, le=np.finfo(float).max.item())]
+    noise: Annotated[float, Meta(ge=1e-6, lt=1)]
+    persistence: _Share
+    memory: Annotated[float, Meta(gt=0, le=1)]
+    prior: list[list[_Share]] = []
+    prior_of: str = ""
+    answers: Annotated[int, Meta(ge=0)] = 0
+
+    @classmethod
+    def declared(cls, course: ConceptCourse) -> "Parameters":
+        return cls(**_traits(course))
+
+    @classmethod
+    def from_model(cls, model: Model) -> "Parameters":
+        return read_parameters(model, cls)
+
+    def to_model(self) -> Model:
+        return Model(kind="concepts", name=MODEL_NAME, parameters=msgspec.to_builtins(self))
+
+    def revised(self, old: ConceptCourse, new: ConceptCourse) -> "Parameters":
+        """The parameters once the file says `new`: only what the file changed changes."""
+        return replace(self, **dict(_traits(new).items() - _traits(old).items()))
+
+    def has_prior_for(self, course: ConceptCourse) -> bool:
+        return bool(self.prior) and self.prior_of == hypotheses_digest(course)
+
+
+def _traits(course: ConceptCourse) -> dict[str, Any]:
+    return {key: getattr(course, key) for key in Traits.model_fields}
+
+
+def hypotheses_digest(course: ConceptCourse) -> str:
+    """Names the classes, the hypotheses and the declared prior. Releases store it."""
+    values = [(h.weights, h.bias, h.prior) for h in course.hypotheses]
+    return derive_id(*course.classes, msgspec.msgpack.encode(values).hex())

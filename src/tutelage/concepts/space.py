@@ -1,0 +1,93 @@
+"""A course as arrays: its examples, its hypotheses, and how often each of those is wrong."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutelage.concepts.course import ConceptCourse
+from tutelage.concepts.likelihood import Flags, Floats, questions
+
+Indices = NDArray[np.intp]
+
+_CELLS_AT_ONCE = 2**18
+
+
+class Space:
+    """Rows follow the course's order of examples, retired ones included.
+
+    Attributes:
+        labels: Each example's class, by index. It is -1 for a retired example whose class or
+            number of features the course no longer has, and which therefore tells nothing.
+        only: Row c says that class c, and no other, is possible.
+        taught: The examples that may be shown with their labels.
+        held_back: Those that are only for tests.
+    """
+
+    def __init__(self, course: ConceptCourse) -> None:
+        self.course = course
+        self.class_index = {name: index for index, name in enumerate(course.classes)}
+        self.example_index = {example.id: index for index, example in enumerate(course.examples)}
+        self.only = np.eye(len(course.classes), dtype=bool)
+
+        examples = course.examples
+        self.features = np.zeros((len(examples), course.dimensions))
+        self.labels = np.full(len(examples), -1)
+        for index, example in enumerate(examples):
+            if len(example.features) == self.features.shape[1]:
+                self.features[index] = example.features
+                self.labels[index] = self.class_index.get(example.label, -1)
+        self.difficulty = np.array([example.difficulty for example in examples])
+        self.held_back = np.array([e.held_back and not e.retired for e in examples])
+        self.taught = np.array([not (e.held_back or e.retired) for e in examples])
+
+        self.weights = np.array([hypothesis.weights for hypothesis in course.hypotheses])
+        self.biases = np.array([hypothesis.bias for hypothesis in course.hypotheses])
+        prior = np.array([1.0 if h.prior is None else h.prior for h in course.hypotheses])
+        self.shape = questions(self.only).shape[1], len(prior)
+        self.declared_prior = np.broadcast_to(prior / prior.sum(), self.shape)
+
+    def margins(self, features: Floats) -> Floats:
+        """h(x) for every hypothesis, along a new last axis."""
+        result: Floats = features @ self.weights.T + self.biases
+        return result
+
+    def in_pieces(self, examples: Indices) -> Iterator[tuple[Indices, Floats]]:
+        """Some examples and their margins, few enough at a time to need little memory."""
+        step = _CELLS_AT_ONCE // len(self.biases)
+        for start in range(0, len(examples), step):
+            piece = examples[start : start + step]
+            yield piece, self.margins(self.features[piece])
+
+    def truth(self, examples: Indices) -> Flags:
+        """Each example's right answer to each question."""
+        return questions(self.only[self.labels[examples]])
+
+    @cached_property
+    def errors(self) -> Floats:
+        """For each question, the share of taught examples that each hypothesis gets wrong."""
+        wrong = np.zeros(self.shape)
+        for piece, margins in self.in_pieces(np.flatnonzero(self.taught)):
+            truth = self.truth(piece).T
+            wrong += truth.sum(1, keepdims=True) + (1.0 - 2 * truth) @ (margins > 0)
+        result: Floats = wrong / self.taught.sum()
+        return result
+
+    @cached_property
+    def targets(self) -> Indices:
+        """For each question, the hypothesis to teach: the least wrong, then the likeliest."""
+        prior = self.declared_prior
+        return np.lexsort((-prior, self.errors, prior == 0))[:, 0]
+
+    @cached_property
+    def least_errors(self) -> Floats:
+        """For each question, the error below which no teaching can bring a learner."""
+        return np.take_along_axis(self.errors, self.targets[:, None], 1)[:, 0]
+
+    @cached_property
+    def exceptions(self) -> Flags:
+        """The examples that a target gets wrong, which teach against it."""
+        says = self.features @ self.weights[self.targets].T + self.biases[self.targets] > 0
+        result: Flags = (says != self.truth(np.arange(len(says)))).any(1)
+        return result

@@ -1,0 +1,182 @@
+"""The tables that concept courses are made from: examples with features, or a crowd's labels."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count, first_few, quote
+from tutelage.formats.roles import Roles, fold_name
+from tutelage.formats.sheet import Sheet, read_sheet
+
+_LABEL = "label class target species category"
+_PAYLOAD = "payload url image_url"
+EXAMPLE_NAMES = {
+    "label": _LABEL,
+    "id": "id example_id example image_id name filename file",
+    "payload": f"{_PAYLOAD} image",
+    "explanation": "explanation",
+    "difficulty": "difficulty",
+    "held_back": "held_back",
+}
+CROWD_NAMES = {
+    "annotator": "annotator_id annotator worker_id worker rater_id rater user_id user",
+    "example": "example_id example item_id item task_id task image_id image id",
+    "label": f"{_LABEL} answer",
+    "truth": "truth gold true_label",
+    "payload": _PAYLOAD,
+}
+
+_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_ROW_NUMBERS = re.compile(r"|unnamed0|indexlevel0|index")  # as pandas and R write them
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class ExampleTable(NamedTuple):
+    """`examples` are as a course file lists them, but for their features."""
+
+    examples: list[dict[str, Any]]
+    features: NDArray[np.float64]
+    feature_names: list[str]
+    notes: list[str]
+
+
+class CrowdTable(NamedTuple):
+    """`votes` are (annotator, example, label), and `examples` are as in `ExampleTable`."""
+
+    examples: list[dict[str, Any]]
+    votes: list[tuple[str, str, str]]
+    notes: list[str]
+
+
+def read_examples(
+    path: Path, columns: Mapping[str, str], ignore: Sequence[str] = (), encoding: str | None = None
+) -> ExampleTable:
+    """Every column that has no role, and is not ignored, holds a feature or a list of them."""
+    sheet = read_sheet(path, Roles(EXAMPLE_NAMES, [["label"]], columns), encoding)
+    for name in ignore:
+        if name not in sheet.names:
+            raise InvalidArgument(f"--ignore names {quote(name)}, and there is no such column")
+    positions = {
+        role: at
+        for role, at in sheet.positions.items()
+        if sheet.names[at] not in ignore or role == "label"
+    }
+    sheet = sheet._replace(positions=positions)
+    notes = [f"the {role} is the column {quote(sheet.names[at])}" for role, at in positions.items()]
+    names, features = [], []
+    for position, name in enumerate(sheet.names):
+        if position in positions.values() or name in ignore:
+            continue
+        if not any(cell not in ("", None) for cell in sheet.column(position)):
+            notes += [f"the column {quote(name)} is empty, and is left out"] * bool(name)
+        elif position in (0, len(sheet.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
+            notes.append(f"the column {quote(name)} is taken for row numbers, and is left out")
+        else:
+            features.append(_numbers(sheet, position))
+            name, width = name or f"column {position + 1}", features[-1].shape[1]
+            names += [name] if width == 1 else [f"{name} {n + 1}" for n in range(width)]
+    if not features:
+        raise InvalidArgument("no column is left for features; for a crowd's labels, pass --crowd")
+    return ExampleTable(_examples(sheet), np.hstack(features), names, notes)
+
+
+def _examples(sheet: Sheet) -> list[dict[str, Any]]:
+    numbered = [f"row-{number + 1}" for number in range(len(sheet.rows))]
+    ids = sheet.texts("id", required=True) if "id" in sheet.positions else numbered
+    first: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if first.setdefault(name, row) != row:
+            raise sheet.fault(
+                row,
+                f"the id {quote(name)} is on {sheet.places[first[name]]} too; name another column "
+                "with --column id=NAME, or for a crowd's labels pass --crowd",
+            )
+    values: dict[str, Sequence[Any]] = {"id": ids, "label": sheet.texts("label", required=True)}
+    values |= {role: sheet.texts(role) for role in ("payload", "explanation")}
+    for role in ("difficulty", "held_back"):
+        if role in sheet.positions:
+            numbers = _numbers(sheet, sheet.positions[role], empty=0.0)[:, 0]
+            values[role] = (numbers != 0 if role == "held_back" else numbers).tolist()
+    rows = zip(*values.values(), strict=True)
+    return [{key: value for key, value in zip(values, row, strict=True) if value} for row in rows]
+
+
+def _numbers(sheet: Sheet, position: int, empty: float = math.nan) -> NDArray[np.float64]:
+    """A column of numbers, or of lists of them, as a matrix."""
+    name, cells = sheet.names[position], list(sheet.column(position))
+    commas = _has_decimal_commas(cells)
+    rows: list[list[float]] = []
+    for row, cell in enumerate(cells):
+        if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+            cell = cell[1:-1].replace(",", " ").split()
+        parts = cell if isinstance(cell, list) else [cell]
+        values = [empty if part in ("", None) else _number(part, commas) for part in parts]
+        if not values or not all(map(math.isfinite, values)):
+            bad = next(
+                (p for p, v in zip(parts, values, strict=True) if not math.isfinite(v)), None
+            )
+            found = "is empty" if bad in ("", None) else f"holds {quote(bad)}"
+            raise sheet.fault(
+                row,
+                f"the column {quote(name)} {found}, where it needs a finite number such as 1234.5; "
+                f"correct it, or leave the column out with --ignore {quote(name)}",
+            )
+        if rows and len(values) != len(rows[0]):
+            found = f"has {count(len(values), 'value')}, and on {sheet.places[0]} {len(rows[0])}"
+            raise sheet.fault(row, f"the column {quote(name)} {found}")
+        rows.append(values)
+    return np.array(rows)
+
+
+def _has_decimal_commas(cells: Sequence[Any]) -> bool:
+    """True only if commas in this column cannot be separating thousands."""
+    texts = [cell for cell in cells if isinstance(cell, str) and not cell.startswith("[")]
+    telling = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
+    return telling and not any("." in text for text in texts)
+
+
+def _number(cell: Any, commas: bool) -> float:
+    """NaN if the cell is not a number."""
+    if isinstance(cell, str):
+        cell = _FLAGS.get(cell.lower(), cell.replace(",", ".") if commas else cell)
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = None) -> CrowdTable:
+    """An example's class is its `truth` if it has one, and otherwise the majority's label."""
+    needed = ("annotator", "example", "label")
+    sheet = read_sheet(path, Roles(CROWD_NAMES, [[role] for role in needed], columns), encoding)
+    annotators, ids, labels = (sheet.texts(role, required=True) for role in needed)
+    tallies: dict[str, Counter[str]] = {}
+    for name, label in zip(ids, labels, strict=True):
+        tallies.setdefault(name, Counter())[label] += 1
+    given: dict[str, dict[str, str]] = {name: {} for name in tallies}
+    for role, key in (("truth", "label"), ("payload", "payload")):
+        for row, (name, value) in enumerate(zip(ids, sheet.texts(role), strict=True)):
+            if value and given[name].setdefault(key, value) != value:
+                earlier = quote(given[name][key])
+                raise sheet.fault(row, f"the {role} of {quote(name)} was given before as {earlier}")
+
+    examples, tied = [], []
+    for name, tally in tallies.items():
+        (label, most), *others = tally.most_common(2)
+        if "label" not in given[name] and others and others[0][1] == most:
+            tied.append(name)
+        else:
+            examples.append({"id": name, "label": label, **given[name]})
+    notes = [
+        f"the {role} is the column {quote(sheet.names[at])}" for role, at in sheet.positions.items()
+    ]
+    if tied:
+        notes.append(f"left out {count(len(tied), 'example')} with tied votes: {first_few(tied)}")
+    return CrowdTable(examples, list(zip(annotators, ids, labels, strict=True)), notes)

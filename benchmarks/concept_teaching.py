@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.concept_tasks import engine_for, real_course, reference_task, simulated_logs
 from benchmarks.reporting import mean_and_error, show
-from tutelage.concepts.likelihood import Floats
 from tutelage.concepts.plan import make_plan
+from tutelage.core.arrays import Floats
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
 from tutelage.core.simulation import lesson, scores
@@ -91,13 +91,12 @@ def _plot(found: Mapping[tuple[int, str], Floats]) -> None:
 
 def _real_data() -> None:
     rows = []
-    for name, budget in (("wine", 10), ("digits", 30)):
+    for name in ("wine", "digits"):
         engine = engine_for(real_course(name))
-        stop = len(make_plan(engine.course, engine.bundle, None).steps)
-        for shown, note in ((stop, " (the stop)"), (budget, "")):
-            scenario = engine.kind.scenario(engine.course, engine.bundle, {}, shown)
-            errors = (mean_and_error(scores(scenario, t, 100, 0), 100) for t in TEACHERS)
-            rows.append((name, f"{shown}{note}", *errors))
+        shown = len(make_plan(engine.course, engine.bundle, None).steps)
+        scenario = engine.kind.scenario(engine.course, engine.bundle, {}, shown)
+        errors = (mean_and_error(scores(scenario, t, 100, 0), 100) for t in TEACHERS)
+        rows.append((name, f"{shown}, where it stops", *errors))
     show("Error in % on the held-back 30%: 100 learners", ("data", "examples", *TEACHERS), rows)
 
 

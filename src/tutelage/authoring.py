@@ -8,9 +8,9 @@ from msgspec import Struct
 from sklearn.decomposition import PCA
 
 from tutelage.concepts import crowd, hypotheses
-from tutelage.concepts.course import ConceptCourse, Hypothesis
+from tutelage.concepts.course import MAX_CLASSES, ConceptCourse, Hypothesis
 from tutelage.concepts.kind import ConceptsKind
-from tutelage.concepts.likelihood import Floats
+from tutelage.core.arrays import Floats
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import first_few
 from tutelage.formats.examples import CrowdTable, ExampleTable
@@ -39,6 +39,8 @@ def from_examples(table: ExampleTable, recipe: Recipe) -> ConceptCourse:
     examples = _holding_back(table.examples, recipe)
     features = table.features
     names: Sequence[str] | None = table.feature_names
+    if (features == features[0]).all() and len(features) > 1:
+        raise InvalidArgument("every example has the same features")
     if features.shape[1] > (limit := recipe.dimensions or _MAX_DIMENSIONS):
         taught = np.array([not example.get("held_back") for example in examples])
         _draft(recipe, examples, np.zeros((len(examples), 1)))  # its errors are the clearer
@@ -87,7 +89,8 @@ def _holding_back(examples: list[dict[str, Any]], recipe: Recipe) -> list[dict[s
     held: set[int] = set()
     for label in np.unique(labels):
         members = rng.permutation(np.flatnonzero(labels == label))
-        held.update(members[: min(round(recipe.hold_back * len(members)), len(members) - 1)])
+        wanted = max(1, round(recipe.hold_back * len(members))) if recipe.hold_back else 0
+        held.update(members[: min(wanted, len(members) - 1)])
     return [e | {"held_back": True} if row in held else e for row, e in enumerate(examples)]
 
 
@@ -98,12 +101,19 @@ def _rounded(features: Floats) -> Floats:
 def _draft(
     recipe: Recipe, examples: list[dict[str, Any]], features: Floats, **more: object
 ) -> ConceptCourse:
+    classes = sorted({example["label"] for example in examples})
+    if len(classes) > MAX_CLASSES:
+        raise InvalidArgument(
+            f"there are {len(classes):,} different labels, such as {first_few(classes[:3])}, and "
+            f"the limit is {MAX_CLASSES}; is that the right column?"
+        )
     pairs = zip(examples, features.tolist(), strict=True)
     return ConceptsKind().parse(
         {
             "id": recipe.id,
             "kind": "concepts",
-            "classes": sorted({example["label"] for example in examples}),
+            "classes": classes,
+            "balanced": True,
             "teacher": {"skip_exceptions": True},
             "examples": [example | {"features": row} for example, row in pairs],
             **more,

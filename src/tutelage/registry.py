@@ -1,7 +1,8 @@
 """The one door between the services and the teaching methods."""
 
+import threading
 from collections.abc import Callable, Hashable, Mapping
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 from tutelage.concepts.kind import ConceptsKind
@@ -70,7 +71,19 @@ def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Eng
     """Keep a few releases each of many courses. One can be large, and old ones soon go unused."""
 
     @lru_cache(_CACHED_COURSES)
-    def releases_of(course: Key) -> Callable[[str], Engine]:
-        return lru_cache(_CACHED_RELEASES)(partial(load, course))
+    def releases_of(course: Key) -> Callable[[str], _Once]:
+        return lru_cache(_CACHED_RELEASES)(lambda release: _Once(partial(load, course, release)))
 
-    return lambda course, release_id: releases_of(course)(release_id)
+    return lambda course, release_id: releases_of(course)(release_id).get()
+
+
+class _Once:
+    """Lets the calls that arrive with a new release share one load of it."""
+
+    def __init__(self, load: Callable[[], Engine]) -> None:
+        self._load = cache(load)
+        self._lock = threading.Lock()
+
+    def get(self) -> Engine:
+        with self._lock:
+            return self._load()

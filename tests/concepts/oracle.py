@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations
+from statistics import mean
 
 
 def margin(hypothesis, example):
@@ -22,6 +23,9 @@ def is_wrong(hypothesis, example, name):
 
 
 def error(course, hypothesis, name):
+    if course.get("balanced"):
+        classes = [[x for x in taught(course) if x["label"] == c] for c in course["classes"]]
+        return mean(mean(is_wrong(hypothesis, x, name) for x in some) for some in classes)
     return sum(is_wrong(hypothesis, x, name) for x in taught(course)) / len(taught(course))
 
 
@@ -56,12 +60,12 @@ def expected_error(course, shown):
         errors = [error(course, h, name) for h in course["hypotheses"]]
         return sum(w * e for w, e in zip(weights, errors, strict=True)) / sum(weights)
 
-    return sum(map(of, asked(course))) / len(asked(course))
+    total = sum(map(of, asked(course)))
+    return total if len(asked(course)) == 1 else 1 - math.exp(-total / 2)
 
 
-def shortest(course, epsilon):
+def shortest(course, examples, epsilon):
     """The fewest examples that bring the expected error to epsilon, or None."""
-    examples = taught(course)
     for size in range(len(examples) + 1):
         if any(expected_error(course, some) <= epsilon for some in combinations(examples, size)):
             return size

@@ -63,7 +63,7 @@ def test_generated_hypotheses_are_distinct_standardised_and_include_human_mistak
     values = course_from(tmp_path / "wine.csv").model_dump()
     hypotheses = values["hypotheses"]
     margins = np.array([[oracle.margin(h, x) for x in values["examples"]] for h in hypotheses])
-    assert margins.std(1) == pytest.approx(1, abs=1e-6)
+    assert margins.std(1) == pytest.approx(1, abs=1e-4)
     assert len(np.unique(margins > 0, axis=0)) == len(hypotheses) == 128
     assert [oracle.error(values, h, name) for h, name in zip(hypotheses, "012", strict=False)] == [
         0
@@ -111,6 +111,10 @@ def test_ids_and_labels_stay_text_in_the_file_written(tmp_path):
         (CLEAN.replace("c,", "7,"), "line 4: the id '7' is on line 3 too"),
         (CLEAN.replace("label", "kind"), "name it with --column label=NAME"),
         ("id,label\na,no\nb,yes\n", "no column is left for features"),
+        (CLEAN.replace("weight", "target"), "'target' looks like a label, and 'label' is taken"),
+        (CLEAN.replace("weight", "sampleId"), "'sampleId' looks like an id"),
+        (CLEAN.replace("weight", "worker_id"), "pass --crowd"),
+        (CLEAN.replace("weight", "difficulty"), "line 2: the difficulty must be from 0 to 1"),
         ("id,size,label\n", "it has no rows"),
         ("PAR1 and no more", "not a whole Parquet file"),
     ],
@@ -162,3 +166,16 @@ def test_the_truth_outranks_the_majority_and_ties_are_reported(tmp_path):
     found = read_crowd(table(tmp_path, text), {})
     assert found.examples == [{"id": "x", "label": "yes"}, {"id": "z", "label": "no"}]
     assert found.notes[-1] == "left out 1 example with tied votes: 'y'"
+
+
+def test_labels_that_may_be_the_same_class_are_merged_or_pointed_out(tmp_path):
+    found = read_examples(table(tmp_path, "x,label\n1,1\n2,1.0\n3,Wren\n4,wren\n5,NA\n"), {})
+    assert [x["label"] for x in found.examples] == ["1", "1", "Wren", "wren", "NA"]
+    assert "'Wren' and 'wren' are taken for different classes" in found.notes
+    assert "'NA' is taken for a class, and not for a missing label" in found.notes
+
+
+def test_features_far_from_zero_still_get_a_perfect_rule(tmp_path):
+    rows = (f"{1.7e9 + n},{n % 7},{n + n % 7 > 30}\n" for n in range(60))
+    values = course_from(table(tmp_path, "when,size,label\n" + "".join(rows))).model_dump()
+    assert oracle.error(values, values["hypotheses"][0], "True") == 0

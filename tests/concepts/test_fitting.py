@@ -5,9 +5,10 @@ from scipy.optimize import approx_fprime
 from benchmarks.concept_tasks import engine_for, simulated_logs
 from tests.support.concepts import random_course, task
 from tutelage import Event, ExampleShown, Response, TestTaken
+from tutelage.concepts.observations import observe
 from tutelage.concepts.parameters import Parameters
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.replay import one_step_ahead
+from tutelage.core.replay import replay
 
 
 def fitted(engine, logs, seed=0):
@@ -37,18 +38,20 @@ def test_the_gradient_matches_finite_differences(classes, memory):
     assert loss(point)[1] == pytest.approx(numerical, abs=1e-4)
 
 
+def chance_of(engine, log, at):
+    """The served chance of the answer at this place in a log, or 1 if there is none."""
+    (seen,) = observe(engine.model.space, log[at].interaction)
+    chances = engine.model.chances(replay(engine.model, "s", log[:at]).belief, seen.features)
+    return 1 if seen.answer is None else chances[seen.answer].sum()
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_fitting_and_serving_give_the_same_log_loss(classes):
     engine = engine_for(random_course(2, classes, memory=0.9))
-    examples = engine.bundle.course["examples"]
-    rng = np.random.default_rng(1)
-    logs = [
-        [Event("e", ExampleShown(x["id"], x["label"])) for x in rng.permutation(examples)[:length]]
-        for length in (8, 2, 5)
-    ]
+    logs = [log for log in mixed_logs(classes, np.random.default_rng(1)) if len(log) > 1]
     fitter = engine.kind.fitter(engine.course, "hypotheses")
     losses, _ = fitter.loss(fitter.collect(logs))(fitter.start)
-    served = [p for log in logs for p, _ in one_step_ahead(engine.model, "s", log)]
+    served = [chance_of(engine, log, at) for log in logs for at in range(len(log))]
     assert losses.sum() == pytest.approx(-np.log(served).sum(), rel=1e-5)
 
 

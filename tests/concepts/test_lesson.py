@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.concept_tasks import engine_for
+from benchmarks.concept_tasks import engine_for, real_course
 from tests.concepts import oracle
 from tests.support.concepts import (
     choice_after,
@@ -13,10 +13,12 @@ from tests.support.concepts import (
     line_course,
     planned,
     random_course,
+    state_after,
     task,
 )
-from tutelage import InvalidArgument, Options, ShowExample, Test
+from tutelage import InvalidArgument, Options, Response, ShowExample, Test, TestTaken
 from tutelage.core.replay import replay
+from tutelage.registry import first_release, parse_course
 
 TEACHERS = ["submodular", "set-cover", "random"]
 
@@ -68,8 +70,18 @@ def test_with_no_perfect_hypothesis_it_teaches_as_far_as_it_can():
     plain, careful = (planned(values | {"teacher": {"skip_exceptions": s}}) for s in (False, True))
     assert plain.stop.cause == careful.stop.cause == "unreachable"
     assert f"the least error is {least:.3f}" in careful.stop.reason
-    assert 0.05 < least <= careful.stop.expected_error <= least + 0.01
+    assert 0.05 < least <= careful.stop.expected_error <= least + 0.02
     assert plain.stop.expected_error <= least + 0.02
+
+
+def test_it_stops_early_if_all_the_examples_together_would_not_be_enough():
+    values = task(2, alpha=0.2, epsilon=0.002)
+    plan, final = planned(values), oracle.expected_error(values, values["examples"])
+    assert plan.stop.reason.startswith(
+        f"unreachable: all the examples together would leave an error of {final:.3f}"
+    )
+    assert plan.stop.expected_error <= final + 0.0002
+    assert len(plan.steps) < 100
 
 
 def test_a_lesson_ends_at_its_budget():
@@ -94,7 +106,9 @@ def test_a_goal_counts_only_its_classes():
     values = random_course(0, classes=3, examples=12)
     action = choice_after(engine_for(values), goal=["class 1"]).action
     alone = values | {"classes": ["the rest", "class 1"]}
-    assert action.expected_error == pytest.approx(oracle.expected_error(alone, []))
+    assert action.expected_error == pytest.approx(
+        1 - np.exp(-1.5 * oracle.expected_error(alone, []))
+    )
     assert action.item == max(values["examples"], key=lambda x: oracle.objective(alone, [x]))["id"]
 
 
@@ -115,6 +129,52 @@ def test_a_failed_test_brings_more_teaching_and_then_fresh_questions():
     assert actions[-1].cause == "mastered"
     never = lesson(task(held_back=12, teacher={"budget": 30}), right=lambda _: False)
     assert never[-1].cause == "budget"
+
+
+def test_no_option_lets_a_learner_skip_the_test():
+    values = task(held_back=6)
+    engine, shown = engine_for(values), [step.item for step in planned(values).steps]
+    assert choice_after(engine, *shown, include=shown).action.kind == "test"
+    assert choice_after(engine, *shown, exclude=["x100", "x101"]).action.cause == "exhausted"
+    on_taught = TestTaken(tuple(Response(f"x{n}", True) for n in range(5)))
+    assert len(choice_after(engine, *shown, on_taught).action.questions) == 5
+
+
+def blobs(sizes, **settings):
+    rng = np.random.default_rng(0)
+    examples = [
+        {"id": f"{c} {n}", "features": (centre + rng.normal(size=12)).tolist(), "label": f"c{c}"}
+        | {"held_back": n < 3}
+        for c, (size, centre) in enumerate(zip(sizes, rng.normal(0, 4, (99, 12)), strict=False))
+        for n in range(size)
+    ]
+    classes = [f"c{c}" for c in range(len(sizes))]
+    return {"id": "b", "kind": "concepts", "classes": classes, "examples": examples, **settings}
+
+
+def test_with_many_classes_mastery_still_means_few_mistakes():
+    values = blobs([15] * 20)
+    plan, engine = planned(values), engine_for(values)
+    belief = state_after(engine, *(step.item for step in plan.steps)).belief
+    chances = engine.model.describe(belief, [x["id"] for x in values["examples"]]).items.values()
+    assert plan.stop.cause == "mastered"
+    assert np.mean(list(chances)) > 0.95 * 0.9  # of what the answer noise allows
+
+
+def test_in_a_balanced_course_a_rare_class_is_taught_and_tested():
+    assert "'c1' is rare" in first_release(parse_course(blobs([400, 10]))).warnings[0]
+    *shown, test, _ = lesson(blobs([400, 10], balanced=True, epsilon=0.1))
+    assert "c1" in {action.label for action in shown}
+    assert sum(question.id.startswith("1 ") for question in test.questions) >= 2
+
+
+def test_a_class_that_no_hyperplane_sets_apart_ends_the_lesson_once_it_levels_off():
+    values = real_course("iris")
+    assert "none sets '1' apart" in first_release(parse_course(values)).warnings[0]
+    plan = planned(values)
+    assert plan.stop.cause == "unreachable"
+    assert len(plan.steps) < 50
+    assert plan.stop.expected_error < planned(values, 105).steps[-1].expected_error_after + 0.01
 
 
 def test_tests_can_come_at_intervals_and_be_answered_piecemeal():

@@ -25,7 +25,7 @@ def test_a_worked_example():
 
 @given(seeds, st.integers(2, 4), st.sampled_from([1, 0.7]), st.lists(st.integers(0, 7), max_size=9))
 def test_the_expected_error_follows_the_formula(seed, classes, memory, shown):
-    values = random_course(seed, classes, memory=memory)
+    values = random_course(seed, classes, memory=memory, balanced=seed % 2 == 0)
     wanted = oracle.expected_error(values, [values["examples"][n] for n in shown])
     assert error_after(engine_for(values), *(f"x{n}" for n in shown)) == pytest.approx(wanted, 1e-4)
 

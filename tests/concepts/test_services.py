@@ -83,6 +83,7 @@ def test_a_synthesised_example_is_logged_whole_and_counts_under_later_releases(c
         (TestTaken((Response("z", True),)), "event.test_taken.responses.question_id"),
         (TestTaken((Response("a", ""),)), "event.test_taken.responses.choice"),
         ("a", "event"),
+        (ExampleShown("a", 1), "event"),
     ],
 )
 def test_an_event_that_does_not_fit_is_refused_and_not_stored(client, interaction, field):
@@ -127,8 +128,13 @@ def test_generated_hypotheses_last_until_the_examples_change(client):
     assert len(generated) > 50
     assert client.apply_course(values).total_changes == 0
     assert [c.id for c in client.apply_course(values | {"epsilon": 0.1}).changes] == ["epsilon"]
-    client.apply_course(values | {"examples": values["examples"][:60]})
+    client.apply_course(values | {"examples": values["examples"][::-1]})
+    shown = client.get_course(course)[1]
+    assert shown["hypotheses"] == generated
+    client.apply_course(shown | {"examples": shown["examples"][:60]})
     assert client.get_course(course)[1]["hypotheses"] != generated
+    client.apply_course(shown | {"hypotheses": generated[:5]})
+    assert client.get_course(course)[1]["hypotheses"] == generated[:5]
 
 
 @cache

@@ -91,16 +91,23 @@ def test_the_lazy_search_finds_the_top_rows(seed, k, allowed_share, skew):
     assert np.sort(gains)[-k:] == pytest.approx(np.sort((table @ weights)[allowed])[-k:], rel=1e-5)
 
 
-@given(seeds, st.sampled_from([0.3, 0.1]))
+@given(seeds, st.sampled_from([0.03, 0.01]))
 def test_the_length_is_within_the_guarantee_of_the_exhaustive_optimum(seed, epsilon):
     """Greedy is at most log(2 / slack) times as long as the best for an error of slack / 2."""
     values = task(seed, examples=9, hypotheses=4, alpha=8, epsilon=epsilon)
     slack = epsilon / 4  # epsilon P0(h*)
-    optimum = oracle.shortest(values, slack / 2)
-    assume(optimum is not None)
+    # Examples that teach nothing change no optimum, but would sink a teacher who picked them.
+    rules = values["hypotheses"]
+    useless = [
+        x for x in values["examples"] if not any(oracle.is_wrong(h, x, "yes") for h in rules)
+    ]
+    assume(useless)
+    values["examples"] += [useless[0] | {"id": f"copy {n}"} for n in range(30)]
+    optimum = oracle.shortest(values, values["examples"][:9], slack / 2)
+    assume(optimum)
     plan = planned(values | {"teacher": {"stop": "published"}})
     assert plan.stop.cause == "mastered"
-    assert len(plan.steps) <= math.ceil(optimum * math.log(2 / slack))
+    assert len(plan.steps) <= math.ceil(optimum * math.log(2 / slack)) < 30
 
 
 @given(seeds, st.sampled_from([0.2, 0.05]), st.sampled_from([1, 4, 1e9]))

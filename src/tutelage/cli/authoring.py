@@ -8,7 +8,7 @@ import typer
 from tutelage.cli.options import Columns, Encoding, Json, Seed, pairs, setting
 from tutelage.cli.output import complain, emit
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count
+from tutelage.core.words import count, first_few
 
 
 def create(
@@ -33,6 +33,7 @@ def create(
     dimensions: Annotated[
         int | None, setting("--dimensions", "The most features to keep.", min=1, max=1024)
     ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
     seed: Seed = 0,
     encoding: Encoding = None,
     as_json: Json = False,
@@ -47,6 +48,8 @@ def create(
 
     if out.resolve() == table.resolve():
         raise InvalidArgument("--out names the table itself")
+    if out.is_file() and not force:
+        raise InvalidArgument(f"{out} exists, and may have been edited; pass --force to replace it")
     if not hold_back >= 0:
         raise InvalidArgument("--hold-back is not a number")
     recipe = authoring.Recipe(
@@ -82,7 +85,8 @@ def create(
     emit(
         as_json,
         result,
-        f"Wrote {out}: {len(course.classes)} classes, {count(len(course.examples), 'example')} "
+        f"Wrote {out}: the classes {first_few(course.classes)}; "
+        f"{count(len(course.examples), 'example')} "
         f"({result['held_back']:,} held back), {count(course.dimensions, 'feature')}, "
         f"{len(course.hypotheses):,} hypotheses.",
     )

@@ -100,7 +100,7 @@ def simulate(
         (
             name,
             f"{r.mean:.4f} ± {r.stderr:.4f}",
-            f"{r.difference:+.4f} ± {r.difference_stderr:.4f}" * (name != names[0]),
+            f"{r.difference:+.4f} ± {r.difference_stderr:.4f}" if name != names[0] else "",
         )
         for name, r in results.items()
     ]

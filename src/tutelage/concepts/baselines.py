@@ -6,11 +6,10 @@ import numpy as np
 
 from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
-from tutelage.concepts.gains import Singles
-from tutelage.concepts.likelihood import Floats
 from tutelage.concepts.model import HypothesisModel
 from tutelage.concepts.picks import Pick, Request, showing
 from tutelage.concepts.space import Space
+from tutelage.core.arrays import Floats, Singles
 
 
 class RandomPicker:
@@ -35,7 +34,7 @@ class SetCoverPicker:
 
     @cached_property
     def _says_yes(self) -> Singles:
-        pieces = self._space.in_pieces(np.arange(len(self._space.labels)))
+        pieces = self._space.in_pieces(np.flatnonzero(self._space.taught))
         return np.concatenate([margins > 0 for _, margins in pieces], dtype=np.float32)
 
     def pick(self, request: Request) -> list[Pick]:
@@ -44,8 +43,8 @@ class SetCoverPicker:
         for piece, margins in space.in_pieces(seen[space.taught[seen]].astype(np.intp)):
             standing &= ~likelihood.contradicted(margins, space.only[space.labels[piece]]).any(0)
         yes = self._says_yes @ standing.T.astype(np.float32)
-        truth = space.truth(np.arange(len(yes)))
-        eliminated = np.where(truth, standing.sum(1) - yes, yes).sum(1)
+        truth, eliminated = space.truth(np.flatnonzero(space.taught)), np.zeros(len(space.labels))
+        eliminated[space.taught] = np.where(truth, standing.sum(1) - yes, yes).sum(1)
         return _best(space, eliminated, request, "eliminates the most hypotheses")
 
 

@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tutelage.core.courses import Course, CourseError, Entry, Id, Payload, Section, check_unique
+from tutelage.core.courses import (
+    SUM_TOLERANCE,
+    Course,
+    CourseError,
+    Entry,
+    Id,
+    Payload,
+    Section,
+    Share,
+    check_unique,
+)
 from tutelage.core.words import count, first_few, quote
 
 MAX_CLASSES = 100
@@ -12,13 +22,14 @@ MAX_EXAMPLES = 100_000
 MAX_FEATURES = 1_024
 MAX_HYPOTHESES = 5_000
 MAX_FEATURE_VALUES = 4_000_000
+MAX_WEIGHTS = 100_000
+"""Classes times hypotheses: the size of a belief, and the work of each event."""
+
 MAX_PAIRS = 20_000_000
 """Of an example and a hypothesis. The teacher keeps a table of them."""
 
 LARGEST = 1e100
 """Bounds every number, so that no product of alpha, a weight and a feature overflows."""
-
-_PRIOR_TOLERANCE = 0.011  # enough for 0.33 three times
 
 
 def _moderate(value: float) -> float:
@@ -28,7 +39,6 @@ def _moderate(value: float) -> float:
 
 
 Number = Annotated[float, AfterValidator(_moderate)]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Example(Entry):
@@ -80,6 +90,7 @@ class ConceptCourse(Traits, Course):
 
     classes: tuple[Id, ...] = Field(max_length=MAX_CLASSES)
     epsilon: float = Field(default=0.05, gt=0, lt=1)
+    balanced: bool = False
     teacher: TeacherSettings = TeacherSettings()
     synthesis: Synthesis | None = None
     feature_names: tuple[Id, ...] | None = None
@@ -157,9 +168,10 @@ def _check_size(course: ConceptCourse) -> None:
         (examples, MAX_EXAMPLES, "examples"),
         (examples * course.dimensions, MAX_FEATURE_VALUES, "feature values in all"),
         (examples * len(course.hypotheses), MAX_PAIRS, "pairs of an example and a hypothesis"),
+        (len(course.classes) * len(course.hypotheses), MAX_WEIGHTS, "classes times hypotheses"),
     ):
         if size > limit:
-            raise CourseError(f"the course has {size:,} {what}; the limit is {limit:,}", "examples")
+            raise CourseError(f"the course has {size:,} {what}; the limit is {limit:,}")
 
 
 def _check_prior(hypotheses: tuple[Hypothesis, ...]) -> None:
@@ -171,5 +183,5 @@ def _check_prior(hypotheses: tuple[Hypothesis, ...]) -> None:
             "give every hypothesis a prior, or none", "hypotheses", priors.index(None), "prior"
         )
     total = sum(prior or 0.0 for prior in priors)
-    if abs(total - 1) > _PRIOR_TOLERANCE:
+    if abs(total - 1) > SUM_TOLERANCE:
         raise CourseError(f"the priors add up to {total:.6g}; they must add up to 1", "hypotheses")

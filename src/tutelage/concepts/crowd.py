@@ -13,8 +13,8 @@ from scipy.sparse import coo_array
 from scipy.special import expit
 
 from tutelage.concepts.hypotheses import Rule
-from tutelage.concepts.likelihood import Floats, questions
-from tutelage.concepts.space import Indices
+from tutelage.concepts.likelihood import questions
+from tutelage.core.arrays import Floats, Indices
 
 _FEATURE_PULL = 1.0
 _ANNOTATOR_PULL = 0.5

@@ -13,18 +13,18 @@ from msgspec.structs import replace
 from scipy.optimize import Bounds, minimize
 from scipy.special import logit
 
-from tutelage.concepts import likelihood
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.likelihood import Floats
 from tutelage.concepts.loss import SCALARS, Loss, Steps
 from tutelage.concepts.observations import observe
 from tutelage.concepts.parameters import Parameters, hypotheses_digest
 from tutelage.concepts.space import Space
+from tutelage.core.arrays import Floats, normalise
 from tutelage.core.events import Event
 from tutelage.core.protocols import Fit, Report
 
 _MAX_STEPS = 1000  # of each learner's log
 _MAX_CELLS = 20_000_000  # steps times weights: it bounds the time that a fit takes
+_MIN_LEARNERS = 40  # however many cells they take
 _EVALUATIONS = 60
 _TOLERANCE = 0.005  # nats of the whole loss
 _PRIOR_SPREADS = (0.5, 2.0, 6.0)  # how far a log prior may be expected to be from the declared one
@@ -62,7 +62,7 @@ class HypothesisFitter:
     def fit(self, data: list[Steps], seed: int, report: Report) -> Fit:
         shuffled = [data[i] for i in np.random.default_rng(seed).permutation(len(data))]
         cells = np.cumsum([len(log.label) for log in shuffled]) * self._space.declared_prior.size
-        sample = shuffled[: max(1, int((cells <= _MAX_CELLS).sum()))]
+        sample = shuffled[: max(_MIN_LEARNERS, int((cells <= _MAX_CELLS).sum()))]
         spread, values = self._choose_spread(sample, report)
         loss = self.loss(sample)
         alpha, noise, persistence, log_prior = loss.unpack(self._minimise(loss, values, spread))
@@ -71,7 +71,7 @@ class HypothesisFitter:
             alpha=alpha,
             noise=noise,
             persistence=persistence,
-            prior=likelihood.normalise(log_prior).tolist() if spread else [],
+            prior=normalise(log_prior).tolist() if spread else [],
             prior_of=hypotheses_digest(self._space.course) if spread else "",
             answers=sum(log.answers for log in sample),
         )

@@ -15,12 +15,8 @@ Only rows that neither bound rules out are evaluated, so the result is exact.
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tutelage.concepts.likelihood import Flags
-from tutelage.concepts.space import Indices
-
-Singles = NDArray[np.float32]
+from tutelage.core.arrays import Flags, Indices, Singles
 
 _GROUP = 32
 _SKETCH = 32  # random projections by which rows are judged alike

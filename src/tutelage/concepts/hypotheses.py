@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tutelage.concepts.course import MAX_PAIRS, ConceptCourse, Hypothesis
-from tutelage.concepts.likelihood import Flags, Floats
-from tutelage.concepts.space import Indices
+from tutelage.core.arrays import Flags, Floats, Indices
 
-_DIGITS = 9
+_DIGITS = 6
 _TRIES_FOR_EACH = 5  # a small table has few ways to be labelled, so the search must end
 _MAX_SUBSET = 64
 _RIDGE = 0.1
@@ -28,21 +27,21 @@ class Rule(NamedTuple):
 
 
 def default_count(classes: int, examples: int) -> int:
-    return min(96 if classes == 2 else 32 * (classes + 1), 1024, MAX_PAIRS // examples)
+    return min(96 if classes == 2 else 32 * (classes + 1), 1000, MAX_PAIRS // examples)
 
 
 def generate(
     course: ConceptCourse, wanted: int | None = None, seed: int = 0
 ) -> tuple[Hypothesis, ...]:
     """Hypotheses that each label the taught examples differently, the right ones first."""
-    taught = course.taught
+    taught = sorted(course.taught, key=lambda example: (example.features, example.label))
     features = np.array([example.features for example in taught])
     labels = np.array([course.classes.index(example.label) for example in taught])
     centre, scale = standard_scale(features)
     points = (features - centre) / scale
     names = course.feature_names or [f"feature {n + 1}" for n in range(len(centre))]
     rng = np.random.default_rng(seed)
-    asked = range(len(course.classes) == 2, len(course.classes))
+    asked = [1] if len(course.classes) == 2 else range(len(course.classes))
     learners = [_Mistakes(points, labels, label, course.classes, names, rng) for label in asked]
 
     active = sum(not example.retired for example in course.examples)
@@ -66,10 +65,10 @@ def standard_scale(features: Floats) -> tuple[Floats, Floats]:
 def standardised(rule: Rule, features: Floats) -> Hypothesis:
     """Scaled so that its margins have a deviation of 1, which gives alpha one meaning for all."""
     spread = float((features @ rule.weights).std()) or 1.0
-    *weights, bias = (
-        float(f"{value / spread:.{_DIGITS}g}") for value in (*rule.weights, rule.bias)
-    )
-    return Hypothesis(weights=tuple(weights), bias=bias, name=rule.name)
+    weights = tuple(float(f"{weight / spread:.{_DIGITS}g}") for weight in rule.weights)
+    # Features far from 0 magnify that rounding, so the bias makes up for it.
+    bias = rule.bias / spread + (rule.weights / spread - weights) @ features.mean(0)
+    return Hypothesis(weights=weights, bias=round(float(bias), _DIGITS), name=rule.name)
 
 
 def best_rule(name: str, points: Floats, members: Flags) -> Rule:

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from tutelage.concepts.baselines import RandomPicker, SetCoverPicker
-from tutelage.concepts.course import ConceptCourse, Hypothesis, TeacherSettings, check_structure
+from tutelage.concepts.course import ConceptCourse, TeacherSettings, check_structure
 from tutelage.concepts.lesson import Drill, Lesson
 from tutelage.concepts.model import HypothesisModel
-from tutelage.concepts.parameters import MODEL_NAME, Parameters, hypotheses_digest
+from tutelage.concepts.parameters import MODEL_NAME, Parameters
 from tutelage.concepts.picks import Picker
 from tutelage.concepts.simulation import ConceptScenario, PupilTraits
 from tutelage.concepts.space import Space
@@ -22,13 +22,15 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import derive_id
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision
 from tutelage.core.releases import Bundle, Model
-from tutelage.core.words import first_few
+from tutelage.core.words import first_few, quote
 
 PICKERS: Mapping[str, Callable[[HypothesisModel, TeacherSettings], Picker]] = {
     "submodular": SubmodularPicker,
     "set-cover": SetCoverPicker,
     "random": RandomPicker,
 }
+
+_RARE = 0.3  # of an equal share
 
 
 class ConceptsKind:
@@ -49,7 +51,7 @@ class ConceptsKind:
     def revise(self, live: Bundle | None, course: ConceptCourse) -> Revision:
         old = self.load(live.course) if live else course
         course = course.model_copy(update={"examples": with_retired(old.examples, course.examples)})
-        if not course.hypotheses:
+        if not course.hypotheses or (course.generated or "").startswith(_rules_digest(course)):
             course = _with_hypotheses(course, old)
         before = Parameters.from_model(live.model) if live else Parameters.declared(course)
         after = before.revised(old, course)
@@ -69,12 +71,14 @@ class ConceptsKind:
             return []
         if not parameters.has_prior_for(course):
             return ["its prior is for other hypotheses or classes"]
-        rows, columns = Space(course).shape
+        declared = Space(course).declared_prior
+        rows, columns = declared.shape
         if [len(row) for row in parameters.prior] != [columns] * rows:
             return [f"its prior must be {rows} by {columns}"]
-        return ["its prior does not add up to 1"] * (
-            not np.allclose(np.sum(parameters.prior, 1), 1)
-        )
+        prior = np.array(parameters.prior)
+        if not np.allclose(prior.sum(1), 1) or ((prior > 0) != (declared > 0)).any():
+            return ["its prior must add up to 1, and be 0 just where the course's is"]
+        return []
 
     def assemble(self, course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel, Lesson]:
         model, settings = ingredients(course, bundle)
@@ -106,28 +110,39 @@ def ingredients(course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel,
     return model, validate(TeacherSettings, bundle.teacher)
 
 
+def _rules_digest(course: ConceptCourse) -> str:
+    return derive_id(
+        msgspec.msgpack.encode([(h.weights, h.bias, h.prior) for h in course.hypotheses]).hex()
+    )
+
+
 def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse:
-    """Generate hypotheses, or keep those generated from the same examples, and their prior."""
-
-    def having(hypotheses: tuple[Hypothesis, ...]) -> ConceptCourse:
-        filled = course.model_copy(update={"hypotheses": hypotheses})
-        source = msgspec.msgpack.encode([(e.features, e.label) for e in course.taught]).hex()
-        return filled.model_copy(update={"generated": derive_id(hypotheses_digest(filled), source)})
-
-    kept = having(old.hypotheses)
-    if kept.generated == old.generated:
-        return kept
-    # By name, so that only a service that needs it loads scikit-learn.
-    return having(import_module("tutelage.concepts.hypotheses").generate(course))
+    """Generate hypotheses, or keep those generated from the same examples, and so their prior."""
+    examples = msgspec.msgpack.encode(sorted((e.features, e.label) for e in course.taught))
+    source = derive_id(*course.classes, examples.hex())
+    intact = (c for c in (course, old) if c.generated == _rules_digest(c) + source and c.hypotheses)
+    if (having := next(intact, None)) is None:
+        # By name, so that only a service that needs it loads scikit-learn.
+        hypotheses = import_module("tutelage.concepts.hypotheses").generate(course)
+        having = course.model_copy(update={"hypotheses": hypotheses})
+    update = {"hypotheses": having.hypotheses, "generated": _rules_digest(having) + source}
+    return course.model_copy(update=update)
 
 
 def _findings(course: ConceptCourse) -> list[str]:
     space, found = Space(course), []
-    least = float(space.least_errors.mean())
-    if least > course.epsilon:
+    if (least := space.overall(space.least_errors)) > course.epsilon:
+        worst = course.classes[-space.shape[0] :][space.least_errors.argmax()]
         found.append(
-            f"the best hypothesis has an error of {least:.3f}, above epsilon ({course.epsilon:g}), "
-            "so lessons will end as unreachable"
+            f"the best hypothesis's error is {least:.3f}, above epsilon ({course.epsilon:g}), "
+            f"so lessons will end as unreachable; none sets {quote(worst)} apart well, so raise "
+            "epsilon, or add a feature that does"
+        )
+    if not course.balanced and space.class_shares.min() * len(course.classes) < _RARE:
+        rarest = course.classes[space.class_shares.argmin()]
+        found.append(
+            f"{quote(rarest)} is rare, so a learner could reach epsilon without it; "
+            "set balanced to count the classes equally"
         )
     exceptions = [course.examples[i].id for i in np.flatnonzero(space.exceptions & space.taught)]
     if exceptions and not course.teacher.skip_exceptions:

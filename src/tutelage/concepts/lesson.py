@@ -1,19 +1,21 @@
 """The course of a lesson, whoever picks the examples: when to test, and when to stop."""
 
+from functools import cached_property
+
 import numpy as np
 
 from tutelage.concepts import likelihood, observations
 from tutelage.concepts.course import TeacherSettings
-from tutelage.concepts.likelihood import Flags
 from tutelage.concepts.model import Belief, HypothesisModel
 from tutelage.concepts.picks import Pick, Picker, Request
 from tutelage.core.actions import Choice, Content, Options, ShowExample, Stop, StopCause, Test
+from tutelage.core.arrays import Flags, Floats, normalise
 from tutelage.core.ids import derive_id
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.words import count
 
-_NEAR_ENOUGH = 0.1  # of epsilon: how close to the least possible error counts as having got there
+_NEAR_ENOUGH = 0.1  # of epsilon: how close to where the error would end counts as having got there
 
 
 class Drill:
@@ -64,7 +66,7 @@ class Drill:
 
     def _error(self, request: Request, belief: Belief | None = None) -> float:
         errors = self._model.expected_errors(belief or request.belief)
-        return float(errors[request.questions].mean())
+        return self._space.overall(errors[request.questions])
 
     def _show(self, request: Request, picks: list[Pick]) -> Choice:
         error = self._error(request)
@@ -101,71 +103,102 @@ class Lesson(Drill):
     ) -> None:
         super().__init__(model, settings, picker)
         self._testable = model.space.held_back & tests
+        self._test_size = min(settings.test_size, int(self._testable.sum()))
         self._epsilon = model.space.course.epsilon
 
     def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
         request = self._request(belief, progress, options, dice)
-        reached = self._reached(request)
-        if test := self._test(request, options, reached):
-            return Choice(test)
-        if reached and self._passed(belief):
-            passed = ", and the test was passed" if belief.asked and self._testable.any() else ""
-            finding = f"the expected error is within {self._epsilon:g}{passed}"
-            return self._stop(request, StopCause.MASTERED, finding)
+        reached, every = self._reached(request), self._settings.test_every
+        if belief.asked < self._test_size:
+            if reached:
+                excluded = "the request excludes the questions of the test"
+                test = self._test(request, options, "to confirm mastery")
+                return test or self._stop(request, StopCause.EXHAUSTED, excluded)
+            due = every and belief.examples and belief.examples % every == 0
+            if due and (test := self._test(request, options, "on the way")):
+                return test
+        if not reached:
+            return self._teach(request, "")
+        if self._test_size and belief.right < self._settings.pass_mark * belief.asked - 1e-9:
+            return self._teach(request, "the test was failed, and ")
+        passed = ", and the test was passed" if self._test_size else ""
+        finding = f"the expected error is within {self._epsilon:g}{passed}"
+        return self._stop(request, StopCause.MASTERED, finding)
 
-        least = float(self._space.least_errors[request.questions].mean())
-        hopeless = least > self._epsilon
-        near = self._error(request) <= least + _NEAR_ENOUGH * self._epsilon
-        spent = belief.examples >= self._settings.budget
-        if not (spent or (hopeless and near)):
-            picks = self._picker.pick(request)
-            if picks and (reached or not picks[0].useless):  # a failed test calls for revision
-                return self._show(request, picks)
-            if (self._worth_showing(progress) & ~request.allowed).any():
-                finding = "the request allows no example that would help"
-                return self._stop(request, StopCause.EXHAUSTED, finding)
-        if hopeless:
-            finding = f"no hypothesis is within {self._epsilon:g}; the least error is {least:.3f}"
-            return self._stop(request, StopCause.UNREACHABLE, finding)
+    def _teach(self, request: Request, failure: str) -> Choice:
+        """An example, or why there is none. After a `failure`, even a useless one is revision."""
+        spent = request.belief.examples >= self._settings.budget
+        obstacle = self._obstacle(request)
+        if obstacle and (spent or self._levelled_off(request)):
+            return self._stop(request, StopCause.UNREACHABLE, obstacle)
         if spent:
-            finding = f"the limit of {count(self._settings.budget, 'example')} is reached"
-            return self._stop(request, StopCause.BUDGET, finding)
-        return self._stop(request, StopCause.UNREACHABLE, "no example is left that would help")
+            limit = f"the limit of {count(self._settings.budget, 'example')} is reached"
+            return self._stop(request, StopCause.BUDGET, failure + limit)
+        picks = self._picker.pick(request)
+        if picks and (failure or not picks[0].useless):
+            return self._show(request, picks)
+        if (self._worth_showing(request.progress) & ~request.allowed).any():
+            finding = "the request allows no example that would help"
+            return self._stop(request, StopCause.EXHAUSTED, failure + finding)
+        rule = " to meet the published rule" if self._settings.stop == "published" else ""
+        finding = obstacle or f"no example is left that would help{rule}"
+        return self._stop(request, StopCause.UNREACHABLE, failure + finding)
+
+    def _obstacle(self, request: Request) -> str | None:
+        """Why no teaching could reach epsilon, if that is known."""
+        space = self._space
+        if (least := space.overall(space.least_errors[request.questions])) > self._epsilon:
+            return f"no hypothesis is within {self._epsilon:g}; the least error is {least:.3f}"
+        if self._model.parameters.memory == 1 and not space.course.synthesis:
+            final = space.overall(self._final_errors[request.questions])
+            if final > self._epsilon and not self._reached(request):
+                return f"all the examples together would leave an error of {final:.3f}"
+        return None
+
+    @cached_property
+    def _final_errors(self) -> Floats:
+        """For each question, E[err] once every example that does not mislead has been shown."""
+        space, log_weights = self._space, self._model.log_prior.copy()
+        for piece, margins in space.in_pieces(np.flatnonzero(space.taught & ~space.exceptions)):
+            alpha, truth = self._model.parameters.alpha, space.truth(piece).T
+            logs = np.log(likelihood.survival(margins, alpha, space.difficulty[piece]))
+            log_weights += truth @ (logs * (margins <= 0)) + ~truth @ (logs * (margins > 0))
+        result: Floats = (normalise(log_weights) * space.errors).sum(1)
+        return result
+
+    def _levelled_off(self, request: Request) -> bool:
+        final = self._space.overall(self._final_errors[request.questions])
+        near = self._error(request) <= final + _NEAR_ENOUGH * self._epsilon
+        return near and request.belief.examples > 0
 
     def _reached(self, request: Request) -> bool:
-        if self._settings.stop == "expected":
-            return self._error(request) <= self._epsilon
-        # F(S) >= E[err | {}] - epsilon P0(h*) is the same as E[err | S] <= epsilon P(h* | S) if the
-        # target is perfect. Only this form keeps the guarantee when it is not, or after answers.
-        posterior = likelihood.normalise(self._model.log_prior + request.belief.evidence)
-        on_target = posterior[np.arange(len(posterior)), self._space.targets]
-        within = self._model.expected_errors(request.belief) <= self._epsilon * on_target
-        return bool(within[request.questions].all())
+        errors = self._model.expected_errors(request.belief)
+        if self._settings.stop == "published":
+            # F(S) >= E[err | {}] - epsilon P0(h*) is E[err | S] / P(h* | S) <= epsilon for a
+            # perfect target. Only this form keeps the guarantee without one, or after answers.
+            on_target = self._model.posterior(request.belief)[
+                range(len(errors)), self._space.targets
+            ]
+            errors = errors / np.maximum(on_target, 1e-300)
+        return self._space.overall(errors[request.questions]) <= self._epsilon
 
-    def _passed(self, belief: Belief) -> bool:
-        return (
-            not self._testable.any()
-            or belief.right >= self._settings.pass_mark * belief.asked - 1e-9
-        )
-
-    def _test(self, request: Request, options: Options, final: bool) -> Test | None:
-        """The questions still to ask, if a test is due: unseen ones first, then the stalest."""
-        every, belief = self._settings.test_every, request.belief
-        if not (final or (every and belief.examples and belief.examples % every == 0)):
-            return None
-        pool = np.flatnonzero(self._testable & self._permitted(options))
-        size = min(self._settings.test_size, len(pool)) - belief.asked
-        if size <= 0:
+    def _test(self, request: Request, options: Options, purpose: str) -> Choice | None:
+        """The questions still to ask, the stalest first, or None if too few are allowed."""
+        space, seen = self._space, request.progress.seen
+        pool = np.flatnonzero(self._testable & self._permitted(Options(exclude=options.exclude)))
+        if len(pool) < self._test_size:
             return None
         recency = np.zeros(len(self._testable))
-        recency[request.progress.seen] = 1 + np.arange(len(request.progress.seen))
+        recency[seen] = 1 + np.arange(len(seen))
         pool = request.dice.generator("test").permutation(pool)
-        chosen = pool[np.argsort(recency[pool], kind="stable")[:size]]
-        examples = (self._space.course.examples[index] for index in chosen)
-        error = self._error(request)
-        purpose = "to confirm mastery" if final else f"due every {count(every or 0, 'example')}"
-        return Test(
-            questions=tuple(Content(example.id, example.payload) for example in examples),
-            expected_error=error,
-            reason=f"a test {purpose} (expected error {error:.3f})",
+        pool = pool[np.argsort(recency[pool], kind="stable")][: len(pool) - request.belief.asked]
+        if space.course.balanced:  # the classes take turns
+            turns = space.only[space.labels[pool]].cumsum(0)[range(len(pool)), space.labels[pool]]
+            pool = pool[np.argsort(turns, kind="stable")]
+        examples = (
+            space.course.examples[i] for i in pool[: self._test_size - request.belief.asked]
         )
+        questions = tuple(Content(example.id, example.payload) for example in examples)
+        error = self._error(request)
+        reason = f"a test {purpose} (expected error {error:.3f})"
+        return Choice(Test(questions=questions, expected_error=error, reason=reason))

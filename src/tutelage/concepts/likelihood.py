@@ -17,12 +17,10 @@ ones are (question, hypothesis), or (class).
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tutelage.concepts.course import LARGEST
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from tutelage.core.arrays import Flags, Floats
 
 DOUBT = 1e-9
 """No question's answer is quite certain, or two classes could both be."""
@@ -55,12 +53,6 @@ def contradicted(margins: Floats, possible: Flags) -> Flags:
 def answer_weight(noise: float, persistence: float, classes: int) -> float:
     """How far an answer lowers the log weight of a hypothesis that would not have given it."""
     return persistence * math.log1p(classes * (1 - noise) / noise)
-
-
-def normalise(log_weights: Floats) -> Floats:
-    weights = np.exp(log_weights - log_weights.max(-1, keepdims=True))
-    result: Floats = weights / weights.sum(-1, keepdims=True)
-    return result
 
 
 def log_total(log_weights: Floats) -> Floats:

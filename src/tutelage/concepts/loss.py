@@ -6,15 +6,16 @@ the noise, the persistence, and then a shift to each log prior.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from tutelage.concepts import likelihood
-from tutelage.concepts.likelihood import Flags, Floats
 from tutelage.concepts.observations import Observation
-from tutelage.concepts.space import Indices, Space
+from tutelage.concepts.space import Space
+from tutelage.core.arrays import Flags, Floats, Indices, normalise
 
 SCALARS = 3
 
@@ -34,7 +35,8 @@ class Steps(NamedTuple):
     def of(cls, seen: Sequence[Observation], classes: int) -> "Steps":
         silent = np.ones(classes, bool)
         rows = (one._replace(answer=silent) if one.answer is None else one for one in seen)
-        return cls(*map(np.array, zip(*rows, strict=True)))
+        columns = zip(*rows, strict=True)
+        return cls(*map(np.array, islice(columns, len(cls._fields))))
 
     @property
     def answers(self) -> int:
@@ -112,7 +114,7 @@ def _answer_slopes(
     log_weights: Floats, margins: Floats, answer: Flags, noise: float
 ) -> tuple[Floats, Floats, float]:
     """Each answer's chance, and its log's slopes in the log weights and in the noise's logit."""
-    posterior = likelihood.normalise(log_weights)
+    posterior = normalise(log_weights)
     yes = likelihood.yes_chances(posterior, margins)
     clean = likelihood.class_chances(yes, 0.0)
     meant, lucky = (clean * answer).sum(1), answer.mean(1)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutelage.concepts import likelihood, observations
-from tutelage.concepts.likelihood import Floats
 from tutelage.concepts.observations import Observation
 from tutelage.concepts.parameters import Parameters
 from tutelage.concepts.space import Space
+from tutelage.core.arrays import Floats, normalise
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import ClassState, Standing
 from tutelage.core.randomness import Dice
@@ -26,7 +26,7 @@ class Belief(NamedTuple):
     Attributes:
         evidence: log Q(h) - log P0(h), for each question and hypothesis.
         examples: How many have been shown with their labels.
-        asked: The test questions answered since the last of those.
+        asked: The held-back ones asked about since the last of those.
         right: How many of those answers were right.
     """
 
@@ -81,7 +81,8 @@ class HypothesisModel:
             total = likelihood.log_total(self.log_prior + evidence)
             evidence -= self._answer_weight * likelihood.contradicted(margins, seen.answer)
             evidence += total - likelihood.log_total(self.log_prior + evidence)
-            asked, right = asked + 1, right + bool(seen.answer[seen.label])
+            if seen.held_back:
+                asked, right = asked + 1, right + bool(seen.answer[seen.label])
         if seen.labelled:
             wrong = likelihood.contradicted(margins, self.space.only[seen.label])
             survival = likelihood.survival(margins, self.parameters.alpha, seen.difficulty)
@@ -90,7 +91,7 @@ class HypothesisModel:
         return Belief(evidence.astype(_EVIDENCE), examples, asked, right)
 
     def posterior(self, belief: Belief) -> Floats:
-        return likelihood.normalise(self.log_prior + belief.evidence)
+        return normalise(self.log_prior + belief.evidence)
 
     def expected_errors(self, belief: Belief) -> Floats:
         """E[err] for each question."""
@@ -109,7 +110,8 @@ class HypothesisModel:
 
     def _classes(self, belief: Belief) -> dict[str, ClassState]:
         course = self.space.course
-        errors = np.broadcast_to(self.expected_errors(belief), len(course.classes)).tolist()
+        by_question = self.expected_errors(belief)[:, None]
+        errors = map(self.space.overall, np.broadcast_to(by_question, (len(course.classes), 1)))
         return {
             name: ClassState(expected_error=error, mastered=error <= course.epsilon)
             for name, error in zip(course.classes, errors, strict=True)
@@ -123,7 +125,7 @@ class HypothesisModel:
         found = {name: observations.find_example(space, name, "item_ids") for name in item_ids}
         return Standing(
             classes=self._classes(belief),
-            expected_error=float(self.expected_errors(belief).mean()),
+            expected_error=self.space.overall(self.expected_errors(belief)),
             items={
                 name: float(self.chances(belief, space.features[index])[space.labels[index]])
                 for name, index in found.items()

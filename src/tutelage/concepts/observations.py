@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.concepts.course import LARGEST
-from tutelage.concepts.likelihood import Flags, Floats
 from tutelage.concepts.space import Space
+from tutelage.core.arrays import Flags, Floats
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import (
     Answer,
@@ -34,6 +34,7 @@ class Observation(NamedTuple):
     difficulty: float
     answer: Flags | None
     labelled: bool
+    held_back: bool = False
 
 
 def mentions(interaction: Interaction) -> list[tuple[str, str | bool | None]]:
@@ -59,16 +60,20 @@ def observe(space: Space, interaction: Interaction) -> list[Observation]:
                 np.array(interaction.features),
                 space.class_index.get(interaction.label, -1),
             )
-            difficulty, labelled = 0.0, True
+            difficulty, held_back = 0.0, False
         else:
             index = space.example_index[example_id]
             features, label = space.features[index], int(space.labels[index])
-            difficulty = float(space.difficulty[index])
-            tested = isinstance(interaction, Answer) and space.course.examples[index].held_back
-            labelled = not (tested or isinstance(interaction, TestTaken))
+            difficulty, held_back = (
+                float(space.difficulty[index]),
+                space.course.examples[index].held_back,
+            )
+        tested = isinstance(interaction, TestTaken) or (
+            isinstance(interaction, Answer) and held_back
+        )
         if label >= 0 and len(features) == space.features.shape[1]:
             answer = _answer(space, label, outcome)
-            found.append(Observation(features, label, difficulty, answer, labelled))
+            found.append(Observation(features, label, difficulty, answer, not tested, held_back))
     return found
 
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, Protocol
 
-from tutelage.concepts.likelihood import Flags
 from tutelage.concepts.model import Belief
 from tutelage.concepts.observations import Observation
 from tutelage.concepts.space import Space
+from tutelage.core.arrays import Flags
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 

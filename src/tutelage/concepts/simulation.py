@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from tutelage.concepts import likelihood, observations
-from tutelage.concepts.likelihood import Floats
 from tutelage.concepts.model import HypothesisModel
-from tutelage.concepts.space import Indices
 from tutelage.core.actions import Action, ShowExample, Test
+from tutelage.core.arrays import Floats, Indices
 from tutelage.core.courses import Section
 from tutelage.core.events import Interaction
 from tutelage.core.protocols import Metric, Teacher

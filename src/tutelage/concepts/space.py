@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.likelihood import Flags, Floats, questions
-
-Indices = NDArray[np.intp]
+from tutelage.concepts.likelihood import questions
+from tutelage.core.arrays import Flags, Floats, Indices
 
 _CELLS_AT_ONCE = 2**18
 
@@ -65,14 +63,35 @@ class Space:
         return questions(self.only[self.labels[examples]])
 
     @cached_property
+    def class_shares(self) -> Floats:
+        """Of the taught examples."""
+        result: Floats = np.bincount(self.labels[self.taught]) / self.taught.sum()
+        return result
+
+    @cached_property
     def errors(self) -> Floats:
-        """For each question, the share of taught examples that each hypothesis gets wrong."""
+        """For each question, the share of taught examples that each hypothesis gets wrong.
+
+        In a balanced course every class has an equal share, however few its examples.
+        """
         wrong = np.zeros(self.shape)
+        worth = 1 / (self.class_shares * len(self.only)) if self.course.balanced else 1
+        worth = np.broadcast_to(worth, len(self.only))
         for piece, margins in self.in_pieces(np.flatnonzero(self.taught)):
-            truth = self.truth(piece).T
-            wrong += truth.sum(1, keepdims=True) + (1.0 - 2 * truth) @ (margins > 0)
+            truth, each = self.truth(piece).T, worth[self.labels[piece]]
+            wrong += (each * truth) @ (margins <= 0) + (each * ~truth) @ (margins > 0)
         result: Floats = wrong / self.taught.sum()
         return result
+
+    def overall(self, errors: Floats) -> float:
+        """One error, from those of some questions.
+
+        Naming the wrong class among several gets two questions wrong, so half of the sum over all
+        of them estimates how often that happens. It is then bent, to stay below 1.
+        """
+        if len(self.only) == 2:
+            return float(errors[0])
+        return float(-np.expm1(-errors.mean() * len(self.only) / 2))
 
     @cached_property
     def targets(self) -> Indices:

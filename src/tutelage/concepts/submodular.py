@@ -13,13 +13,13 @@ import numpy as np
 
 from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
-from tutelage.concepts.gains import GainTable, Singles
-from tutelage.concepts.likelihood import Floats
+from tutelage.concepts.gains import GainTable
 from tutelage.concepts.model import HypothesisModel
 from tutelage.concepts.observations import Observation
 from tutelage.concepts.picks import Pick, Request, showing
-from tutelage.concepts.space import Indices, Space
+from tutelage.concepts.space import Space
 from tutelage.concepts.synthesis import Synthesiser
+from tutelage.core.arrays import Floats, Indices, Singles
 from tutelage.core.words import quote
 
 _NEGLIGIBLE = 1e-30  # beside the largest stake; smaller numbers are slow in single precision
@@ -121,10 +121,11 @@ class SubmodularPicker:
         return result
 
     def _why(self, stakes: Floats, seen: Observation) -> str:
-        name = (
-            self._named and self._space.course.hypotheses[self._removed(stakes, seen).argmax()].name
-        )
-        return "does most against likely mistakes" + (f", above all {quote(name)}" if name else "")
+        why = "does most against likely mistakes"
+        if not self._named:
+            return why
+        name = self._space.course.hypotheses[self._removed(stakes, seen).argmax()].name
+        return f"{why}, above all {quote(name)}" if name else why
 
 
 def _column_weights(stakes: Floats) -> list[Singles]:

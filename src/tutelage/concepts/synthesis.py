@@ -8,9 +8,10 @@ fractional knapsack. It is solved for rivals, and blends of rivals, drawn by wha
 import numpy as np
 
 from tutelage.concepts.course import Synthesis
-from tutelage.concepts.likelihood import Floats, questions
+from tutelage.concepts.likelihood import questions
 from tutelage.concepts.observations import Observation
 from tutelage.concepts.space import Space
+from tutelage.core.arrays import Floats
 
 _CANDIDATES = 32
 _BLEND_SIZES = (1, 2, 4, 32)

@@ -11,6 +11,9 @@ from tutelage.core.releases import Change
 from tutelage.core.words import quote
 
 MAX_PAYLOAD_CHARACTERS = 4096
+SUM_TOLERANCE = 0.011
+"""How far from 1 a distribution may add up: enough for 0.33 three times."""
+
 _PLAIN_WORDS = {
     "extra_forbidden": "there is no such key",
     "missing": "it is required",
@@ -41,6 +44,7 @@ def _valid_id(value: str) -> str:
 
 Id = Annotated[str, AfterValidator(_valid_id)]
 Payload = Annotated[str, Field(max_length=MAX_PAYLOAD_CHARACTERS)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Section(BaseModel):
@@ -109,6 +113,12 @@ def check_unique(entries: Sequence[Entry], key: str) -> None:
     for position, entry in enumerate(entries):
         if first.setdefault(entry.id, position) != position:
             raise CourseError(f"{quote(entry.id)} appears twice", key, position, "id")
+
+
+def check_size(entries: Sequence[Entry], key: str, limit: int) -> None:
+    """Refuse a list that is too long, not counting what is retired."""
+    if sum(not entry.retired for entry in entries) > limit:
+        raise CourseError(f"a course can have at most {limit:,} {key}", key)
 
 
 def check_teacher(name: str, teachers: Collection[str]) -> None:

@@ -25,9 +25,8 @@ class ClassState(Struct, frozen=True, kw_only=True):
     """How well a learner tells one class from the rest.
 
     Attributes:
-        expected_error: The share of examples that they are expected to get wrong, if asked
-            whether each is of this class.
-        mastered: Whether that is at most the course's epsilon.
+        expected_error: What the learner's would be, if they knew every class as well as this.
+        mastered: Whether that is at most the course's epsilon. It does not wait for a test.
     """
 
     expected_error: float
@@ -39,7 +38,7 @@ class Standing(Struct, frozen=True, kw_only=True):
 
     Attributes:
         items: P(correct) for each item or example that was asked about.
-        expected_error: The mean of the classes' expected errors.
+        expected_error: The share of examples that the learner is expected to misclassify.
     """
 
     skills: dict[str, SkillState] = {}

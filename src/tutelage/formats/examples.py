@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -34,6 +35,8 @@ CROWD_NAMES = {
 }
 
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_MISSING = ("na", "n/a", "nan", "null", "?")
+_LARGEST = 1e100
 _ROW_NUMBERS = re.compile(r"|unnamed0|indexlevel0|index")  # as pandas and R write them
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -69,25 +72,62 @@ def read_examples(
         if sheet.names[at] not in ignore or role == "label"
     }
     sheet = sheet._replace(positions=positions)
-    notes = [f"the {role} is the column {quote(sheet.names[at])}" for role, at in positions.items()]
-    names, features = [], []
+    notes, names, features = _role_notes(sheet), [], []
     for position, name in enumerate(sheet.names):
         if position in positions.values() or name in ignore:
             continue
         if not any(cell not in ("", None) for cell in sheet.column(position)):
-            notes += [f"the column {quote(name)} is empty, and is left out"] * bool(name)
+            notes.append(f"the column {quote(name)} is empty, and is left out")
         elif position in (0, len(sheet.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
             notes.append(f"the column {quote(name)} is taken for row numbers, and is left out")
         else:
+            _check_feature_name(name, sheet.names[positions["label"]])
             features.append(_numbers(sheet, position))
             name, width = name or f"column {position + 1}", features[-1].shape[1]
             names += [name] if width == 1 else [f"{name} {n + 1}" for n in range(width)]
     if not features:
         raise InvalidArgument("no column is left for features; for a crowd's labels, pass --crowd")
-    return ExampleTable(_examples(sheet), np.hstack(features), names, notes)
+    examples = _examples(sheet, notes)
+    return ExampleTable(
+        examples, np.hstack(features), names, [*notes, f"the features are {first_few(names)}"]
+    )
 
 
-def _examples(sheet: Sheet) -> list[dict[str, Any]]:
+def _role_notes(sheet: Sheet) -> list[str]:
+    return [
+        f"the {role} is the column {quote(sheet.names[at])}" for role, at in sheet.positions.items()
+    ]
+
+
+def _check_feature_name(name: str, label: str) -> None:
+    """As a feature, an id or a second label would teach a rule that no one can see."""
+    remedy = f"leave it out with --ignore {quote(name)}, or rename it if it is a feature"
+    if fold_name(name) in map(fold_name, CROWD_NAMES["annotator"].split()):
+        raise InvalidArgument(f"{quote(name)} looks like an annotator; pass --crowd, or {remedy}")
+    if fold_name(name) in _LABEL.split():
+        raise InvalidArgument(
+            f"{quote(name)} looks like a label, and {quote(label)} is taken for that "
+            f"(--column label=NAME picks another); {remedy}"
+        )
+    if re.search(r"([\W_][iI][dD]|[a-z]I[dD])$", name):
+        raise InvalidArgument(f"{quote(name)} looks like an id; {remedy}")
+
+
+def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
+    """A column of classes, in which 1.0 is 1, as a column with gaps comes out of pandas."""
+    texts = sheet.texts(role, required=role == "label")
+    labels = [re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", text)) for text in texts]
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        folded = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+        if folded in _MISSING:
+            notes.append(f"{quote(label)} is taken for a class, and not for a missing {role}")
+        if (first := spellings.setdefault(folded, label)) != label:
+            notes.append(f"{quote(first)} and {quote(label)} are taken for different classes")
+    return labels
+
+
+def _examples(sheet: Sheet, notes: list[str]) -> list[dict[str, Any]]:
     numbered = [f"row-{number + 1}" for number in range(len(sheet.rows))]
     ids = sheet.texts("id", required=True) if "id" in sheet.positions else numbered
     first: dict[str, int] = {}
@@ -98,11 +138,13 @@ def _examples(sheet: Sheet) -> list[dict[str, Any]]:
                 f"the id {quote(name)} is on {sheet.places[first[name]]} too; name another column "
                 "with --column id=NAME, or for a crowd's labels pass --crowd",
             )
-    values: dict[str, Sequence[Any]] = {"id": ids, "label": sheet.texts("label", required=True)}
+    values: dict[str, Sequence[Any]] = {"id": ids, "label": _labels(sheet, "label", notes)}
     values |= {role: sheet.texts(role) for role in ("payload", "explanation")}
     for role in ("difficulty", "held_back"):
         if role in sheet.positions:
             numbers = _numbers(sheet, sheet.positions[role], empty=0.0)[:, 0]
+            if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
+                raise sheet.fault(outside[0], f"the {role} must be from 0 to 1")
             values[role] = (numbers != 0 if role == "held_back" else numbers).tolist()
     rows = zip(*values.values(), strict=True)
     return [{key: value for key, value in zip(values, row, strict=True) if value} for row in rows]
@@ -126,7 +168,8 @@ def _numbers(sheet: Sheet, position: int, empty: float = math.nan) -> NDArray[np
             raise sheet.fault(
                 row,
                 f"the column {quote(name)} {found}, where it needs a finite number such as 1234.5; "
-                f"correct it, or leave the column out with --ignore {quote(name)}",
+                f"write a category as one 0 or 1 column for each value, or leave the column out "
+                f"with --ignore {quote(name)}",
             )
         if rows and len(values) != len(rows[0]):
             found = f"has {count(len(values), 'value')}, and on {sheet.places[0]} {len(rows[0])}"
@@ -147,7 +190,7 @@ def _number(cell: Any, commas: bool) -> float:
     if isinstance(cell, str):
         cell = _FLAGS.get(cell.lower(), cell.replace(",", ".") if commas else cell)
     try:
-        return float(cell)
+        return float(cell) if abs(float(cell)) <= _LARGEST else math.nan
     except (TypeError, ValueError):
         return math.nan
 
@@ -156,13 +199,16 @@ def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = No
     """An example's class is its `truth` if it has one, and otherwise the majority's label."""
     needed = ("annotator", "example", "label")
     sheet = read_sheet(path, Roles(CROWD_NAMES, [[role] for role in needed], columns), encoding)
-    annotators, ids, labels = (sheet.texts(role, required=True) for role in needed)
+    notes = _role_notes(sheet)
+    annotators, ids = (sheet.texts(role, required=True) for role in needed[:2])
+    labels = _labels(sheet, "label", notes)
     tallies: dict[str, Counter[str]] = {}
     for name, label in zip(ids, labels, strict=True):
         tallies.setdefault(name, Counter())[label] += 1
     given: dict[str, dict[str, str]] = {name: {} for name in tallies}
-    for role, key in (("truth", "label"), ("payload", "payload")):
-        for row, (name, value) in enumerate(zip(ids, sheet.texts(role), strict=True)):
+    extras = {"label": _labels(sheet, "truth", notes), "payload": sheet.texts("payload")}
+    for role, (key, cells) in zip(("truth", "payload"), extras.items(), strict=True):
+        for row, (name, value) in enumerate(zip(ids, cells, strict=True)):
             if value and given[name].setdefault(key, value) != value:
                 earlier = quote(given[name][key])
                 raise sheet.fault(row, f"the {role} of {quote(name)} was given before as {earlier}")
@@ -174,9 +220,8 @@ def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = No
             tied.append(name)
         else:
             examples.append({"id": name, "label": label, **given[name]})
-    notes = [
-        f"the {role} is the column {quote(sheet.names[at])}" for role, at in sheet.positions.items()
-    ]
+    if not examples:
+        raise InvalidArgument("the votes on every example are tied; add a column of the truth")
     if tied:
         notes.append(f"left out {count(len(tied), 'example')} with tied votes: {first_few(tied)}")
     return CrowdTable(examples, list(zip(annotators, ids, labels, strict=True)), notes)

@@ -11,7 +11,7 @@ from tutelage.formats.text import at_line
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_LINES = 30
-_MAX_HEADER_CHARACTERS = 100_000
+_MAX_HEADER_CHARACTERS = 1_000_000
 
 
 class Header(NamedTuple):
@@ -25,7 +25,7 @@ class Header(NamedTuple):
 
 def find_header(text: str, roles: Roles) -> Header:
     """The first line, under any delimiter, that names the needed columns, or the nearest."""
-    opening = io.StringIO(text[: _MAX_TITLE_LINES * _MAX_HEADER_CHARACTERS], newline="")
+    opening = io.StringIO(text[: 3 * _MAX_HEADER_CHARACTERS], newline="")
     misses = []
     for line, content in enumerate(islice(opening, _MAX_TITLE_LINES), 1):
         splits = {mark: _split(content[:_MAX_HEADER_CHARACTERS], mark) for mark in _DELIMITERS}
@@ -38,7 +38,10 @@ def find_header(text: str, roles: Roles) -> Header:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:  # one enormous cell, so this is not the delimiter
+        return []
     return [cell.strip() for cell in cells]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
 from tutelage.formats import separated
 from tutelage.formats.roles import Roles
 from tutelage.formats.text import at_line, read_text
@@ -32,10 +33,19 @@ class Sheet(NamedTuple):
         """A role's cells as text. They are all empty if no column has the role."""
         if role not in self.positions:
             return [""] * len(self.rows)
-        texts = ["" if cell is None else str(cell) for cell in self.column(self.positions[role])]
+        texts = [self._text(row, self.positions[role]) for row in range(len(self.rows))]
         if required and "" in texts:
             raise self.fault(texts.index(""), f"the {role} is empty")
         return texts
+
+    def _text(self, row: int, position: int) -> str:
+        cell = self.rows[row][position]
+        if isinstance(cell, dict) and "path" in cell:  # an image, as Hugging Face stores one
+            cell = cell["path"]
+        if isinstance(cell, bytes | list | dict):
+            name = quote(self.names[position])
+            raise self.fault(row, f"the column {name} is not text; leave it out with --ignore")
+        return "" if cell is None or cell != cell else str(cell)  # NaN differs from itself
 
     def fault(self, row: int, cause: str) -> InvalidArgument:
         return InvalidArgument(f"{self.places[row]}: {cause}")

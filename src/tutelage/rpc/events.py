@@ -29,7 +29,12 @@ def write_event(event: Event, message: pb.Event) -> None:
     """Fill in `message`. What no message could hold is an `InvalidArgument`."""
     message.id = event.id
     message.decision_id = event.decision_id
-    _write_interaction(event.interaction, message)
+    try:
+        _write_interaction(event.interaction, message)
+    except TypeError:
+        raise InvalidArgument(
+            f"a value has the wrong type in {quote(event.interaction)}", "event"
+        ) from None
     if event.time == UNTIMED:
         message.untimed = True
     elif event.time is not None:

@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tutelage.core.courses import Course, CourseError, Entry, Id, Payload, Section, check_unique
+from tutelage.core.courses import (
+    Course,
+    CourseError,
+    Entry,
+    Id,
+    Payload,
+    Section,
+    check_size,
+    check_unique,
+)
 from tutelage.core.events import Answer, Interaction
 from tutelage.core.words import quote
 from tutelage.skills.bkt import THRESHOLD, Step
@@ -91,8 +100,7 @@ def check_structure(course: SkillsCourse) -> None:
         ("skills", course.skills, MAX_SKILLS),
         ("items", course.items, MAX_ITEMS),
     ):
-        if sum(not entry.retired for entry in entries) > limit:
-            raise CourseError(f"a course can have at most {limit:,} {key}", key)
+        check_size(entries, key, limit)
         check_unique(entries, key)
     skills = {skill.id: skill for skill in course.skills}
     for position, skill in enumerate(course.skills):

@@ -195,7 +195,7 @@ class Action(google.protobuf.message.Message):
     """P(the learner answers this action correctly)."""
     expected_error: builtins.float
     """Concepts: the share of examples that the learner is expected to get wrong
-    now. With more than two classes, the mean over one-versus-all questions.
+    now. With more than two classes it is an estimate, which errs high.
     """
     expected_error_after: builtins.float
     """Concepts: the same, once the learner has seen this action's example."""

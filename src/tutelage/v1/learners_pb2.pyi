@@ -87,7 +87,9 @@ class Learner(google.protobuf.message.Message):
     seconds_spent: builtins.float
     """The sum of the events' durations."""
     expected_error: builtins.float
-    """Concept courses: the mean of the classes' expected errors."""
+    """Concept courses: the share of examples that the learner is expected to
+    misclassify.
+    """
     @property
     def skills(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___SkillState]:
         """Skills courses: each skill that is not retired, by id."""
@@ -127,11 +129,11 @@ class ClassState(google.protobuf.message.Message):
     EXPECTED_ERROR_FIELD_NUMBER: builtins.int
     MASTERED_FIELD_NUMBER: builtins.int
     expected_error: builtins.float
-    """The share of examples that the learner is expected to get wrong, if asked
-    whether each is of this class.
+    """What the learner's expected error would be, if they knew every class as
+    well as this one.
     """
     mastered: builtins.bool
-    """Whether that is at most the course's epsilon."""
+    """Whether that is at most the course's epsilon. It does not wait for a test."""
     def __init__(
         self,
         *,

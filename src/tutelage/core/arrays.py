@@ -1,0 +1,16 @@
+"""Names for the kinds of array that the methods pass about, and weights kept as logs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def normalise(log_weights: Floats) -> Floats:
+    """Weights that add up to 1 along the last axis."""
+    weights = np.exp(log_weights - log_weights.max(-1, keepdims=True))
+    result: Floats = weights / weights.sum(-1, keepdims=True)
+    return result

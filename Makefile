@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHON
 
-.PHONY: demo test bench lint format generate constraints
+.PHONY: demo test bench weights lint format generate constraints
 
 demo: .venv/.installed
 	@$(BIN)/tutelage demo $(ARGS)
@@ -28,6 +28,9 @@ lint: .venv/.installed-dev
 bench: .venv/.installed-dev
 	@$(PIP) --editable '.[bench]'
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ARGS)
+
+weights: .venv/.installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.vocabulary_weights
 
 format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only

@@ -6,7 +6,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.concept_tasks import engine_for, reference_task
+from benchmarks.concept_tasks import reference_task
+from benchmarks.courses import engine_for
 from benchmarks.reporting import cpu_seconds, show
 from tutelage.concepts import gains
 from tutelage.concepts.kind import ingredients

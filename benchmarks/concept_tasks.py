@@ -1,18 +1,11 @@
 """Concept courses to measure on. The tests use them too."""
 
-from typing import Any
-
 import numpy as np
 from sklearn import datasets
 
+from benchmarks.courses import Values
 from tutelage import authoring
-from tutelage.core.events import Event
-from tutelage.core.randomness import Dice
-from tutelage.core.simulation import lesson
 from tutelage.formats.examples import ExampleTable
-from tutelage.registry import Engine, first_release, parse_course
-
-Values = dict[str, Any]
 
 
 def reference_task(
@@ -58,29 +51,9 @@ def reference_task(
     }
 
 
-def engine_for(values: Values) -> Engine:
-    """A course file's values, ready to run without a service."""
-    return Engine("", first_release(parse_course(values)).bundle)
-
-
 def real_course(name: str) -> Values:
     """One of scikit-learn's data sets, as `course create --hold-back 0.3` would make it."""
     data = getattr(datasets, f"load_{name}")()
     examples = [{"id": f"x{n}", "label": str(label)} for n, label in enumerate(data.target)]
     table = ExampleTable(examples, data.data, list(data.feature_names), [])
     return authoring.from_examples(table, authoring.Recipe(id=name, hold_back=0.3)).model_dump()
-
-
-def simulated_logs(
-    engine: Engine, learners: int, length: int, seed: int = 0, **traits: object
-) -> list[list[Event]]:
-    """The logs of learners who answer before each label, from the engine's teacher."""
-    scenario = engine.kind.scenario(
-        engine.course, engine.bundle, traits | {"answers": True}, length
-    )
-    model, teacher = scenario.assemble(engine.bundle.teacher["name"])
-    names = (f"{seed} {number}" for number in range(learners))
-    return [
-        [event for _, event in lesson(model, teacher, scenario.pupil(Dice(name, 0)), name, length)]
-        for name in names
-    ]

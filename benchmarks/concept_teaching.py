@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.concept_tasks import engine_for, real_course, reference_task, simulated_logs
+from benchmarks.concept_tasks import real_course, reference_task
+from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.reporting import mean_and_error, show
 from tutelage.concepts.plan import make_plan
 from tutelage.core.arrays import Floats
@@ -141,7 +142,7 @@ def _recovery() -> None:
         found = []
         for task in range(5):
             engine = engine_for(reference_task(_FIRST_TASK + task))
-            logs = simulated_logs(engine, 1000, 12, task, alpha=alpha, noise=0.1)
+            logs = simulated_logs(engine, 1000, 12, task, alpha=alpha, noise=0.1, answers=True)
             fitter = engine.kind.fitter(engine.course, "hypotheses")
             found.append(fitter.fit(fitter.collect(logs), 0, ignore_progress).model.parameters)
         rows.append((alpha, *(f"{fit['alpha']:.2f}" for fit in found)))

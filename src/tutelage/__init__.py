@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tutelage.client import Client
     from tutelage.core.actions import (
+        Ask,
         Content,
         Decision,
         Options,
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
         ShowExample,
         Stop,
         StopCause,
+        Teach,
         Test,
         Turn,
     )
@@ -39,8 +41,10 @@ if TYPE_CHECKING:
         Response,
         TestTaken,
         View,
+        WordAsked,
+        WordTaught,
     )
-    from tutelage.core.learners import ClassState, Learner, LearnerSummary, SkillState
+    from tutelage.core.learners import ClassState, Learner, LearnerSummary, SkillState, WordState
     from tutelage.core.releases import (
         Applied,
         Bundle,
@@ -62,6 +66,7 @@ __all__ = [
     "AlreadyExists",
     "Answer",
     "Applied",
+    "Ask",
     "Bundle",
     "Change",
     "ClassState",
@@ -94,12 +99,16 @@ __all__ = [
     "SkillState",
     "Stop",
     "StopCause",
+    "Teach",
     "Test",
     "TestTaken",
     "Turn",
     "TutelageError",
     "Unavailable",
     "View",
+    "WordAsked",
+    "WordState",
+    "WordTaught",
 ]
 
 _HOMES = ("core.errors", "core.events", "core.actions", "core.learners", "core.releases", "client")

@@ -42,8 +42,8 @@ def prepare(
             raise NotFound(f"{error}; apply it first, or pass --create") from None
         revision, definition = 0, {**implied, "skills": [], "items": []}
     if definition["kind"] != "skills":  # it has nothing that a log could describe
-        examples = {example["id"]: example for example in definition.get("examples", ())}
-        _check_rows(log, examples, "add it", report)
+        answerable = definition.get("examples") or definition["words"]
+        _check_rows(log, {entry["id"]: entry for entry in answerable}, "add it", report)
         return Applied()
     items = {item["id"]: item for item in definition["items"]}
     _check_rows(log, items, None if create else "add it, or pass --create", report)

@@ -12,8 +12,13 @@ from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle
 from tutelage.core.words import quote
 from tutelage.skills.kind import SkillsKind
+from tutelage.vocabulary.kind import VocabularyKind
 
-KINDS: Mapping[str, Kind[Any]] = {"skills": SkillsKind(), "concepts": ConceptsKind()}
+KINDS: Mapping[str, Kind[Any]] = {
+    "skills": SkillsKind(),
+    "concepts": ConceptsKind(),
+    "vocabulary": VocabularyKind(),
+}
 
 Key = TypeVar("Key", bound=Hashable)
 

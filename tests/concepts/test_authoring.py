@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_wine
 
-from benchmarks.concept_tasks import engine_for
+from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.processes import run, run_json
 from tutelage import InvalidArgument, authoring

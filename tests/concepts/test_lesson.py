@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.concept_tasks import engine_for, real_course
+from benchmarks.concept_tasks import real_course
+from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.concepts import (
     choice_after,

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.concept_tasks import engine_for
+from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.concepts import error_after, line_course, random_course, state_after, task
 from tutelage import Answer, Event, ExampleShown, Response, TestTaken, View

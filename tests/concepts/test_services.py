@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from benchmarks.concept_tasks import engine_for, simulated_logs
+from benchmarks.courses import engine_for, simulated_logs
 from tests.support.concepts import line_course, planned, task
 from tests.support.courses import applied, refit
 from tests.support.processes import run, run_json
@@ -143,7 +143,7 @@ def biased_logs():
     values = task(1, hypotheses=8, teacher={"name": "random"})
     for number, hypothesis in enumerate(values["hypotheses"]):
         hypothesis["prior"] = 0.05 if number else 0.65
-    return simulated_logs(engine_for(values), 500, 10, alpha=0.7, noise=0.1)
+    return simulated_logs(engine_for(values), 500, 10, alpha=0.7, noise=0.1, answers=True)
 
 
 def test_a_refit_learns_alpha_and_is_gated_kept_and_undone_like_any_other(client):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks import concept_teaching as measure
-from benchmarks.concept_tasks import engine_for, real_course
+from benchmarks.concept_tasks import real_course
+from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.concepts import examples_of, planned, task
 from tutelage.core.simulation import compare

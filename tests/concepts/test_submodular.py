@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from benchmarks.concept_tasks import engine_for
+from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.concepts import (
     choice_after,

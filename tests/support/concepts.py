@@ -4,7 +4,8 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks.concept_tasks import engine_for, reference_task
+from benchmarks.concept_tasks import reference_task
+from benchmarks.courses import engine_for
 from tutelage import Event, ExampleShown, Options
 from tutelage.concepts.plan import make_plan
 from tutelage.core.replay import replay

@@ -24,6 +24,7 @@ def check_story(output):
     assert "Promoted. Better: log loss" in concepts
     errors = dict(re.findall(r"^(submodular|random) +([\d.]+) ±", concepts, re.MULTILINE))
     assert float(errors["submodular"]) < float(errors["random"])
+    assert "mastered: every lesson in the goal is passed" in output
 
 
 @pytest.mark.timeout(600)
@@ -78,4 +79,4 @@ def test_it_runs_when_installed_outside_the_checkout(request, tmp_path, serve, s
 def test_the_demo_runs_on_redis(own_redis):
     output = run("demo", "--redis-url", own_redis.url).stdout
     check_story(output)
-    assert len(own_redis.call("KEYS", "*:log")) == 2001 + 301
+    assert len(own_redis.call("KEYS", "*:log")) == 2001 + 301 + 1

@@ -39,11 +39,13 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
         ]
         assert run(*words, TUTELAGE_ADDRESS=address).stdout
 
-    run("course", "apply", "src/tutelage/samples/insects.yaml", TUTELAGE_ADDRESS=address)
+    for sample in ("insects", "animals"):
+        run("course", "apply", f"src/tutelage/samples/{sample}.yaml", TUTELAGE_ADDRESS=address)
     for name, ending in (
         ("README.md", "is mastered"),
         ("docs/api.md", ""),
         ("docs/concepts.md", "mastered:"),
+        ("docs/vocabulary.md", "mastered:"),
     ):
         (code,) = blocks(name, "python")
         command = [sys.executable, "-c", code.replace("127.0.0.1:50051", address)]
@@ -54,6 +56,7 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
 def test_the_example_course_is_valid():
     assert read_course(*blocks("docs/courses.md", "yaml")).id == "fractions"
     assert read_course(*blocks("docs/concepts.md", "yaml")).id == "insects"
+    assert read_course(*blocks("docs/vocabulary.md", "yaml")).id == "animals"
 
 
 def test_every_export_and_column_name_is_documented():

@@ -64,8 +64,10 @@ def compare(
     )
 
 
-def verdict(settings: RefitSettings, scores: Comparison) -> tuple[bool, str]:
-    """Whether the candidate should go live, and why."""
+def verdict(
+    settings: RefitSettings, scores: Comparison, merits: Sequence[str] = ()
+) -> tuple[bool, str]:
+    """Whether the candidate should go live, and why. With `merits`, no worse will do."""
     gain = scores.baseline_log_loss - scores.log_loss
     needed = settings.margin * scores.standard_error
     figures = (
@@ -74,6 +76,8 @@ def verdict(settings: RefitSettings, scores: Comparison) -> tuple[bool, str]:
     )
     if gain > needed:
         return True, f"better: {figures}"
+    if merits and gain >= -needed:
+        return True, f"better: {'; '.join(merits)}; and not clearly worse in {figures}"
     if gain < 0:
         return False, f"worse: {figures}"
     return False, f"not clearly better: {figures}, a gain of {gain:.2g}, short of {needed:.2g}"

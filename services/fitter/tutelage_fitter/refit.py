@@ -43,7 +43,7 @@ def _challenge_live_release(
     outcome = partial(RefitOutcome, events=snapshot.events)
     if earlier and earlier.refit_id == refit.id and earlier.comparison:
         # An earlier attempt promoted its release, and died before it could say so.
-        _, reason = verdict(settings, earlier.comparison)
+        _, reason = verdict(settings, earlier.comparison, ["an earlier attempt found it so"])
         return outcome(
             reason=reason, promoted=True, release_id=release.id, comparison=earlier.comparison
         )
@@ -57,7 +57,7 @@ def _challenge_live_release(
             if not is_held_out(learner):
                 yield in_time_order(log)
 
-    fitter = live.kind.fitter(live.course, refit.model)
+    fitter = live.kind.fitter(live.course, refit.model, bundle)
     data = fitter.collect(training_logs())
     held_out = sum(map(is_held_out, answers))
     if problem := shortage(settings, len(answers), sum(answers.values()), held_out):
@@ -77,7 +77,7 @@ def _challenge_live_release(
         ),
         request_id=f"{refit.id} {snapshot.digest} {live.release_id}",
     )
-    promoted, reason = verdict(settings, scores)
+    promoted, reason = verdict(settings, scores, fit.merits)
     if promoted:
         actor = f"refit {refit.id}"
         client.promote_release(course_id, published.id, expected=live.release_id, actor=actor)

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import authoring, courses, demo, learners, logs, refits, releases, serve, trials
+from tutelage.cli import (
+    authoring,
+    courses,
+    demo,
+    learners,
+    logs,
+    record,
+    refits,
+    releases,
+    serve,
+    trials,
+)
 from tutelage.cli.output import complain
 from tutelage.core.errors import TutelageError
 
@@ -41,7 +52,7 @@ def _options(
 for _command in (demo.demo, serve.serve, logs.inspect, logs.fit, logs.evaluate, logs.predict):
     app.command()(_command)
 app.command("import")(logs.import_log)
-app.command()(learners.record)
+app.command()(record.record)
 app.command("next")(learners.next_action)
 app.command()(refits.refit)
 app.command()(trials.plan)

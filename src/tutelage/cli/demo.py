@@ -10,7 +10,7 @@ from tutelage.cli.serve import opened_store
 
 def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
     """Show the whole loop. It starts the services, teaches simulated learners and refits."""
-    from tutelage.cli.demos import concepts, skills
+    from tutelage.cli.demos import concepts, skills, vocabulary
     from tutelage.cli.demos.platform import Platform
     from tutelage.embedded import serve_all
 
@@ -27,7 +27,7 @@ def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
                 f"Started learner-state, policy and a Celery worker on {address}, storing in "
                 + ("Redis." if redis_url else "a temporary SQLite file.")
             )
-            for lesson in (skills, concepts):
+            for lesson in (skills, concepts, vocabulary):
                 say("")
                 lesson.run(Platform(client, lesson.SAMPLE, unique_id=bool(redis_url)), seed)
             if redis_url:

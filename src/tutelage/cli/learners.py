@@ -1,6 +1,5 @@
-"""`tutelage record`, `next` and `learner`."""
+"""`tutelage next` and `learner`."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import typer
@@ -18,73 +17,19 @@ from tutelage.cli.options import (
     setting,
 )
 from tutelage.cli.output import emit, fields, table
-from tutelage.core.actions import Action, Practice, ShowExample, Stop, Test
-from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import ExampleShown, Response, TestTaken
+from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teach, Test
 from tutelage.core.learners import Standing
-from tutelage.core.words import count, quote
+from tutelage.core.words import count
 
 app = typer.Typer(help="Read learners.", no_args_is_help=True)
 
 Ids = list[str] | None
 
 
-def record(
-    course: Course,
-    learner: Learner,
-    item: Annotated[str, typer.Option(help="The item's or example's id.")],
-    score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
-    viewed: Annotated[bool, typer.Option("--viewed", help="It was shown, not answered.")] = False,
-    choice: Annotated[str | None, typer.Option(help="The class that the learner named.")] = None,
-    test: Annotated[bool, typer.Option("--test", help="It was asked with no feedback.")] = False,
-    event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
-    at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
-    attempt: Annotated[int, typer.Option(help="Which try at the item it is.")] = 1,
-    hints: Annotated[int, typer.Option(help="Hints taken before answering.")] = 0,
-    duration: Annotated[float | None, typer.Option(help="Seconds spent.")] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
-    as_json: Json = False,
-) -> None:
-    """Record one answer."""
-    what: dict[str, Any] = {"item": item, "score": score, "viewed": viewed}
-    if test or choice is not None:
-        if viewed or (choice is None) == (score is None):
-            raise InvalidArgument(
-                "give one of --choice, --score and --viewed; a test is not viewed"
-            )
-        if score not in (None, 0, 1):
-            raise InvalidArgument("the score of a test's question is 0 or 1")
-        response = Response(item, score == 1 if choice is None else choice)
-        what = {"interaction": TestTaken((response,)) if test else ExampleShown(item, choice or "")}
-    with connect(address, timeout) as client:
-        receipt = client.record(
-            course,
-            learner,
-            **what,
-            event_id=event_id,
-            at=None if at is None else _read_time(at),
-            attempt=attempt,
-            hints=hints,
-            duration=duration,
-        )
-    result = {"event_id": receipt.event_id, "duplicate": receipt.duplicate}
-    done = "Already recorded" if receipt.duplicate else "Recorded"
-    emit(as_json, result, f"{done}: event {receipt.event_id}.")
-
-
-def _read_time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        raise InvalidArgument(f"--at {quote(text)} is not a time like 2024-03-14T09:00Z") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 def next_action(
     course: Course,
     learner: Learner,
-    goal: Annotated[Ids, typer.Option(help="A skill or class to master. Repeatable.")] = None,
+    goal: Annotated[Ids, typer.Option(help="A skill, class or word to master. Repeatable.")] = None,
     include: Annotated[Ids, typer.Option(help="Choose only among these items. Repeatable.")] = None,
     exclude: Annotated[Ids, typer.Option(help="Never choose this item. Repeatable.")] = None,
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
@@ -106,7 +51,7 @@ def next_action(
             top_k=top_k,
         )
     result = {
-        "item": None,
+        "item": decision.item,
         **_action_fields(decision.action),
         "alternatives": [_action_fields(action) for action in decision.alternatives],
         "decision_id": decision.id,
@@ -127,6 +72,12 @@ def _sentence(action: Action) -> str:
         case ShowExample():
             drawn = f" with the features {list(action.features)}" if action.features else ""
             return f"show {action.item}{drawn} as {action.label}: {action.reason}"
+        case Teach():
+            verb = "does not show" if action.negative else "shows"
+            return f"teach that {action.image.id} {verb} {action.word.id}: {action.reason}"
+        case Ask():
+            images = " or ".join(image.id for image in action.images)
+            return f"ask whether {images} fits {action.word.id}: {action.reason}"
         case Test():
             return f"test {', '.join(q.id for q in action.questions)}: {action.reason}"
         case Stop():
@@ -154,6 +105,9 @@ def show(
 
 def _standing(found: Standing) -> list[str]:
     yes = {True: "yes", False: "no"}
+    if found.words:
+        words = [(w, s.lesson, f"{s.goodness:.3f}", yes[s.passed]) for w, s in found.words.items()]
+        return table(("word", "lesson", "goodness", "passed"), words)
     if found.classes:
         classes = [
             (c, f"{s.expected_error:.3f}", yes[s.mastered]) for c, s in found.classes.items()

@@ -69,7 +69,7 @@ def simulate(
         int, setting("--learners", "How many to simulate.", min=2, max=10_000_000)
     ] = 200,
     budget: Annotated[
-        int | None, setting("--budget", "Actions in a lesson. The default is the kind's.", min=0)
+        int | None, setting("--budget", "Questions, examples or, for words, seconds.", min=0)
     ] = None,
     trait: Annotated[
         list[str] | None,
@@ -96,11 +96,14 @@ def simulate(
     with progress_bar("simulating") as bar:
         results = compare(scenario, names, learners, seed, bar)
     metric = scenario.metric
+    digits = 4 if abs(results[names[0]].mean) < 100 else 1
     rows = [
         (
             name,
-            f"{r.mean:.4f} ± {r.stderr:.4f}",
-            f"{r.difference:+.4f} ± {r.difference_stderr:.4f}" if name != names[0] else "",
+            f"{r.mean:.{digits}f} ± {r.stderr:.{digits}f}",
+            f"{r.difference:+.{digits}f} ± {r.difference_stderr:.{digits}f}"
+            if name != names[0]
+            else "",
         )
         for name, r in results.items()
     ]

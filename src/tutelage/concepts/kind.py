@@ -84,7 +84,9 @@ class ConceptsKind:
         model, settings = ingredients(course, bundle)
         return model, Lesson(model, settings, PICKERS[settings.name](model, settings))
 
-    def fitter(self, course: ConceptCourse, model_name: str) -> Fitter[Any]:
+    def fitter(
+        self, course: ConceptCourse, model_name: str, live: Bundle | None = None
+    ) -> Fitter[Any]:
         # By name, so that serving never loads SciPy.
         fitter: Fitter[Any] = import_module("tutelage.concepts.fitting").HypothesisFitter(course)
         return fitter

@@ -106,7 +106,7 @@ class ConceptScenario:
         self._model = model
         self._drill = drill
         self._traits = traits
-        self.budget = _DEFAULT_BUDGET if budget is None else budget
+        self.budget = self.max_actions = _DEFAULT_BUDGET if budget is None else budget
         tested = "held-back" if model.space.held_back.any() else "the course's"
         self.metric = Metric(
             name="test_error",

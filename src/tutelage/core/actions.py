@@ -6,16 +6,24 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from tutelage.core.events import Event, ExampleShown, Receipt, Response, TestTaken
+from tutelage.core.events import (
+    Event,
+    ExampleShown,
+    Receipt,
+    Response,
+    TestTaken,
+    WordAsked,
+    WordTaught,
+)
 
 
 class Options(Struct, frozen=True, kw_only=True):
     """Narrows what the teacher may choose.
 
     Attributes:
-        goal: The skills or classes to master, with any prerequisites first. Empty means all.
-        include: Choose only among these items or examples. Empty means all.
-        exclude: Never choose these items or examples.
+        goal: The skills, classes or words to master, with any prerequisites first. Empty means all.
+        include: Choose only among these items, examples or images. Empty means all.
+        exclude: Never choose these items, examples or images.
         top_k: How many actions to return at most.
     """
 
@@ -89,6 +97,40 @@ class Content(Struct, frozen=True):
     payload: str = ""
 
 
+class Teach(Struct, frozen=True, kw_only=True):
+    """Say that `image` shows `word`, or with `negative` that it does not.
+
+    Attributes:
+        goodness: The learner's expected belief in the word's right meaning.
+    """
+
+    kind: ClassVar[str] = "teach"
+    word: Content
+    image: Content
+    negative: bool
+    goodness: float
+    reason: str
+
+    def taught(self) -> WordTaught:
+        """What to record afterwards."""
+        return WordTaught(self.word.id, self.image.id, self.negative)
+
+
+class Ask(Struct, frozen=True, kw_only=True):
+    """Ask which of `images` fits `word` better, and give no feedback."""
+
+    kind: ClassVar[str] = "ask"
+    word: Content
+    images: tuple[Content, ...]
+    goodness: float
+    p_correct: float
+    reason: str
+
+    def answered(self, choice: str) -> WordAsked:
+        """What to record afterwards. `choice` is the id of the image chosen."""
+        return WordAsked(self.word.id, tuple(image.id for image in self.images), choice)
+
+
 class Test(Struct, frozen=True, kw_only=True):
     """Ask `questions`, and give no feedback."""
 
@@ -112,7 +154,7 @@ class Stop(Struct, frozen=True, kw_only=True):
     expected_error: float | None = None
 
 
-Action = Practice | ShowExample | Test | Stop
+Action = Practice | ShowExample | Teach | Ask | Test | Stop
 
 
 class Choice(Struct, frozen=True):
@@ -137,7 +179,9 @@ class Decision(Choice, frozen=True, kw_only=True):
 
     @property
     def item(self) -> str | None:
-        """The item or example to present, or None if the action has none."""
+        """The item, example or word to present, or None if the action has none."""
+        if isinstance(self.action, Teach | Ask):
+            return self.action.word.id
         return self.action.item if isinstance(self.action, Practice | ShowExample) else None
 
     @property

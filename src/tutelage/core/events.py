@@ -69,7 +69,23 @@ class TestTaken(_Logged, frozen=True, tag=4):
     responses: tuple[Response, ...]
 
 
-Interaction = Answer | View | ExampleShown | TestTaken
+class WordTaught(_Logged, frozen=True, tag=5):
+    """The learner was told that an image shows a word, or with `negative` that it does not."""
+
+    word_id: str
+    image_id: str
+    negative: bool = False
+
+
+class WordAsked(_Logged, frozen=True, tag=6):
+    """The learner chose which of two images fits a word better."""
+
+    word_id: str
+    image_ids: tuple[str, ...]
+    choice: str
+
+
+Interaction = Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked
 
 
 class Event(_Logged, frozen=True):

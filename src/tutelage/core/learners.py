@@ -33,11 +33,26 @@ class ClassState(Struct, frozen=True, kw_only=True):
     mastered: bool
 
 
+class WordState(Struct, frozen=True, kw_only=True):
+    """A learner's standing on one word.
+
+    Attributes:
+        goodness: Their expected belief in its right meaning.
+        p_correct: P(they would name that meaning in a test).
+        passed: Whether they have passed its lesson.
+    """
+
+    lesson: str
+    goodness: float
+    p_correct: float
+    passed: bool
+
+
 class Standing(Struct, frozen=True, kw_only=True):
     """What a learner model says of a belief. Each course kind fills in its own fields.
 
     Attributes:
-        items: P(correct) for each item or example that was asked about.
+        items: P(correct) for each item, example or word that was asked about.
         expected_error: The share of examples that the learner is expected to misclassify.
     """
 
@@ -45,6 +60,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     items: dict[str, float] = {}
     classes: dict[str, ClassState] = {}
     expected_error: float | None = None
+    words: dict[str, WordState] = {}
 
 
 class Learner(Standing, frozen=True, kw_only=True):

@@ -32,11 +32,13 @@ class Progress(Struct, frozen=True, array_like=True):
             seconds += event.duration or 0.0
         latest = np.array(list(dict.fromkeys(reversed(list(shown))))[::-1], _INDEX)
         seen = self.seen
-        # One thing at a time is the usual case, and isin takes many times longer over it.
-        earlier = seen[seen != latest if len(latest) == 1 else ~np.isin(seen, latest, kind="sort")]
+        if len(latest) == 1:  # the usual case, over which isin takes many times longer
+            seen = seen[seen != latest]
+        elif len(latest):
+            seen = seen[~np.isin(seen, latest, kind="sort")]
         return Progress(
             self.events + len(events),
             time_of(events[-1]),
             seconds,
-            earlier.tobytes() + latest.tobytes(),
+            seen.tobytes() + latest.tobytes(),
         )

@@ -83,10 +83,15 @@ class Teacher(Protocol[Belief_contra]):
 
 
 class Fit(Struct, frozen=True):
-    """Fitted parameters, and what the diagnostics found."""
+    """Fitted parameters, and what the diagnostics found.
+
+    Attributes:
+        merits: Clear gains that predictions cannot show, such as a teacher's in paired simulation.
+    """
 
     model: Model
     warnings: tuple[str, ...] = ()
+    merits: tuple[str, ...] = ()
 
 
 class Fitter(Protocol[Data]):
@@ -124,8 +129,11 @@ class Scenario(Protocol):
     def metric(self) -> Metric: ...
 
     @property
-    def budget(self) -> int:
-        """How many actions a lesson has at most."""
+    def budget(self) -> float:
+        """In the unit that the metric's words give."""
+
+    @property
+    def max_actions(self) -> int: ...
 
     def assemble(self, teacher: str) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The named teacher, set up for this measure, and the model that it works from."""
@@ -194,8 +202,8 @@ class Kind(Protocol[CourseT]):
     def assemble(self, course: CourseT, bundle: Bundle) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The bundle's model and teacher, where `course` is its course, already loaded."""
 
-    def fitter(self, course: CourseT, model_name: str) -> Fitter[Any]:
-        """A fitter for one of `models`. Only this may load a fitting library."""
+    def fitter(self, course: CourseT, model_name: str, live: Bundle | None = None) -> Fitter[Any]:
+        """A fitter of one of `models`, to challenge `live`. Only it may load a fitting library."""
 
     def scenario(
         self, course: CourseT, bundle: Bundle, traits: Mapping[str, object], budget: int | None

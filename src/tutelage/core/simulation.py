@@ -50,7 +50,7 @@ def scores(
     for number in range(learners):
         name = f"{seed} {number}"
         pupil = scenario.pupil(Dice(name, 0))
-        for _ in lesson(model, policy, pupil, name, scenario.budget):
+        for _ in lesson(model, policy, pupil, name, scenario.max_actions):
             pass
         results[number] = pupil.score()
         report((number + 1) / learners)

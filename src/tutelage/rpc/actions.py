@@ -1,6 +1,16 @@
 """Actions, to and from their message."""
 
-from tutelage.core.actions import Action, Content, Practice, ShowExample, Stop, StopCause, Test
+from tutelage.core.actions import (
+    Action,
+    Ask,
+    Content,
+    Practice,
+    ShowExample,
+    Stop,
+    StopCause,
+    Teach,
+    Test,
+)
 from tutelage.core.errors import FailedPrecondition
 from tutelage.rpc.mirror import enum_number, enum_text
 from tutelage.v1 import decisions_pb2 as pb
@@ -29,12 +39,22 @@ def action_message(action: Action) -> pb.Action:
                     features=action.features,
                 ),
             )
+        case Teach():
+            word, image = _content_message(action.word), _content_message(action.image)
+            teach = pb.Teach(word=word, image=image, negative=action.negative)
+            return pb.Action(reason=action.reason, mastery=action.goodness, teach=teach)
+        case Ask():
+            ask = pb.Ask(
+                word=_content_message(action.word), images=map(_content_message, action.images)
+            )
+            return pb.Action(
+                reason=action.reason, mastery=action.goodness, p_correct=action.p_correct, ask=ask
+            )
         case Test():
-            questions = [pb.Content(id=q.id, payload=q.payload) for q in action.questions]
             return pb.Action(
                 reason=action.reason,
                 expected_error=action.expected_error,
-                test=pb.Test(questions=questions),
+                test=pb.Test(questions=map(_content_message, action.questions)),
             )
         case Stop():
             stop = pb.Stop(cause=enum_number(action.cause, pb.StopCause.DESCRIPTOR))
@@ -66,11 +86,35 @@ def read_action(message: pb.Action) -> Action:
                 expected_error=message.expected_error,
                 expected_error_after=message.expected_error_after,
             )
+        case "teach":
+            return Teach(
+                word=_read_content(message.teach.word),
+                image=_read_content(message.teach.image),
+                negative=message.teach.negative,
+                goodness=message.mastery,
+                reason=message.reason,
+            )
+        case "ask":
+            return Ask(
+                word=_read_content(message.ask.word),
+                images=tuple(map(_read_content, message.ask.images)),
+                goodness=message.mastery,
+                p_correct=message.p_correct,
+                reason=message.reason,
+            )
         case "test":
-            questions = tuple(Content(q.id, q.payload) for q in message.test.questions)
+            questions = tuple(map(_read_content, message.test.questions))
             return Test(questions=questions, reason=message.reason, expected_error=error)
         case "stop":
             cause = StopCause(enum_text(message.stop.cause, pb.StopCause.DESCRIPTOR))
             return Stop(cause=cause, reason=message.reason, expected_error=error)
         case other:
             raise FailedPrecondition(f"this client is too old for the action {other}; upgrade it")
+
+
+def _content_message(content: Content) -> pb.Content:
+    return pb.Content(id=content.id, payload=content.payload)
+
+
+def _read_content(message: pb.Content) -> Content:
+    return Content(message.id, message.payload)

@@ -16,6 +16,8 @@ from tutelage.core.events import (
     Response,
     TestTaken,
     View,
+    WordAsked,
+    WordTaught,
 )
 from tutelage.core.words import quote
 from tutelage.rpc.status import error_for
@@ -63,6 +65,12 @@ def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
             message.example_shown.CopyFrom(shown)
         case TestTaken(responses):
             message.test_taken.CopyFrom(pb.TestTaken(responses=map(_response_message, responses)))
+        case WordTaught(word_id, image_id, negative):
+            taught = pb.WordTaught(word_id=word_id, image_id=image_id, negative=negative)
+            message.word_taught.CopyFrom(taught)
+        case WordAsked(word_id, image_ids, choice):
+            asked = pb.WordAsked(word_id=word_id, image_ids=image_ids, choice=choice)
+            message.word_asked.CopyFrom(asked)
         case _:
             raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
 
@@ -119,12 +127,13 @@ def _read_interaction(message: pb.Event) -> Interaction:
             return ExampleShown(shown.example_id, shown.choice, tuple(shown.features), shown.label)
         case "test_taken":
             return TestTaken(tuple(map(_read_response, message.test_taken.responses)))
-        case None:
-            raise InvalidArgument(
-                "the event has no answer, view or other known interaction", "event"
-            )
-        case other:
-            raise InvalidArgument(f"no kind of course takes {other} events yet", f"event.{other}")
+        case "word_taught":
+            taught = message.word_taught
+            return WordTaught(taught.word_id, taught.image_id, taught.negative)
+        case "word_asked":
+            asked = message.word_asked
+            return WordAsked(asked.word_id, tuple(asked.image_ids), asked.choice)
+    raise InvalidArgument("the event has no answer, view or other known interaction", "event")
 
 
 def _read_response(message: pb.TestTaken.Response) -> Response:

@@ -93,7 +93,9 @@ class SkillsKind:
         settings = validate(TeacherSettings, bundle.teacher)
         return model, TEACHERS[settings.name](model, settings)
 
-    def fitter(self, course: SkillsCourse, model_name: str) -> Fitter[Any]:
+    def fitter(
+        self, course: SkillsCourse, model_name: str, live: Bundle | None = None
+    ) -> Fitter[Any]:
         # By name, so that serving never loads numba.
         fitter: Fitter[Any] = import_module("tutelage.skills.fitting").BktFitter(course, model_name)
         return fitter

@@ -83,7 +83,7 @@ class SkillsScenario:
             skill.id: replace(own, **traits.model_dump(exclude_none=True))
             for skill, own in zip(model.course.skills, model.parameters, strict=True)
         }
-        self.budget = _DEFAULT_BUDGET if budget is None else budget
+        self.budget = self.max_actions = _DEFAULT_BUDGET if budget is None else budget
         words = f"skills truly gained within {self.budget:,} questions"
         self.metric = Metric(name="skills_gained", words=words, lower_is_better=False)
 

@@ -74,17 +74,17 @@ class Options(google.protobuf.message.Message):
     """How many actions to return at most, up to 100. 0 means 1."""
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The skills or classes to master. A skill's prerequisites are taught first.
-        Empty means all.
+        """The skills, classes or words to master. A skill's prerequisites are taught
+        first, and a word comes with its whole lesson. Empty means all.
         """
 
     @property
     def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Choose only among these items or examples. Empty means all."""
+        """Choose only among these items, examples or images. Empty means all."""
 
     @property
     def exclude(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Never choose these items or examples."""
+        """Never choose these items, examples or images."""
 
     def __init__(
         self,
@@ -190,7 +190,9 @@ class Action(google.protobuf.message.Message):
     reason: builtins.str
     """Why, in words for people. Do not parse it."""
     mastery: builtins.float
-    """P(the learner knows the skill that the action works on)."""
+    """P(the learner knows the skill that the action works on). For a word, its
+    goodness: their expected belief in its right meaning.
+    """
     p_correct: builtins.float
     """P(the learner answers this action correctly)."""
     expected_error: builtins.float

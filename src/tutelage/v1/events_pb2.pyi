@@ -53,6 +53,7 @@ class Event(google.protobuf.message.Message):
     def answer(self) -> global___Answer:
         """Skills: an item was answered. Concepts: an example was classified, rightly
         if the score is 1, and its label was then shown unless it is held back.
+        Vocabulary: one word of a test, right if the score is 1.
         """
 
     @property
@@ -226,7 +227,7 @@ class WordAsked(google.protobuf.message.Message):
     """Required. The image that the learner chose."""
     @property
     def image_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Required. The images on offer."""
+        """Required. The two images on offer."""
 
     def __init__(
         self,

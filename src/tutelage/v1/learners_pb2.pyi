@@ -70,6 +70,24 @@ class Learner(google.protobuf.message.Message):
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class WordsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___WordState: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___WordState | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ID_FIELD_NUMBER: builtins.int
     RELEASE_ID_FIELD_NUMBER: builtins.int
     EVENTS_FIELD_NUMBER: builtins.int
@@ -78,6 +96,7 @@ class Learner(google.protobuf.message.Message):
     ITEMS_FIELD_NUMBER: builtins.int
     CLASSES_FIELD_NUMBER: builtins.int
     EXPECTED_ERROR_FIELD_NUMBER: builtins.int
+    WORDS_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     release_id: builtins.str
@@ -96,11 +115,15 @@ class Learner(google.protobuf.message.Message):
 
     @property
     def items(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
-        """P(correct) for each item or example that the request named, by id."""
+        """P(correct) for each item, example or word that the request named, by id."""
 
     @property
     def classes(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___ClassState]:
         """Concept courses: each class, by name."""
+
+    @property
+    def words(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___WordState]:
+        """Vocabulary courses: each word that is not retired, by id."""
 
     def __init__(
         self,
@@ -113,12 +136,43 @@ class Learner(google.protobuf.message.Message):
         items: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         classes: collections.abc.Mapping[builtins.str, global___ClassState] | None = ...,
         expected_error: builtins.float | None = ...,
+        words: collections.abc.Mapping[builtins.str, global___WordState] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "expected_error", b"expected_error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_expected_error", b"_expected_error"]) -> typing.Literal["expected_error"] | None: ...
 
 global___Learner = Learner
+
+@typing.final
+class WordState(google.protobuf.message.Message):
+    """A learner's standing on one word."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LESSON_FIELD_NUMBER: builtins.int
+    GOODNESS_FIELD_NUMBER: builtins.int
+    P_CORRECT_FIELD_NUMBER: builtins.int
+    PASSED_FIELD_NUMBER: builtins.int
+    lesson: builtins.str
+    """The lesson that the word is in."""
+    goodness: builtins.float
+    """The learner's expected belief in its right meaning."""
+    p_correct: builtins.float
+    """P(they would name that meaning in a test)."""
+    passed: builtins.bool
+    """Whether they have passed its lesson."""
+    def __init__(
+        self,
+        *,
+        lesson: builtins.str = ...,
+        goodness: builtins.float = ...,
+        p_correct: builtins.float = ...,
+        passed: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["goodness", b"goodness", "lesson", b"lesson", "p_correct", b"p_correct", "passed", b"passed"]) -> None: ...
+
+global___WordState = WordState
 
 @typing.final
 class ClassState(google.protobuf.message.Message):

@@ -1,0 +1,84 @@
+"""`tutelage record`."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import typer
+
+from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Learner, Timeout, connect
+from tutelage.cli.output import emit
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import ExampleShown, Response, TestTaken, WordAsked, WordTaught
+from tutelage.core.words import quote
+
+
+def record(
+    course: Course,
+    learner: Learner,
+    item: Annotated[str, typer.Option(help="The id of the item, example or word.")],
+    score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    viewed: Annotated[bool, typer.Option("--viewed", help="It was shown, not answered.")] = False,
+    choice: Annotated[str | None, typer.Option(help="The class, concept or image chosen.")] = None,
+    test: Annotated[bool, typer.Option("--test", help="It was asked with no feedback.")] = False,
+    image: Annotated[
+        list[str] | None, typer.Option(help="The image that taught a word; twice, for an ask.")
+    ] = None,
+    negative: Annotated[
+        bool, typer.Option("--negative", help="It does not show the word.")
+    ] = False,
+    event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
+    at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
+    attempt: Annotated[int, typer.Option(help="Which try at the item it is.")] = 1,
+    hints: Annotated[int, typer.Option(help="Hints taken before answering.")] = 0,
+    duration: Annotated[float | None, typer.Option(help="Seconds spent.")] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Record one answer, or something that was shown."""
+    what: dict[str, Any] = {"item": item, "score": score, "viewed": viewed}
+    if image or negative:
+        if test or viewed or score is not None:
+            raise InvalidArgument("--image goes with none of --score, --viewed and --test")
+        what = {"interaction": _with_images(item, image or [], negative, choice)}
+    elif test or choice is not None:
+        if viewed or (choice is None) == (score is None):
+            raise InvalidArgument(
+                "give one of --choice, --score and --viewed; a test is not viewed"
+            )
+        if score not in (None, 0, 1):
+            raise InvalidArgument("the score of a test's question is 0 or 1")
+        response = Response(item, score == 1 if choice is None else choice)
+        what = {"interaction": TestTaken((response,)) if test else ExampleShown(item, choice or "")}
+    with connect(address, timeout) as client:
+        receipt = client.record(
+            course,
+            learner,
+            **what,
+            event_id=event_id,
+            at=None if at is None else _read_time(at),
+            attempt=attempt,
+            hints=hints,
+            duration=duration,
+        )
+    result = {"event_id": receipt.event_id, "duplicate": receipt.duplicate}
+    done = "Already recorded" if receipt.duplicate else "Recorded"
+    emit(as_json, result, f"{done}: event {receipt.event_id}.")
+
+
+def _with_images(
+    word: str, images: list[str], negative: bool, choice: str | None
+) -> WordTaught | WordAsked:
+    if len(images) == 1 and choice is None:
+        return WordTaught(word, images[0], negative)
+    if choice is None or negative:
+        raise InvalidArgument("a teach takes one --image, and an ask two with a --choice")
+    return WordAsked(word, tuple(images), choice)
+
+
+def _read_time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise InvalidArgument(f"--at {quote(text)} is not a time like 2024-03-14T09:00Z") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

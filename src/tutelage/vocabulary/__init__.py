@@ -1,0 +1,1 @@
+"""Vocabulary courses: teaching words with ambiguous pictures, in the least time."""

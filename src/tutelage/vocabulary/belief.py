@@ -1,0 +1,125 @@
+"""What is kept of a learner between calls: small, and quick to change one word of.
+
+A particle's row follows from which teaches it absorbed, so a word's history is kept as a bit for
+each teach and particle, and turned into numbers only once it is long. Only lessons in progress
+keep their particles. Any other word keeps its goodness alone.
+"""
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tutelage.core.arrays import Flags, Indices, Singles, normalise
+from tutelage.vocabulary.particles import Grid
+from tutelage.vocabulary.world import World
+
+RECORD = np.dtype(
+    [("seconds", "<f4"), ("taught", "<u4"), ("asked", "<u4"), ("right", "<u4"), ("passed", "?")]
+)
+"""A lesson's progress. `taught` counts teaches since its last test. `asked` and `right` have a bit
+for each word of that test."""
+
+HALF = np.dtype("<f2")
+SINGLE = np.dtype("<f4")
+
+_LONG_HISTORY = 64
+_WEIGHT_STEPS = 32  # to a unit of log weight, so one byte spans a ratio of about 3,000
+_WEIGHTS = np.exp(-np.arange(256, dtype=np.float32) / _WEIGHT_STEPS)
+_LEAST_SUM = -60.0  # below the best concept; it keeps half precision fine enough
+
+
+class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """One word's particles.
+
+    Attributes:
+        absorbed: A row of bits for each of `showings`.
+        weights: A byte for each particle, or none while they are equal.
+        checkpoint: The particles' sums of log likelihoods before `showings`, or none if 0.
+    """
+
+    showings: tuple[int, ...] = ()
+    absorbed: bytes = b""
+    weights: bytes = b""
+    checkpoint: bytes = b""
+
+    @classmethod
+    def knowing(cls, goodness: float, meaning: int, world: World, grid: Grid) -> "Trace":
+        """Particles that all have this goodness, and no favourite among the other concepts."""
+        sums = np.zeros((len(world.columns), len(grid.strength)))
+        goodness = min(max(goodness, 1e-3), 1 - 1e-3)
+        sums[meaning] = np.log((len(sums) - 1) * goodness / (1 - goodness)) / grid.strength
+        return cls(checkpoint=sums.astype(HALF).tobytes())
+
+    def _bits(self, size: int) -> np.ndarray:
+        rows = np.frombuffer(self.absorbed, np.uint8).reshape(len(self.showings), -(-size // 8))
+        return np.unpackbits(rows, axis=1, count=size)
+
+    def sums(self, world: World, grid: Grid) -> Singles:
+        shape = len(world.columns), len(grid.strength)
+        logs = np.array([world.log_likelihood(showing) for showing in self.showings], np.float32)
+        sums: Singles = logs.reshape(-1, shape[0]).T @ self._bits(shape[1]).astype(np.float32)
+        if self.checkpoint:
+            sums += np.frombuffer(self.checkpoint, HALF).reshape(shape)
+        return sums
+
+    def within(self, grid: Grid) -> Singles:
+        """The particles' weights within their cells."""
+        if not self.weights:
+            return grid.equal_weights
+        weights = _WEIGHTS[np.frombuffer(self.weights, np.uint8)].reshape(grid.shape)
+        result: Singles = weights / weights.sum(1, keepdims=True)
+        return result
+
+    def taught(self, showing: int, absorbed: Flags, world: World, grid: Grid) -> "Trace":
+        bits = self.absorbed + np.packbits(absorbed).tobytes()
+        longer = replace(self, showings=(*self.showings, showing), absorbed=bits)
+        if len(longer.showings) < _LONG_HISTORY:
+            return longer
+        sums = longer.sums(world, grid)
+        checkpoint = np.maximum(sums - sums.max(0), _LEAST_SUM).astype(HALF)
+        return Trace(weights=self.weights, checkpoint=checkpoint.tobytes())
+
+    def reweighed(self, within: Singles, parents: Indices) -> "Trace":
+        steps = np.log(within.max(1, keepdims=True) / within) * _WEIGHT_STEPS
+        checkpoint = np.frombuffer(self.checkpoint, HALF).reshape(-1, len(parents))
+        return Trace(
+            self.showings,
+            np.packbits(self._bits(len(parents))[:, parents], axis=1).tobytes(),
+            np.minimum(steps + 0.5, 255).astype(np.uint8).tobytes(),
+            checkpoint[:, parents].tobytes(),
+        )
+
+
+class Page(Struct, frozen=True, array_like=True):
+    """A lesson in progress, with its words' outlooks, so that a decision needs no particle."""
+
+    traces: tuple[Trace, ...]
+    outlooks: bytes
+
+    @property
+    def outlook(self) -> Singles:
+        return np.frombuffer(self.outlooks, SINGLE).reshape(len(self.traces), -1)
+
+
+class Belief(Struct, frozen=True, array_like=True):
+    """A learner.
+
+    Attributes:
+        log_cells: The log weight of each cell, which all lessons share.
+        records: A `RECORD` for each lesson.
+        pages: By lesson, the latest used last.
+        goodness: For each of the course's words, as it was when its page was closed, or else 0.
+    """
+
+    log_cells: tuple[float, ...]
+    records: bytes
+    pages: dict[int, Page]
+    goodness: bytes
+
+    @property
+    def cells(self) -> Singles:
+        return normalise(np.array(self.log_cells)).astype(np.float32)
+
+    @property
+    def progress(self) -> np.ndarray:
+        return np.frombuffer(self.records, RECORD)

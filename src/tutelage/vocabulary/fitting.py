@@ -1,0 +1,117 @@
+"""A refit: what actions cost, what the learners are like, and then how best to teach them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tutelage.core.events import Event
+from tutelage.core.protocols import Fit, Report
+from tutelage.core.randomness import Dice
+from tutelage.core.simulation import summarise
+from tutelage.vocabulary import population, training
+from tutelage.vocabulary.cohort import Setting
+from tutelage.vocabulary.course import Costs, TeacherSettings
+from tutelage.vocabulary.macro import MACROS
+from tutelage.vocabulary.observations import Chosen, Named, Observation, Taught, observe
+from tutelage.vocabulary.parameters import Parameters
+from tutelage.vocabulary.world import Syllabus
+
+_ACTIONS = {Taught: "teach", Chosen: "ask", Named: "test"}
+_MAX_LEARNERS = 1000  # whose answers are modelled
+_MAX_OBSERVATIONS = 500  # of each
+_MIN_DURATIONS = 20
+_BREAK = 10  # times the median: anything longer is taken for a break, and left out
+_NOTABLE = 0.1  # the change in a cost that is worth a release
+_TRIAL_LEARNERS = 2000
+
+
+class Data(NamedTuple):
+    """The openings of learners' logs, and the seconds that each kind of action took."""
+
+    logs: list[list[Observation]]
+    durations: dict[str, list[float]]
+
+
+class VocabularyFitter:
+    """A `Fitter`. Whatever the log cannot improve on stays as it is in the live release."""
+
+    def __init__(self, syllabus: Syllabus, live: Parameters, teacher: TeacherSettings) -> None:
+        self._syllabus = syllabus
+        self._live = live
+        self._teacher = teacher
+        self._margin = syllabus.course.refit.margin
+
+    def collect(self, histories: Iterable[Sequence[Event]]) -> Data:
+        data = Data([], defaultdict(list))
+        rng, learners = np.random.default_rng(0), 0
+        for events in histories:
+            log: list[Observation] = []
+            for event in events:
+                found = observe(self._syllabus, event.interaction)
+                log += found[: _MAX_OBSERVATIONS - len(log)]
+                if found and event.duration:
+                    size = len(self._syllabus.lessons[found[0].lesson])
+                    share = len(found) / size if isinstance(found[0], Named) else 1
+                    data.durations[_ACTIONS[type(found[0])]].append(event.duration / share)
+            if not all(isinstance(seen, Taught) for seen in log):  # a reservoir keeps a fair sample
+                place = learners if learners < _MAX_LEARNERS else rng.integers(learners + 1)
+                if place < _MAX_LEARNERS:
+                    data.logs[place : place + 1] = [log]
+                learners += 1
+        return data
+
+    def fit(self, data: Data, seed: int, report: Report) -> Fit:
+        dice = Dice(f"refit {seed}", 0)
+        costs, merits, warnings = self._costs(data.durations)
+        changes: dict[str, object] = {"costs": costs}
+        if data.logs:
+            rng = dice.generator("population")
+            found = population.estimate(
+                self._syllabus, data.logs, rng, lambda done: report(done / 4)
+            )
+            answers = sum(not isinstance(seen, Taught) for log in data.logs for seen in log)
+            changes |= found._asdict() | {"answers": answers}
+        setting = Setting(
+            self._syllabus.typical_world(),
+            self._live.model_copy(update=changes),
+            self._teacher.budget,
+        )
+        for number, name in enumerate(MACROS):
+            report((1 + number) / 5)
+            challenger = training.tune(setting, name, self._syllabus.course.training_rounds, dice)
+            if win := self._contest(setting, challenger, name, Dice(dice.seed, 1)):
+                setting = setting._replace(parameters=challenger)
+                merits += [win] if name == self._teacher.name else []
+        return Fit(setting.parameters.to_model(), tuple(warnings), tuple(merits))
+
+    def _costs(self, durations: dict[str, list[float]]) -> tuple[Costs, list[str], list[str]]:
+        """The mean durations, and words on those that clearly changed and those not known."""
+        costs, changed, unknown = dict(self._live.costs), [], []
+        for action, live in self._live.costs:
+            seconds = np.array(durations.get(action, ()))
+            if len(seconds) < _MIN_DURATIONS:
+                unknown.append(f"too few {action} events have a duration, so that cost is kept")
+                continue
+            seconds = seconds[seconds <= _BREAK * np.median(seconds)]
+            costs[action] = cost = round(float(seconds.mean().clip(0.1, 3600)), 2)
+            doubt = self._margin * seconds.std() / np.sqrt(len(seconds))
+            if abs(cost - live) > max(doubt, _NOTABLE * live):
+                changed.append(f"each {action} takes {cost:g} s, not {live:g}")
+        return Costs(**costs), changed, unknown
+
+    def _contest(
+        self, setting: Setting, challenger: Parameters, name: str, dice: Dice
+    ) -> str | None:
+        """By how much new settings beat the old on the same fresh learners, if they clearly do."""
+        if challenger == setting.parameters:
+            return None
+        old, new = (
+            training.trial(setting._replace(parameters=side), name, _TRIAL_LEARNERS, dice)
+            for side in (setting.parameters, challenger)
+        )
+        result = summarise(new, old)
+        if -result.difference <= self._margin * result.difference_stderr:
+            return None
+        return f"{name} passes simulated learners in {result.mean:.0f} s, not {old.mean():.0f}"

@@ -1,0 +1,112 @@
+"""Vocabulary courses, as the registry sees them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tutelage.core.courses import check_teacher, validate, with_retired
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.protocols import OVERRIDDEN, Revision
+from tutelage.core.randomness import Dice
+from tutelage.core.releases import Bundle, Model
+from tutelage.core.words import first_few
+from tutelage.vocabulary.cohort import Setting
+from tutelage.vocabulary.course import (
+    MAX_BUDGET,
+    TeacherSettings,
+    VocabularyCourse,
+    check_structure,
+    with_lessons,
+)
+from tutelage.vocabulary.fitting import VocabularyFitter
+from tutelage.vocabulary.macro import BASELINES, MACROS
+from tutelage.vocabulary.model import ParticleModel
+from tutelage.vocabulary.parameters import MODEL_NAME, Parameters
+from tutelage.vocabulary.pupils import PupilTraits
+from tutelage.vocabulary.simulation import VocabularyScenario
+from tutelage.vocabulary.teacher import VocabularyTeacher
+from tutelage.vocabulary.training import tune_baseline
+from tutelage.vocabulary.world import Syllabus
+
+
+class VocabularyKind:
+    """The `Kind` of vocabulary courses."""
+
+    models = (MODEL_NAME,)
+    teachers = tuple(MACROS)
+
+    def parse(self, values: dict[str, Any]) -> VocabularyCourse:
+        course = self.load(values)
+        check_structure(course)
+        with_lessons(course, course)  # to check their sizes while lines can still be named
+        check_teacher(course.teacher.name, MACROS)
+        return course
+
+    def load(self, values: dict[str, Any]) -> VocabularyCourse:
+        return validate(VocabularyCourse, values)
+
+    def revise(self, live: Bundle | None, course: VocabularyCourse) -> Revision:
+        old = self.load(live.course) if live else course
+        kept = {
+            key: with_retired(getattr(old, key), getattr(course, key))
+            for key in ("words", "images")
+        }
+        course = with_lessons(course.model_copy(update=kept), old)
+        syllabus = Syllabus(course)
+        before = Parameters.from_model(live.model) if live else Parameters.declared(course)
+        after = before.revised(old, course)
+        if (name := course.teacher.name) in BASELINES and (
+            live is None or old.teacher.name != name
+        ):
+            setting = Setting(syllabus.typical_world(), after, course.teacher.budget)
+            after = tune_baseline(setting, name, Dice("tuning", 0))
+
+        warnings = []
+        if not after.answers and after != Parameters.declared(course).model_copy(
+            update={"tuning": after.tuning}
+        ):
+            warnings.append(f"{OVERRIDDEN} parameters")
+        if vague := syllabus.vague_words():
+            warnings.append(
+                f"no image sets their concept apart from another, for {first_few(vague)}"
+            )
+        return Revision.of(live, old, course, after.to_model(), after != before, warnings)
+
+    def faults(self, course: VocabularyCourse, model: Model) -> list[str]:
+        try:
+            Parameters.from_model(model)
+        except InvalidArgument as error:
+            return [str(error)]
+        return []
+
+    def assemble(
+        self, course: VocabularyCourse, bundle: Bundle
+    ) -> tuple[ParticleModel, VocabularyTeacher]:
+        syllabus, parameters, settings = _ingredients(course, bundle)
+        model = ParticleModel(syllabus, parameters)
+        return model, VocabularyTeacher(model, settings)
+
+    def fitter(
+        self, course: VocabularyCourse, model_name: str, live: Bundle | None = None
+    ) -> VocabularyFitter:
+        return VocabularyFitter(*_ingredients(course, live or self.revise(None, course).bundle))
+
+    def scenario(
+        self,
+        course: VocabularyCourse,
+        bundle: Bundle,
+        traits: Mapping[str, object],
+        budget: int | None,
+    ) -> VocabularyScenario:
+        syllabus, parameters, settings = _ingredients(course, bundle)
+        if budget is not None and budget > MAX_BUDGET:
+            raise InvalidArgument(f"the budget is a lesson's seconds, up to {MAX_BUDGET:,}")
+        seconds = settings.budget if budget is None else budget
+        return VocabularyScenario(syllabus, parameters, validate(PupilTraits, traits), seconds)
+
+
+def _ingredients(
+    course: VocabularyCourse, bundle: Bundle
+) -> tuple[Syllabus, Parameters, TeacherSettings]:
+    settings = validate(TeacherSettings, bundle.teacher)
+    check_teacher(settings.name, MACROS)
+    return Syllabus(course), Parameters.from_model(bundle.model), settings

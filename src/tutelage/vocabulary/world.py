@@ -1,0 +1,158 @@
+"""A course as lessons, each a small world, so that no step depends on the course's size."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from tutelage.core.arrays import Flags, Indices, Singles
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
+from tutelage.vocabulary.course import FLOOR, VocabularyCourse, is_shown
+
+_POSITIVES = 10  # images considered for teaching a word
+_NEGATIVES = 6
+_MAX_RIVALS = 14  # concepts that a lesson tracks beside its words' own
+
+
+class Syllabus:
+    """Where everything is. Words and images are numbered as the course lists them.
+
+    Attributes:
+        lessons: Each lesson's words that are not retired.
+        place: For each of those words, its lesson and its position there.
+    """
+
+    def __init__(self, course: VocabularyCourse) -> None:
+        self.course = course
+        self.word_index = {word.id: index for index, word in enumerate(course.words)}
+        self.image_index = {image.id: index for index, image in enumerate(course.images)}
+        self.concepts = frozenset(course.concepts)
+        by_name = defaultdict(list)
+        for index, word in enumerate(course.words):
+            if not word.retired:
+                by_name[word.lesson].append(index)
+        self.lessons = list(by_name.values())
+        self.place = {
+            word: (lesson, slot)
+            for lesson, words in enumerate(self.lessons)
+            for slot, word in enumerate(words)
+        }
+        self._pictures = defaultdict(list)
+        for index, image in enumerate(course.images):
+            for concept, share in image.concepts.items():
+                if is_shown(share) and not image.retired:
+                    self._pictures[concept].append((-share, index))
+        for pictures in self._pictures.values():
+            pictures.sort()
+        self.world = cache(self._world)
+
+    def find_word(self, name: str, field: str) -> int:
+        return self._find(self.word_index, "word", name, field)
+
+    def find_image(self, name: str, field: str) -> int:
+        return self._find(self.image_index, "image", name, field)
+
+    def _find(self, index: dict[str, int], what: str, name: str, field: str) -> int:
+        if name not in index:
+            raise InvalidArgument(
+                f"the course {quote(self.course.id)} has no {what} {quote(name)}", field
+            )
+        return index[name]
+
+    def images_for(
+        self, lesson: int, only: Set[int] | None = None, without: Set[int] = frozenset()
+    ) -> list[int]:
+        """For each of a lesson's words, the allowed images that show it most clearly."""
+        found: set[int] = set()
+        for word in self.lessons[lesson]:
+            pictures = (image for _, image in self._pictures[self.course.words[word].means])
+            allowed = (i for i in pictures if i not in without and (only is None or i in only))
+            found.update(islice(allowed, _POSITIVES))
+        return sorted(found)
+
+    def typical_world(self) -> "World":
+        """A lesson of the median size, on which teachers are tuned."""
+        by_size = sorted(range(len(self.lessons)), key=lambda lesson: len(self.lessons[lesson]))
+        return self.world(by_size[len(by_size) // 2])
+
+    def vague_words(self) -> list[str]:
+        """Those whose concept has the same share as another in every image."""
+        alike = Counter(map(tuple, self._pictures.values()))
+        words = (self.course.words[word] for word in self.place)
+        return [word.id for word in words if alike[tuple(self._pictures[word.means])] > 1]
+
+    def _world(self, lesson: int) -> "World":
+        course, words = self.course, self.lessons[lesson]
+        meanings = [course.words[word].means for word in words]
+        images = self.images_for(lesson)
+        columns = list(course.concepts)
+        if len(columns) > len(set(meanings)) + _MAX_RIVALS:
+            seen: Counter[str] = Counter()
+            for index in images:
+                seen.update(course.images[index].concepts)
+            rivals = [concept for concept, _ in seen.most_common() if concept not in meanings]
+            columns = [*dict.fromkeys(meanings), *rivals[: _MAX_RIVALS - 1], ""]
+        return World(course, words, columns, images)
+
+
+class World:
+    """One lesson. A *showing* is an image with what is said of it: 2 * image, plus 1 for "is not".
+
+    Args:
+        columns: The concepts that the learner weighs. "" stands for any other.
+        images: Those that the teacher chooses among.
+
+    Attributes:
+        meanings: Each word's column.
+        needed: How many right answers pass a test.
+        shares: C, for `images`.
+        teachable: The words that one of those shows.
+        showings: For each word, those worth considering.
+        log_likelihoods: Theirs, by word, showing and column.
+    """
+
+    def __init__(
+        self, course: VocabularyCourse, words: list[int], columns: list[str], images: list[int]
+    ) -> None:
+        self._course = course
+        self.words = words
+        self.columns = {concept: column for column, concept in enumerate(columns)}
+        self.meanings = np.array([self.columns[course.words[word].means] for word in words])
+        self.needed = math.ceil(course.pass_mark * len(words) - 1e-9)
+        self.log_likelihood = cache(self._log_likelihood)
+        self.images = np.array(images)
+        self.shares = self.shares_of(images)
+
+        own = self.shares[:, self.meanings].T
+        shown = own > 1.001 * FLOOR
+        self.teachable: Flags = shown.sum(1) > 0
+        positives = np.argsort(-own, axis=1, kind="stable")[:, :_POSITIVES]
+        negatives = np.argsort(shown - self.shares.max(1), axis=1, kind="stable")[:, :_NEGATIVES]
+        showings = np.hstack([2 * self.images[positives], 2 * self.images[negatives] + 1])
+        # What would be untrue gives way to the word's clearest image, to keep the rows even.
+        true = np.hstack(
+            [np.take_along_axis(shown, positives, 1), ~np.take_along_axis(shown, negatives, 1)]
+        )
+        self.showings: Indices = np.where(true, showings, showings[:, :1])
+        self.log_likelihoods = np.array(
+            [list(map(self.log_likelihood, row)) for row in self.showings.tolist()]
+        )
+        self.positive_shares = np.take_along_axis(own * shown, positives, 1)
+
+    def among(self, images: Iterable[int]) -> "World":
+        """The same lesson, with other images to choose from."""
+        return World(self._course, self.words, list(self.columns), list(images))
+
+    def shares_of(self, images: Iterable[int]) -> Singles:
+        return np.exp([self.log_likelihood(2 * image) for image in images])
+
+    def _log_likelihood(self, showing: int) -> Singles:
+        shares = np.zeros(len(self.columns), np.float32)
+        for concept, share in self._course.images[showing // 2].concepts.items():
+            if concept in self.columns:  # the others differ from image to image, so none gains
+                shares[self.columns[concept]] = share
+        return np.log(np.maximum(1 - shares if showing % 2 else shares, FLOOR))

@@ -1,0 +1,174 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks import vocabulary_teaching as measure
+from benchmarks.courses import engine_for
+from tests.support.concepts import choice_after
+from tests.support.vocabulary import animals, answers, world
+from tutelage import Ask, Event, InvalidArgument, Options, Teach, Test, WordTaught
+from tutelage.core.randomness import Dice
+from tutelage.core.replay import fold, replay
+from tutelage.core.simulation import scores
+from tutelage.vocabulary import training
+from tutelage.vocabulary.macro import BASELINES, MACROS
+from tutelage.vocabulary.parameters import UNTRAINED, Schedule
+
+
+def lesson(values, knows=lambda word: False, **options):
+    """Every action up to the stop."""
+    engine, actions = engine_for(values), []
+    state = replay(engine.model, "s", ())
+    while True:
+        choice = engine.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
+        actions.append(action := choice.action)
+        match action:
+            case Teach():
+                done = action.taught()
+            case Ask():
+                done = action.answered(action.images[0].id)
+            case Test():
+                done = action.taken({word.id: knows(word.id) for word in action.questions})
+            case _:
+                return actions
+        engine.model.check(done)
+        state = fold(engine.model, state, [Event("e", done)])
+
+
+@pytest.mark.parametrize("teacher", MACROS)
+def test_a_learner_who_never_passes_ends_with_budget_and_one_who_does_with_mastered(teacher):
+    values = world(teacher={"name": teacher, "budget": 900})
+    actions = lesson(values)
+    assert (actions[-2].kind, actions[-1].cause) == ("test", "budget")
+    assert 845 < sum(50 if action.kind == "test" else 5 for action in actions[:-1]) <= 900
+    *_, test, stop = lesson(values, knows=lambda word: word not in ("w3", "w4"))
+    assert (len(test.questions), stop.cause) == (10, "mastered")
+    assert lesson(values, knows=lambda word: word not in ("w3", "w4", "w5"))[-1].cause == "budget"
+
+
+@pytest.mark.parametrize("teacher", MACROS)
+@pytest.mark.parametrize("options", [{}, {"exclude": ["sofa"]}, {"include": ["park"]}])
+def test_a_teach_is_always_true_and_uses_an_allowed_image(teacher, options):
+    values = animals(teacher={"name": teacher, "budget": 1000})
+    means = {word["id"]: word["means"] for word in values["words"]}
+    images = {image["id"]: image["concepts"] for image in values["images"]}
+    allowed = set(options.get("include", images)) - set(options.get("exclude", ()))
+    actions = lesson(values, **options)
+    assert Counter(action.kind for action in actions)["teach"] > 10
+    for action in actions:
+        if isinstance(action, Teach):
+            assert action.image.id in allowed
+            assert (means[action.word.id] in images[action.image.id]) != action.negative
+        elif isinstance(action, Ask):
+            assert len({image.id for image in action.images} & allowed) == 2
+
+
+def test_a_negative_example_is_used_where_it_teaches_most():
+    values = animals()
+    values["images"] = [
+        {"id": "both", "concepts": {"dog": 0.5, "cat": 0.5}},
+        {"id": "cat", "concepts": {"cat": 1}},
+    ]
+    history = [WordTaught("perro", "both"), WordTaught("gato", "cat")] * 4 + [
+        answers(perro="cat", gato=True)
+    ]
+    action = choice_after(engine_for(values), *history).action
+    assert action.taught() == WordTaught("perro", "cat", negative=True)
+
+
+def test_options_are_checked_and_can_leave_nothing_to_show():
+    engine = engine_for(animals())
+    assert choice_after(engine, exclude=["park", "sofa", "lawn"]).action.cause == "exhausted"
+    choice = choice_after(engine, top_k=5)
+    assert {action.word.id for action in (choice.action, *choice.alternatives)} == {"perro", "gato"}
+    for options in ({"goal": ["dog"]}, {"include": ["perro"]}, {"exclude": ["beach"]}):
+        with pytest.raises(InvalidArgument) as refusal:
+            engine.teacher.check(Options(**options))
+        assert refusal.value.field == f"options.{next(iter(options))}"
+
+
+def test_a_test_can_be_answered_a_word_at_a_time():
+    engine = engine_for(animals())
+    assert [word.id for word in choice_after(engine, answers(perro=True)).action.questions] == [
+        "gato"
+    ]
+    assert choice_after(engine, answers(perro=True), answers(gato="cat")).action.cause == "mastered"
+    apart = answers(perro=True), WordTaught("gato", "sofa"), answers(gato=True)
+    assert choice_after(engine, *apart).action.kind == "test"
+
+
+def test_missed_words_goes_back_to_just_those():
+    actions = lesson(world(teacher={"name": "missed-words"}), knows=lambda word: word > "w2")
+    first, second = [n for n, action in enumerate(actions) if isinstance(action, Test)][:2]
+    assert [action.word.id for action in actions[:11]] == [f"w{n % 10}" for n in range(11)]
+    assert {action.word.id for action in actions[first + 1 : second]} == {"w0", "w1", "w2"}
+
+
+@pytest.mark.parametrize("teacher", ["policy-gradient", "random-word"])
+def test_the_selection_probability_is_how_often_the_action_is_drawn(teacher):
+    engine = engine_for(animals(teacher={"name": teacher}))
+    state = replay(engine.model, "s", ())
+    dice = (Dice(str(n), 0) for n in range(1500))
+    choices = [engine.teacher.decide(state.belief, state.progress, Options(), one) for one in dice]
+    for (_, chance), times in Counter((c.action, c.selection_probability) for c in choices).items():
+        assert times / 1500 == pytest.approx(chance, abs=0.04)
+
+
+def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
+    values = world(words=500, concepts=520, images=2000)
+    tests = [action for action in lesson(values, knows=lambda _: True) if isinstance(action, Test)]
+    assert [len(test.questions) for test in tests] == [10] * 50
+    assert len({word.id for test in tests for word in test.questions}) == 500
+    *taught, _, _ = lesson(values, knows=lambda _: True, goal=["w123"])
+    assert {action.word.id for action in taught} == {f"w{n}" for n in range(120, 130)}
+
+
+@pytest.mark.parametrize("teacher", MACROS)
+def test_training_sees_the_same_lessons_as_serving(teacher):
+    engine = engine_for(world(teacher={"name": teacher}))
+    served = scores(engine.kind.scenario(engine.course, engine.bundle, {}, None), teacher, 100, 0)
+    in_step = training.trial(measure.setting_of(engine), teacher, 600, Dice("", 0))
+    assert served.mean() == pytest.approx(in_step.mean(), abs=3 * in_step.std() / 10)
+
+
+def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines():
+    """The benchmark holds them to the margins; this has too few learners for that."""
+    setting = measure.setting_of(engine_for(world(1000)))
+    for name in BASELINES:
+        setting = setting._replace(
+            parameters=training.tune_baseline(setting, name, Dice("tune", 0))
+        )
+    seconds = {
+        name: training.trial(setting, name, 2000, Dice("score", 0)).mean() for name in MACROS
+    }
+    for name in ("greedy", "policy-gradient"):
+        assert seconds[name] < min(0.88 * seconds["random-word"], 0.98 * seconds["missed-words"])
+
+
+def test_tuning_suits_a_baseline_to_the_course():
+    quick, slow = (
+        engine_for(world(strength=ends, teacher={"name": "missed-words"})).model.parameters.tuning
+        for ends in ([0.9, 1], [0.1, 0.2])
+    )
+    assert quick.missed_words.first < Schedule(first=5, later=2).first < slow.missed_words.first
+
+
+def test_reinforce_improves_a_poor_controller():
+    setting = measure.setting_of(engine_for(world()))
+    hasty = np.add(UNTRAINED, np.eye(11)[-1] * 15)
+    setting = setting._replace(
+        parameters=setting.parameters.with_setting("policy-gradient", tuple(hasty))
+    )
+    trained = setting._replace(
+        parameters=training.tune(setting, "policy-gradient", 10, Dice("", 0))
+    )
+    before, after = (
+        training.trial(s, "policy-gradient", 300, Dice("new", 0)) for s in (setting, trained)
+    )
+    assert after.mean() < 0.92 * before.mean()
+
+
+def test_the_filter_predicts_test_scores_better_than_bkt():
+    filter_, bkt = measure.correlations(seed=1000, learners=150)
+    assert filter_ > bkt + 0.03

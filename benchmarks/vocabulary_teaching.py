@@ -24,7 +24,7 @@ from tutelage.word_tracing import WordTracer
 
 _WORLDS = range(1000, 1005)  # the shipped settings come from worlds before these
 _LEARNERS = 2000
-_SERVED_LEARNERS = 400
+_FEWER = 400
 _BKT_LEARNERS = 40
 
 
@@ -32,12 +32,14 @@ def setting_of(engine: Engine) -> Setting:
     return Setting(engine.model.syllabus.world(0), engine.model.parameters, 3600.0)
 
 
-def in_step(setting: Setting, teacher: str, seed: int, **traits: float) -> tuple[Floats, float]:
+def in_step(
+    setting: Setting, teacher: str, seed: int, learners: int = _LEARNERS, **traits: float
+) -> tuple[Floats, float]:
     """Seconds to pass, and the share of moves that were asks."""
     world, parameters, _ = setting
     rng, kinds = Dice(f"scoring {seed}", 0).generator("pupils"), Counter[int]()
     pupils = Pupils(
-        world, parameters, PupilTraits(**traits), abilities(parameters, _LEARNERS, rng), rng
+        world, parameters, PupilTraits(**traits), abilities(parameters, learners, rng), rng
     )
 
     def watch(*seen: np.ndarray) -> None:
@@ -64,26 +66,29 @@ def _teachers() -> None:
         settings = [s._replace(parameters=p) for s, p in zip(settings, tuned, strict=True)]
     rows = []
     for learners, traits in (
-        ("as assumed", {}),
+        (f"{_LEARNERS:,} a world, as assumed", {}),
         ("slow: pace 0.6", {"pace": 0.6}),
-        ("forgetful: half_life 300", {"half_life": 300}),
+        ("forgetful: half_life 600", {"half_life": 600}),
         ("overconfidence 3", {"overconfidence": 3}),
     ):
         found = {
-            name: np.concatenate([in_step(s, name, n, **traits)[0] for n, s in enumerate(settings)])
+            name: np.concatenate(
+                [
+                    in_step(s, name, n, _FEWER if traits else _LEARNERS, **traits)[0]
+                    for n, s in enumerate(settings)
+                ]
+            )
             for name in MACROS
         }
         rows.append(_row(learners, found))
     scenarios = [e.kind.scenario(e.course, e.bundle, {}, None) for e in engines]
     served = {
-        name: np.concatenate(
-            [scores(s, name, _SERVED_LEARNERS, n) for n, s in enumerate(scenarios)]
-        )
+        name: np.concatenate([scores(s, name, _FEWER, n) for n, s in enumerate(scenarios)])
         for name in MACROS
     }
-    rows.append(_row(f"as assumed, {_SERVED_LEARNERS} a world by the serving code", served))
+    rows.append(_row("as assumed, by the serving code", served))
     show(
-        f"Seconds to pass, and % sooner than each baseline: 5 worlds of {_LEARNERS:,} learners",
+        f"Seconds to pass, and % sooner than each baseline: 5 worlds of {_FEWER} learners",
         ("learners", *MACROS, "greedy is sooner by", "policy-gradient is sooner by"),
         rows,
     )

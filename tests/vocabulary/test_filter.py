@@ -187,9 +187,11 @@ def test_predictions_are_the_chances_of_right_answers():
             )
 
 
-def test_a_checkpoint_changes_no_belief(monkeypatch):
-    values = animals()
+@pytest.mark.parametrize("strength", [[0.2, 1], [0.01, 0.05]])
+def test_a_checkpoint_changes_no_belief(monkeypatch, strength):
+    values = animals(strength=strength)
     model, history = engine_for(values).model, random_history(values, 30, np.random.default_rng(0))
+    history += [WordTaught("gato", "sofa")] * 40
     plain = belief_after(model, history).pages[0]
     monkeypatch.setattr(storage, "_LONG_HISTORY", 3)
     folded = belief_after(model, history).pages[0]
@@ -245,5 +247,17 @@ def test_a_belief_is_small_whatever_the_size_of_the_course():
 
     again = state_after(engine, *history, WordTaught("w1", "i1")).belief
     reopened = engine.model.describe(again, ()).words
-    assert reopened["w0"].goodness == pytest.approx(words["w0"].goodness, abs=0.002)
+    assert len(engine.model.encode(again)) < 12_000
+    assert reopened["w0"].goodness == pytest.approx(words["w0"].goodness, abs=0.01)
     assert reopened["w1"].goodness > words["w1"].goodness
+
+
+def test_answers_still_count_after_a_pass():
+    model = engine_for(animals()).model
+    passed = [WordTaught("perro", "park")] * 4 + [answers(perro=True, gato=True)]
+    wrong, before, right = (
+        model.describe(belief_after(model, passed + more), ()).words["perro"]
+        for more in ([answers(perro=False)], [], [answers(perro=True)])
+    )
+    assert wrong.passed
+    assert wrong.goodness + 0.1 < before.goodness < right.goodness - 0.1

@@ -15,6 +15,7 @@ from tests.support.processes import run, run_json
 from tests.support.vocabulary import animals, answers, world
 from tutelage import (
     Client,
+    Comparison,
     Event,
     ExampleShown,
     InvalidArgument,
@@ -24,11 +25,14 @@ from tutelage import (
     WordAsked,
     WordTaught,
 )
+from tutelage.core.courses import RefitSettings
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
 from tutelage.core.replay import replay
 from tutelage.embedded import serve_all
+from tutelage.vocabulary import training
 from tutelage.vocabulary.parameters import UNTRAINED, Parameters
+from tutelage_fitter.promotion import verdict
 
 ROOT = Path(__file__).parents[2]
 PLANTED = {"absorption": [0.2, 0.6], "strength": [0.6, 1.0], "noise": 0.15}
@@ -120,6 +124,7 @@ def with_image(**concepts):
         (animals(words=[{"id": "pez", "means": "fish"}]), "words[0].means: there is no concept"),
         (animals(images=animals()["images"][:1]), "words[1]: no image shows 'cat'"),
         (animals(absorption=[0.9, 0.3]), "absorption: give the lowest value first"),
+        (animals(teacher={"budget": 40}), "teacher.budget: it does not fit one teach and one test"),
         (animals(costs={"teach": 0}), "costs.teach: Input should be greater"),
         (animals(teacher={"name": "random"}), "choose from greedy, policy-gradient"),
         (
@@ -140,7 +145,9 @@ def test_editing_a_course_keeps_its_lessons_and_so_its_passes(client):
     client.record(course, "ada", answers(w4=True, w5=True, w6=True, w7=True))
     values["words"] = [{"id": "new", "means": "c0"}, *values["words"][1:]]
     values["images"] = [*values["images"][1:], {"id": "plain", "concepts": {"c0": 1}}]
-    client.apply_course(values)
+    assert client.apply_course(values).warnings == (
+        "passes will be judged afresh in the lessons '1'",
+    )
     words = client.get_learner(course, "ada").words
     assert {name for name, word in words.items() if word.passed} == {"w4", "w5", "w6", "w7"}
     assert [words[name].lesson for name in ("w1", "w4", "w8", "new")] == ["1", "2", "3", "4"]
@@ -178,16 +185,42 @@ def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
     assert client.next_action(course, "new").kind == "teach"
 
 
-@pytest.mark.parametrize(("test_bias", "wins"), [(20, True), (0, False)])
-def test_a_retrained_controller_replaces_the_live_one_only_if_it_wins(test_bias, wins):
-    values = world(words=4, training_rounds=3, teacher={"name": "policy-gradient", "budget": 600})
-    engine = engine_for(values | {"refit": {"margin": 2 if wins else 50}})
-    weights = (*UNTRAINED[:-1], UNTRAINED[-1] + test_bias)
-    bundle = replace(engine.bundle, model=with_controller(values, weights))
+@pytest.mark.parametrize("wins", [True, False])
+def test_a_retrained_controller_replaces_the_live_one_only_if_it_wins(monkeypatch, wins):
+    values = world(words=4, teacher={"name": "policy-gradient", "budget": 900})
+    hasty = (*UNTRAINED[:-1], UNTRAINED[-1] + 30)
+    incumbent, challenger = (hasty, UNTRAINED) if wins else (UNTRAINED, hasty)
+    monkeypatch.setattr(training, "train_controller", lambda *_: challenger)
+    engine = engine_for(values)
+    bundle = replace(engine.bundle, model=with_controller(values, incumbent))
     fitter = engine.kind.fitter(engine.course, "particles", bundle)
-    fit = fitter.fit(fitter.collect([]), 0, ignore_progress)
-    assert (Parameters.from_model(fit.model).tuning.policy_gradient != weights) == wins
+    untaught = [[Event("e", answers(w0=True, w1=False))]] * 200  # which says nothing of learning
+    fit = fitter.fit(fitter.collect(untaught), 0, ignore_progress)
+    fitted = Parameters.from_model(fit.model)
+    assert fitted.tuning.policy_gradient == UNTRAINED
     assert bool(fit.merits) == wins
+    assert (fitted.absorption, fitted.noise) == ((0.3, 1), 0.05)
+
+
+@pytest.mark.parametrize(
+    ("log_loss", "merits", "promoted"),
+    [(0.5, [], False), (0.501, ["quicker"], True), (0.52, ["quicker"], False)],
+)
+def test_merits_promote_only_what_predicts_about_as_well(log_loss, merits, promoted):
+    counts = {"learners": 9, "answers": 99, "changed_learners": 0, "standard_error": 0.03}
+    scores = Comparison(baseline_id="live", baseline_log_loss=0.5, log_loss=log_loss, **counts)
+    assert verdict(RefitSettings(margin=5), scores, merits)[0] == promoted
+
+
+def test_a_fitted_cost_does_not_use_up_a_learners_budget(client):
+    values = animals(teacher={"budget": 200})
+    course = live(client, values)
+    client.record_batch(
+        course, [("ada", Event(str(n), WordTaught("gato", "sofa"))) for n in range(9)]
+    )
+    dear = engine_for(animals(costs={"teach": 40})).bundle.model
+    client.promote_release(course, client.publish_release(course, dear).id)
+    assert client.next_action(course, "ada").kind == "teach"
 
 
 def test_the_command_line_takes_a_learner_through_a_course(client, address):

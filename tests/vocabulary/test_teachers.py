@@ -11,6 +11,7 @@ from tutelage import Ask, Event, InvalidArgument, Options, Teach, Test, WordTaug
 from tutelage.core.randomness import Dice
 from tutelage.core.replay import fold, replay
 from tutelage.core.simulation import scores
+from tutelage.registry import first_release, parse_course
 from tutelage.vocabulary import training
 from tutelage.vocabulary.macro import BASELINES, MACROS
 from tutelage.vocabulary.parameters import UNTRAINED, Schedule
@@ -94,6 +95,8 @@ def test_a_test_can_be_answered_a_word_at_a_time():
         "gato"
     ]
     assert choice_after(engine, answers(perro=True), answers(gato="cat")).action.cause == "mastered"
+    twice = answers(perro=False), answers(gato=True), answers(gato=True), answers(perro=True)
+    assert choice_after(engine, *twice).action.cause == "mastered"
     apart = answers(perro=True), WordTaught("gato", "sofa"), answers(gato=True)
     assert choice_after(engine, *apart).action.kind == "test"
 
@@ -132,18 +135,40 @@ def test_training_sees_the_same_lessons_as_serving(teacher):
     assert served.mean() == pytest.approx(in_step.mean(), abs=3 * in_step.std() / 10)
 
 
-def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines():
-    """The benchmark holds them to the margins; this has too few learners for that."""
-    setting = measure.setting_of(engine_for(world(1000)))
+def tuned(**settings):
+    setting = measure.setting_of(engine_for(world(1000, **settings)))
     for name in BASELINES:
         setting = setting._replace(
             parameters=training.tune_baseline(setting, name, Dice("tune", 0))
         )
-    seconds = {
-        name: training.trial(setting, name, 2000, Dice("score", 0)).mean() for name in MACROS
-    }
+    return setting
+
+
+def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines():
+    """On one world, so with margins two standard errors short of those that five worlds show."""
+    setting = tuned()
+    seconds = {name: measure.in_step(setting, name, 0, 2000)[0].mean() for name in MACROS}
     for name in ("greedy", "policy-gradient"):
-        assert seconds[name] < min(0.88 * seconds["random-word"], 0.98 * seconds["missed-words"])
+        assert seconds[name] < min(0.87 * seconds["random-word"], 0.97 * seconds["missed-words"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "traits"), [({}, {"pace": 0.6}), ({"costs": {"test": 5}}, {})]
+)
+def test_the_default_is_no_worse_than_a_baseline_for_slow_learners_or_cheap_tests(settings, traits):
+    setting = tuned(**settings)
+    seconds = {
+        n: measure.in_step(setting, n, 0, 400, **traits)[0].mean() for n in ("greedy", *BASELINES)
+    }
+    assert min(seconds, key=seconds.get) == "greedy"
+
+
+def test_when_no_teach_helps_any_more_greedy_tests_and_goes_back_to_what_was_missed():
+    values = animals(teacher={"budget": 2000})
+    values["images"] = [{"id": "both", "concepts": {"dog": 0.5, "cat": 0.5}}]
+    assert "fits all of their images as well" in first_release(parse_course(values)).warnings[0]
+    assert [action.kind for action in lesson(values)[-4:-1]] == ["teach", "teach", "test"]
+    assert {action.word.id for action in lesson(values)[-4:-2]} == {"perro", "gato"}
 
 
 def test_tuning_suits_a_baseline_to_the_course():

@@ -15,6 +15,9 @@ from tutelage.registry import Engine
 
 MIN_HELD_OUT_LEARNERS = 3
 
+_ROUNDING = 1e-6
+_TOLERATED_LOSS = 0.002  # in log loss, for a candidate with other merits
+
 
 def is_held_out(learner_id: str) -> bool:
     """Whether a learner is in the fifth that no refit ever trains on."""
@@ -69,15 +72,15 @@ def verdict(
 ) -> tuple[bool, str]:
     """Whether the candidate should go live, and why. With `merits`, no worse will do."""
     gain = scores.baseline_log_loss - scores.log_loss
-    needed = settings.margin * scores.standard_error
+    needed = max(settings.margin * scores.standard_error, _ROUNDING)
     figures = (
         f"log loss {scores.log_loss:.4f} against the live release's {scores.baseline_log_loss:.4f} "
         f"on {scores.learners:,} held-out learners"
     )
     if gain > needed:
         return True, f"better: {figures}"
-    if merits and gain >= -needed:
-        return True, f"better: {'; '.join(merits)}; and not clearly worse in {figures}"
+    if merits and gain >= -_TOLERATED_LOSS:
+        return True, f"better: {'; '.join(merits)}; and about as good at predicting: {figures}"
     if gain < 0:
         return False, f"worse: {figures}"
     return False, f"not clearly better: {figures}, a gain of {gain:.2g}, short of {needed:.2g}"

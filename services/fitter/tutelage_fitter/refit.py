@@ -43,7 +43,8 @@ def _challenge_live_release(
     outcome = partial(RefitOutcome, events=snapshot.events)
     if earlier and earlier.refit_id == refit.id and earlier.comparison:
         # An earlier attempt promoted its release, and died before it could say so.
-        _, reason = verdict(settings, earlier.comparison, ["an earlier attempt found it so"])
+        by_log_loss, reason = verdict(settings, earlier.comparison)
+        reason = reason if by_log_loss else "better: it teaches or prices actions better"
         return outcome(
             reason=reason, promoted=True, release_id=release.id, comparison=earlier.comparison
         )

@@ -37,6 +37,8 @@ def record(
 ) -> None:
     """Record one answer, or something that was shown."""
     what: dict[str, Any] = {"item": item, "score": score, "viewed": viewed}
+    if (attempt, hints) != (1, 0) and (image or test or choice is not None):
+        raise InvalidArgument("--attempt and --hints go only with a plain --score")
     if image or negative:
         if test or viewed or score is not None:
             raise InvalidArgument("--image goes with none of --score, --viewed and --test")

@@ -5,6 +5,8 @@ each teach and particle, and turned into numbers only once it is long. Only less
 keep their particles. Any other word keeps its goodness alone.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,19 +15,30 @@ from tutelage.core.arrays import Flags, Indices, Singles, normalise
 from tutelage.vocabulary.particles import Grid
 from tutelage.vocabulary.world import World
 
-RECORD = np.dtype(
-    [("seconds", "<f4"), ("taught", "<u4"), ("asked", "<u4"), ("right", "<u4"), ("passed", "?")]
-)
-"""A lesson's progress. `taught` counts teaches since its last test. `asked` and `right` have a bit
-for each word of that test."""
 
+class Record(NamedTuple):
+    """A lesson's progress.
+
+    Attributes:
+        taught: Teaches since its last test.
+        asked: A bit for each word that was answered in that test, as `right` has for those so.
+    """
+
+    seconds: float
+    taught: int
+    asked: int
+    right: int
+    passed: bool
+
+
+RECORD = np.dtype(list(zip(Record._fields, ("<f8", "<u4", "<u4", "<u4", "?"), strict=True)))
 HALF = np.dtype("<f2")
 SINGLE = np.dtype("<f4")
 
 _LONG_HISTORY = 64
 _WEIGHT_STEPS = 32  # to a unit of log weight, so one byte spans a ratio of about 3,000
 _WEIGHTS = np.exp(-np.arange(256, dtype=np.float32) / _WEIGHT_STEPS)
-_LEAST_SUM = -60.0  # below the best concept; it keeps half precision fine enough
+_LEAST_LOG_BELIEF = -30.0  # below the best concept; it keeps half precision fine enough
 
 
 class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -44,11 +57,13 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @classmethod
     def knowing(cls, goodness: float, meaning: int, world: World, grid: Grid) -> "Trace":
-        """Particles that all have this goodness, and no favourite among the other concepts."""
-        sums = np.zeros((len(world.columns), len(grid.strength)))
-        goodness = min(max(goodness, 1e-3), 1 - 1e-3)
-        sums[meaning] = np.log((len(sums) - 1) * goodness / (1 - goodness)) / grid.strength
-        return cls(checkpoint=sums.astype(HALF).tobytes())
+        """Half the particles know the word and half do not, weighted so as to have this goodness."""
+        guess = 1 / len(world.columns)
+        share = min(max((goodness - guess) / (1 - guess), 0.01), 0.99)
+        knows = np.arange(len(grid.strength)) % 2 == 0
+        within = np.where(knows, share, 1 - share).astype(np.float32).reshape(grid.shape)
+        trace = cls((world.revelation(meaning),), np.packbits(knows).tobytes())
+        return trace.reweighed(within, np.arange(len(knows)))
 
     def _bits(self, size: int) -> np.ndarray:
         rows = np.frombuffer(self.absorbed, np.uint8).reshape(len(self.showings), -(-size // 8))
@@ -76,7 +91,7 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
         if len(longer.showings) < _LONG_HISTORY:
             return longer
         sums = longer.sums(world, grid)
-        checkpoint = np.maximum(sums - sums.max(0), _LEAST_SUM).astype(HALF)
+        checkpoint = np.maximum(sums - sums.max(0), _LEAST_LOG_BELIEF / grid.strength).astype(HALF)
         return Trace(weights=self.weights, checkpoint=checkpoint.tobytes())
 
     def reweighed(self, within: Singles, parents: Indices) -> "Trace":
@@ -106,7 +121,7 @@ class Belief(Struct, frozen=True, array_like=True):
 
     Attributes:
         log_cells: The log weight of each cell, which all lessons share.
-        records: A `RECORD` for each lesson.
+        records: A `Record` for each lesson.
         pages: By lesson, the latest used last.
         goodness: For each of the course's words, as it was when its page was closed, or else 0.
     """
@@ -123,3 +138,7 @@ class Belief(Struct, frozen=True, array_like=True):
     @property
     def progress(self) -> np.ndarray:
         return np.frombuffer(self.records, RECORD)
+
+    def with_page(self, lesson: int, page: Page) -> "Belief":
+        others = {number: other for number, other in self.pages.items() if number != lesson}
+        return replace(self, pages=others | {lesson: page})

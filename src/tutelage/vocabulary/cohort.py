@@ -18,6 +18,7 @@ from tutelage.vocabulary.pupils import Pupils
 from tutelage.vocabulary.world import World
 
 _PARTICLES = 8  # half of serving's, which teaches about as well and takes half the time
+_MAX_MOVES = 80  # for each word, so that no course can make tuning endless
 
 Watcher = Callable[[Indices, Situation, Floats, Indices], None]
 """Told at each step who moved, their situation, the chances of each move, and the move made."""
@@ -47,13 +48,15 @@ def teach_all(
     seconds = np.full(size, budget, float)
     images = image_chances(world, macro.focus or 0.0)
     who = np.arange(size)
-    while len(who := who[time_left(pupils.seconds[who], budget, parameters)[0]]):
+    for _ in range(_MAX_MOVES * words):
+        can_test, can_teach = time_left(pupils.seconds[who], budget, parameters.costs)
+        going = can_test & (can_teach | ~tested[who] | (taught[who] > 0))
+        if not len(who := who[going]):
+            break
         seen = (beliefs.outlook[who], beliefs.cells(who)) if beliefs else (_NOTHING, _NOTHING)
         now = Situation(*seen, taught[who], tested[who], missed[who])
         chances = macro.chances(now)
-        chances[~time_left(pupils.seconds[who], budget, parameters)[1]] = (
-            np.arange(2 * words + 1) == 2 * words
-        )
+        chances[~can_teach[going]] = np.arange(2 * words + 1) == 2 * words
         moves = draw(chances, rng)
         if watch:
             watch(who, now, chances, moves)

@@ -1,6 +1,6 @@
 """The course file of a vocabulary course."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import count
 from typing import Annotated
 
@@ -29,6 +29,9 @@ MAX_BUDGET = 86_400
 
 FLOOR = 0.01
 """The least likelihood that an image gives any concept, so that no picture rules one out."""
+
+CLEAR = 0.0101
+"""The least share that counts as showing a concept."""
 
 
 def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
@@ -93,16 +96,22 @@ def check_structure(course: VocabularyCourse) -> None:
     ):
         check_size(entries, key, limit)
         check_unique(entries, key)
+    if course.teacher.budget < course.costs.teach + course.costs.test:
+        raise CourseError("it does not fit one teach and one test", "teacher", "budget")
     concepts = set(course.concepts)
     if len(concepts) < len(course.concepts):
         raise CourseError("a concept is named twice", "concepts")
     if len(concepts) < 2:
         raise CourseError("there must be at least two concepts to tell apart", "concepts")
+    _check_words(course, concepts)
+
+
+def _check_words(course: VocabularyCourse, concepts: set[str]) -> None:
     pictured: set[str] = set()
     for position, image in enumerate(course.images):
         if not image.retired:
             _check_image(image, concepts, "images", position, "concepts")
-            pictured.update(name for name, share in image.concepts.items() if is_shown(share))
+            pictured.update(name for name, share in image.concepts.items() if share >= CLEAR)
     words = {position: word for position, word in enumerate(course.words) if not word.retired}
     if not words:
         raise CourseError("every word is retired", "words")
@@ -119,10 +128,6 @@ def check_structure(course: VocabularyCourse) -> None:
             )
 
 
-def is_shown(share: float) -> bool:
-    return share > FLOOR + 1e-9
-
-
 def _check_image(image: Image, concepts: set[str], *location: str | int) -> None:
     for name in image.concepts:
         if name not in concepts:
@@ -133,7 +138,7 @@ def _check_image(image: Image, concepts: set[str], *location: str | int) -> None
 
 
 def with_lessons(course: VocabularyCourse, old: VocabularyCourse) -> VocabularyCourse:
-    """Give every word a lesson. One that had a lesson keeps it, so edits do not undo passes."""
+    """Give every word a lesson. One that had a lesson keeps it, so others' edits spare it."""
     same_size = old.lesson_size == course.lesson_size
     earlier = {word.id: word.lesson for word in old.words if same_size or word.retired}
     lessons = {word.id: word.lesson or earlier.get(word.id) for word in course.words}
@@ -150,3 +155,17 @@ def with_lessons(course: VocabularyCourse, old: VocabularyCourse) -> VocabularyC
         limit = f"the limit is {MAX_LESSON_WORDS}"
         raise CourseError(f"the lesson {quote(name)} has {size:,} words; {limit}", "words")
     return course.model_copy(update={"words": words})
+
+
+def regraded_lessons(old: VocabularyCourse, new: VocabularyCourse) -> list[str]:
+    """The lessons whose logged tests may now have another result."""
+
+    def terms(course: VocabularyCourse) -> dict[str, set[object]]:
+        found: dict[str, set[object]] = defaultdict(lambda: {course.pass_mark})
+        for word in course.words:
+            if word.lesson and not word.retired:
+                found[word.lesson].add((word.id, word.means))
+        return found
+
+    after = terms(new)
+    return [name for name, was in terms(old).items() if after.get(name, was) != was]

@@ -21,6 +21,7 @@ from tutelage.vocabulary.world import Syllabus
 _ACTIONS = {Taught: "teach", Chosen: "ask", Named: "test"}
 _MAX_LEARNERS = 1000  # whose answers are modelled
 _MAX_OBSERVATIONS = 500  # of each
+_MIN_ANSWERS = 200
 _MIN_DURATIONS = 20
 _BREAK = 10  # times the median: anything longer is taken for a break, and left out
 _NOTABLE = 0.1  # the change in a cost that is worth a release
@@ -55,7 +56,8 @@ class VocabularyFitter:
                     size = len(self._syllabus.lessons[found[0].lesson])
                     share = len(found) / size if isinstance(found[0], Named) else 1
                     data.durations[_ACTIONS[type(found[0])]].append(event.duration / share)
-            if not all(isinstance(seen, Taught) for seen in log):  # a reservoir keeps a fair sample
+            log = _after_teaching(log)
+            if _answers(log):  # a reservoir keeps a fair sample
                 place = learners if learners < _MAX_LEARNERS else rng.integers(learners + 1)
                 if place < _MAX_LEARNERS:
                     data.logs[place : place + 1] = [log]
@@ -66,21 +68,20 @@ class VocabularyFitter:
         dice = Dice(f"refit {seed}", 0)
         costs, merits, warnings = self._costs(data.durations)
         changes: dict[str, object] = {"costs": costs}
-        if data.logs:
+        if (answers := sum(map(_answers, data.logs))) >= _MIN_ANSWERS:
             rng = dice.generator("population")
-            found = population.estimate(
-                self._syllabus, data.logs, rng, lambda done: report(done / 4)
-            )
-            answers = sum(not isinstance(seen, Taught) for log in data.logs for seen in log)
+            found = population.estimate(self._syllabus, data.logs, rng, _part(report, 0))
             changes |= found._asdict() | {"answers": answers}
+        else:
+            warnings.append("too few answers follow a teach, so the learners' ranges are kept")
         setting = Setting(
             self._syllabus.typical_world(),
             self._live.model_copy(update=changes),
             self._teacher.budget,
         )
         for number, name in enumerate(MACROS):
-            report((1 + number) / 5)
-            challenger = training.tune(setting, name, self._syllabus.course.training_rounds, dice)
+            rounds = self._syllabus.course.training_rounds
+            challenger = training.tune(setting, name, rounds, dice, _part(report, 1 + number))
             if win := self._contest(setting, challenger, name, Dice(dice.seed, 1)):
                 setting = setting._replace(parameters=challenger)
                 merits += [win] if name == self._teacher.name else []
@@ -92,7 +93,8 @@ class VocabularyFitter:
         for action, live in self._live.costs:
             seconds = np.array(durations.get(action, ()))
             if len(seconds) < _MIN_DURATIONS:
-                unknown.append(f"too few {action} events have a duration, so that cost is kept")
+                if action != "ask":  # which no teacher need ever choose
+                    unknown.append(f"too few {action} events have a duration, so that cost is kept")
                 continue
             seconds = seconds[seconds <= _BREAK * np.median(seconds)]
             costs[action] = cost = round(float(seconds.mean().clip(0.1, 3600)), 2)
@@ -115,3 +117,22 @@ class VocabularyFitter:
         if -result.difference <= self._margin * result.difference_stderr:
             return None
         return f"{name} passes simulated learners in {result.mean:.0f} s, not {old.mean():.0f}"
+
+
+def _after_teaching(log: list[Observation]) -> list[Observation]:
+    """Without answers on words not yet taught, which do not show how they are learnt."""
+    taught, kept = set(), []
+    for seen in log:
+        if isinstance(seen, Taught):
+            taught.add(seen[:2])
+        if seen[:2] in taught:
+            kept.append(seen)
+    return kept
+
+
+def _answers(log: list[Observation]) -> int:
+    return sum(not isinstance(seen, Taught) for seen in log)
+
+
+def _part(report: Report, stage: int) -> Report:
+    return lambda done: report((stage + done) / (1 + len(MACROS)))

@@ -15,6 +15,7 @@ from tutelage.vocabulary.course import (
     TeacherSettings,
     VocabularyCourse,
     check_structure,
+    regraded_lessons,
     with_lessons,
 )
 from tutelage.vocabulary.fitting import VocabularyFitter
@@ -54,21 +55,19 @@ class VocabularyKind:
         syllabus = Syllabus(course)
         before = Parameters.from_model(live.model) if live else Parameters.declared(course)
         after = before.revised(old, course)
-        if (name := course.teacher.name) in BASELINES and (
-            live is None or old.teacher.name != name
-        ):
+        name = course.teacher.name
+        if name in BASELINES and (live is None or old.teacher.name != name or after != before):
             setting = Setting(syllabus.typical_world(), after, course.teacher.budget)
             after = tune_baseline(setting, name, Dice("tuning", 0))
 
         warnings = []
-        if not after.answers and after != Parameters.declared(course).model_copy(
-            update={"tuning": after.tuning}
-        ):
+        declared = Parameters.declared(course).model_copy(update={"tuning": after.tuning})
+        if not after.answers and after != declared.model_copy(update={"costs": after.costs}):
             warnings.append(f"{OVERRIDDEN} parameters")
         if vague := syllabus.vague_words():
-            warnings.append(
-                f"no image sets their concept apart from another, for {first_few(vague)}"
-            )
+            warnings.append(f"another concept fits all of their images as well: {first_few(vague)}")
+        if live and (changed := regraded_lessons(old, course)):
+            warnings.append(f"passes will be judged afresh in the lessons {first_few(changed)}")
         return Revision.of(live, old, course, after.to_model(), after != before, warnings)
 
     def faults(self, course: VocabularyCourse, model: Model) -> list[str]:

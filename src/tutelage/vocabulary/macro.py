@@ -12,15 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
+from tutelage.vocabulary.course import Costs
 from tutelage.vocabulary.micro import BY_CELL, GAIN, GOODNESS, UNCERTAINTY
 from tutelage.vocabulary.parameters import Parameters, Schedule
 from tutelage.vocabulary.particles import naming_chance
 from tutelage.vocabulary.world import World
 
-# In teaches for each word. Tests sooner than this cost slow learners dear, and a belief that
-# never gets confident must still be put to the test.
+# In teaches for each word. Tests sooner than this cost slow learners dear, unless they are cheap,
+# and a belief that never gets confident must still be put to the test.
 _LEAST_GAP, _MOST_GAP = 0.8, 20
 _AFTER_A_FAILURE = 0.7  # of the threshold: a learner who has failed is slower to get confident
+_PRICE_POWER = 0.6  # how the threshold's odds follow the price of a test
+_NO_GAIN = 0.003
 
 
 class Situation(NamedTuple):
@@ -52,10 +55,17 @@ class Macro:
         self._world = world
         self._words = len(world.words)
         self._parameters = parameters
+        self._price = parameters.costs.test / parameters.costs.teach / self._words
+        self._gap = _LEAST_GAP * self._words * min(self._price, 1)
         self._moves = np.eye(2 * self._words + 1)
 
     def chances(self, now: Situation) -> Floats:
         raise NotImplementedError
+
+    def _next_missed(self, now: Situation) -> Indices:
+        counts = now.missed.cumsum(-1)
+        result: Indices = (counts > (now.taught % counts[..., -1])[..., None]).argmax(-1)
+        return result
 
     def _test_or(self, due: Flags, word: Indices) -> Floats:
         result: Floats = self._moves[np.where(due, -1, word)]
@@ -69,7 +79,8 @@ class Greedy(Macro):
         super().__init__(world, parameters)
         # Relative to a learner who knew every word, so that noise cannot bar tests.
         perfect = self.pass_chance(np.ones((self._words, 1), np.float32), np.ones(1, np.float32))
-        self._threshold = parameters.tuning.greedy * perfect
+        odds = parameters.tuning.greedy * self._price**_PRICE_POWER
+        self._threshold = perfect * odds / (odds + 1 - parameters.tuning.greedy)
 
     def pass_chance(self, goodness: Singles, cells: Singles) -> Floats:
         """P(enough right answers), from each word's goodness in each cell."""
@@ -81,10 +92,12 @@ class Greedy(Macro):
     def chances(self, now: Situation) -> Floats:
         threshold = self._threshold * np.where(now.tested, _AFTER_A_FAILURE, 1)
         likely = self.pass_chance(now.outlook[..., BY_CELL], now.cells) >= threshold
-        due = (likely & (now.taught >= _LEAST_GAP * self._words)) | (
-            now.taught >= _MOST_GAP * self._words
-        )
-        return self._test_or(due, now.outlook[..., GAIN].argmax(-1))
+        # If no teach seems to help and the learner still fails, go by the test and not the belief.
+        gains = now.outlook[..., GAIN]
+        stalled = gains.max(-1) < _NO_GAIN
+        due = (likely | stalled) & (now.taught >= self._gap)
+        word = np.where(stalled, self._next_missed(now), gains.argmax(-1))
+        return self._test_or(due | (now.taught >= _MOST_GAP * self._words), word)
 
 
 @cache
@@ -121,7 +134,7 @@ class PolicyGradient(Macro):
 
     def chances(self, now: Situation) -> Floats:
         scores = self.features(now) @ self._weights
-        scores[..., -1] -= np.where(now.taught < _LEAST_GAP * self._words, np.inf, 0)
+        scores[..., -1] -= np.where(now.taught < self._gap, np.inf, 0)
         scores[..., :-1] -= np.where(now.taught < _MOST_GAP * self._words, 0, np.inf)[..., None]
         if len(self._world.images) < 2:
             scores[..., self._words : -1] = -np.inf
@@ -159,15 +172,12 @@ class MissedWords(_Baseline):
         super().__init__(world, parameters, parameters.tuning.missed_words)
 
     def chances(self, now: Situation) -> Floats:
-        counts = now.missed.cumsum(-1)
-        turn = now.taught % counts[..., -1]
-        return self._test_or(self._due(now, counts[..., -1]), (counts > turn[..., None]).argmax(-1))
+        return self._test_or(self._due(now, now.missed.sum(-1)), self._next_missed(now))
 
 
-def time_left(seconds: Floats, budget: float, parameters: Parameters) -> tuple[Flags, Flags]:
+def time_left(seconds: Floats, budget: float, costs: Costs) -> tuple[Flags, Flags]:
     """Whether a test still fits a lesson's budget, and whether anything else would before it."""
-    costs = parameters.costs
-    spare = budget * (1 + 1e-4) - costs.test - seconds  # a stored sum of seconds is rounded
+    spare = budget + 1e-6 - costs.test - seconds
     return spare >= 0, spare >= max(costs.teach, costs.ask)
 
 

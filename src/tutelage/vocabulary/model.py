@@ -6,13 +6,14 @@ from itertools import groupby
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from tutelage.core.arrays import Singles
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import Standing, WordState
 from tutelage.core.randomness import Dice
 from tutelage.vocabulary import observations, particles
-from tutelage.vocabulary.belief import HALF, RECORD, SINGLE, Belief, Page, Trace
+from tutelage.vocabulary.belief import HALF, RECORD, SINGLE, Belief, Page, Record, Trace
 from tutelage.vocabulary.micro import GOODNESS, Micro
 from tutelage.vocabulary.observations import Chosen, Named, Observation, Taught
 from tutelage.vocabulary.parameters import Parameters
@@ -69,7 +70,7 @@ class ParticleModel:
 
     def chance(self, belief: Belief, seen: Chosen | Named) -> float:
         """That of an answer."""
-        trace = self.page(belief, seen.lesson).traces[seen.slot]
+        trace = self._traces(belief, seen.lesson)[seen.slot]
         weights = particles.joint(belief.cells, trace.within(self.grid))
         return float(self._likelihood(seen, trace) @ weights)
 
@@ -99,79 +100,82 @@ class ParticleModel:
         self, belief: Belief, lesson: int, found: list[Observation], rng: np.random.Generator
     ) -> Belief:
         """The belief after a teach, an ask, or some answers to one lesson's test."""
-        world, page = self.syllabus.world(lesson), self.page(belief, lesson)
-        traces, log_cells = list(page.traces), belief.log_cells
-        pages = {number: other for number, other in belief.pages.items() if number != lesson}
-        if isinstance(seen := found[0], Taught):
-            absorbed = self.grid.absorbed(rng)
-            traces[seen.slot] = traces[seen.slot].taught(seen.showing, absorbed, world, self.grid)
-            outlook = page.outlook.copy()
-            outlook[seen.slot] = self.outlooks(
-                self.micro(lesson), traces, belief.cells, [seen.slot]
-            )
-            pages[lesson] = Page(tuple(traces), outlook.tobytes())
+        if isinstance(found[0], Taught):
+            belief = self._taught(belief, found[0], rng)
         else:
-            evidence = self._condition(traces, [s for s in found if not isinstance(s, Taught)], rng)
-            logs = evidence + log_cells
-            log_cells = tuple(np.maximum(logs - logs.max(), _LEAST_LOG_CELL).tolist())
-            cells = Belief(log_cells, b"", {}, b"").cells
-            everything = {number: other.traces for number, other in pages.items()} | {
-                lesson: tuple(traces)
-            }
-            pages = {number: self._page(number, own, cells) for number, own in everything.items()}
+            belief = self._answered(belief, [s for s in found if not isinstance(s, Taught)], rng)
+        records = belief.progress.copy()
+        records[lesson] = record = self._recorded(Record(*records[lesson].item()), found)
+        belief = replace(belief, records=records.tobytes())
+        if record.passed and record.asked.bit_count() == len(self.syllabus.lessons[lesson]):
+            return self._closed(belief, lesson)
+        crowded = len(belief.pages) > _OPEN_PAGES
+        return self._closed(belief, next(iter(belief.pages))) if crowded else belief
 
-        records, goodness = belief.progress.copy(), belief.goodness
-        records[lesson] = self._recorded(records[lesson].item(), found)
-        passed = records[lesson]["passed"]
-        if passed or len(pages) > _OPEN_PAGES:
-            closed = lesson if passed else next(iter(pages))
-            summary = np.frombuffer(goodness, HALF).copy()
-            summary[self.syllabus.lessons[closed]] = (
-                pages.pop(closed).outlook[:, GOODNESS].clip(1e-3)
-            )
-            goodness = summary.tobytes()
-        return Belief(log_cells, records.tobytes(), pages, goodness)
+    def _taught(self, belief: Belief, seen: Taught, rng: np.random.Generator) -> Belief:
+        micro, page = self.micro(seen.lesson), self.page(belief, seen.lesson)
+        traces, outlook = list(page.traces), page.outlook.copy()
+        absorbed = self.grid.absorbed(rng)
+        traces[seen.slot] = traces[seen.slot].taught(seen.showing, absorbed, micro.world, self.grid)
+        outlook[seen.slot] = self.outlooks(micro, traces, belief.cells, [seen.slot])
+        return belief.with_page(seen.lesson, Page(tuple(traces), outlook.tobytes()))
 
-    def _condition(
-        self, traces: list[Trace], answers: list[Chosen | Named], rng: np.random.Generator
-    ) -> Singles:
-        """Reweigh the words answered, in place, and return each cell's log likelihood."""
+    def _answered(
+        self, belief: Belief, answers: list[Chosen | Named], rng: np.random.Generator
+    ) -> Belief:
+        lesson = answers[0].lesson
+        traces = list(self._traces(belief, lesson))
         within = np.array([traces[seen.slot].within(self.grid) for seen in answers])
         likelihoods = np.array([self._likelihood(seen, traces[seen.slot]) for seen in answers])
         within, parents, evidence = particles.condition(within, likelihoods, rng)
         for seen, *changes in zip(answers, within, parents, strict=True):
             traces[seen.slot] = traces[seen.slot].reweighed(*changes)
-        result: Singles = evidence.sum(0)
-        return result
+        logs = evidence.sum(0) + np.array(belief.log_cells)
+        log_cells = tuple(np.maximum(logs - logs.max(), _LEAST_LOG_CELL).tolist())
+        belief = replace(belief.with_page(lesson, Page(tuple(traces), b"")), log_cells=log_cells)
+        # The cells are shared, so every word's outlook has changed.
+        pages = {n: self._page(n, page.traces, belief.cells) for n, page in belief.pages.items()}
+        return replace(belief, pages=pages)
 
-    def _recorded(
-        self, record: tuple[float, int, int, int, bool], found: list[Observation]
-    ) -> tuple[float, int, int, int, bool]:
-        """A lesson's `RECORD` afterwards. A test's answers may come in several events."""
+    def _recorded(self, record: Record, found: list[Observation]) -> Record:
+        """A test is each word's latest answer since the last teach, so it can come in pieces.
+
+        Time goes by the costs that the course declares, so that no refit can use a budget up.
+        """
         seconds, taught, asked, right, passed = record
-        costs, world = self.parameters.costs, self.syllabus.world(found[0].lesson)
+        costs, world = self.syllabus.course.costs, self.syllabus.world(found[0].lesson)
         if isinstance(found[0], Taught):
-            return seconds + costs.teach, taught + 1, asked, right, passed
+            return record._replace(seconds=seconds + costs.teach, taught=taught + 1)
         if isinstance(found[0], Chosen):
-            return seconds + costs.ask, taught, asked, right, passed
-        words = sum(1 << seen.slot for seen in found)
-        if taught or asked & words:  # so this is another test
+            return record._replace(seconds=seconds + costs.ask)
+        if taught:
             asked = right = 0
+        words = sum(1 << seen.slot for seen in found)
+        right &= ~words
         right |= sum(1 << s.slot for s in found if isinstance(s, Named) and s.is_right(world))
-        seconds += costs.test * len(found) / len(world.words)
-        return seconds, 0, asked | words, right, passed or right.bit_count() >= world.needed
+        seconds += costs.test * (words & ~asked).bit_count() / len(world.words)
+        return Record(seconds, 0, asked | words, right, passed or right.bit_count() >= world.needed)
+
+    def _closed(self, belief: Belief, lesson: int) -> Belief:
+        pages, goodness = dict(belief.pages), np.frombuffer(belief.goodness, HALF).copy()
+        goodness[self.syllabus.lessons[lesson]] = pages.pop(lesson).outlook[:, GOODNESS].clip(1e-3)
+        return replace(belief, pages=pages, goodness=goodness.tobytes())
 
     def page(self, belief: Belief, lesson: int) -> Page:
         """A lesson's page. One that is not open is made from what is remembered of its words."""
+        return belief.pages.get(lesson) or self._page(
+            lesson, self._traces(belief, lesson), belief.cells
+        )
+
+    def _traces(self, belief: Belief, lesson: int) -> tuple[Trace, ...]:
         if page := belief.pages.get(lesson):
-            return page
+            return page.traces
         world = self.syllabus.world(lesson)
         remembered = np.frombuffer(belief.goodness, HALF)[world.words].tolist()
-        traces = (
+        return tuple(
             Trace.knowing(goodness, meaning, world, self.grid) if goodness else Trace()
-            for goodness, meaning in zip(remembered, world.meanings, strict=True)
+            for goodness, meaning in zip(remembered, world.meanings.tolist(), strict=True)
         )
-        return self._page(lesson, tuple(traces), belief.cells)
 
     def _page(self, lesson: int, traces: tuple[Trace, ...], cells: Singles) -> Page:
         outlooks = self.outlooks(self.micro(lesson), traces, cells, range(len(traces)))

@@ -17,6 +17,7 @@ from tutelage.core.actions import (
     Test,
 )
 from tutelage.core.arrays import Floats
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
@@ -49,7 +50,8 @@ class VocabularyTeacher:
 
     def check(self, options: Options) -> None:
         for word in options.goal:
-            self._syllabus.find_word(word, "options.goal")
+            if self._syllabus.find_word(word, "options.goal") not in self._syllabus.place:
+                raise InvalidArgument(f"the word {quote(word)} is retired", "options.goal")
         for field, images in (("include", options.include), ("exclude", options.exclude)):
             for image in images:
                 self._syllabus.find_image(image, f"options.{field}")
@@ -64,8 +66,9 @@ class VocabularyTeacher:
         unasked = [word for slot, word in enumerate(words) if not asked >> slot & 1]
         if asked and unasked and not taught:
             return Choice(self._test(unasked, f"the test of lesson {name} is not finished"))
-        can_test, can_teach = time_left(seconds, self._budget, self._model.parameters)
-        if not can_test:
+        can_test, can_teach = time_left(seconds, self._budget, self._syllabus.course.costs)
+        just_failed = asked and not taught
+        if not can_test or (just_failed and not can_teach):
             return _stop(StopCause.BUDGET, f"lesson {name} is not passed in {self._budget:g} s")
         if not can_teach:
             return Choice(self._test(words, f"only the test of lesson {name} fits the time left"))
@@ -137,7 +140,7 @@ class VocabularyTeacher:
             showings[slot] == turn.now.outlook[slot, BEST]
             and self._macro(turn.lesson).focus is None
         ):
-            standing += f", and this image should add {turn.now.outlook[slot, GAIN]:.2f}"
+            standing += f", and this image should add {turn.now.outlook[slot, GAIN]:z.2f}"
         return Teach(
             word=_content(word),
             image=_content(course.images[image]),

@@ -36,13 +36,17 @@ def trial(setting: Setting, teacher: str, learners: int, dice: Dice) -> Floats:
     return teach_all(setting, MACROS[teacher](world, parameters), pupils, dice.generator("teacher"))
 
 
-def tune(setting: Setting, teacher: str, rounds: int, dice: Dice) -> Parameters:
+def tune(
+    setting: Setting, teacher: str, rounds: int, dice: Dice, report: Report = ignore_progress
+) -> Parameters:
     """The setting's parameters, with new values for one teacher."""
+    report(0)
+    if teacher == "greedy":
+        return tune_greedy(setting, dice)
     if teacher == "policy-gradient":
-        return setting.parameters.with_setting(teacher, train_controller([setting], rounds, dice))
-    return (
-        tune_greedy(setting, dice) if teacher == "greedy" else tune_baseline(setting, teacher, dice)
-    )
+        weights = train_controller([setting], rounds, dice, report)
+        return setting.parameters.with_setting(teacher, weights)
+    return tune_baseline(setting, teacher, dice)
 
 
 def tune_greedy(setting: Setting, dice: Dice) -> Parameters:

@@ -11,10 +11,11 @@ import numpy as np
 from tutelage.core.arrays import Flags, Indices, Singles
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
-from tutelage.vocabulary.course import FLOOR, VocabularyCourse, is_shown
+from tutelage.vocabulary.course import CLEAR, FLOOR, VocabularyCourse
 
 _POSITIVES = 10  # images considered for teaching a word
 _NEGATIVES = 6
+_REVEALED = 2000.0
 _MAX_RIVALS = 14  # concepts that a lesson tracks beside its words' own
 
 
@@ -44,7 +45,7 @@ class Syllabus:
         self._pictures = defaultdict(list)
         for index, image in enumerate(course.images):
             for concept, share in image.concepts.items():
-                if is_shown(share) and not image.retired:
+                if share >= CLEAR and not image.retired:
                     self._pictures[concept].append((-share, index))
         for pictures in self._pictures.values():
             pictures.sort()
@@ -80,10 +81,15 @@ class Syllabus:
         return self.world(by_size[len(by_size) // 2])
 
     def vague_words(self) -> list[str]:
-        """Those whose concept has the same share as another in every image."""
-        alike = Counter(map(tuple, self._pictures.values()))
-        words = (self.course.words[word] for word in self.place)
-        return [word.id for word in words if alike[tuple(self._pictures[word.means])] > 1]
+        """Those with a rival concept that has at least as large a share in each of their images."""
+        words, images = (self.course.words[word] for word in self.place), self.course.images
+
+        def has_rival(concept: str) -> bool:
+            pictures = [images[index].concepts for _, index in self._pictures[concept]]
+            rivals = pictures[0].keys() - {concept}
+            return any(all(p.get(rival, 0) >= p[concept] for p in pictures) for rival in rivals)
+
+        return [word.id for word in words if has_rival(word.means)]
 
     def _world(self, lesson: int) -> "World":
         course, words = self.course, self.lessons[lesson]
@@ -128,7 +134,7 @@ class World:
         self.shares = self.shares_of(images)
 
         own = self.shares[:, self.meanings].T
-        shown = own > 1.001 * FLOOR
+        shown = own > (FLOOR + CLEAR) / 2
         self.teachable: Flags = shown.sum(1) > 0
         positives = np.argsort(-own, axis=1, kind="stable")[:, :_POSITIVES]
         negatives = np.argsort(shown - self.shares.max(1), axis=1, kind="stable")[:, :_NEGATIVES]
@@ -150,8 +156,15 @@ class World:
     def shares_of(self, images: Iterable[int]) -> Singles:
         return np.exp([self.log_likelihood(2 * image) for image in images])
 
+    def revelation(self, column: int) -> int:
+        """A showing of no image, after which even the weakest learner is sure of this concept."""
+        return -1 - column
+
     def _log_likelihood(self, showing: int) -> Singles:
         shares = np.zeros(len(self.columns), np.float32)
+        if showing < 0:
+            shares[-1 - showing] = _REVEALED
+            return shares
         for concept, share in self._course.images[showing // 2].concepts.items():
             if concept in self.columns:  # the others differ from image to image, so none gains
                 shares[self.columns[concept]] = share

@@ -7,10 +7,24 @@ from pathlib import Path
 
 import pytest
 
+from tests.concepts.oracle import expected_error
 from tests.skills import oracle
+from tests.support.concepts import line_course
 from tests.support.courses import START, TEXTBOOK
 from tests.support.processes import run_json
-from tutelage import UNTIMED, Answer, Client, Event, FailedPrecondition, RefitState, View
+from tests.support.vocabulary import answers
+from tutelage import (
+    UNTIMED,
+    Answer,
+    Client,
+    Event,
+    ExampleShown,
+    FailedPrecondition,
+    RefitState,
+    View,
+    WordAsked,
+    WordTaught,
+)
 from tutelage.embedded import serve_all
 from tutelage_fitter.promotion import is_held_out
 from tutelage_learner_state.store import open_store
@@ -98,3 +112,32 @@ def test_an_event_from_a_newer_version_is_named_as_such(client, store, entry):
     store.append(Scope("default", "fractions"), [Append("new", 0, [("e", entry)])])
     with pytest.raises(FailedPrecondition, match="newer Tutelage"):
         client.get_learner("fractions", "new")
+
+
+def test_format_1_concept_and_vocabulary_courses_open_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "tutelage.sqlite3")) as db:
+        db.executescript((FORMAT_1 / "concepts-and-words.sql").read_text())
+    with (
+        closing(open_store(None, tmp_path)) as store,
+        serve_all(store) as address,
+        Client(address) as client,
+    ):
+        assert [event.interaction for _, event in client.list_events("line")] == [
+            ExampleShown("c", "low"),
+            ExampleShown("made", features=(-0.25,), label="low"),
+            answers(a="low", d=False),
+        ]
+        assert [event.interaction for _, event in client.list_events("animals")] == [
+            WordTaught("perro", "lawn", negative=True),
+            WordAsked("gato", ("park", "sofa"), "sofa"),
+            answers(perro="dog", gato=True),
+        ]
+        values = line_course(alpha=1)  # with the fitted prior, which must still be recognised
+        for hypothesis, prior in zip(values["hypotheses"], (0.4, 0.3, 0.2, 0.1), strict=True):
+            hypothesis["prior"] = prior
+        shown = [values["examples"][2], {"features": [-0.25], "label": "low"}]
+        for course in ("line", "animals"):  # a new release, so that no cached belief is used
+            client.apply_course(client.get_course(course)[1] | {"title": "again"})
+        error = client.get_learner("line", "ada").expected_error
+        assert error == pytest.approx(expected_error(values, shown))
+        assert client.next_action("animals", "ada").action.cause == "mastered"

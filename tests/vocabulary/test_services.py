@@ -35,7 +35,7 @@ from tutelage.vocabulary.parameters import UNTRAINED, Parameters
 from tutelage_fitter.promotion import verdict
 
 ROOT = Path(__file__).parents[2]
-PLANTED = {"absorption": [0.2, 0.6], "strength": [0.6, 1.0], "noise": 0.15}
+PLANTED = {"absorption": [0.6, 1.0], "strength": [0.8, 1.0], "noise": 0.15}
 SECONDS = {"WordTaught": 3, "WordAsked": 8, "TestTaken": 80}
 
 
@@ -159,7 +159,7 @@ def test_editing_a_course_keeps_its_lessons_and_so_its_passes(client):
 def planted_logs():
     rng = np.random.default_rng(0)
     truth = engine_for(world(teacher={"name": "missed-words"}, **PLANTED))
-    logs = simulated_logs(truth, 150)
+    logs = simulated_logs(truth, 250)
     asked = Event("ask", WordAsked("w0", ("i0", "i1"), "i0"))
     return [
         [

@@ -1,6 +1,5 @@
 from collections import Counter
 
-import numpy as np
 import pytest
 
 from benchmarks import vocabulary_teaching as measure
@@ -14,7 +13,7 @@ from tutelage.core.simulation import scores
 from tutelage.registry import first_release, parse_course
 from tutelage.vocabulary import training
 from tutelage.vocabulary.macro import BASELINES, MACROS
-from tutelage.vocabulary.parameters import UNTRAINED, Schedule
+from tutelage.vocabulary.parameters import Schedule
 
 
 def lesson(values, knows=lambda word: False, **options):
@@ -181,10 +180,8 @@ def test_tuning_suits_a_baseline_to_the_course():
 
 def test_reinforce_improves_a_poor_controller():
     setting = measure.setting_of(engine_for(world()))
-    hasty = np.add(UNTRAINED, np.eye(11)[-1] * 15)
-    setting = setting._replace(
-        parameters=setting.parameters.with_setting("policy-gradient", tuple(hasty))
-    )
+    hasty = (0, 0, 0, 0, 0, 0, 0, -5, 0, 0, 0)  # any word, and a test now and then
+    setting = setting._replace(parameters=setting.parameters.with_setting("policy-gradient", hasty))
     trained = setting._replace(
         parameters=training.tune(setting, "policy-gradient", 10, Dice("", 0))
     )

@@ -57,7 +57,7 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @classmethod
     def knowing(cls, goodness: float, meaning: int, world: World, grid: Grid) -> "Trace":
-        """Half the particles know the word and half do not, weighted so as to have this goodness."""
+        """Half the particles know the word and half do not, weighted to have this goodness."""
         guess = 1 / len(world.columns)
         share = min(max((goodness - guess) / (1 - guess), 0.01), 0.99)
         knows = np.arange(len(grid.strength)) % 2 == 0

@@ -79,4 +79,4 @@ def test_it_runs_when_installed_outside_the_checkout(request, tmp_path, serve, s
 def test_the_demo_runs_on_redis(own_redis):
     output = run("demo", "--redis-url", own_redis.url).stdout
     check_story(output)
-    assert len(own_redis.call("KEYS", "*:log")) == 2001 + 301 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 1001 + 201 + 1

@@ -18,7 +18,9 @@ def record(
     item: Annotated[str, typer.Option(help="The id of the item, example or word.")],
     score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     viewed: Annotated[bool, typer.Option("--viewed", help="It was shown, not answered.")] = False,
-    choice: Annotated[str | None, typer.Option(help="The class, concept or image chosen.")] = None,
+    choice: Annotated[
+        str | None, typer.Option(help="The class or image chosen, or with --test the concept.")
+    ] = None,
     test: Annotated[bool, typer.Option("--test", help="It was asked with no feedback.")] = False,
     image: Annotated[
         list[str] | None, typer.Option(help="The image that taught a word; twice, for an ask.")

@@ -11,7 +11,7 @@ from tutelage.core.words import count
 
 SAMPLE = "insects"
 
-_CLASS_SIZE = 300
+_CLASS_SIZE = 200
 _COMPARED_ON = 100
 _BUDGET = 6
 _TRUTH = {"alpha": 4.0, "noise": 0.02}

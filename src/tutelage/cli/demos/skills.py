@@ -12,7 +12,7 @@ from tutelage.skills.simulation import SkillsPupil
 
 SAMPLE = "fractions"
 
-_CLASS_SIZE = 1000
+_CLASS_SIZE = 500
 _TRUTH = {
     "equivalent": SkillParameters(init=0.65, learn=0.35, guess=0.10, slip=0.05, forget=0.0),
     "add": SkillParameters(init=0.10, learn=0.12, guess=0.35, slip=0.10, forget=0.0),

@@ -11,7 +11,7 @@ from tutelage.concepts.baselines import RandomPicker, SetCoverPicker
 from tutelage.concepts.course import ConceptCourse, TeacherSettings, check_structure
 from tutelage.concepts.lesson import Drill, Lesson
 from tutelage.concepts.model import HypothesisModel
-from tutelage.concepts.parameters import MODEL_NAME, Parameters
+from tutelage.concepts.parameters import MODEL_NAME, Parameters, rules_digest
 from tutelage.concepts.picks import Picker
 from tutelage.concepts.simulation import ConceptScenario, PupilTraits
 from tutelage.concepts.space import Space
@@ -51,7 +51,7 @@ class ConceptsKind:
     def revise(self, live: Bundle | None, course: ConceptCourse) -> Revision:
         old = self.load(live.course) if live else course
         course = course.model_copy(update={"examples": with_retired(old.examples, course.examples)})
-        if not course.hypotheses or (course.generated or "").startswith(_rules_digest(course)):
+        if not course.hypotheses or (course.generated or "").startswith(rules_digest(course)):
             course = _with_hypotheses(course, old)
         before = Parameters.from_model(live.model) if live else Parameters.declared(course)
         after = before.revised(old, course)
@@ -112,22 +112,16 @@ def ingredients(course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel,
     return model, validate(TeacherSettings, bundle.teacher)
 
 
-def _rules_digest(course: ConceptCourse) -> str:
-    return derive_id(
-        msgspec.msgpack.encode([(h.weights, h.bias, h.prior) for h in course.hypotheses]).hex()
-    )
-
-
 def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse:
     """Generate hypotheses, or keep those generated from the same examples, and so their prior."""
     examples = msgspec.msgpack.encode(sorted((e.features, e.label) for e in course.taught))
     source = derive_id(*course.classes, examples.hex())
-    intact = (c for c in (course, old) if c.generated == _rules_digest(c) + source and c.hypotheses)
+    intact = (c for c in (course, old) if c.generated == rules_digest(c) + source and c.hypotheses)
     if (having := next(intact, None)) is None:
         # By name, so that only a service that needs it loads scikit-learn.
         hypotheses = import_module("tutelage.concepts.hypotheses").generate(course)
         having = course.model_copy(update={"hypotheses": hypotheses})
-    update = {"hypotheses": having.hypotheses, "generated": _rules_digest(having) + source}
+    update = {"hypotheses": having.hypotheses, "generated": rules_digest(having) + source}
     return course.model_copy(update=update)
 
 

@@ -40,7 +40,10 @@ class Drill:
     def _request(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Request:
         allowed = self._worth_showing(progress) & self._permitted(options)
         questions, listed_only = self._questions(options), bool(options.include)
-        return Request(belief, progress, questions, allowed, listed_only, options.top_k, dice)
+        errors = self._model.expected_errors(belief)
+        return Request(
+            belief, errors, progress, questions, allowed, listed_only, options.top_k, dice
+        )
 
     def _questions(self, options: Options) -> Flags:
         goal = [observations.find_class(self._space, name, "options.goal") for name in options.goal]
@@ -64,9 +67,8 @@ class Drill:
             worth[progress.seen] = False
         return worth
 
-    def _error(self, request: Request, belief: Belief | None = None) -> float:
-        errors = self._model.expected_errors(belief or request.belief)
-        return self._space.overall(errors[request.questions])
+    def _error(self, request: Request) -> float:
+        return self._space.overall(request.errors[request.questions])
 
     def _show(self, request: Request, picks: list[Pick]) -> Choice:
         error = self._error(request)
@@ -76,7 +78,8 @@ class Drill:
     def _action(self, request: Request, pick: Pick, error: float) -> ShowExample:
         course, seen = self._space.course, pick.seen
         example = None if pick.example is None else course.examples[pick.example]
-        after = self._error(request, self._model.after(request.belief, seen))
+        errors = self._model.expected_errors(self._model.after(request.belief, seen))
+        after = self._space.overall(errors[request.questions])
         return ShowExample(
             item=example.id if example else f"synthesised-{derive_id(seen.features.data.hex())}",
             label=course.classes[seen.label],
@@ -172,7 +175,7 @@ class Lesson(Drill):
         return near and request.belief.examples > 0
 
     def _reached(self, request: Request) -> bool:
-        errors = self._model.expected_errors(request.belief)
+        errors = request.errors
         if self._settings.stop == "published":
             # F(S) >= E[err | {}] - epsilon P0(h*) is E[err | S] / P(h* | S) <= epsilon for a
             # perfect target. Only this form keeps the guarantee without one, or after answers.

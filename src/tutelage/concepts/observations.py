@@ -7,6 +7,7 @@ import numpy as np
 from tutelage.concepts.course import LARGEST
 from tutelage.concepts.space import Space
 from tutelage.core.arrays import Flags, Floats
+from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import (
     Answer,
@@ -86,10 +87,7 @@ def _answer(space: Space, label: int, outcome: str | bool | None) -> Flags | Non
 
 def find_example(space: Space, example_id: str, field: str) -> int:
     """An example's index, or `InvalidArgument` naming `field`."""
-    if example_id not in space.example_index:
-        course = quote(space.course.id)
-        raise InvalidArgument(f"the course {course} has no example {quote(example_id)}", field)
-    return space.example_index[example_id]
+    return find_entry(space.course, space.example_index, "example", example_id, field)
 
 
 def find_class(space: Space, name: str, field: str) -> int:

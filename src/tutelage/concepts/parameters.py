@@ -58,5 +58,13 @@ def _traits(course: ConceptCourse) -> dict[str, Any]:
 
 def hypotheses_digest(course: ConceptCourse) -> str:
     """Names the classes, the hypotheses and the declared prior. Releases store it."""
-    values = [(h.weights, h.bias, h.prior) for h in course.hypotheses]
-    return derive_id(*course.classes, msgspec.msgpack.encode(values).hex())
+    return derive_id(*course.classes, _rules_text(course))
+
+
+def rules_digest(course: ConceptCourse) -> str:
+    """The same without the classes. A course's `generated` begins with it."""
+    return derive_id(_rules_text(course))
+
+
+def _rules_text(course: ConceptCourse) -> str:
+    return msgspec.msgpack.encode([(h.weights, h.bias, h.prior) for h in course.hypotheses]).hex()

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from tutelage.concepts.model import Belief
 from tutelage.concepts.observations import Observation
 from tutelage.concepts.space import Space
-from tutelage.core.arrays import Flags
+from tutelage.core.arrays import Flags, Floats
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 
@@ -14,6 +14,7 @@ class Request(NamedTuple):
     """What a picker is asked.
 
     Attributes:
+        errors: The belief's expected error on each question.
         questions: Those in the goal.
         allowed: The course's examples that may be picked.
         listed_only: Whether synthesised ones may not.
@@ -21,6 +22,7 @@ class Request(NamedTuple):
     """
 
     belief: Belief
+    errors: Floats
     progress: Progress
     questions: Flags
     allowed: Flags

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from pydantic import Field
 
-from tutelage.concepts import likelihood, observations
+from tutelage.concepts import observations
 from tutelage.concepts.model import HypothesisModel
 from tutelage.core.actions import Action, ShowExample, Test
 from tutelage.core.arrays import Floats, Indices
@@ -77,11 +77,7 @@ class ConceptPupil:
     def chances_wrong(self, examples: Indices) -> Floats:
         """The true chance of a wrong answer to each of some examples."""
         space = self._space
-        says_yes = (space.margins(space.features[examples]) > 0).astype(float)
-        yes = np.clip(
-            says_yes @ self._mind.posterior(self._belief).T, likelihood.DOUBT, 1 - likelihood.DOUBT
-        )
-        chances = likelihood.class_chances(yes, self._mind.parameters.noise)
+        chances = self._mind.chances(self._belief, space.features[examples])
         result: Floats = 1 - chances[np.arange(len(examples)), space.labels[examples]]
         return result
 

@@ -7,6 +7,7 @@ of x is the sum, over the hypotheses that it contradicts, of Q(h | S) err(h) (1 
 """
 
 import threading
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,13 +39,16 @@ class SubmodularPicker:
     def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
         self._model = model
         self._space = space = model.space
-        with np.errstate(divide="ignore"):
-            self._log_errors = np.log(space.errors)
         self._named = any(hypothesis.name for hypothesis in space.course.hypotheses)
         self._typicality = settings.typicality
         self._synthesiser = space.course.synthesis and Synthesiser(space, space.course.synthesis)
         self._blocks: list[_Block] = []
         self._building = threading.Lock()
+
+    @cached_property
+    def _log_errors(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._space.errors)
 
     def pick(self, request: Request) -> list[Pick]:
         stakes = self.stakes(request)

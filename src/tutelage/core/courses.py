@@ -1,6 +1,6 @@
 """What course files of every kind have in common, and how one revision follows another."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -128,6 +128,13 @@ def check_teacher(name: str, teachers: Collection[str]) -> None:
         raise CourseError(
             f"there is no teacher {quote(name)}; choose from {choices}", "teacher", "name"
         )
+
+
+def find_entry(course: Course, index: Mapping[str, int], what: str, name: str, field: str) -> int:
+    """The place of the item, example or the like called `name`, or an error naming `field`."""
+    if name not in index:
+        raise InvalidArgument(f"the course {quote(course.id)} has no {what} {quote(name)}", field)
+    return index[name]
 
 
 def with_retired(old: Sequence[EntryT], new: Sequence[EntryT]) -> tuple[EntryT, ...]:

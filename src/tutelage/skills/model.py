@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Event, Interaction, View, misfit
 from tutelage.core.learners import SkillState, Standing
@@ -48,10 +49,7 @@ class BktModel:
 
     def find_item(self, item_id: str, field: str) -> int:
         """An item's index, or `InvalidArgument` naming `field`."""
-        if item_id not in self.item_index:
-            course = quote(self.course.id)
-            raise InvalidArgument(f"the course {course} has no item {quote(item_id)}", field)
-        return self.item_index[item_id]
+        return find_entry(self.course, self.item_index, "item", item_id, field)
 
     def check(self, interaction: Interaction) -> None:
         if not isinstance(interaction, Answer | View):

@@ -61,8 +61,8 @@ class VocabularyKind:
             after = tune_baseline(setting, name, Dice("tuning", 0))
 
         warnings = []
-        declared = Parameters.declared(course).model_copy(update={"tuning": after.tuning})
-        if not after.answers and after != declared.model_copy(update={"costs": after.costs}):
+        exempt = {"tuning": after.tuning, "costs": after.costs}  # fitted without answers
+        if not after.answers and after != Parameters.declared(course).model_copy(update=exempt):
             warnings.append(f"{OVERRIDDEN} parameters")
         if vague := syllabus.vague_words():
             warnings.append(f"another concept fits all of their images as well: {first_few(vague)}")

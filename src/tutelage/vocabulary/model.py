@@ -1,7 +1,7 @@
 """The particle filter, as it is served."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 import msgspec
@@ -55,9 +55,10 @@ class ParticleModel:
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         chances = []
+        page = cache(partial(self.page, belief))  # a closed one is costly to make
         for seen, right in self._answers(event.interaction):
             if isinstance(seen, Named):
-                goodness = self.page(belief, seen.lesson).outlook[seen.slot, GOODNESS]
+                goodness = page(seen.lesson).outlook[seen.slot, GOODNESS]
                 chances.append(self.p_correct(seen.lesson, float(goodness)))
             else:
                 chance = self.chance(belief, seen)

@@ -136,10 +136,7 @@ class VocabularyTeacher:
         if kind == 1:
             return self._ask(turn, slot, word, goodness, standing)
         image, negative = divmod(int(world.showings[slot, showings[slot]]), 2)
-        if (
-            showings[slot] == turn.now.outlook[slot, BEST]
-            and self._macro(turn.lesson).focus is None
-        ):
+        if self._macro(turn.lesson).focus is None:
             standing += f", and this image should add {turn.now.outlook[slot, GAIN]:z.2f}"
         return Teach(
             word=_content(word),

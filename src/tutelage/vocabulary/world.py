@@ -9,8 +9,7 @@ from itertools import islice
 import numpy as np
 
 from tutelage.core.arrays import Flags, Indices, Singles
-from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.courses import find_entry
 from tutelage.vocabulary.course import CLEAR, FLOOR, VocabularyCourse
 
 _POSITIVES = 10  # images considered for teaching a word
@@ -52,17 +51,10 @@ class Syllabus:
         self.world = cache(self._world)
 
     def find_word(self, name: str, field: str) -> int:
-        return self._find(self.word_index, "word", name, field)
+        return find_entry(self.course, self.word_index, "word", name, field)
 
     def find_image(self, name: str, field: str) -> int:
-        return self._find(self.image_index, "image", name, field)
-
-    def _find(self, index: dict[str, int], what: str, name: str, field: str) -> int:
-        if name not in index:
-            raise InvalidArgument(
-                f"the course {quote(self.course.id)} has no {what} {quote(name)}", field
-            )
-        return index[name]
+        return find_entry(self.course, self.image_index, "image", name, field)
 
     def images_for(
         self, lesson: int, only: Set[int] | None = None, without: Set[int] = frozenset()

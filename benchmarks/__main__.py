@@ -3,7 +3,15 @@
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("concept_teaching", "concept_speed", "vocabulary_teaching", "vocabulary_speed")
+BENCHMARKS = (
+    "skills_accuracy",
+    "skills_speed",
+    "skills_scale",
+    "concept_teaching",
+    "concept_speed",
+    "vocabulary_teaching",
+    "vocabulary_speed",
+)
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"There is no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")

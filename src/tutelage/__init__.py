@@ -45,6 +45,7 @@ if TYPE_CHECKING:
         WordTaught,
     )
     from tutelage.core.learners import ClassState, Learner, LearnerSummary, SkillState, WordState
+    from tutelage.core.metrics import Bin, Scores
     from tutelage.core.releases import (
         Applied,
         Bundle,
@@ -59,6 +60,10 @@ if TYPE_CHECKING:
         RefitState,
         Release,
     )
+    from tutelage.notebook import FittedModel, Log, cross_validate, fit, load, suggest
+    from tutelage.skills.diagnostics import SkillDiagnosis
+    from tutelage.skills.suggestions import Prerequisite, SimilarSkills, Suggestions
+    from tutelage.validation import CrossValidation
 
 __all__ = [
     "UNTIMED",
@@ -67,6 +72,7 @@ __all__ = [
     "Answer",
     "Applied",
     "Ask",
+    "Bin",
     "Bundle",
     "Change",
     "ClassState",
@@ -74,18 +80,22 @@ __all__ = [
     "Comparison",
     "Content",
     "CourseInfo",
+    "CrossValidation",
     "DeadlineExceeded",
     "Decision",
     "Event",
     "ExampleShown",
     "FailedPrecondition",
+    "FittedModel",
     "InvalidArgument",
     "Learner",
     "LearnerSummary",
+    "Log",
     "Model",
     "NotFound",
     "Options",
     "Practice",
+    "Prerequisite",
     "Promotion",
     "Provenance",
     "Receipt",
@@ -95,10 +105,14 @@ __all__ = [
     "Release",
     "ResourceExhausted",
     "Response",
+    "Scores",
     "ShowExample",
+    "SimilarSkills",
+    "SkillDiagnosis",
     "SkillState",
     "Stop",
     "StopCause",
+    "Suggestions",
     "Teach",
     "Test",
     "TestTaken",
@@ -109,9 +123,23 @@ __all__ = [
     "WordAsked",
     "WordState",
     "WordTaught",
+    "cross_validate",
+    "fit",
+    "load",
+    "suggest",
 ]
 
-_HOMES = ("core.errors", "core.events", "core.actions", "core.learners", "core.releases", "client")
+_HOMES = (
+    "core.errors",
+    "core.events",
+    "core.actions",
+    "core.learners",
+    "core.releases",
+    "core.metrics",
+    "skills.suggestions",
+    "client",
+    "notebook",
+)
 
 if not TYPE_CHECKING:
 

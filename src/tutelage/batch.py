@@ -1,20 +1,34 @@
 """Fitting and predicting from a log, with no server."""
 
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from tutelage.core.arrays import Flags
 from tutelage.core.courses import validate
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Report, ignore_progress
-from tutelage.core.releases import Provenance
+from tutelage.core.releases import Model, Provenance
 from tutelage.core.words import quote
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.registry import KINDS, check_model_name
 from tutelage.skills.course import Grading, SkillsCourse
+from tutelage.skills.family import FitSettings
+from tutelage.skills.limits import check_bounds
+from tutelage.skills.model import BktModel
 from tutelage.skills.parameters import Parameters
 from tutelage.skills.steps import StepTable
+from tutelage.skills.suggestions import Suggestions
+
+if TYPE_CHECKING:
+    from tutelage.skills.fitting.bulk import Predictions
+
+_MOST_THREADS = 4  # unless more are asked for, since each can hold 200 MB
 
 
 class Graded(Struct, frozen=True):
@@ -26,11 +40,26 @@ class Graded(Struct, frozen=True):
 
     course: SkillsCourse
     table: StepTable
-    rows: NDArray[np.bool_]
+    rows: Flags | slice
 
     @property
-    def correct(self) -> NDArray[np.bool_]:
-        return (self.table.step & 1).astype(bool)
+    def correct(self) -> Flags:
+        return self.table.correct
+
+
+class Plan(Struct, frozen=True):
+    """What to fit, and how. `settings` has the keys of a course file's `fitting`."""
+
+    model: str = "bkt"
+    seed: int = 0
+    settings: Mapping[str, Any] = {}
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        check_model_name("skills", self.model)
+        validate(FitSettings, self.settings)
+        if not 0 <= self.seed < 2**32 or (self.threads is not None and self.threads < 1):
+            raise InvalidArgument("the seed must be from 0 to 2**32 - 1, and threads at least 1")
 
 
 def grade(log: AnswerLog, pass_score: float = 1.0) -> Graded:
@@ -38,39 +67,69 @@ def grade(log: AnswerLog, pass_score: float = 1.0) -> Graded:
     course = validate(SkillsCourse, {**log.course("log"), "grading": grading})
     item_index = {item.id: index for index, item in enumerate(course.items)}
     steps = [grading.step(answer) for answer in log.answers]
-    rows = np.array([step is not None for step in steps])[log.answer]
-    if not rows.any():
+    kept = np.array([step is not None for step in steps])
+    if not kept.any():
         raise InvalidArgument("the log holds no first attempts")
+    rows = slice(None) if kept.all() else kept[log.answer]  # a slice copies no column
     answers = log.answer[rows]
     table = StepTable(
         learner=log.learner[rows],
         item=np.array([item_index[answer.item_id] for answer in log.answers], np.int32)[answers],
         step=np.array([step or 0 for step in steps], np.uint8)[answers],
+        time=log.time[rows],
     )
     return Graded(course, table, rows)
 
 
 def fit(
-    graded: Graded, model_name: str, seed: int = 0, report: Report = ignore_progress
+    graded: Graded, plan: Plan, report: Report = ignore_progress
 ) -> tuple[ModelFile, tuple[str, ...]]:
     """Fit on every learner, and return the model with the diagnostics' warnings."""
-    check_model_name("skills", model_name)
-    table = graded.table
-    result = KINDS["skills"].fitter(graded.course, model_name).fit(table, seed, report)
-    provenance = Provenance(snapshot=table.digest(), seed=seed)
-    pass_score = graded.course.grading.pass_score
-    return ModelFile(
-        model=result.model, provenance=provenance, pass_score=pass_score
-    ), result.warnings
+    course = graded.course.model_copy(update={"fitting": validate(FitSettings, plan.settings)})
+    check_bounds(course)
+    threads = plan.threads or min(os.cpu_count() or 1, _MOST_THREADS)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        digest = pool.submit(graded.table.digest)
+        fitter = KINDS["skills"].fitter(course, plan.model, spread=pool.map)
+        result = fitter.fit(graded.table, plan.seed, report)
+        provenance = Provenance(snapshot=digest.result(), seed=plan.seed)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    pass_score = course.grading.pass_score
+    file = ModelFile(model=result.model, provenance=provenance, pass_score=pass_score)
+    return file, result.warnings
 
 
-def predict(file: ModelFile, graded: Graded) -> tuple[NDArray[np.float64], list[str]]:
-    """P(correct) for each answer, from earlier ones alone, and the skills that the model lacks."""
-    from tutelage.skills.fitting import predict_table  # loads numba, which grading does not need
+def parameters_of(model: Model) -> Parameters:
+    if model.kind != "skills":
+        raise InvalidArgument(f"a {quote(model.kind)} model is not one of skills and answers")
+    check_model_name("skills", model.name, fitted=True)
+    return Parameters.from_model(model)
 
-    if file.model.kind != "skills":
-        raise InvalidArgument(f"a {quote(file.model.kind)} model cannot predict a log of answers")
-    check_model_name("skills", file.model.name)
-    parameters = Parameters.from_model(file.model)
+
+def predict(file: ModelFile, graded: Graded) -> tuple["Predictions", list[str]]:
+    """Each answer's prediction, from earlier ones alone, and the skills that the model lacks."""
+    from tutelage.skills.fitting.bulk import predict_table  # loads numba, which grading need not
+
+    parameters = parameters_of(file.model)
     unseen = [skill.id for skill in graded.course.skills if not parameters.of(skill).answers]
-    return predict_table(graded.course, parameters, graded.table), unseen
+    return predict_table(BktModel(graded.course, parameters), graded.table), unseen
+
+
+def suggest(graded: Graded, seed: int) -> Suggestions:
+    from tutelage.skills.fitting import mining
+
+    return mining.suggest(graded.course, graded.table, seed)
+
+
+def rehearse(*plans: Plan) -> Graded:
+    """Load or compile the kernels of some plans, by fitting a tiny log, which is returned."""
+    items = [{"id": name, "skills": [name[0]]} for name in ("a1", "a2", "b1", "b2")]
+    values = {"id": "tiny", "kind": "skills", "skills": [{"id": "a"}, {"id": "b"}], "items": items}
+    rows = np.arange(96, dtype=np.int32)
+    table = StepTable(rows // 8, rows % 4, (rows % 7 % 2).astype(np.uint8), rows.astype(np.int64))
+    graded = Graded(validate(SkillsCourse, values), table, slice(None))
+    for plan in plans:
+        fit(graded, plan)
+    return graded

@@ -9,6 +9,8 @@ from tutelage.core.errors import InvalidArgument
 
 REFIT_TASK = "tutelage.refit"
 SWEEP_TASK = "tutelage.sweep"
+SHARE_TASK = "tutelage.share"
+SHARE_SECONDS = 3600  # how long a share of a refit, or its result, is kept
 IN_PROCESS = "memory://localhost/"
 
 _SCHEMES = ("redis", "rediss", "memory")

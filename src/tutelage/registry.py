@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from functools import cache, lru_cache, partial
+from importlib import import_module
 from typing import Any, TypeVar
 
 from tutelage.concepts.kind import ConceptsKind
@@ -41,13 +42,20 @@ def parse_course(values: dict[str, Any]) -> Course:
     return course
 
 
-def check_model_name(kind: str, name: str) -> None:
-    """Refuse a model that courses of this kind cannot fit."""
-    models = KINDS[kind].models
+def check_model_name(kind: str, name: str, fitted: bool = False) -> None:
+    """Refuse a model that courses of this kind cannot fit, or if it is `fitted`, cannot serve."""
+    chooser = KINDS[kind].chooser
+    models = [*KINDS[kind].models, *([chooser] if chooser and not fitted else [])]
     if name not in models:
         raise InvalidArgument(
             f"there is no model {quote(name)}; choose from {', '.join(models)}", "model"
         )
+
+
+def fit_share(share: bytes) -> bytes:
+    """Do what a fitter gave its `Spread` to do, in another process. Only skills fits share work."""
+    result: bytes = import_module("tutelage.skills.fitting.shares").fit_share(share)
+    return result
 
 
 class Engine:
@@ -59,7 +67,7 @@ class Engine:
         try:
             self.kind = KINDS[bundle.model.kind]
             self.course: Course = self.kind.load(bundle.course)
-            check_model_name(bundle.model.kind, bundle.model.name)
+            check_model_name(bundle.model.kind, bundle.model.name, fitted=True)
             self.model, self.teacher = self.kind.assemble(self.course, bundle)
         except (KeyError, InvalidArgument) as error:  # it passed its checks when it was made
             raise FailedPrecondition(

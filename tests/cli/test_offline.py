@@ -69,7 +69,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(files, tmp_path):
     for arguments, message in [
         (("fit", bad, "--out", out), "bad.csv: line 3: 'maybe'"),
         (("fit", tmp_path / "gone.csv", "--out", out), "gone.csv: No such file"),
-        (("fit", log, "--out", out, "--model", "magic"), "choose from bkt, bkt-f"),
+        (("fit", log, "--out", out, "--model", "magic"), "choose from bkt-shared, bkt, bkt-f"),
         (("fit", log, "--out", out, "--pass-score", 2), "pass_score"),
         (("fit", log, "--out", log), "would overwrite"),
         (("predict", model, log, "--out", model), "would overwrite"),

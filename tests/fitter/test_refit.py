@@ -1,25 +1,30 @@
 """Refits, through the real Celery worker of a server that runs every role."""
 
 import threading
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from tests.skills import oracle
+from tests.support import planted
 from tests.support.courses import (
     PLANTED,
+    answer,
     applied,
     record_rows,
     refit,
     simulated_log,
     with_history,
+    write_log,
 )
 from tests.support.courses import course as course_file
-from tutelage import InvalidArgument, RefitState
+from tutelage import Answer, Event, FittedModel, InvalidArgument, RefitState
 from tutelage.core.releases import RefitUpdate
-from tutelage.skills.fitting import BktFitter
+from tutelage.formats.model_file import ModelFile
+from tutelage.skills.family import MODELS
+from tutelage.skills.fitting.fitter import BktFitter
 from tutelage_fitter import schedule
 from tutelage_fitter.client import FitterClient
 from tutelage_fitter.promotion import is_held_out
@@ -80,6 +85,51 @@ def test_a_better_fit_is_promoted_and_beliefs_equal_a_fresh_replay(client, model
 
     client.rollback_release(course)
     assert [client.get_learner(course, name) for name in names] == before
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_becomes_a_release_that_serves_what_it_predicts_offline(
+    client, model, tmp_path
+):
+    course = with_history(client, ROWS[:1600], refit={"margin": 0})
+    outcome = refit(client, course, model=model).outcome
+    assert (outcome.model, client.promote_release(course, outcome.release_id).model) == (
+        model,
+        model,
+    )
+    served, rows = [], [("new", "add", right) for right in (0, 1, 0, 0, 1, 0)]
+    for learner, item, right in rows:
+        served.append(client.next_action(course, learner, include=[item]).action.p_correct)
+        client.record(course, learner, item=item, score=right)
+    offline = FittedModel(ModelFile(model=client.get_release(course)[1].model))
+    expected = offline.predict(write_log(tmp_path / "log.csv", rows))["p_correct"].to_list()
+    assert served == pytest.approx(expected)
+    assert (client.get_learner(course, "new").ability is not None) == MODELS[model].ability
+
+
+def test_by_default_a_refit_chooses_and_finds_forgetting(client):
+    truth = {"add": {"init": 0.5, "learn": 0.2, "guess": 0.05, "slip": 0.05, "forget": 0.2}}
+    course = with_history(client, simulated_log(truth, answers=20), skills={"add": {}}, fitting={})
+    job = refit(client, course)
+    assert (job.model, job.outcome.model, job.outcome.promoted) == ("auto", "bkt-f", True)
+    assert len(client.get_release(course)[1].model.parameters["candidates"]) == 4
+
+
+def test_a_courses_settings_reach_the_fit_and_time_passes_for_its_decisions(client):
+    fitting = {"time_forgetting": True, "bounds": {"slip": 0.05}}
+    course = applied(client, {"s": {}}, {"q": ["s"]}, fitting=fitting)
+    rows = planted.forgetful(150, half_life=5.0, growth=2.0).rows()
+    events = [
+        (r[0], Event(str(n), Answer("q", float(r[3])), datetime.fromtimestamp(r[4], UTC)))
+        for n, r in enumerate(rows)
+    ]
+    assert not any(receipt.error for receipt in client.record_stream(course, events))
+    assert refit(client, course, model="bkt").outcome.promoted
+    assert fitted(client, course)["s"]["slip"] == 0.05
+    client.record_batch(course, [("long ago", answer("q", 0, minute=0)), ("today", answer("q", 0))])
+    assert client.next_action(course, "long ago").action.mastery < 0.01
+    assert client.get_learner(course, "long ago").skills["s"].mastery < 0.01
+    assert client.next_action(course, "today").action.mastery > 0.2
 
 
 def test_the_reported_loss_is_that_of_the_held_out_fifth(client):
@@ -202,7 +252,7 @@ def test_a_refit_that_keeps_being_cut_short_is_given_up(client, held_fit):
 def test_one_request_id_starts_one_refit_and_an_unknown_model_none(client):
     course = applied(client, refit={"model": "bkt-f"})
     assert refit(client, course, request_id="r") == refit(client, course, request_id="r")
-    with pytest.raises(InvalidArgument, match="choose from bkt, bkt-f"):
+    with pytest.raises(InvalidArgument, match="choose from bkt-shared, bkt, bkt-f"):
         client.start_refit(course, model="magic")
     assert [(job.model, job.attempts) for job in client.list_refits(course)] == [("bkt-f", 1)]
 

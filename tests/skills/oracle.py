@@ -1,5 +1,6 @@
 """BKT, slowly and obviously. It shares no code with the engine."""
 
+import math
 from itertools import product
 
 CAP = 1 - 1e-7
@@ -74,3 +75,25 @@ def wrong_answers_behave(parameters):
         and max(before_forgetting(parameters["init"], 300)) < 0.95 + 1e-9
         and list(before_forgetting(CAP, 40))[-1] < 0.95 + 1e-9
     )
+
+
+def log_likelihood(parameters, answers):
+    chances = zip(trace(parameters, answers)[0], answers, strict=True)
+    return sum(math.log(p if right else 1 - p) for p, right in chances)
+
+
+def with_everything(skill, items, history, ability=0.0):
+    """P(correct) before each (item, right, day) on one skill, whose half-life is in days."""
+
+    def shifted(chance, log_odds):
+        return 1 / (1 + (1 - chance) / chance * math.exp(-log_odds))
+
+    mastery, successes, last, predictions = skill["init"], 0.0, None, []
+    for item, right, day in history:
+        own, gap = skill | items.get(item, {}), 0.0 if last is None else day - last
+        mastery *= 2 ** (-gap / (skill["half_life_days"] * skill["growth"] ** successes))
+        own |= {"guess": shifted(own["guess"], ability), "slip": shifted(own["slip"], -ability)}
+        (p,), (mastery,) = trace({**own, "init": mastery}, [right])
+        predictions.append(p)
+        successes, last = successes + right * min(gap, 1.0), day
+    return predictions

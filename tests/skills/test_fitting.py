@@ -1,25 +1,26 @@
-import numpy as np
+import tracemalloc
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import asdict
 
+import tutelage
 from tests.skills import oracle
-from tests.support.courses import PLANTED, TEXTBOOK, answer, engine, simulated_log, write_log
-from tutelage import Event, View, batch
-from tutelage.core.metrics import score
+from tests.support import planted
+from tests.support.courses import PLANTED, answer, engine, simulated_log, write_log
+from tutelage import batch
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.replay import one_step_ahead
 from tutelage.formats.logs import read_log
-from tutelage.skills.bkt import Step
-from tutelage.skills.fitting import BktFitter, predict_table
-from tutelage.skills.parameters import Parameters
+from tutelage.skills.fitting import mastery
+from tutelage.skills.fitting.fitter import BktFitter
 
 MODELS = pytest.mark.parametrize("model", ["bkt", "bkt-f"])
 
 
 def fit_rows(tmp_path, rows, model="bkt", seed=0):
     graded = batch.grade(read_log(write_log(tmp_path / "log.csv", rows)))
-    file, warnings = batch.fit(graded, model, seed)
+    file, warnings = batch.fit(graded, batch.Plan(model, seed))
     return file.model.parameters, warnings
 
 
@@ -76,49 +77,65 @@ def test_a_thin_skill_stays_near_the_pooled_fit_and_is_named(tmp_path):
     assert warnings == ("fewer than 50 answers, so the fit leans on pooled values: 'rare (x^2'",)
 
 
-@given(st.lists(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.integers(1, 2)))))
-def test_batch_predictions_equal_the_online_models(histories):
-    items = {
-        "a": ["a"],
-        "b": ["b"],
-        "both": ["b", "a"],
-        "exam": {"skills": ["a", "b"], "type": "assessment"},
-        "video": {"skills": ["a"], "type": "instruction"},
-    }
-    live = engine({"a": TEXTBOOK, "b": {"forget": 0.1}}, items)
-    logs = [
-        [
-            Event("e", View("video")) if i == 4 else answer(list(items)[i], right, attempt=attempt)
-            for i, right, attempt in history
-        ]
-        for history in histories
-    ]
-    table = BktFitter(live.course, "bkt").collect(logs)
-    predictions = predict_table(live.course, Parameters.from_model(live.bundle.model), table)
-    online = [p for log in logs for p, _ in one_step_ahead(live.model, "s", log)]
-    assert predictions[table.step != Step.INSTRUCTED].tolist() == pytest.approx(online, abs=1e-12)
-
-
-def test_no_prediction_depends_on_its_own_answer_or_a_later_one(tmp_path):
-    rows = simulated_log(learners=3)
-    file, _ = batch.fit(batch.grade(read_log(write_log(tmp_path / "a.csv", rows))), "bkt-f")
-
-    def predictions(log):
-        return batch.predict(file, batch.grade(read_log(write_log(tmp_path / "b.csv", log))))[0]
-
-    flipped = [(who, skill, right ^ (i >= 20)) for i, (who, skill, right) in enumerate(rows)]
-    assert np.array_equal(predictions(rows)[:21], predictions(flipped)[:21])
-    assert not np.array_equal(predictions(rows), predictions(flipped))
-
-
-@pytest.mark.parametrize(("model", "floor"), [("bkt", 0.75), ("bkt-f", 0.82)])
-def test_accuracy_on_assistments(datasets, model, floor):
-    train, test = (
-        batch.grade(read_log(datasets / "assist09-dkt" / name))
-        for name in ("train.csv", "test.csv")
+def test_threads_give_the_same_model():
+    log = planted.practice({f"q{n}": f"k{n % 20}" for n in range(60)}, 100)
+    assert (
+        tutelage.fit(log, "bkt-f", threads=1).model == tutelage.fit(log, "bkt-f", threads=3).model
     )
-    file, _ = batch.fit(train, model)
-    scores = score(batch.predict(file, test)[0], test.correct)
-    assert scores.answers == 117_567
-    assert scores.auc >= floor
-    assert all(map(oracle.wrong_answers_behave, file.model.parameters["skills"].values()))
+
+
+def test_a_skill_with_more_answers_than_a_fit_reads_is_sampled(tmp_path, monkeypatch):
+    monkeypatch.setattr(mastery, "MAX_STEPS", 20_000)
+    parameters, _ = fit_rows(tmp_path, simulated_log(learners=3000, answers=15))
+    for skill, own in PLANTED.items():
+        assert parameters["skills"][skill] == pytest.approx({**own, "answers": 45_000}, abs=0.04)
+
+
+def test_reading_takes_under_fifty_bytes_an_answer_and_fitting_under_thirty(tmp_path):
+    def peak(job):
+        tracemalloc.start()
+        try:
+            return job(), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    def peaks(learners):
+        padding = "x" * 250  # which a reader that held the file's text would pay for
+        rows = (
+            f"{n // 500},{n % 500},{n % 7 % 2},{10**9 + n},{padding}\n"
+            for n in range(500 * learners)
+        )
+        (tmp_path / "log.csv").write_text("learner,skill,correct,time,note\n" + "".join(rows))
+        graded, reading = peak(lambda: batch.grade(read_log(tmp_path / "log.csv")))
+        return np.array([reading, peak(lambda: batch.fit(graded, batch.Plan(threads=1)))[1]])
+
+    batch.rehearse(batch.Plan())
+    assert all((peaks(60) - peaks(30)) / 15_000 < (50, 30))
+
+
+def test_the_diagnostics_count_and_say_how_many_right_answers_master(tmp_path):
+    rows = [*simulated_log(), ("s0", "rare", True), ("s0", "rare", False)]
+    for found in tutelage.fit(write_log(tmp_path / "log.csv", rows)).diagnose(threshold=0.9):
+        own = [(who, right) for who, skill, right in rows if skill == found.skill]
+        assert (found.learners, found.answers) == (len(dict(own)), len(own))
+        assert (found.correct, found.thin) == (sum(r for _, r in own), found.skill == "rare")
+        masteries = oracle.trace(asdict(found), [True] * found.answers_to_master)[1]
+        assert max(masteries[:-1], default=0) < 0.9 <= masteries[-1]
+
+
+@pytest.mark.parametrize(
+    ("folder", "ending", "pybkt"),
+    [
+        ("assist09-dkt", "csv", {"bkt": 0.519, "bkt-f": 0.461}),
+        ("assist09", "tsv", {"bkt": 0.571, "bkt-f": 0.567}),
+        ("statics", "tsv", {"bkt": 0.493, "bkt-f": 0.485}),
+    ],
+)
+def test_log_loss_on_real_data_is_within_a_margin_of_pybkts(datasets, folder, ending, pybkt):
+    train, test = (
+        tutelage.Log(datasets / folder / f"{part}.{ending}") for part in ("train", "test")
+    )
+    for name, loss in pybkt.items():
+        model = tutelage.fit(train, name)
+        assert model.evaluate(test).log_loss <= loss + 0.003
+        assert all(map(oracle.wrong_answers_behave, model.model.parameters["skills"].values()))

@@ -73,6 +73,7 @@ def write_log(path, rows):
 def with_history(client, rows=None, skills=None, **settings):
     """Apply a course with one item named for each skill, record `rows`, and return its id."""
     skills = skills or {skill: {} for skill in PLANTED}
+    settings.setdefault("fitting", {"candidates": ["bkt"]})  # choosing is slow, and tested apart
     course_id = applied(client, skills, {skill: [skill] for skill in skills}, **settings)
     record_rows(client, course_id, simulated_log() if rows is None else rows)
     return course_id

@@ -7,7 +7,7 @@ import numpy as np
 from tutelage.core.courses import RefitSettings
 from tutelage.core.events import Event
 from tutelage.core.ids import digest
-from tutelage.core.metrics import log_losses
+from tutelage.core.metrics import log_losses, paired_error
 from tutelage.core.releases import Comparison
 from tutelage.core.replay import one_step_ahead, replay
 from tutelage.core.words import count
@@ -53,16 +53,13 @@ def compare(
             if len(old):
                 totals.append((len(old), log_losses(*old.T).sum(), log_losses(*new.T).sum()))
     answers, old_loss, new_loss = np.array(totals).T
-    # A learner's answers are not independent, so the error is that of a ratio of sums by learner.
-    gain = old_loss - new_loss
-    residuals = gain - answers * gain.sum() / answers.sum()
     return Comparison(
         baseline_id=live.release_id,
         learners=len(answers),
         answers=int(answers.sum()),
         baseline_log_loss=float(old_loss.sum() / answers.sum()),
         log_loss=float(new_loss.sum() / answers.sum()),
-        standard_error=float(residuals.std(ddof=1) * np.sqrt(len(answers)) / answers.sum()),
+        standard_error=paired_error(old_loss - new_loss, answers),
         changed_learners=changed,
     )
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tutelage.client import Client
 from tutelage.core.errors import Aborted
 from tutelage.core.events import Event
+from tutelage.core.protocols import Spread
 from tutelage.core.releases import Provenance, Refit, RefitOutcome
 from tutelage.core.replay import in_time_order
 from tutelage.registry import Engine
@@ -21,19 +22,21 @@ Stage = Callable[[str, float, float, float], None]
 """Told a stage's name, the share of the refit at which it starts and ends, and how far it is."""
 
 
-def run_refit(client: Client, course_id: str, refit: Refit, stage: Stage) -> RefitOutcome:
+def run_refit(
+    client: Client, course_id: str, refit: Refit, stage: Stage, spread: Spread = map
+) -> RefitOutcome:
     """Fit, compare, publish and perhaps promote. Running it again does no harm.
 
     If the live release changes meanwhile, the comparison is void, so the refit starts over.
     """
     for _ in range(_ROUNDS):
         with suppress(Aborted):
-            return _challenge_live_release(client, course_id, refit, stage)
+            return _challenge_live_release(client, course_id, refit, stage, spread)
     raise Aborted(f"the live release changed during each of {_ROUNDS} tries")
 
 
 def _challenge_live_release(
-    client: Client, course_id: str, refit: Refit, stage: Stage
+    client: Client, course_id: str, refit: Refit, stage: Stage, spread: Spread
 ) -> RefitOutcome:
     # The snapshot comes first, so that the release read after it knows every item in it.
     snapshot = Snapshot(client, course_id)
@@ -46,7 +49,11 @@ def _challenge_live_release(
         by_log_loss, reason = verdict(settings, earlier.comparison)
         reason = reason if by_log_loss else "better: it teaches or prices actions better"
         return outcome(
-            reason=reason, promoted=True, release_id=release.id, comparison=earlier.comparison
+            reason=reason,
+            promoted=True,
+            release_id=release.id,
+            comparison=earlier.comparison,
+            model=release.model,
         )
 
     answers: dict[str, int] = {}
@@ -58,7 +65,7 @@ def _challenge_live_release(
             if not is_held_out(learner):
                 yield in_time_order(log)
 
-    fitter = live.kind.fitter(live.course, refit.model, bundle)
+    fitter = live.kind.fitter(live.course, refit.model, bundle, spread)
     data = fitter.collect(training_logs())
     held_out = sum(map(is_held_out, answers))
     if problem := shortage(settings, len(answers), sum(answers.values()), held_out):
@@ -82,4 +89,10 @@ def _challenge_live_release(
     if promoted:
         actor = f"refit {refit.id}"
         client.promote_release(course_id, published.id, expected=live.release_id, actor=actor)
-    return outcome(reason=reason, promoted=promoted, release_id=published.id, comparison=scores)
+    return outcome(
+        reason=reason,
+        promoted=promoted,
+        release_id=published.id,
+        comparison=scores,
+        model=published.model,
+    )

@@ -9,7 +9,7 @@ from typing import Any
 from celery import Celery, beat, signals
 
 import tutelage_fitter.tasks
-from tutelage.broker import SWEEP_TASK
+from tutelage.broker import SHARE_SECONDS, SWEEP_TASK
 from tutelage.rpc.links import Link
 
 # Workers share nothing but the queue, so they need not talk to each other.
@@ -27,7 +27,13 @@ def run_worker(
     app.conf.update(
         learner_state=learner_state,
         imports=[tutelage_fitter.tasks.__name__],  # for the spawned children
+        result_backend=app.conf.broker_url,  # for the shares of a refit alone
+        result_expires=SHARE_SECONDS,
+        redis_socket_timeout=10,
+        redis_socket_connect_timeout=2,
     )
+    if app.conf.broker_url.startswith("rediss:") and "ssl_cert_reqs" not in app.conf.broker_url:
+        app.conf.redis_backend_use_ssl = {"ssl_cert_reqs": "required"}  # it has no default
     app.set_current()
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
     worker: Any = app.Worker(

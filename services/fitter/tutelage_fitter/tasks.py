@@ -8,8 +8,10 @@ from celery import shared_task
 
 from tutelage.broker import REFIT_TASK, SWEEP_TASK
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
+from tutelage.core.protocols import Spread
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
 from tutelage_fitter.client import FitterClient
+from tutelage_fitter.fanout import fan_out
 from tutelage_fitter.refit import run_refit
 from tutelage_fitter.schedule import sweep
 
@@ -34,14 +36,16 @@ def refit_task(task: Any, course_id: str, refit_id: str) -> None:
         refit = client.update_refit(course_id, refit_id, claim)
         if refit.state.final:
             return
-        state, outcome = _attempt(client, course_id, refit)
+        state, outcome = _attempt(client, course_id, refit, fan_out(task.app))
         client.update_refit(
             course_id, refit_id, RefitUpdate(state=state, progress=1, outcome=outcome)
         )
         _log.info("Refit %s of %r %s: %s", refit_id, course_id, state, outcome.reason)
 
 
-def _attempt(client: FitterClient, course_id: str, refit: Refit) -> tuple[RefitState, RefitOutcome]:
+def _attempt(
+    client: FitterClient, course_id: str, refit: Refit, spread: Spread
+) -> tuple[RefitState, RefitOutcome]:
     if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
         reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
         return RefitState.FAILED, RefitOutcome(reason=reason)
@@ -56,7 +60,7 @@ def _attempt(client: FitterClient, course_id: str, refit: Refit) -> tuple[RefitS
             client.update_refit(course_id, refit.id, update)
 
     try:
-        return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage)
+        return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage, spread)
     except (Unavailable, DeadlineExceeded):
         raise
     except Exception as error:

@@ -124,7 +124,7 @@ class Catalogue:
         live = self.engine(scope, course.release_id)
         if model.kind != course.kind:
             raise InvalidArgument(f"a {course.kind} course cannot run a {quote(model.kind)} model")
-        check_model_name(model.kind, model.name)
+        check_model_name(model.kind, model.name, fitted=True)
         if faults := live.kind.faults(live.course, model):
             raise InvalidArgument(f"the model is unfit to serve: {'; '.join(faults)}", "document")
         bundle = replace(live.bundle, model=model)

@@ -29,7 +29,7 @@ class Refits:
     def start(self, scope: Scope, model: str, seed: int, request_id: str) -> Refit:
         """Queue a refit, or return the one that this request id already started."""
         live = self._catalogue.engine(scope)
-        model = model or live.course.refit.model or live.bundle.model.name
+        model = model or live.course.refit.model or live.kind.chooser or live.bundle.model.name
         check_model_name(live.course.kind, model)
         now = datetime.now(UTC)
         refit_id = new_id(scope, request_id)

@@ -1,6 +1,7 @@
 """The RPCs of the learner-state service. proto/tutelage/v1/learner_state.proto documents them."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
 import msgspec
 from celery import Celery
@@ -125,13 +126,14 @@ class LearnerStateServicer:
     def GetLearner(self, request: pb.GetLearnerRequest, call: Call) -> pb.GetLearnerResponse:
         name = check_id(request.learner_id, "learner_id")
         reading = self._recorder.read(Scope(call.tenant, request.course_id), [name])
-        state = reading.states[name]
+        state, model = reading.states[name], reading.engine.model
+        belief = model.as_of(state.belief, datetime.now(UTC))
         learner = Learner(
             id=name,
             release_id=reading.engine.release_id,
             events=state.progress.events,
             seconds_spent=state.progress.seconds_spent,
-            **asdict(reading.engine.model.describe(state.belief, request.item_ids)),
+            **asdict(model.describe(belief, request.item_ids)),
         )
         return pb.GetLearnerResponse(learner=to_message(learner, learners_pb2.Learner))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import astuple
@@ -88,6 +89,7 @@ def _decide(engine: Engine, learner_id: str, packed_state: bytes, options: Optio
     state = unpack(engine.model, learner_id, packed_state)
     if state is None:
         raise Unavailable("the policy and learner-state services run different versions")
-    choice = engine.teacher.decide(state.belief, state.progress, options, state.dice)
+    belief = engine.model.as_of(state.belief, datetime.now(UTC))
+    choice = engine.teacher.decide(belief, state.progress, options, state.dice)
     question = (engine.release_id, learner_id, str(state.progress.events), repr(options))
     return Decision(*astuple(choice), id=derive_id(*question), release_id=engine.release_id)

@@ -13,6 +13,7 @@ from tutelage.cli import (
     demo,
     learners,
     logs,
+    models,
     record,
     refits,
     releases,
@@ -49,8 +50,19 @@ def _options(
     pass
 
 
-for _command in (demo.demo, serve.serve, logs.inspect, logs.fit, logs.evaluate, logs.predict):
+for _command in (
+    demo.demo,
+    serve.serve,
+    logs.inspect,
+    models.fit,
+    models.evaluate,
+    models.predict,
+    models.cross_validate,
+    models.diagnose,
+    models.suggest,
+):
     app.command()(_command)
+app.command("compile")(models.compile_kernels)
 app.command("import")(logs.import_log)
 app.command()(record.record)
 app.command("next")(learners.next_action)

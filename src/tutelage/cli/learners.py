@@ -117,7 +117,8 @@ def _standing(found: Standing) -> list[str]:
         (skill, f"{s.mastery:.3f}", f"{s.p_correct:.3f}", s.answers, yes[s.mastered])
         for skill, s in found.skills.items()
     ]
-    return table(("skill", "mastery", "P(correct)", "answers", "mastered"), skills)
+    ability = [] if found.ability is None else [f"ability {found.ability:+.2f} (0 is average)"]
+    return table(("skill", "mastery", "P(correct)", "answers", "mastered"), skills) + ability
 
 
 @app.command("list")

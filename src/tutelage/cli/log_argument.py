@@ -1,8 +1,5 @@
 """The LOG argument, and the options that say how to read it."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class LogSource:
-    """A log named on the command line. Its arguments become those of a command that `reads_log`."""
+    """A log named on the command line."""
 
     def __init__(
         self,
@@ -46,19 +43,3 @@ class LogSource:
             log = read_log(self.path, options, bar)
         complain("note", *(f"{self.path}: {note}" for note in log.notes))
         return log
-
-
-def reads_log(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer a command's `log: LogSource` as the parameters that make a `LogSource`."""
-    source = inspect.signature(LogSource).parameters
-    own = inspect.signature(command).parameters
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | source).values()]
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        log = LogSource(**{name: arguments.pop(name) for name in source})
-        command(log=log, **arguments)
-
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run

@@ -1,6 +1,10 @@
 """The arguments and options that several commands share. Each option has a variable too."""
 
+import functools
 import getpass
+import inspect
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,6 +42,29 @@ Timeout = Annotated[
 ]
 RedisUrl = Annotated[str | None, setting("--redis-url", "Store in this Redis instead of SQLite.")]
 Seed = Annotated[int, setting("--seed", "The random seed.", min=0, max=2**32 - 1)]
+PassScore = Annotated[float, setting("--pass-score", "The least score that counts as right.")]
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each parameter whose type is a class of ours as the parameters that make one."""
+    own = inspect.signature(command).parameters
+    groups = {
+        name: inspect.signature(parameter.annotation).parameters
+        for name, parameter in own.items()
+        if inspect.isclass(parameter.annotation)
+    }
+    shown = (groups[name].values() if name in groups else [each] for name, each in own.items())
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in chain.from_iterable(shown)]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        for name, members in groups.items():
+            arguments[name] = own[name].annotation(**{key: arguments.pop(key) for key in members})
+        command(**arguments)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def pairs(flag: str, form: str, values: list[str] | None) -> dict[str, str]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tutelage.cli.fit_options import MODEL_NAMES
 from tutelage.cli.options import (
     LOCAL,
     TIMEOUT,
@@ -25,9 +26,7 @@ if TYPE_CHECKING:
 
 def refit(
     course: Course,
-    model: Annotated[
-        str, setting("--model", "For skills, bkt or bkt-f. The default is the course's.")
-    ] = "",
+    model: Annotated[str, setting("--model", f"For skills: {MODEL_NAMES}, the default.")] = "",
     seed: Seed = 0,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the verdict.")] = False,
     max_wait: Annotated[float, setting("--max-wait", "Seconds to wait at most.", min=0)] = 3600.0,
@@ -51,7 +50,8 @@ def refit(
             job = follow(client, course, job, max_wait)
     outcome = job.outcome or RefitOutcome(reason="")
     complain("warning", *outcome.warnings)
-    result = {"refit": job.id, "state": job.state, "model": job.model, **fields(outcome)}
+    result = {"refit": job.id, "state": job.state, **fields(outcome)}
+    result["model"] = outcome.model or job.model
     result["release"] = outcome.release_id or None
     emit(as_json, result, *describe(job))
     if job.state is RefitState.FAILED:
@@ -78,6 +78,6 @@ def describe(job: Refit) -> list[str]:
     lines = [f"{done}. {outcome.reason[:1].upper()}{outcome.reason[1:]}."]
     if outcome.comparison:
         learners = count(outcome.comparison.changed_learners, "learner")
-        release = f"Release {outcome.release_id} ({job.model})"
+        release = f"Release {outcome.release_id} ({outcome.model or job.model})"
         lines.append(f"{release} {changes} what is mastered for {learners}.")
     return lines

@@ -1,5 +1,6 @@
 """`tutelage release`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,9 +17,11 @@ from tutelage.cli.options import (
     connect,
 )
 from tutelage.cli.output import emit, table
-from tutelage.core.releases import Release
+from tutelage.core.releases import Provenance, Release
 
-app = typer.Typer(help="List, publish, promote and roll back releases.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, export, publish, promote and roll back releases.", no_args_is_help=True
+)
 
 
 @app.command("list")
@@ -51,6 +54,28 @@ def publish(
     """Make a release from a model file. It does not go live until it is promoted."""
     with connect(address, timeout) as client:
         _report(as_json, client.publish_release(course, model_file))
+
+
+@app.command()
+def export(
+    course: Course,
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    release: Annotated[str, typer.Argument(help="The release's id. Default: the live one.")] = "",
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Write a release's model as a model file, for `diagnose`, `evaluate` or `publish`."""
+    from tutelage.formats.model_file import ModelFile
+
+    with connect(address, timeout) as client:
+        found, bundle = client.get_release(course, release)
+    pass_score = bundle.course.get("grading", {}).get("pass_score", 1.0)
+    origin = found.provenance or Provenance()
+    provenance = Provenance(snapshot=origin.snapshot, seed=origin.seed)
+    ModelFile(model=bundle.model, provenance=provenance, pass_score=pass_score).write(out)
+    result = {"release": found.id, "model": found.model}
+    emit(as_json, result, f"Wrote release {found.id} ({found.model}) to {out}.")
 
 
 @app.command()

@@ -20,7 +20,7 @@ from tutelage.concepts.synthesis import Synthesiser
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import derive_id
-from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision
+from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import first_few, quote
 
@@ -37,6 +37,7 @@ class ConceptsKind:
     """The `Kind` of concept courses."""
 
     models = (MODEL_NAME,)
+    chooser = None
     teachers = tuple(PICKERS)
 
     def parse(self, values: dict[str, Any]) -> ConceptCourse:
@@ -85,7 +86,11 @@ class ConceptsKind:
         return model, Lesson(model, settings, PICKERS[settings.name](model, settings))
 
     def fitter(
-        self, course: ConceptCourse, model_name: str, live: Bundle | None = None
+        self,
+        course: ConceptCourse,
+        model_name: str,
+        live: Bundle | None = None,
+        spread: Spread = map,
     ) -> Fitter[Any]:
         # By name, so that serving never loads SciPy.
         fitter: Fitter[Any] = import_module("tutelage.concepts.fitting").HypothesisFitter(course)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -102,6 +103,9 @@ class HypothesisModel:
         """The chance that the learner names each class, for one example or for rows of them."""
         yes = likelihood.yes_chances(self.posterior(belief), self.space.margins(features))
         return likelihood.class_chances(yes, self.parameters.noise)
+
+    def as_of(self, belief: Belief, time: datetime) -> Belief:
+        return belief
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         found = observations.observe(self.space, event.interaction)

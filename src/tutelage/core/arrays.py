@@ -7,6 +7,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Labels = NDArray[np.int32] | Indices
 
 
 def normalise(log_weights: Floats) -> Floats:

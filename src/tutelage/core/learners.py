@@ -54,6 +54,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     Attributes:
         items: P(correct) for each item, example or word that was asked about.
         expected_error: The share of examples that the learner is expected to misclassify.
+        ability: Under a skills model that has one, how far it raises the log odds of an answer.
     """
 
     skills: dict[str, SkillState] = {}
@@ -61,6 +62,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     classes: dict[str, ClassState] = {}
     expected_error: float | None = None
     words: dict[str, WordState] = {}
+    ability: float | None = None
 
 
 class Learner(Standing, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ Replay, evaluation, simulation and the services are written against these alone.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -27,8 +28,17 @@ Report = Callable[[float], None]
 """Told now and then what share of some long work is done."""
 
 
+Spread = Callable[[Callable[[bytes], bytes], Sequence[bytes]], Iterable[bytes]]
+"""Like `map`, for the shares of a fit, which it may have other threads or machines work on."""
+
+
 def ignore_progress(_: float) -> None:
     """The `Report` of a caller who does not care."""
+
+
+def part_of(report: Report, start: float, end: float) -> Report:
+    """The `Report` of a part of the work."""
+    return lambda done: report(start + (end - start) * done)
 
 
 class LearnerModel(Protocol[Belief]):
@@ -55,6 +65,9 @@ class LearnerModel(Protocol[Belief]):
 
         Splitting the events over several calls must give exactly the same belief.
         """
+
+    def as_of(self, belief: Belief, time: datetime) -> Belief:
+        """The belief to read or decide on at `time`, given that nothing has happened since."""
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         """P(correct) for each of the event's `outcomes`, without looking at them."""
@@ -181,7 +194,11 @@ class Kind(Protocol[CourseT]):
 
     @property
     def models(self) -> Sequence[str]:
-        """The names of the models that it can fit."""
+        """The names of the models that it can fit and serve."""
+
+    @property
+    def chooser(self) -> str | None:
+        """If it has several, the name under which a fit picks one, as refits do by default."""
 
     @property
     def teachers(self) -> Sequence[str]:
@@ -202,7 +219,9 @@ class Kind(Protocol[CourseT]):
     def assemble(self, course: CourseT, bundle: Bundle) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The bundle's model and teacher, where `course` is its course, already loaded."""
 
-    def fitter(self, course: CourseT, model_name: str, live: Bundle | None = None) -> Fitter[Any]:
+    def fitter(
+        self, course: CourseT, model_name: str, live: Bundle | None = None, spread: Spread = map
+    ) -> Fitter[Any]:
         """A fitter of one of `models`, to challenge `live`. Only it may load a fitting library."""
 
     def scenario(

@@ -137,6 +137,7 @@ class RefitOutcome(Struct, frozen=True, kw_only=True):
     events: int = 0
     comparison: Comparison | None = None
     warnings: tuple[str, ...] = ()
+    model: str = ""
 
 
 class RefitUpdate(Struct, frozen=True, kw_only=True):

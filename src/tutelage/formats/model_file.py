@@ -10,7 +10,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model, Provenance
 from tutelage.formats.text import naming, read_text, replacing
 
-_VERSION = 1
+_VERSION = 2  # version 1 had no details or predictor, and reads as it is
 
 
 class _Header(Struct):

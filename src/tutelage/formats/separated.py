@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from tutelage.formats.roles import Roles
-from tutelage.formats.text import at_line
+from tutelage.formats.text import TextFile, at_line
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_LINES = 30
@@ -23,9 +23,9 @@ class Header(NamedTuple):
     fault: str | None
 
 
-def find_header(text: str, roles: Roles) -> Header:
+def find_header(text: TextFile, roles: Roles) -> Header:
     """The first line, under any delimiter, that names the needed columns, or the nearest."""
-    opening = io.StringIO(text[: 3 * _MAX_HEADER_CHARACTERS], newline="")
+    opening = io.StringIO(text.read(3 * _MAX_HEADER_CHARACTERS), newline="")
     misses = []
     for line, content in enumerate(islice(opening, _MAX_TITLE_LINES), 1):
         splits = {mark: _split(content[:_MAX_HEADER_CHARACTERS], mark) for mark in _DELIMITERS}
@@ -45,9 +45,9 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+def rows(text: TextFile, header: Header) -> Iterator[tuple[int, list[str]]]:
     """Each row after the header, but for empty ones and repeats of the header, with its line."""
-    body = islice(io.StringIO(text, newline=""), header.line, None)
+    body = islice(text.lines(), header.line, None)
     reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     width = len(header.names)
     line = header.line + 1

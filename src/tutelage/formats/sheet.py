@@ -9,7 +9,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
 from tutelage.formats import separated
 from tutelage.formats.roles import Roles
-from tutelage.formats.text import at_line, read_text
+from tutelage.formats.text import TextFile, at_line
 
 _PARQUET = b"PAR1"
 
@@ -56,14 +56,14 @@ def read_sheet(path: Path, roles: Roles, encoding: str | None = None) -> Sheet:
     if path.is_file():  # a pipe can be read only once
         with path.open("rb") as file:
             is_parquet = file.read(len(_PARQUET)) == _PARQUET
-    sheet = _parquet(path, roles) if is_parquet else _separated(read_text(path, encoding), roles)
+    sheet = _parquet(path, roles) if is_parquet else _separated(TextFile(path, encoding), roles)
     if not sheet.rows:
         raise InvalidArgument("it has no rows")
     return sheet
 
 
-def _separated(text: str, roles: Roles) -> Sheet:
-    if not text.strip():
+def _separated(text: TextFile, roles: Roles) -> Sheet:
+    if text.blank:
         raise InvalidArgument("it is empty")
     header = separated.find_header(text, roles)
     if header.fault:

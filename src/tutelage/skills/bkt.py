@@ -7,16 +7,26 @@ A skill is known or not. With mastery t, the probability that it is known:
     u = t slip / (1 - p_correct)        after a wrong one
     t' = u (1 - forget) + (1 - u) learn
 
-The functions take plain floats and call nothing, so that the fitting kernels compile these very
-lines and cannot drift from what is served.
+With time-based forgetting, t is also multiplied by 2^(-elapsed / (half_life growth^n)) before each
+step, where n counts spaced successes. With an ability, the odds of a guess are multiplied by
+e^ability, and those of a slip divided by it.
+
+The functions take plain floats and call nothing, so that kernels can compile these very lines.
 """
 
 from enum import IntEnum
+from typing import TypeVar
+
+from tutelage.core.arrays import Floats
+
+Chance = TypeVar("Chance", float, Floats)
 
 # Uncapped, mastery rounds to exactly 1 after some 16 right answers and never comes down again.
 CAP = 1 - 1e-7
 THRESHOLD = 0.95
 WRONG_ANSWERS_TO_LOSE_MASTERY = 40
+DAY = 86_400.0
+NEVER = -1.0  # any time before 1970 means that the time is unknown
 
 
 class Step(IntEnum):
@@ -29,11 +39,11 @@ class Step(IntEnum):
     INSTRUCTED = 4  # a chance to learn, but no evidence
 
 
-def p_correct(mastery: float, guess: float, slip: float) -> float:
+def p_correct(mastery: Chance, guess: Chance, slip: Chance) -> Chance:
     return mastery * (1 - slip) + (1 - mastery) * guess
 
 
-def observe(mastery: float, right: bool, guess: float, slip: float) -> float:
+def observe(mastery: Chance, right: bool, guess: Chance, slip: Chance) -> Chance:
     """u: the mastery given an answer."""
     known = mastery * (1 - slip if right else slip)
     return known / (known + (1 - mastery) * (guess if right else 1 - guess))
@@ -42,6 +52,16 @@ def observe(mastery: float, right: bool, guess: float, slip: float) -> float:
 def transition(posterior: float, learn: float, forget: float) -> float:
     """t': the mastery after a chance to learn and to forget."""
     return min(posterior * (1 - forget) + (1 - posterior) * learn, CAP)
+
+
+def elapsed(then: float, now: float) -> float:
+    """Seconds between two steps. None pass after an untimed one."""
+    return now - then if 0 <= then < now else 0.0
+
+
+def spaced(successes: float, seconds: float, step: int) -> float:
+    """n after a step. A right answer counts in full if it comes a day or more after the last."""
+    return successes + min(seconds / DAY, 1.0) if step & 1 else successes
 
 
 def is_sound(init: float, learn: float, guess: float, slip: float, forget: float) -> bool:

@@ -18,6 +18,7 @@ from tutelage.core.courses import (
 from tutelage.core.events import Answer, Interaction
 from tutelage.core.words import quote
 from tutelage.skills.bkt import THRESHOLD, Step
+from tutelage.skills.family import FitSettings
 
 MAX_SKILLS = 20_000
 MAX_ITEMS = 200_000
@@ -47,6 +48,7 @@ class Skill(Entry):
 class Item(Entry):
     skills: tuple[Id, ...] = Field(min_length=1)
     type: Literal["practice", "assessment", "instruction"] = "practice"
+    resource: Id | None = None
     payload: Payload = ""
 
 
@@ -84,14 +86,10 @@ class SkillsCourse(Course):
     threshold: Threshold = THRESHOLD
     grading: Grading = Grading()
     teacher: TeacherSettings = TeacherSettings()
+    fitting: FitSettings = FitSettings()
 
     def threshold_of(self, skill: Skill) -> float:
         return skill.threshold or self.threshold
-
-    def item_skills(self) -> list[list[int]]:
-        """Each item's skills, by index."""
-        index = {skill.id: position for position, skill in enumerate(self.skills)}
-        return [[index[name] for name in item.skills] for item in self.items]
 
 
 def check_structure(course: SkillsCourse) -> None:

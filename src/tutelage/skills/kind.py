@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tutelage.core.courses import CourseError, check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Teacher
+from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.skills.course import (
     SkillsCourse,
@@ -16,12 +16,14 @@ from tutelage.skills.course import (
     check_structure,
     unteachable_skills,
 )
+from tutelage.skills.family import AUTO, MODELS
+from tutelage.skills.limits import check_bounds
 from tutelage.skills.mastery import MasteryTeacher
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
 from tutelage.skills.simulation import PupilTraits, SkillsScenario
 
-TEACHERS: Mapping[str, Callable[[BktModel, TeacherSettings], Teacher[bytes]]] = {
+TEACHERS: Mapping[str, Callable[[BktModel, TeacherSettings], Teacher[Belief]]] = {
     "mastery": MasteryTeacher,
 }
 
@@ -31,7 +33,8 @@ _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
 class SkillsKind:
     """The `Kind` of skills courses."""
 
-    models = ("bkt", "bkt-f")
+    models = tuple(MODELS)
+    chooser = AUTO
     teachers = tuple(TEACHERS)
 
     def parse(self, values: dict[str, Any]) -> SkillsCourse:
@@ -45,6 +48,7 @@ class SkillsKind:
                     f"({own.learn} + {own.forget}) must each be less than 1",
                     *("skills", position),
                 )
+        check_bounds(course)
         check_teacher(course.teacher.name, TEACHERS)
         return course
 
@@ -64,7 +68,14 @@ class SkillsKind:
         old_skills = {skill.id: skill for skill in old.skills}
         # Every skill is written out, so that a rollback restores declared parameters too.
         skills = {s.id: before.revised(old_skills.get(s.id), s) for s in course.skills}
-        after = Parameters(before.pooled, skills)
+        # A value that the file changes must not stay hidden behind those fitted for its items.
+        details = {
+            skill: detail
+            if skills.get(skill) == before.skills.get(skill)
+            else replace(detail, items={}, resources={})
+            for skill, detail in before.details.items()
+        }
+        after = replace(before, skills=skills, details=details)
         overridden = (
             skill.id
             for skill in course.skills
@@ -82,22 +93,28 @@ class SkillsKind:
     def faults(self, course: SkillsCourse, model: Model) -> list[str]:
         try:
             parameters = Parameters.from_model(model)
+            BktModel(course, parameters)
         except InvalidArgument as error:
             return [str(error)]
         if not any(skill.id in parameters.skills for skill in course.skills):
             return ["it has parameters for none of the course's skills"]
         return finding(_UNSOUND, parameters.unsound())
 
-    def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[BktModel, Teacher[bytes]]:
+    def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[BktModel, Teacher[Belief]]:
         model = BktModel(course, Parameters.from_model(bundle.model))
         settings = validate(TeacherSettings, bundle.teacher)
         return model, TEACHERS[settings.name](model, settings)
 
     def fitter(
-        self, course: SkillsCourse, model_name: str, live: Bundle | None = None
+        self,
+        course: SkillsCourse,
+        model_name: str,
+        live: Bundle | None = None,
+        spread: Spread = map,
     ) -> Fitter[Any]:
         # By name, so that serving never loads numba.
-        fitter: Fitter[Any] = import_module("tutelage.skills.fitting").BktFitter(course, model_name)
+        module = import_module("tutelage.skills.fitting.fitter")
+        fitter: Fitter[Any] = module.BktFitter(course, model_name, spread)
         return fitter
 
     def scenario(

@@ -7,7 +7,7 @@ from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
 from tutelage.skills.course import TeacherSettings
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.syllabus import Syllabus
 
 
@@ -21,7 +21,7 @@ class MasteryTeacher:
     def check(self, options: Options) -> None:
         self._syllabus.check(options)
 
-    def decide(self, belief: bytes, progress: Progress, options: Options, dice: Dice) -> Choice:
+    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
         offers = self._syllabus.offers(belief, progress, options)
         if isinstance(offers, Stop):
             return Choice(offers)
@@ -37,9 +37,9 @@ class MasteryTeacher:
         best, *others = actions.values()
         return Choice(best, tuple(others))
 
-    def _practice(self, belief: bytes, skill: int, item: int, seen: bool) -> Practice:
+    def _practice(self, belief: Belief, skill: int, item: int, seen: bool) -> Practice:
         course = self._model.course
-        mastery = float(self._model.columns(belief)["mastery"][skill])
+        mastery = self._model.mastery(belief, skill)
         return Practice(
             item=course.items[item].id,
             skill=course.skills[skill].id,

@@ -1,21 +1,27 @@
-"""The BKT learner model, as it is served: one small row for each skill."""
+"""The skills learner model, as it is served: BKT mastery, and perhaps a sharper predictor."""
 
 import struct
 from collections.abc import Sequence
+from datetime import datetime
 
+import msgspec
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import Answer, Event, Interaction, View, misfit
+from tutelage.core.events import EPOCH, Answer, Event, Interaction, View, misfit, time_of
 from tutelage.core.learners import SkillState, Standing
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
-from tutelage.skills import bkt
+from tutelage.skills import bkt, predictors
 from tutelage.skills.bkt import Step
+from tutelage.skills.chains import Chains, Link, Memory, Wiring
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.parameters import Parameters
+from tutelage.skills.predictors.tracer import Tracer
 
 # One layout, read two ways: a row at a time to update, and a column at a time to decide.
 # `misses` counts wrong answers since the skill was last mastered, and `run` those in a row.
@@ -28,8 +34,27 @@ _MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**8 - 1
 Row = tuple[float, int, int, int, bool]
 
 
+_MEMORIES = msgspec.msgpack.Decoder(tuple[Memory, Memory])
+
+
+class Belief(Struct, frozen=True):
+    """What is believed of one learner.
+
+    Attributes:
+        rows: The skills' packed rows, in the course's order, each as its last step left it.
+        clocks: What time-based forgetting needs.
+        memory: The predictor's own.
+        now: The time at which it is read, in seconds. That is not stored.
+    """
+
+    rows: bytes
+    clocks: Memory = {}
+    memory: Memory = {}
+    now: float = bkt.NEVER
+
+
 class BktModel:
-    """A `LearnerModel` whose belief is the skills' packed rows, in the course's order."""
+    """The `LearnerModel` of every skills model."""
 
     version = 1
 
@@ -37,8 +62,10 @@ class BktModel:
         self.course = course
         self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
         self.item_index = {item.id: index for index, item in enumerate(course.items)}
-        self.item_skills = course.item_skills()
         self.parameters = [parameters.of(skill) for skill in course.skills]
+        self.chains = Chains(Wiring.of(course), self.parameters, parameters)
+        self.item_skills = self.chains.wiring.item_skills
+        self.predictor = predictors.load(parameters.predictor, self.chains.wiring)
         self.targets = [
             own.target(course.threshold_of(skill))
             for skill, own in zip(course.skills, self.parameters, strict=True)
@@ -76,23 +103,32 @@ class BktModel:
         item = self._item_of(interaction)
         return item, self.course.grading.step(interaction, self.course.items[item].type)
 
-    def initial(self, dice: Dice) -> bytes:
-        return self._initial
+    def initial(self, dice: Dice) -> Belief:
+        return Belief(self._initial)
 
-    def update(self, belief: bytes, events: Sequence[Event], dice: Dice) -> bytes:
-        rows = bytearray(belief)
+    def as_of(self, belief: Belief, time: datetime) -> Belief:
+        return replace(belief, now=_seconds(time))
+
+    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
+        rows, clocks, memory = bytearray(belief.rows), dict(belief.clocks), dict(belief.memory)
         for event in events:
             item, step = self.interpret(event.interaction)
             if step is None:
                 continue
-            for skill in self.item_skills[item]:
-                at = skill * _ROW.size
-                _ROW.pack_into(rows, at, *self._after(skill, step, _ROW.unpack_from(rows, at)))
-        return bytes(rows)
+            now = _seconds(time_of(event))
+            if self.predictor:
+                self.predictor.update(memory, item, step, now)
+            for link in self.chains.links[item]:
+                at = link.skill * _ROW.size
+                retention = self.chains.tick(clocks, link.skill, step, now)
+                row = self._after(link, step, retention, _ROW.unpack_from(rows, at))
+                _ROW.pack_into(rows, at, *row)
+        return Belief(bytes(rows), clocks, memory)
 
-    def _after(self, skill: int, step: Step, row: Row) -> Row:
-        _, learn, guess, slip, forget = self.parameters[skill].values
+    def _after(self, link: Link, step: Step, retention: float, row: Row) -> Row:
+        skill, learn, guess, slip, forget = link
         mastery, answers, misses, run, mastered = row
+        mastery *= retention
         if step is Step.INSTRUCTED:
             return bkt.transition(mastery, learn, forget), answers, misses, run, mastered
         if step >= Step.ASSESSED_WRONG:
@@ -108,44 +144,58 @@ class BktModel:
         misses = 0 if mastered else min(misses + (not right), _MAX_MISSES)
         return bkt.transition(posterior, learn, forget), answers + 1, misses, run, mastered
 
-    def columns(self, belief: bytes) -> NDArray[np.void]:
-        """The belief as a read-only array, with a named field for each column."""
-        return np.frombuffer(belief, _COLUMNS)
+    def columns(self, belief: Belief) -> NDArray[np.void]:
+        """The rows as a read-only array, with a named field for each column."""
+        return np.frombuffer(belief.rows, _COLUMNS)
 
-    def p_correct(self, belief: bytes, item: int) -> float:
-        """One prediction for an item: the mean over its skills, each of which was fitted to it."""
-        skills = self.item_skills[item]
-        return sum(self._skill_p_correct(belief, skill) for skill in skills) / len(skills)
+    def mastery(self, belief: Belief, skill: int) -> float:
+        """P(the skill is known), less what time has taken since its last step."""
+        mastery: float = _ROW.unpack_from(belief.rows, skill * _ROW.size)[0]
+        return mastery * self.chains.retention(belief.clocks, skill, belief.now)
 
-    def _skill_p_correct(self, belief: bytes, skill: int) -> float:
-        own = self.parameters[skill]
-        return bkt.p_correct(_ROW.unpack_from(belief, skill * _ROW.size)[0], own.guess, own.slip)
+    def p_correct(self, belief: Belief, item: int) -> float:
+        """One prediction for an item. BKT's is the mean of its skills', each fitted to it."""
+        links = self.chains.links[item]
+        chances = (bkt.p_correct(self.mastery(belief, k.skill), k.guess, k.slip) for k in links)
+        by_bkt = sum(chances) / len(links)
+        if self.predictor is None:
+            return by_bkt
+        return self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
 
-    def predict(self, belief: bytes, event: Event) -> Sequence[float]:
-        item = self._item_of(event.interaction)
-        return [self.p_correct(belief, item) for _ in self.outcomes(event.interaction)]
+    def predict(self, belief: Belief, event: Event) -> Sequence[float]:
+        item, then = self._item_of(event.interaction), self.as_of(belief, time_of(event))
+        return [self.p_correct(then, item) for _ in self.outcomes(event.interaction)]
 
-    def mastered(self, belief: bytes) -> frozenset[str]:
+    def mastered(self, belief: Belief) -> frozenset[str]:
         skills = (self.course.skills[i] for i in np.flatnonzero(self.columns(belief)["mastered"]))
         return frozenset(skill.id for skill in skills if not skill.retired)
 
-    def describe(self, belief: bytes, item_ids: Sequence[str]) -> Standing:
+    def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
         skills = {
             self.course.skills[skill].id: SkillState(
-                mastery=mastery,
-                p_correct=self._skill_p_correct(belief, skill),
+                mastery=self.mastery(belief, skill),
+                p_correct=self.p_correct(belief, self.chains.wiring.stand_in(skill)),
                 mastered=mastered,
                 answers=answers,
                 fitted=self.parameters[skill].answers > 0,
             )
-            for skill, (mastery, answers, _, _, mastered) in enumerate(_ROW.iter_unpack(belief))
+            for skill, (_, answers, _, _, mastered) in enumerate(_ROW.iter_unpack(belief.rows))
             if not self.course.skills[skill].retired
         }
         items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
-        return Standing(skills=skills, items=items)
+        tracer = self.predictor if isinstance(self.predictor, Tracer) else None
+        ability = tracer.ability(belief.memory) if tracer else None
+        return Standing(skills=skills, items=items, ability=ability)
 
-    def encode(self, belief: bytes) -> bytes:
-        return belief
+    def encode(self, belief: Belief) -> bytes:
+        if not (belief.clocks or belief.memory):
+            return belief.rows
+        return belief.rows + msgspec.msgpack.encode((belief.clocks, belief.memory))
 
-    def decode(self, data: bytes) -> bytes:
-        return data
+    def decode(self, data: bytes) -> Belief:
+        rows, rest = data[: len(self._initial)], data[len(self._initial) :]
+        return Belief(rows, *_MEMORIES.decode(rest)) if rest else Belief(rows)
+
+
+def _seconds(time: datetime) -> float:
+    return (time - EPOCH).total_seconds()

@@ -1,11 +1,11 @@
 """A release's BKT parameters, and how they meet the ones that a course file declares."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tutelage.core.releases import Model, read_parameters
 from tutelage.core.words import first_few
@@ -47,6 +47,16 @@ class SkillParameters(Struct, frozen=True):
             mastery = bkt.transition(posterior, self.learn, self.forget)
         return bkt.transition(posterior, self.learn, 0.0)
 
+    def right_answers_needed(self, threshold: float) -> int | None:
+        """How many in a row take a new learner to mastery, or None if no run does."""
+        mastery, target = self.init, self.target(threshold)
+        for answers in range(1, _LONG_RUN + 1):
+            posterior = bkt.observe(mastery, True, self.guess, self.slip)
+            if bkt.transition(posterior, self.learn, 0.0) >= target:
+                return answers
+            mastery = bkt.transition(posterior, self.learn, self.forget)
+        return None
+
     def target(self, threshold: float) -> float:
         """The mastery at which the skill counts as mastered.
 
@@ -69,18 +79,70 @@ class SkillParameters(Struct, frozen=True):
 DEFAULTS = SkillParameters(init=0.3, learn=0.15, guess=0.2, slip=0.1, forget=0.0)
 
 
+class Decay(Struct, frozen=True):
+    """Forgetting over time. Each spaced success multiplies the half-life by `growth`."""
+
+    half_life_days: Annotated[float, Meta(ge=1e-6, le=1e9)]
+    growth: Annotated[float, Meta(ge=1, le=1e3)]
+
+    def retention(self, seconds: float, successes: float) -> float:
+        """The share of mastery that is left. It takes arrays too."""
+        share: float = 0.5 ** (seconds / bkt.DAY / self.half_life_days * self.growth**-successes)
+        return share
+
+
+class Prior(Struct, frozen=True):
+    """What a fit draws skills toward. With no `decay`, nothing is forgotten over time."""
+
+    values: list[float]
+    decay: Decay | None = None
+    decay_deviation: float = 1.0
+
+
+class Variant(Struct, frozen=True):
+    """The values that take the place of a skill's own, on one item or resource."""
+
+    learn: _Chance
+    guess: _Noise
+    slip: _Noise
+
+
+class Detail(Struct, frozen=True, omit_defaults=True):
+    """What a fit found about a skill, beyond its five parameters."""
+
+    learners: int = 0
+    correct: int = 0
+    at_bound: tuple[str, ...] = ()
+    decay: Decay | None = None
+    items: dict[str, Variant] = {}
+    resources: dict[str, Variant] = {}
+
+
 class Parameters(Struct, frozen=True):
-    """Parameters by skill id, and the pooled ones that stand in for any other skill."""
+    """Parameters by skill id, and the pooled ones that stand in for any other skill.
+
+    Attributes:
+        decay: The pooled one, under time-based forgetting.
+        predictor: What supplies P(correct) instead, as `predictors.load` reads it.
+        candidates: If `auto` chose the model, the held-out log loss of each that it tried.
+    """
 
     pooled: SkillParameters = DEFAULTS
     skills: dict[str, SkillParameters] = {}
+    details: dict[str, Detail] = {}
+    decay: Decay | None = None
+    predictor: dict[str, Any] | None = None
+    candidates: dict[str, float] = {}
 
     @classmethod
     def from_model(cls, model: Model) -> "Parameters":
         return read_parameters(model, cls)
 
     def to_model(self, name: str) -> Model:
-        return Model(kind="skills", name=name, parameters=msgspec.to_builtins(self))
+        # Through JSON, so that it equals what comes back from a file or the store.
+        values = msgspec.json.decode(msgspec.json.encode(self))
+        used = {key: value for key, value in values.items() if value or key == "skills"}
+        return Model(kind="skills", name=name, parameters=used)
 
     def of(self, skill: Skill) -> SkillParameters:
         """The parameters that a skill runs on."""
@@ -103,7 +165,11 @@ class Parameters(Struct, frozen=True):
     def unsound(self) -> list[str]:
         """The skills whose parameters break the bounds that every fit obeys."""
         named = [("(pooled)", self.pooled), *self.skills.items()]
-        return [name for name, skill in named if not bkt.is_sound(*skill.values)]
+        for name, detail in self.details.items():
+            own = self.skills.get(name, self.pooled)
+            variants = (*detail.items.values(), *detail.resources.values())
+            named += [(name, replace(own, **asdict(variant))) for variant in variants]
+        return list(dict.fromkeys(name for name, own in named if not bkt.is_sound(*own.values)))
 
 
 def declared_parameters(skill: Skill) -> SkillParameters:

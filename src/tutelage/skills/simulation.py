@@ -11,7 +11,7 @@ from tutelage.core.events import Answer
 from tutelage.core.protocols import Metric, Teacher
 from tutelage.core.randomness import Dice
 from tutelage.skills.course import Chance
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.parameters import SkillParameters
 
 _DEFAULT_BUDGET = 60
@@ -73,7 +73,7 @@ class SkillsScenario:
     def __init__(
         self,
         model: BktModel,
-        teacher: Callable[[str], Teacher[bytes]],
+        teacher: Callable[[str], Teacher[Belief]],
         traits: PupilTraits,
         budget: int | None,
     ) -> None:
@@ -87,7 +87,7 @@ class SkillsScenario:
         words = f"skills truly gained within {self.budget:,} questions"
         self.metric = Metric(name="skills_gained", words=words, lower_is_better=False)
 
-    def assemble(self, teacher: str) -> tuple[BktModel, Teacher[bytes]]:
+    def assemble(self, teacher: str) -> tuple[BktModel, Teacher[Belief]]:
         return self._model, self._teacher(teacher)
 
     def pupil(self, dice: Dice) -> SkillsPupil:

@@ -1,42 +1,81 @@
 """Many learners' steps as compact columns: what the fitter and batch prediction work on."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import chain
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tutelage.skills.course import SkillsCourse
+from tutelage.core.arrays import Flags, Floats, Indices
+from tutelage.skills.bkt import Step
 
 
 class StepTable(Struct, frozen=True):
-    """One row for each `Step`, with each learner's rows together and in time order."""
+    """One row for each `Step`, with each learner's rows together and in time order.
+
+    Attributes:
+        learner: Never falls from one row to the next.
+        time: Microseconds since 1970, and negative if unknown.
+    """
 
     learner: NDArray[np.int32]
     item: NDArray[np.int32]
     step: NDArray[np.uint8]
+    time: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    def __getitem__(self, rows: slice | Flags | Indices) -> "StepTable":
+        return StepTable(self.learner[rows], self.item[rows], self.step[rows], self.time[rows])
+
+    @property
+    def answered(self) -> Flags:
+        return np.not_equal(self.step, Step.INSTRUCTED)
+
+    @property
+    def correct(self) -> Flags:
+        return (self.step & 1).view(np.bool_)
+
+    @property
+    def seconds(self) -> Floats:
+        return self.time / 1e6
+
+    def bounds(self) -> Indices:
+        """Where each learner's rows begin, and where the last's end."""
+        changes = np.flatnonzero(self.learner[1:] != self.learner[:-1]) + 1
+        return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.intp)
 
     def digest(self) -> str:
-        columns = self.learner.tobytes() + self.item.tobytes() + self.step.tobytes()
-        return blake2b(columns, digest_size=8).hexdigest()
+        hasher = blake2b(digest_size=8)
+        for column in (self.learner, self.item, self.step):
+            hasher.update(np.ascontiguousarray(column).data)
+        return hasher.hexdigest()
 
-    def skills(self, course: SkillsCourse) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-        """The bounds between rows, and every row's skills laid end to end."""
-        item_skills = course.item_skills()
-        sizes = np.array([len(skills) for skills in item_skills])
-        flat = np.fromiter(chain.from_iterable(item_skills), np.int32)
-        bounds = np.concatenate([[0], np.cumsum(sizes[self.item])])
-        shift = (np.cumsum(sizes) - sizes)[self.item] - bounds[:-1]
-        return bounds, flat[np.repeat(shift, sizes[self.item]) + np.arange(bounds[-1])]
+    def folds(self, folds: int, rng: np.random.Generator) -> NDArray[np.int16]:
+        """For each row, a fold. Learners are dealt out evenly, and whole."""
+        sizes = np.diff(self.bounds())
+        return np.repeat((rng.permutation(len(sizes)) % folds).astype(np.int16), sizes)
 
-    def by_skill(
-        self, course: SkillsCourse
-    ) -> tuple[NDArray[np.uint8], NDArray[np.bool_], NDArray[np.int64]]:
-        """Steps by skill and learner, where each sequence starts, and each skill's bounds."""
-        bounds, skills = self.skills(course)
-        order = np.argsort(skills, kind="stable")
-        rows = np.repeat(np.arange(len(self.step)), np.diff(bounds))[order]
-        skills = skills[order]
-        first = (np.diff(skills, prepend=-1) != 0) | (np.diff(self.learner[rows], prepend=-1) != 0)
-        return self.step[rows], first, np.searchsorted(skills, np.arange(len(course.skills) + 1))
+    def sample(
+        self, most: int, rng: np.random.Generator, longest: int | None = None
+    ) -> "StepTable":
+        """Random learners, up to `most` rows in all, each cut to their first `longest` rows."""
+        bounds = self.bounds()
+        sizes = np.minimum(np.diff(bounds), longest or most)
+        order = rng.permutation(len(sizes))
+        sizes[order[np.cumsum(sizes[order]) > most]] = 0
+        if sizes.sum() == len(self):
+            return self
+        return self[
+            np.repeat(bounds[:-1] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+        ]
+
+    def parts(self, rows: int = 200_000) -> Iterator["StepTable"]:
+        """Whole learners, about `rows` rows at a time."""
+        bounds = self.bounds()
+        cuts = bounds[np.searchsorted(bounds, np.arange(0, len(self), rows))]
+        for start, end in pairwise(np.unique([*cuts, len(self)])):
+            yield self[start:end]

@@ -9,7 +9,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
 from tutelage.core.words import first_few, quote
 from tutelage.skills.course import TeacherSettings
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.parameters import SkillParameters
 
 Mask = NDArray[np.bool_]
@@ -56,7 +56,7 @@ class Syllabus:
         self._goal(options)
         self._listed(options)
 
-    def offers(self, belief: bytes, progress: Progress, options: Options) -> Offers | Stop:
+    def offers(self, belief: Belief, progress: Progress, options: Options) -> Offers | Stop:
         """Everything that may be offered now, or the reason that nothing may."""
         rows = self._model.columns(belief)
         wanted = self._wanted(options, rows["mastered"])

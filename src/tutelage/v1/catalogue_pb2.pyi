@@ -350,6 +350,7 @@ class RefitOutcome(google.protobuf.message.Message):
     EVENTS_FIELD_NUMBER: builtins.int
     COMPARISON_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
     reason: builtins.str
     """The verdict or the failure, in words."""
     promoted: builtins.bool
@@ -358,6 +359,8 @@ class RefitOutcome(google.protobuf.message.Message):
     """The release that it published, promoted or not. Empty if it made none."""
     events: builtins.int
     """How many events it read."""
+    model: builtins.str
+    """The model of that release, which for "auto" is the one that it chose."""
     @property
     def comparison(self) -> global___Comparison:
         """The scores behind the verdict."""
@@ -375,8 +378,9 @@ class RefitOutcome(google.protobuf.message.Message):
         events: builtins.int = ...,
         comparison: global___Comparison | None = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
+        model: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["comparison", b"comparison", "events", b"events", "promoted", b"promoted", "reason", b"reason", "release_id", b"release_id", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["comparison", b"comparison", "events", b"events", "model", b"model", "promoted", b"promoted", "reason", b"reason", "release_id", b"release_id", "warnings", b"warnings"]) -> None: ...
 
 global___RefitOutcome = RefitOutcome

@@ -814,7 +814,9 @@ class StartRefitRequest(google.protobuf.message.Message):
     course_id: builtins.str
     """Required. The course."""
     model: builtins.str
-    """The model. Empty means the course's refit model, or else the live one."""
+    """The model. Empty means the course's refit model, or else for a skills
+    course "auto", which picks one on held-out learners.
+    """
     seed: builtins.int
     """The same seed and log give the same parameters."""
     request_id: builtins.str

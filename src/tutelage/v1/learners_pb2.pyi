@@ -97,6 +97,7 @@ class Learner(google.protobuf.message.Message):
     CLASSES_FIELD_NUMBER: builtins.int
     EXPECTED_ERROR_FIELD_NUMBER: builtins.int
     WORDS_FIELD_NUMBER: builtins.int
+    ABILITY_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     release_id: builtins.str
@@ -108,6 +109,10 @@ class Learner(google.protobuf.message.Message):
     expected_error: builtins.float
     """Concept courses: the share of examples that the learner is expected to
     misclassify.
+    """
+    ability: builtins.float
+    """Skills models with an ability: how far it raises the log odds of a right
+    answer. The average learner's is 0.
     """
     @property
     def skills(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___SkillState]:
@@ -137,9 +142,13 @@ class Learner(google.protobuf.message.Message):
         classes: collections.abc.Mapping[builtins.str, global___ClassState] | None = ...,
         expected_error: builtins.float | None = ...,
         words: collections.abc.Mapping[builtins.str, global___WordState] | None = ...,
+        ability: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "expected_error", b"expected_error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expected_error", b"_expected_error", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "expected_error", b"expected_error"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_ability", b"_ability"]) -> typing.Literal["ability"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_expected_error", b"_expected_error"]) -> typing.Literal["expected_error"] | None: ...
 
 global___Learner = Learner

@@ -5,7 +5,7 @@ from typing import Any
 
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Revision
+from tutelage.core.protocols import OVERRIDDEN, Revision, Spread
 from tutelage.core.randomness import Dice
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import first_few
@@ -33,6 +33,7 @@ class VocabularyKind:
     """The `Kind` of vocabulary courses."""
 
     models = (MODEL_NAME,)
+    chooser = None
     teachers = tuple(MACROS)
 
     def parse(self, values: dict[str, Any]) -> VocabularyCourse:
@@ -85,7 +86,11 @@ class VocabularyKind:
         return model, VocabularyTeacher(model, settings)
 
     def fitter(
-        self, course: VocabularyCourse, model_name: str, live: Bundle | None = None
+        self,
+        course: VocabularyCourse,
+        model_name: str,
+        live: Bundle | None = None,
+        spread: Spread = map,
     ) -> VocabularyFitter:
         return VocabularyFitter(*_ingredients(course, live or self.revise(None, course).bundle))
 

@@ -1,6 +1,7 @@
 """The particle filter, as it is served."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache, partial
 from itertools import groupby
 
@@ -52,6 +53,9 @@ class ParticleModel:
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
         return [right for _, right in self._answers(interaction)]
+
+    def as_of(self, belief: Belief, time: datetime) -> Belief:
+        return belief
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         chances = []

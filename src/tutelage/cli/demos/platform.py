@@ -65,8 +65,8 @@ class Platform:
                 bar(1 - len(waiting) / size)
         return actions
 
-    def refit(self, seed: int) -> None:
-        job = self.client.start_refit(self.course, seed=seed)
+    def refit(self, seed: int, model: str = "") -> None:
+        job = self.client.start_refit(self.course, model=model, seed=seed)
         job = follow(self.client, self.course, job, max_wait=600)
         say("Refitted through Celery.", *describe(job), "")
         if job.state is RefitState.FAILED:

@@ -37,7 +37,7 @@ def run(platform: Platform, seed: int) -> None:
     _tell_story(platform, "learner-1", pupil("learner-1"))
     before = _teach(platform, class_of("first"))
     say("", f"Taught {_CLASS_SIZE:,} more simulated learners on default parameters.")
-    platform.refit(seed)
+    platform.refit(seed, "bkt")  # the learners' own model, so that parameters can be compared
     _show_parameters(*(Parameters.from_model(e.bundle.model) for e in (first, platform.live())))
 
     after = _teach(platform, class_of("second"))

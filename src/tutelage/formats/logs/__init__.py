@@ -10,7 +10,7 @@ from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.logs.three_line import is_three_line, read_three_line
 from tutelage.formats.separated import find_header
-from tutelage.formats.text import naming, read_text
+from tutelage.formats.text import TextFile, naming
 
 
 def read_log(
@@ -19,10 +19,10 @@ def read_log(
     """Read a whole log, or raise `InvalidArgument` naming the file, the line and the cause."""
     options = options or LogOptions()
     with naming(path):
-        text = read_text(path, options.encoding)
-        if not text.strip():
+        text = TextFile(path, options.encoding)
+        if text.blank:
             raise InvalidArgument("it is empty")
         header = find_header(text, log_roles(options.columns))
         if header.fault and is_three_line(text):
-            return read_three_line(text, report)
+            return read_three_line(text.read(), report)
         return read_delimited(text, header, options, report)

@@ -1,6 +1,6 @@
 """Logs with a header row and one answer to a row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer
@@ -10,31 +10,43 @@ from tutelage.formats.logs.columns import log_roles
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import AnswerLog, LogBuilder, Row
 from tutelage.formats.separated import Header, rows
-from tutelage.formats.text import at_line
+from tutelage.formats.text import TextFile, at_line
 
-_SKILL_SEPARATOR = "~~"
+SKILL_SEPARATOR = "~~"
 _REPORT_EVERY_LINES = 2**14
 
 Cells = dict[str, str]
 """A row's cells, by role."""
 
 
-def read_delimited(text: str, header: Header, options: LogOptions, report: Report) -> AnswerLog:
+def read_delimited(
+    text: TextFile, header: Header, options: LogOptions, report: Report
+) -> AnswerLog:
     if header.fault:
         raise at_line(header.line, header.fault)
     positions = log_roles(options.columns).positions(header.names)
-    times = TimeReader(
-        options, lambda: (_when(cells) for _, cells in _rows(text, header, positions))
-    )
-    log, lines = LogBuilder(), max(text.count("\n"), text.count("\r"), 1)
-    for line, cells in _rows(text, header, positions):
-        try:
-            _add(log, line, cells, times)
-        except InvalidArgument as error:
-            raise at_line(line, error) from None
-        if line % _REPORT_EVERY_LINES == 0:
-            report(line / lines)
+    log = read_rows(lambda: _rows(text, header, positions), text.length, "line", options, report)
     return log.finish("delimited", {role: header.names[at] for role, at in positions.items()})
+
+
+def read_rows(
+    numbered: Callable[[], Iterator[tuple[int, Cells]]],
+    length: int,
+    unit: str,
+    options: LogOptions,
+    report: Report,
+) -> LogBuilder:
+    """Read rows of cells, whose numbers count a `unit` such as "line", up to about `length`."""
+    times = TimeReader(options, lambda: (_when(cells) for _, cells in numbered()))
+    log = LogBuilder(unit)
+    for number, cells in numbered():
+        try:
+            _add(log, number, cells, times)
+        except InvalidArgument as error:
+            raise InvalidArgument(f"{unit} {number}: {error}") from None
+        if number % _REPORT_EVERY_LINES == 0:
+            report(min(number / length, 1.0))
+    return log
 
 
 def _add(log: LogBuilder, line: int, cells: Cells, times: TimeReader) -> None:
@@ -42,13 +54,13 @@ def _add(log: LogBuilder, line: int, cells: Cells, times: TimeReader) -> None:
         raise InvalidArgument("the outcome is empty")
     score = read_score(cells["score"])
     # With no skill column each item is its own skill, and with no item column the reverse.
-    named = cells["skill"].split(_SKILL_SEPARATOR) if "skill" in cells else [cells["item"]]
+    named = cells["skill"].split(SKILL_SEPARATOR) if "skill" in cells else [cells["item"]]
     skills = [skill.strip() for skill in named if skill.strip()]
     if not skills and "skill" in cells:
         log.note("skipped for having no skill", line)
         return
     answer = Answer(
-        cells["item"] if "item" in cells else _SKILL_SEPARATOR.join(sorted(skills)),
+        cells["item"] if "item" in cells else SKILL_SEPARATOR.join(sorted(skills)),
         score,
         read_count(cells.get("attempt", ""), "an attempt", least=1),
         read_count(cells.get("hints", ""), "a number of hints", least=0),
@@ -63,6 +75,8 @@ def _add(log: LogBuilder, line: int, cells: Cells, times: TimeReader) -> None:
         order=read_amount(cells["order"], "an order") if "order" in cells else 0.0,
     )
     log.add(row, skills)
+    if resource := cells.get("resource"):
+        log.give_resource(answer.item_id, resource)
 
 
 def _when(cells: Cells) -> str:
@@ -72,7 +86,7 @@ def _when(cells: Cells) -> str:
     return f"{date} {time}".strip() if is_clock else time or date
 
 
-def _rows(text: str, header: Header, positions: dict[str, int]) -> Iterator[tuple[int, Cells]]:
+def _rows(text: TextFile, header: Header, positions: dict[str, int]) -> Iterator[tuple[int, Cells]]:
     for line, cells in rows(text, header):
         by_role = {role: cells[at] for role, at in positions.items()}
         if any(by_role.values()):

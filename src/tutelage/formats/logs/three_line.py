@@ -9,15 +9,15 @@ from tutelage.core.protocols import Report
 from tutelage.core.words import quote
 from tutelage.formats.logs.cells import read_score
 from tutelage.formats.logs.table import AnswerLog, LogBuilder, Row
-from tutelage.formats.text import at_line
+from tutelage.formats.text import TextFile, at_line
 
 _LONE_COUNT = re.compile(r'(?:^|[\r\n])[ "]*\d+[ \t,;"]*[\r\n]')
 _OPENING_CHARACTERS = 10_000
 _CELL = re.compile(r'[^,;\t"]+')
 
 
-def is_three_line(text: str) -> bool:
-    return _LONE_COUNT.search(text[:_OPENING_CHARACTERS]) is not None
+def is_three_line(text: TextFile) -> bool:
+    return _LONE_COUNT.search(text.read(_OPENING_CHARACTERS)) is not None
 
 
 def read_three_line(text: str, report: Report) -> AnswerLog:

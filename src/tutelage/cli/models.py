@@ -1,0 +1,252 @@
+"""Modelling with no server: fitting, scoring and reading skills models."""
+
+import csv
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from msgspec.structs import asdict
+
+from tutelage.cli.fit_options import FitOptions
+from tutelage.cli.log_argument import LogSource
+from tutelage.cli.options import Json, ModelPath, PassScore, Seed, grouped, setting
+from tutelage.cli.output import complain, emit, progress_bar, table
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count
+
+if TYPE_CHECKING:
+    from tutelage.core.metrics import Scores
+    from tutelage.skills.diagnostics import SkillDiagnosis
+
+_PREDICTION_COLUMNS = ("line", "learner", "item", "correct", "p_correct")
+
+
+@grouped
+def fit(
+    log: LogSource,
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    options: FitOptions,
+    pass_score: PassScore = 1.0,
+    as_json: Json = False,
+) -> None:
+    """Fit a model to a log."""
+    from tutelage import batch
+
+    _protect(log.path, out=out)
+    graded = batch.grade(log.read(), pass_score)
+    with progress_bar("loading kernels") as bar:
+        started = time.perf_counter()
+        batch.rehearse(batch.Plan())
+        loaded = time.perf_counter()
+        file, warnings = batch.fit(graded, options.plan, lambda done: bar(done, "fitting"))
+    seconds = time.perf_counter() - loaded
+    file.write(out)
+    complain("warning", *warnings)
+    answers, skills, name = len(graded.correct), len(graded.course.skills), file.model.name
+    losses = file.model.parameters.get("candidates", {})
+    rows = [(tried, f"{loss:.4f}") for tried, loss in losses.items()]
+    emit(
+        as_json,
+        {"model": name, "answers": answers, "skills": skills, "candidates": losses}
+        | {"fit_seconds": seconds, "load_seconds": loaded - started},
+        *(table(("model", "held-out log loss"), rows) if rows else ()),
+        f"Fitted {name} to {count(answers, 'answer')} on {count(skills, 'skill')} "
+        f"in {seconds:.1f} s, and wrote {out}.",
+    )
+
+
+@grouped
+def evaluate(model_file: ModelPath, log: LogSource, as_json: Json = False) -> None:
+    """Score a model on a log. Each answer is predicted from that learner's earlier ones."""
+    scores, result, _ = _predict(model_file, log)
+    emit(as_json, result, _sentence(scores), *_calibration(scores))
+
+
+@grouped
+def predict(
+    model_file: ModelPath,
+    log: LogSource,
+    out: Annotated[Path | None, typer.Option(help="Write the CSV here, not to stdout.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write each answer's P(correct) as CSV. It rests on that learner's earlier answers."""
+    from tutelage.formats.text import replacing
+
+    _protect(log.path, model_file, out=out)
+    scores, result, rows = _predict(model_file, log)
+    if out:
+        with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            _write_csv(file, rows)
+        emit(as_json, result, _sentence(scores), f"Wrote {out}.")
+    elif as_json:
+        header = next(rows)
+        emit(as_json, {**result, "predictions": [dict(zip(header, r, strict=True)) for r in rows]})
+    else:
+        _write_csv(sys.stdout, rows)
+
+
+@grouped
+def cross_validate(
+    log: LogSource,
+    options: FitOptions,
+    by: Annotated[
+        Literal["learner", "time"], setting("--by", "Hold out learners, or later answers.")
+    ] = "learner",
+    folds: Annotated[int, setting("--folds", "How many fits to score.", min=2)] = 5,
+    pass_score: PassScore = 1.0,
+    as_json: Json = False,
+) -> None:
+    """Score a model on answers that it did not train on."""
+    from tutelage import batch, validation
+
+    graded = batch.grade(log.read(), pass_score)
+    with progress_bar("fitting") as bar:
+        found = validation.cross_validate(graded, options.plan, by, folds, bar)
+    complain("note", *found.notes)
+    each = zip(found.models, found.folds, strict=True)
+    emit(
+        as_json,
+        {**asdict(found.scores), "folds": found.folds, "models": found.models},
+        *(f"fold {n}, {name}, {_sentence(scores)}" for n, (name, scores) in enumerate(each, 1)),
+        f"In all, {_sentence(found.scores)}",
+        *_calibration(found.scores),
+    )
+
+
+def diagnose(
+    model_file: ModelPath,
+    threshold: Annotated[
+        float, setting("--threshold", "The mastery that counts.", min=0.0001, max=0.9999)
+    ] = 0.95,
+    as_json: Json = False,
+) -> None:
+    """Show each skill's parameters, what they rest on, and any skills that were discovered."""
+    from tutelage.formats.model_file import ModelFile
+    from tutelage.formats.text import naming
+    from tutelage.notebook import FittedModel
+
+    file = ModelFile.read(model_file)
+    with naming(model_file):
+        model = FittedModel(file)
+        skills, found = model.diagnose(threshold), model.discovered_skills()
+    header = ("skill", "learners", "answers", "init", "learn", "guess", "slip", "forget")
+    emit(
+        as_json,
+        {"model": model.name, "skills": {s.skill: s for s in skills}, "discovered_skills": found},
+        *table((*header, "to master", "notes"), map(_diagnosis, skills)),
+        *(["", *table(("item", "discovered skill"), found.items())] if found else []),
+    )
+
+
+def _diagnosis(found: "SkillDiagnosis") -> tuple[object, ...]:
+    values = (found.init, found.learn, found.guess, found.slip, found.forget)
+    notes = ["thin data"] * found.thin + [f"{name} at a bound" for name in found.at_bound]
+    if found.half_life_days:
+        notes.append(f"half-life {found.half_life_days:.3g} days, growing {found.growth:.2f}x")
+    return (
+        *(found.skill, f"{found.learners:,}", f"{found.answers:,}"),
+        *(f"{value:.3f}" for value in values),
+        *(found.answers_to_master or "never", "; ".join(notes)),
+    )
+
+
+@grouped
+def suggest(
+    log: LogSource, seed: Seed = 0, pass_score: PassScore = 1.0, as_json: Json = False
+) -> None:
+    """Suggest prerequisites and similar skills. To adopt one, edit the course file."""
+    from tutelage import batch
+
+    found = batch.suggest(batch.grade(log.read(), pass_score), seed)
+    needs = [(p.skill, p.requires, f"{p.strength:.2f}", p.learners) for p in found.prerequisites]
+    alike = [(*s.skills, f"{s.correlation:.2f}", s.learners) for s in found.similar]
+    emit(
+        as_json,
+        found,
+        *(
+            table(("skill", "may require", "strength", "learners"), needs)
+            if needs
+            else ["No prerequisite stands out."]
+        ),
+        "",
+        *(
+            table(("skill", "is like", "correlation", "learners"), alike)
+            if alike
+            else ["No two skills look alike."]
+        ),
+    )
+
+
+def compile_kernels() -> None:
+    """Compile every fitting kernel into the cache, as when building an image."""
+    from tutelage import batch
+
+    with progress_bar("compiling"):
+        timed = batch.Plan(settings={"time_forgetting": True})
+        batch.suggest(batch.rehearse(timed, batch.Plan("bkt-fis"), batch.Plan("bkt-plus")), seed=0)
+    emit(False, None, "The kernels are compiled.")
+
+
+def _protect(*inputs: Path, out: Path | None) -> None:
+    if out and out.resolve() in [path.resolve() for path in inputs]:
+        raise InvalidArgument(f"--out {out} would overwrite an input")
+
+
+def _predict(
+    model_file: Path, log: LogSource
+) -> tuple["Scores", dict[str, Any], Iterator[tuple[Any, ...]]]:
+    """The scores, the same for JSON, and a header followed by the predictions."""
+    from tutelage import batch
+    from tutelage.core.metrics import score
+    from tutelage.formats.model_file import ModelFile
+    from tutelage.formats.text import naming
+    from tutelage.skills.parameters import finding
+
+    file, answers = ModelFile.read(model_file), log.read()
+    graded = batch.grade(answers, file.pass_score)
+    with naming(model_file):
+        found, unseen = batch.predict(file, graded)
+    complain(
+        "warning",
+        *finding("the model has no fit for these skills, so pooled values stand in", unseen),
+    )
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        abilities = [] if found.ability is None else [found.ability.data]
+        yield _PREDICTION_COLUMNS + ("ability",) * len(abilities)
+        yield from zip(
+            answers.line[graded.rows].data,
+            (answers.learners[learner] for learner in graded.table.learner.data),
+            (graded.course.items[item].id for item in graded.table.item.data),
+            map(int, graded.correct),
+            found.p_correct.data,
+            *abilities,
+            strict=True,
+        )
+
+    scores = score(found.p_correct, graded.correct)
+    return scores, {**asdict(scores), "unseen_skills": len(unseen)}, rows()
+
+
+def _sentence(scores: "Scores") -> str:
+    auc = "undefined" if scores.auc is None else f"{scores.auc:.4f}"
+    return (
+        f"{count(scores.answers, 'answer')}: AUC {auc}, log loss {scores.log_loss:.4f}, "
+        f"RMSE {scores.rmse:.4f}, calibration error {scores.calibration_error:.4f}"
+    )
+
+
+def _calibration(scores: "Scores") -> list[str]:
+    rows = [
+        (f"{b.predicted:.3f}", f"{b.observed:.3f}", f"{b.answers:,}") for b in scores.calibration
+    ]
+    return ["", *table(("predicted", "observed", "answers"), rows)]
+
+
+def _write_csv(file: Any, rows: Iterable[tuple[Any, ...]]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    for row in rows:  # a leading apostrophe stops a spreadsheet from running an id as a formula
+        writer.writerow(f"'{c}" if isinstance(c, str) and c[0] in "=+-@" else c for c in row)

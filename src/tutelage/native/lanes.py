@@ -1,0 +1,130 @@
+"""Eight numbers that kernels treat as one, so that each operation is one vector instruction.
+
+Left to itself, the compiler does not vectorise a loop over eight restarts whose rows it reaches
+through an index. Inside a kernel, `load` gives a value on which + - * / work lane by lane, with
+other lanes or with plain numbers. None of these functions runs outside a kernel.
+"""
+
+import math
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
+
+LANES = 8
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
+_ROWS = types.Array(types.float64, 2, "C")
+
+
+class _Lanes(types.Type):
+    pass
+
+
+_LANES = _Lanes("Lanes")
+register_model(_Lanes)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
+
+
+def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments, with each plain number copied into every lane."""
+    vectors = []
+    for value, kind in zip(values, signature.args, strict=True):
+        if kind != _LANES:
+            number = context.cast(builder, value, kind, types.float64)
+            first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
+            value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        vectors.append(value)
+    return vectors
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(_ROWS)(context, builder, values[0]).data
+    row = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+
+
+@intrinsic
+def load(_: Any, rows: Any, row: Any) -> Any:
+    """A row of a contiguous array with `LANES` columns."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=8)
+
+    return (_LANES(rows, row), code) if rows == _ROWS else None
+
+
+@intrinsic
+def store(_: Any, rows: Any, row: Any, value: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=8)
+        return context.get_dummy_value()
+
+    return (types.none(rows, row, _LANES), code) if rows == _ROWS else None
+
+
+@intrinsic
+def every(_: Any, number: Any) -> Any:
+    """One number in every lane."""
+    return _LANES(number), lambda *arguments: _vectors(*arguments)[0]
+
+
+@intrinsic
+def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right, then, otherwise = _vectors(context, builder, signature, values)
+        return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
+
+    return _LANES(left, right, then, otherwise), code
+
+
+def _arithmetic(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return getattr(builder, instruction)(*_vectors(context, builder, signature, values))
+
+        return _LANES(left, right), code
+
+    def choose(left: Any, right: Any) -> Any:
+        def operate(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return operate if _LANES in (left, right) else None
+
+    for each in operators:
+        overload(each)(choose)
+
+
+_arithmetic("fadd", operator.add, operator.iadd)
+_arithmetic("fsub", operator.sub)
+_arithmetic("fmul", operator.mul, operator.imul)
+_arithmetic("fdiv", operator.truediv)
+
+
+@intrinsic
+def _split(_: Any, positive: Any) -> Any:
+    """m from 1 to 2, and e, such that the value is m 2^e."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], _BITS)
+        power = builder.sub(builder.lshr(bits, _BITS([52] * LANES)), _BITS([1023] * LANES))
+        rest = builder.sub(bits, builder.shl(power, _BITS([52] * LANES)))
+        parts = builder.bitcast(rest, _VECTOR), builder.sitofp(power, _VECTOR)
+        return cgutils.pack_array(builder, parts)
+
+    return types.UniTuple(_LANES, 2)(_LANES), code
+
+
+@register_jitable
+def log(positive: Any) -> Any:
+    """The natural logarithm, within 1e-12, by the series of 2 artanh((m - √2) / (m + √2))."""
+    rest, power = _split(positive)
+    ratio = (rest - math.sqrt(2)) / (rest + math.sqrt(2))
+    series = every(0.0)
+    for odd in range(13, 0, -2):
+        series = series * ratio * ratio + 2 / odd
+    return series * ratio + (power + 0.5) * math.log(2)

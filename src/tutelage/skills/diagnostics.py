@@ -1,0 +1,79 @@
+"""What a fit says of each skill, and how far it can be trusted."""
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from tutelage.skills import predictors
+from tutelage.skills.bkt import THRESHOLD
+from tutelage.skills.course import SkillsCourse
+from tutelage.skills.parameters import Detail, Parameters, finding, threshold_findings
+from tutelage.skills.predictors.tracer import TracerParameters
+
+THIN_ANSWERS = 50
+
+
+class SkillDiagnosis(Struct, frozen=True, kw_only=True):
+    """One skill's parameters, and what they rest on.
+
+    Attributes:
+        thin: There are so few answers that the fit leans on the pooled values.
+        at_bound: The parameters that a bound, or soundness, held back.
+        answers_to_master: Right answers in a row, from a new learner; None if no run is enough.
+    """
+
+    skill: str
+    learners: int
+    answers: int
+    correct: int
+    init: float
+    learn: float
+    guess: float
+    slip: float
+    forget: float
+    half_life_days: float | None
+    growth: float | None
+    thin: bool
+    at_bound: tuple[str, ...]
+    answers_to_master: int | None
+
+
+def diagnose(parameters: Parameters, threshold: float = THRESHOLD) -> list[SkillDiagnosis]:
+    found = []
+    for skill, own in parameters.skills.items():
+        detail = parameters.details.get(skill, Detail())
+        found.append(
+            SkillDiagnosis(
+                skill=skill,
+                learners=detail.learners,
+                correct=detail.correct,
+                **asdict(own),
+                half_life_days=detail.decay.half_life_days if detail.decay else None,
+                growth=detail.decay.growth if detail.decay else None,
+                thin=own.answers < THIN_ANSWERS,
+                at_bound=detail.at_bound,
+                answers_to_master=own.right_answers_needed(threshold),
+            )
+        )
+    return found
+
+
+def fit_findings(course: SkillsCourse, parameters: Parameters) -> tuple[str, ...]:
+    """The warnings that a fit ends with."""
+    answers = {s.id: parameters.of(s).answers for s in course.skills if not s.retired}
+    return (
+        *finding(
+            "no answers, so declared or pooled values stand in",
+            (skill for skill, count in answers.items() if not count),
+        ),
+        *finding(
+            f"fewer than {THIN_ANSWERS} answers, so the fit leans on pooled values",
+            (skill for skill, count in answers.items() if 0 < count < THIN_ANSWERS),
+        ),
+        *threshold_findings(course, parameters),
+    )
+
+
+def discovered_skills(parameters: Parameters) -> dict[str, str]:
+    """Each item's skill, if the model looked for its own."""
+    found = predictors.read(parameters.predictor) if parameters.predictor else None
+    return dict(found.item_skills) if isinstance(found, TracerParameters) else {}

@@ -1,0 +1,88 @@
+"""Predicting every row of a table from that learner's earlier rows, as serving would one by one."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tutelage.core.arrays import Floats, normalise
+from tutelage.skills.chains import Chains
+from tutelage.skills.fitting.trails import Trails
+from tutelage.skills.model import BktModel
+from tutelage.skills.predictors.head import Head
+from tutelage.skills.predictors.network import Network
+from tutelage.skills.predictors.tracer import LOG_PRIOR, Tracer
+from tutelage.skills.steps import StepTable
+
+
+class Predictions(NamedTuple):
+    """What is believed just before each row. `mastery` is the mean over the item's skills."""
+
+    p_correct: Floats
+    mastery: Floats
+    ability: Floats | None
+
+
+def predict_table(model: BktModel, table: StepTable) -> Predictions:
+    predictor = model.predictor
+    able = isinstance(predictor, Tracer) and predictor.abilities.any()
+    size = len(table)
+    found = Predictions(np.empty(size), np.empty(size), np.empty(size) if able else None)
+    start = 0
+    for part in table.parts():
+        rows = slice(start, start := start + len(part))
+        found.p_correct[rows], found.mastery[rows] = by_bkt(model.chains, part)
+        if isinstance(predictor, Tracer):
+            found.p_correct[rows], ability = _by_tracer(predictor, part)
+            if found.ability is not None:
+                found.ability[rows] = ability
+        elif isinstance(predictor, Network):
+            found.p_correct[rows] = _by_network(predictor, part)
+        elif isinstance(predictor, Head):
+            from tutelage.skills.fitting.features import features_of
+
+            features = features_of(
+                part, model.chains.wiring, predictor.catalogue, found.p_correct[rows]
+            )
+            found.p_correct[rows] = predictor.read(features, part.item)
+    return found
+
+
+def p_correct_of(model: BktModel, table: StepTable) -> Floats:
+    """Only P(correct), which takes less memory."""
+    return np.concatenate([[], *(predict_table(model, part).p_correct for part in table.parts())])
+
+
+def by_bkt(chains: Chains, table: StepTable) -> tuple[Floats, Floats]:
+    """P(correct) and mastery, with no predictor."""
+    trails = Trails(table, chains.wiring)
+    before = trails.run(chains)
+    return trails.chances(before)[:, 0], trails.by_row(before)[:, 0]
+
+
+def _by_tracer(tracer: Tracer, table: StepTable) -> tuple[Floats, Floats]:
+    trails = Trails(table, tracer.chains.wiring)
+    chances = trails.chances(trails.run(tracer.chains, tracer.abilities))
+    evidence = np.log(np.where(table.correct[:, None], chances, 1 - chances))
+    evidence[~table.answered] = 0.0
+    earlier = np.zeros_like(evidence)
+    for start, end in pairwise(table.bounds()):
+        np.cumsum(evidence[start : end - 1], axis=0, out=earlier[start + 1 : end])
+    weights = normalise(LOG_PRIOR + earlier)
+    return (weights * chances).sum(1), weights @ tracer.abilities
+
+
+def _by_network(network: Network, table: StepTable) -> Floats:
+    """All learners in step, the longest first, so that those who have finished drop off the end."""
+    bounds, found = table.bounds(), np.empty(len(table))
+    order = np.argsort(-np.diff(bounds), kind="stable")
+    starts, sizes = bounds[order], np.diff(bounds)[order]
+    for first in range(0, len(order), 4096):
+        rows, left = starts[first : first + 4096], sizes[first : first + 4096]
+        hidden = np.zeros((len(rows), network.size))
+        while len(rows):
+            found[rows] = network.read(hidden, table.item[rows])
+            hidden = network.advance(hidden, table.item[rows], table.step[rows])
+            going = np.count_nonzero(left > 1)
+            rows, left, hidden = rows[:going] + 1, left[:going] - 1, hidden[:going]
+    return found

@@ -1,0 +1,56 @@
+"""Choosing a model by how well it predicts learners that it did not train on."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+
+from tutelage.core.metrics import log_losses, paired_error
+from tutelage.core.protocols import Report, part_of
+from tutelage.skills.fitting.bulk import p_correct_of
+from tutelage.skills.model import BktModel
+from tutelage.skills.steps import StepTable
+
+MAX_ROWS = 1_000_000
+
+_FOLDS, _MOST_SCORED = 5, 3
+_ENOUGH_ROWS = 10_000  # one fold is scored, and more while they hold fewer rows than this
+_LEAST_LEARNERS = 10
+_TIE = (1e-4, 5e-3)  # a gap in log loss is a tie if it is within its standard error, so bounded
+
+
+def choose(
+    names: Sequence[str],
+    table: StepTable,
+    fit: Callable[[str, StepTable, Report], BktModel],
+    rng: np.random.Generator,
+    report: Report,
+) -> tuple[str, dict[str, float]]:
+    """The first model that ties with the best, and every one's log loss.
+
+    With too few learners to tell, it is the first, and there are no losses.
+    """
+    table = table.sample(MAX_ROWS, rng, longest=MAX_ROWS // (2 * _LEAST_LEARNERS))
+    answering = np.unique(table.learner[table.answered])
+    if len(answering) < _LEAST_LEARNERS:
+        return names[0], {}
+    table = table[np.isin(table.learner, answering)]
+    fold = table.folds(_FOLDS, rng)
+    scored = min(-(-_ENOUGH_ROWS * _FOLDS // len(table)), _MOST_SCORED)
+    losses = {name: np.zeros(len(table)) for name in names}
+    for done, (each, name) in enumerate(trials := list(product(range(scored), names))):
+        stage = part_of(report, done / len(trials), (done + 1) / len(trials))
+        model, test = fit(name, table[fold != each], stage), table[fold == each]
+        losses[name][fold == each] = log_losses(p_correct_of(model, test), test.correct)
+
+    held = (fold < scored) & table.answered
+    bounds = table[held].bounds()
+    by_learner = {name: np.add.reduceat(loss[held], bounds[:-1]) for name, loss in losses.items()}
+    best = min(by_learner.values(), key=np.sum)
+
+    def ties(name: str) -> bool:
+        gaps = by_learner[name] - best
+        return bool(gaps.sum() / bounds[-1] <= np.clip(paired_error(gaps, np.diff(bounds)), *_TIE))
+
+    means = {name: float(loss.sum() / bounds[-1]) for name, loss in by_learner.items()}
+    return next(filter(ties, names)), means

@@ -1,0 +1,210 @@
+"""Fitting what EM on a prefix tree cannot: values by item, forgetting over time, and ability.
+
+All of them are terms in one log posterior, which L-BFGS-B climbs in log odds from EM's answer. An
+item's or resource's value has a normal prior about its skill's, and a skill's decay about the
+pooled one.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import astuple, replace
+from scipy.optimize import minimize
+from scipy.special import expit, logit, logsumexp
+
+from tutelage.core.arrays import Floats, Indices
+from tutelage.skills import bkt
+from tutelage.skills.chains import Wiring
+from tutelage.skills.family import NAMES, FitSettings
+from tutelage.skills.fitting.em import FORGET, GUESS, INIT, LEARN, PRIOR_WEIGHT, SLIP, approach
+from tutelage.skills.fitting.trails import Trails
+from tutelage.skills.limits import Limits
+from tutelage.skills.parameters import Decay, Detail, Prior, SkillParameters, Variant
+from tutelage.skills.predictors.tracer import GRID, LOG_PRIOR
+from tutelage.skills.steps import StepTable
+
+_VARIANT_DEVIATION = 1.0
+_DECAY_RANGE = np.log([[1e-4, 1.0], [1e6, 20.0]])
+_SPREAD_RANGE = (0.02, 3.0)  # at 0 the slope is 0 by symmetry, so a search would never leave
+_FIRST_SPREAD = 0.5
+_MAX_ROUNDS = 150
+_TOLERANCE = 1e-6
+_VARIED = (LEARN, GUESS, SLIP)
+
+
+class Descent:
+    """The log posterior of a table, as a function of one vector of variables.
+
+    The vector has each skill's five log odds, then its two logs of decay, then the spread of
+    ability, and then the log odds of the variants: the items' and resources' own values.
+    """
+
+    def __init__(
+        self, table: StepTable, wiring: Wiring, settings: FitSettings, prior: Prior, ability: bool
+    ) -> None:
+        self._wiring, self._prior, self._ability = wiring, prior, ability
+        self._trails = trails = Trails(table, wiring, settings.by_item)
+        skills = len(wiring.skills)
+        self._own = np.arange(5 * skills).reshape(skills, 5)
+        self._decay = self._own.size + np.arange(2 * skills).reshape(skills, 2)
+        self._spread = 7 * skills
+        self._skill = trails.pairs.skill[trails.pair]
+        self._item = np.searchsorted(trails.pairs.bounds, trails.pair, side="right") - 1
+
+        # For each symbol, the variables that are its learn, guess, slip and forget.
+        self._used = self._own[self._skill, LEARN:]
+        self._variants: dict[tuple[int, str], int] = {}
+        ways = (settings.learn_by, settings.guess_slip_by, settings.guess_slip_by)
+        for column, way in enumerate(ways):
+            names = wiring.resources if way == "resource" else wiring.items
+            for symbol, item in enumerate(self._item.tolist() if way != "skill" else ()):
+                if name := names[item]:
+                    key = int(self._used[symbol, column]), name
+                    place = self._variants.setdefault(key, len(self._variants))
+                    self._used[symbol, column] = self._spread + 1 + place
+        self._by_resource = settings.learn_by == "resource"
+        self._origin = np.array([origin for origin, _ in self._variants], np.intp)
+
+        sizes = np.diff(trails.forest.groups)
+        self._learner = np.repeat(np.arange(len(sizes)), sizes)
+        self._symbol = trails.forest.symbol[skills:]
+        self._count = np.bincount(self._symbol)
+
+    def _passed(self, weights: Floats) -> Floats:
+        """How often each symbol occurs under each ability."""
+        if not self._ability:
+            return np.outer(self._count, weights[0])
+        return np.column_stack(
+            [np.bincount(self._symbol, lane[self._learner]) for lane in weights.T]
+        )
+
+    def log_posterior(self, x: Floats) -> tuple[float, Floats]:
+        """Its value and its slopes."""
+        trails, chances, slope = self._trails, expit(x), np.zeros(len(x))
+        init, values, exponent = chances[self._own[:, INIT]], chances[self._used], None
+        if self._prior.decay:
+            half_life, growth = x[self._decay].T[:, trails.skill]
+            rate = np.exp(-half_life - growth * trails.links.successes)
+            exponent = np.log(2) * trails.links.elapsed / bkt.DAY * rate
+        retention = None if exponent is None else np.exp(-exponent)
+        joint = LOG_PRIOR + trails.forward(init, values, retention, x[self._spread] * GRID)
+        likelihood = logsumexp(joint, axis=1, keepdims=True)
+        weights = np.exp(joint - likelihood)
+        known, by_change, by_node = trails.backward(weights)
+
+        by_guess = (self._passed(weights) - known) * (trails.right - trails.guess) * trails.answered
+        by_slip = known * (~trails.right - trails.slip) * trails.answered
+        by_learn, by_forget = (by_change * (values * (1 - values))[:, [0, 3]]).T
+        by_used = np.column_stack([by_learn, by_guess.sum(1), by_slip.sum(1), by_forget])
+        slope += np.bincount(self._used.ravel(), by_used.ravel(), len(x))
+        slope[self._own[:, INIT]] = by_node[: trails.roots].sum(1) * init * (1 - init)
+        slope[self._spread] = (by_guess - by_slip).sum(0) @ GRID
+        if exponent is not None:
+            by_half_life = by_node[trails.roots :].sum(1) * retention * exponent
+            for column, terms in enumerate((by_half_life, by_half_life * trails.links.successes)):
+                slope[self._decay[:, column]] = np.bincount(trails.skill, terms, trails.roots)
+        return likelihood.sum() + self._add_prior(x, slope), slope
+
+    def _add_prior(self, x: Floats, slope: Floats) -> float:
+        prior, own = np.array(self._prior.values), x[self._own]
+        total = PRIOR_WEIGHT * (prior * own - np.logaddexp(0, own)).sum()
+        slope[self._own] += PRIOR_WEIGHT * (prior - expit(own))
+        if self._prior.decay:
+            away = (
+                x[self._decay] - np.log(astuple(self._prior.decay))
+            ) / self._prior.decay_deviation
+            total -= (away**2).sum() / 2
+            slope[self._decay] -= away / self._prior.decay_deviation
+        away = (x[self._spread + 1 :] - x[self._origin]) / _VARIANT_DEVIATION
+        slope[self._spread + 1 :] -= away / _VARIANT_DEVIATION
+        slope += np.bincount(self._origin, away / _VARIANT_DEVIATION, len(x))
+        return float(total - (away**2).sum() / 2)
+
+    def vector(self, own: Floats, decay: Floats, spread: float) -> Floats:
+        """The variables, with every variant at its skill's value."""
+        odds = logit(np.maximum(own, 1e-300)).ravel()
+        decays = np.broadcast_to(decay, self._decay.shape).ravel()
+        return np.concatenate([odds, decays, [spread], odds[self._origin]])
+
+    def climb(self, start: Floats, limits: Sequence[Limits]) -> Floats:
+        """The best variables, from each skill's five values."""
+        decay = np.log(astuple(self._prior.decay or Decay(1.0, 1.0)))
+        spreads = np.array([_FIRST_SPREAD, *_SPREAD_RANGE]) * self._ability
+        x = self.vector(start, decay, spreads[0])
+        low = self.vector(np.array([each.low for each in limits]), _DECAY_RANGE[0], spreads[1])
+        high = self.vector(np.array([each.high for each in limits]), _DECAY_RANGE[1], spreads[2])
+        # A variable's curvature grows with its answers, and L-BFGS is slow unless told so.
+        answers = np.bincount(self._used.ravel(), np.repeat(self._count, 4), len(x))
+        answers += np.bincount(self._origin, minlength=len(x)) * 10
+        by_skill = np.bincount(self._skill, self._count, len(self._own))
+        answers[self._own[:, INIT]] = by_skill / 5
+        answers[self._decay] = by_skill[:, None] / 5
+        answers[self._spread] = len(self._symbol)
+        scale = (2 + answers / 10) ** -0.5
+
+        def loss(scaled: Floats) -> tuple[float, Floats]:
+            value, slope = self.log_posterior(scaled * scale)
+            return -value, -slope * scale
+
+        found = minimize(
+            loss,
+            x / scale,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=np.column_stack([low, high]) / scale[:, None],
+            options={"maxiter": _MAX_ROUNDS, "ftol": _TOLERANCE},
+        )
+        best: Floats = np.clip(found.x * scale, low, high)
+        return best
+
+    def fit(
+        self, starts: Sequence[SkillParameters], limits: Sequence[Limits]
+    ) -> tuple[list[SkillParameters], list[Detail], float]:
+        """Each skill's sound parameters and details, and the spread of ability."""
+        start = np.array([skill.values for skill in starts])
+        x = self.climb(start, limits)
+        chances, skills, details = expit(x), [], []
+        resources: dict[int, dict[str, Floats]] = {skill: {} for skill in range(len(starts))}
+        for (origin, name), place in self._variants.items():
+            if self._by_resource and origin % 5 == LEARN:
+                goal = resources[origin // 5][name] = chances[self._own[origin // 5]]
+                goal[LEARN] = chances[self._spread + 1 + place]
+        for skill, limit in enumerate(limits):
+            own = _toward(start[skill], chances[self._own[skill]][None], limit)[0]
+            skills.append(replace(starts[skill], **_named(own)))
+            half_life, growth = np.exp(x[self._decay[skill]]).tolist()
+            details.append(
+                Detail(
+                    decay=Decay(half_life, max(growth, 1.0)) if self._prior.decay else None,
+                    items=_variants(own, self._item_goals(skill, own, chances), limit),
+                    resources=_variants(own, resources[skill], limit),
+                )
+            )
+        return skills, details, float(x[self._spread])
+
+    def _item_goals(self, skill: int, own: Floats, chances: Floats) -> dict[str, Floats]:
+        varied = self._used > self._spread
+        varied[:, 0] &= not self._by_resource
+        symbols: Indices = np.flatnonzero((self._skill == skill) & varied.any(1))
+        return {
+            self._wiring.items[self._item[symbol]]: np.r_[own[INIT], chances[self._used[symbol]]]
+            for symbol in symbols
+        }
+
+
+def _named(values: Floats) -> dict[str, float]:
+    return dict(zip(NAMES, values.tolist(), strict=True))
+
+
+def _toward(sound: Floats, goals: Floats, limits: Limits) -> Floats:
+    return approach(np.repeat(sound[:, None], len(goals), 1), goals.T.copy(), limits.box).T
+
+
+def _variants(own: Floats, goals: Mapping[str, Floats], limits: Limits) -> dict[str, Variant]:
+    """Each goal's learn, guess and slip, as nearly as is sound with the skill's other values."""
+    if not goals:
+        return {}
+    wanted = np.array(list(goals.values()))
+    wanted[:, [INIT, FORGET]] = own[[INIT, FORGET]]
+    reached = _toward(own, wanted, limits)[:, _VARIED].tolist()
+    return {name: Variant(*values) for name, values in zip(goals, reached, strict=True)}

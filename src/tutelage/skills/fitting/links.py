@@ -1,0 +1,102 @@
+"""A table's rows, regrouped by the skills that they move."""
+
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from tutelage.core.arrays import Floats
+from tutelage.native.compiler import compiled
+from tutelage.skills import bkt
+from tutelage.skills.chains import Wiring
+from tutelage.skills.fitting.passes import Nodes
+from tutelage.skills.fitting.prefixes import FIRST
+from tutelage.skills.steps import StepTable
+
+register_jitable(bkt.elapsed)
+register_jitable(bkt.spaced)
+
+
+class Pairs(NamedTuple):
+    """A wiring's pairs of an item and a skill. Item i has those from `bounds[i]` to the next."""
+
+    bounds: Nodes
+    skill: Nodes
+    skills: int
+
+    @classmethod
+    def of(cls, wiring: Wiring) -> "Pairs":
+        bounds = np.cumsum([0, *map(len, wiring.item_skills)], dtype=np.int32)
+        flat = np.fromiter(chain.from_iterable(wiring.item_skills), np.int32)
+        return cls(bounds, flat, len(wiring.skills))
+
+
+class Links(NamedTuple):
+    """One for each row and each skill of its item, in the order of the rows.
+
+    Attributes:
+        parent: As a node of a `Forest` whose roots are the skills, and whose other nodes are these.
+        elapsed: Seconds since the parent.
+        successes: The spaced ones before it.
+    """
+
+    row: Nodes
+    pair: Nodes
+    parent: Nodes
+    elapsed: Floats
+    successes: Floats
+
+    @classmethod
+    def of(cls, table: StepTable, pairs: Pairs) -> "Links":
+        return _link(table.learner, table.item, table.step, table.seconds, pairs)
+
+
+@compiled
+def _link(learner: Nodes, item: Nodes, step: NDArray[np.uint8], now: Floats, pairs: Pairs) -> Links:
+    size = 0
+    for each in item:
+        size += pairs.bounds[each + 1] - pairs.bounds[each]
+    rows, used, parent = (
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+    )
+    elapsed, successes = np.zeros(size), np.zeros(size)
+    latest, at = np.full(pairs.skills, -1), 0
+    for row in range(len(item)):
+        for pair in range(pairs.bounds[item[row]], pairs.bounds[item[row] + 1]):
+            skill = pairs.skill[pair]
+            rows[at], used[at], parent[at], last = row, pair, skill, latest[skill]
+            if last >= 0 and learner[rows[last]] == learner[row]:
+                parent[at] = pairs.skills + last
+                elapsed[at] = bkt.elapsed(now[rows[last]], now[row])
+                successes[at] = bkt.spaced(successes[last], elapsed[last], step[rows[last]])
+            latest[skill] = at
+            at += 1
+    return Links(rows, used, parent, elapsed, successes)
+
+
+@compiled
+def by_skill(
+    learner: Nodes, item: Nodes, step: NDArray[np.uint8], pairs: Pairs, with_rows: bool
+) -> tuple[NDArray[np.uint8], Nodes, NDArray[np.int64]]:
+    """Steps by skill, marked where a learner's begin; their rows; and the skills' bounds."""
+    bounds = np.zeros(pairs.skills + 1, np.int64)
+    for each in item:
+        for pair in range(pairs.bounds[each], pairs.bounds[each + 1]):
+            bounds[pairs.skill[pair] + 1] += 1
+    for skill in range(pairs.skills):
+        bounds[skill + 1] += bounds[skill]
+    marked, rows = np.empty(bounds[-1], np.uint8), np.empty(bounds[-1] * with_rows, np.int32)
+    at, owner = bounds.copy(), np.full(pairs.skills, -1)
+    for row in range(len(item)):
+        for pair in range(pairs.bounds[item[row]], pairs.bounds[item[row] + 1]):
+            skill = pairs.skill[pair]
+            marked[at[skill]] = step[row] + FIRST * (owner[skill] != learner[row])
+            if with_rows:
+                rows[at[skill]] = row
+            owner[skill] = learner[row]
+            at[skill] += 1
+    return marked, rows, bounds

@@ -1,0 +1,159 @@
+"""Fitting a BKT model to every skill of a wiring: first all of them pooled, then each."""
+
+from itertools import chain, pairwise
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from tutelage.core.arrays import Indices
+from tutelage.core.protocols import Report, Spread, ignore_progress
+from tutelage.skills.chains import Wiring
+from tutelage.skills.family import FitSettings, Recipe
+from tutelage.skills.fitting.links import Pairs, by_skill
+from tutelage.skills.fitting.prefixes import FIRST
+from tutelage.skills.fitting.shares import (
+    WHOLE,
+    Fitted,
+    Sequences,
+    Share,
+    Starts,
+    fit_share,
+    fit_skill,
+    tally,
+)
+from tutelage.skills.limits import Limits
+from tutelage.skills.parameters import DEFAULTS, Decay, Parameters, Prior
+from tutelage.skills.steps import StepTable
+
+MAX_STEPS = 1_000_000
+"""One fit of five parameters reads no more, which bounds its memory."""
+
+_POOLED_STEPS = 100_000
+_POOLED_DEPTH = 10  # the pooled fit is only a prior, so each sequence's opening is enough
+_FIRST_PRIOR = Prior([*DEFAULTS.values[:-1], 0.02], Decay(30.0, 1.5), decay_deviation=3.0)
+_SHARES = 16
+
+
+class _Grouped:
+    """A table's steps, skill after skill."""
+
+    def __init__(self, table: StepTable, wiring: Wiring, detailed: bool) -> None:
+        self._table, self._wiring = table, wiring
+        self.marked, self._rows, self.bounds = by_skill(
+            table.learner, table.item, table.step, Pairs.of(wiring), detailed
+        )
+
+    def _thinned(self, start: int, end: int, most: int) -> slice | Indices:
+        """At most `most` of a range's steps: even stretches, each from a sequence's start."""
+        if end - start <= most:
+            return slice(start, end)
+        stretches, at = [], start
+        for begin in np.linspace(start, end, 64, endpoint=False, dtype=np.int64):
+            begin = max(begin, at)
+            if len(firsts := np.flatnonzero(self.marked[begin : min(begin + most, end)] >= FIRST)):
+                at = min(begin + firsts[0] + most // 64, end)
+                stretches.append(np.arange(begin + firsts[0], at))
+        return np.concatenate(stretches)
+
+    def sequences(self, start: int, end: int, limits: Limits, most: int) -> Sequences:
+        kept = self._thinned(start, end, most)
+        if not len(self._rows):
+            return Sequences(limits, self.marked[kept].tobytes())
+        rows = self._rows[kept]
+        items, item = np.unique(self._table.item[rows], return_inverse=True)
+        return Sequences(
+            limits,
+            self.marked[kept].tobytes(),
+            item.astype("<i4").tobytes(),
+            self._table.time[rows].astype("<i8").tobytes(),
+            [self._wiring.items[each] for each in items],
+            [self._wiring.resources[each] for each in items],
+        )
+
+
+def fit_mastery(
+    table: StepTable,
+    wiring: Wiring,
+    recipe: Recipe,
+    settings: FitSettings,
+    seed: int,
+    spread: Spread = map,
+    report: Report = ignore_progress,
+) -> Parameters:
+    grouped = _Grouped(table, wiring, settings.detailed)
+    limits = Limits.of(settings, None, recipe.forgets)
+    pooled, pooled_detail = _fit_pooled(grouped, limits, recipe, settings, seed)
+    ranges = {
+        skill: (start, end)
+        for skill, (start, end) in zip(
+            wiring.skills, pairwise(grouped.bounds.tolist()), strict=True
+        )
+    }
+    counts = {skill: tally(grouped.marked[start:end]) for skill, (start, end) in ranges.items()}
+    answered = [skill for skill in wiring.skills if counts[skill][1]]
+
+    if recipe.shared:
+        fitted = _hand_out((pooled, pooled_detail), wiring, answered)
+    else:
+        sequences = {
+            skill: grouped.sequences(
+                *ranges[skill],
+                Limits.of(settings, skill, recipe.forgets)
+                if skill in settings.skill_bounds
+                else limits,
+                MAX_STEPS,
+            )
+            for skill in answered
+        }
+        prior = Prior(list(pooled.values), pooled_detail.decay)
+        fitted = _fit_each(sequences, Share(settings.model_dump(), prior, seed, []), spread, report)
+    return Parameters(
+        replace(pooled, answers=sum(answers for _, answers, _ in counts.values())),
+        {skill: replace(fitted[skill][0], answers=counts[skill][1]) for skill in answered},
+        {
+            skill: replace(fitted[skill][1], learners=counts[skill][0], correct=counts[skill][2])
+            for skill in answered
+        },
+        pooled_detail.decay,
+    )
+
+
+def _fit_pooled(
+    grouped: _Grouped, limits: Limits, recipe: Recipe, settings: FitSettings, seed: int
+) -> Fitted:
+    prior = _FIRST_PRIOR if settings.time_forgetting else replace(_FIRST_PRIOR, decay=None)
+    most = MAX_STEPS if recipe.shared else _POOLED_STEPS
+    everything = grouped.sequences(0, len(grouped.marked), limits, most)
+    if recipe.shared:
+        return fit_skill(everything, settings, Starts(prior, seed), WHOLE)
+    if not settings.time_forgetting:
+        everything = Sequences(limits, everything.steps)
+    return fit_skill(everything, FitSettings(), Starts(prior, seed), _POOLED_DEPTH)
+
+
+def _hand_out(shared: Fitted, wiring: Wiring, skills: list[str]) -> dict[str, Fitted]:
+    """One fit for every skill, with the variants of that skill's own items."""
+    own, detail = shared
+    details = {skill: replace(detail, items={}) for skill in wiring.skills}
+    for item, item_skills in zip(wiring.items, wiring.item_skills, strict=True):
+        for skill in item_skills if item in detail.items else ():
+            details[wiring.skills[skill]].items[item] = detail.items[item]
+    return {skill: (own, details[skill]) for skill in skills}
+
+
+def _fit_each(
+    sequences: dict[str, Sequences], blank: Share, spread: Spread, report: Report
+) -> dict[str, Fitted]:
+    """The largest skills go first, so that whoever shares the work finishes at about one time."""
+    order = sorted(sequences, key=lambda skill: -len(sequences[skill].steps))
+    sizes = np.cumsum([len(sequences[skill].steps) for skill in order])
+    groups: dict[int, list[Sequences]] = {}
+    for skill, size in zip(order, sizes.tolist(), strict=True):
+        groups.setdefault(size * _SHARES // sizes[-1], []).append(sequences[skill])
+    shares = [msgspec.msgpack.encode(replace(blank, skills=group)) for group in groups.values()]
+    results = []
+    for result in spread(fit_share, shares):
+        results.append(msgspec.msgpack.decode(result, type=list[Fitted]))
+        report(len(results) / len(shares))
+    return dict(zip(order, chain.from_iterable(results), strict=True))

@@ -1,0 +1,68 @@
+"""The prefix tree of one skill's sequences: learners who began alike share its nodes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutelage.core.arrays import Floats
+from tutelage.native.compiler import compiled
+from tutelage.skills.bkt import Step
+from tutelage.skills.fitting.passes import Forest, Nodes
+
+FIRST = 8
+"""Added to a step that begins a sequence."""
+
+_STEPS = len(Step)
+
+
+@compiled
+def _sorted_by(keys: Nodes, nodes: Nodes) -> Nodes:
+    """`nodes` in a stable order of their keys, which are small."""
+    starts = np.zeros(keys.max() + 2, np.int32)
+    for key in keys:
+        starts[key + 1] += 1
+    for key in range(1, len(starts)):
+        starts[key] += starts[key - 1]
+    ordered = np.empty_like(nodes)
+    for node in nodes:
+        ordered[starts[keys[node]]] = node
+        starts[keys[node]] += 1
+    return ordered
+
+
+@compiled
+def prefix_tree(steps: NDArray[np.uint8], limit: int) -> tuple[Forest, Floats]:
+    """The tree of each sequence's first `limit` steps, and how many pass through each group.
+
+    Within a group the nodes go by depth, so that neighbours seldom wait for each other's results.
+    """
+    size = min(len(steps), _STEPS ** min(limit + 1, 20)) + 1
+    children = np.zeros((size, _STEPS), np.int32)
+    parent, step = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    depth, count = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    size, node = 1, 0
+    for marked in steps:
+        if marked >= FIRST:
+            node = 0
+            count[0] += 1
+        if depth[node] < limit:
+            kind = marked % FIRST
+            if not children[node, kind]:
+                children[node, kind] = size
+                parent[size], step[size], depth[size] = node, kind, depth[node] + 1
+                size += 1
+            node = children[node, kind]
+            count[node] += 1
+
+    by_depth = _sorted_by(depth[:size], np.arange(size, dtype=np.int32))
+    order = _sorted_by(count[0] - count[:size], by_depth)
+    place = np.empty(size, np.int32)
+    tree = Forest(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32))
+    counts, groups = np.empty(size), 0
+    for at, node in enumerate(order):
+        place[node] = at
+        tree.parent[at], tree.symbol[at] = place[parent[node]], step[node]
+        if at == 1 or (at and count[node] != counts[groups - 1]):
+            tree.groups[groups], counts[groups] = at, count[node]
+            groups += 1
+    tree.groups[groups] = size
+    return Forest(tree.parent, tree.symbol, tree.groups[: groups + 1]), counts[:groups]

@@ -1,0 +1,72 @@
+"""A user's bounds on a skill's parameters, as the fitters use them."""
+
+from itertools import product
+
+import numpy as np
+from msgspec import Struct
+
+from tutelage.core.arrays import Floats
+from tutelage.core.courses import CourseError
+from tutelage.core.words import quote
+from tutelage.skills import bkt
+from tutelage.skills.course import SkillsCourse
+from tutelage.skills.family import NAMES, FitSettings
+from tutelage.skills.parameters import DEFAULTS
+
+_LEAST = 1e-4  # a fit never leaves 0 or 1, so it stays this far from them unless it is told to
+_POSSIBLE = np.array([[0, 0, 1e-6, 1e-6, 0], [bkt.CAP] * 5])
+
+
+class Limits(Struct, frozen=True):
+    """Each parameter's least and most, and a sound choice between them to start from."""
+
+    low: list[float]
+    high: list[float]
+    anchor: list[float]
+
+    @classmethod
+    def of(cls, settings: FitSettings, skill: str | None, forgets: bool) -> "Limits":
+        """The limits on a skill, or with None on the pooled fit.
+
+        Raises:
+            CourseError: No sound parameters lie within them.
+        """
+        ranges = settings.bounds.model_dump(exclude_none=True)
+        own = settings.skill_bounds.get(skill or "")
+        ranges |= own.model_dump(exclude_none=True) if own else {}
+        low, high = np.clip(np.array([ranges.get(n, (0, 1)) for n in NAMES]).T, *_POSSIBLE[:, None])
+        high[-1] = high[-1] if forgets else low[-1]
+        low, high = np.clip(_LEAST, low, high), np.clip(1 - _LEAST, low, high)
+        # Only forgetting helps soundness by rising.
+        for values, forget in product((DEFAULTS.values[:-1], [0] * 4), np.arange(0.02, 1, 0.06)):
+            anchor = np.clip([*values, forget], low, high).tolist()
+            if bkt.is_sound(*anchor):
+                return cls(low.tolist(), high.tolist(), anchor)
+        raise CourseError(
+            "within these bounds, wrong answers would lead to mastery or fail to lose it; "
+            "allow a lower init, learn, guess or slip",
+            *(("fitting", "skill_bounds", skill or "") if own else ("fitting", "bounds")),
+        )
+
+    @property
+    def box(self) -> Floats:
+        return np.column_stack([self.low, self.high])
+
+    def reached(self, values: tuple[float, ...]) -> tuple[str, ...]:
+        """The free parameters that lie at a limit, or at the edge of what is sound."""
+        found = []
+        for which, (value, low, high) in enumerate(zip(values, self.low, self.high, strict=True)):
+            beyond = [*values[:which], min(value + 1e-3, bkt.CAP), *values[which + 1 :]]
+            at_edge = NAMES[which] != "forget" and not bkt.is_sound(*beyond)
+            if low < high and (at_edge or not low + _LEAST < value < high - _LEAST):
+                found.append(NAMES[which])
+        return tuple(found)
+
+
+def check_bounds(course: SkillsCourse) -> None:
+    """Refuse bounds on a skill that the course lacks, or that no fit could keep."""
+    known = {skill.id for skill in course.skills}
+    for skill in (None, *course.fitting.skill_bounds):
+        if skill is not None and skill not in known:
+            raise CourseError(f"there is no skill {quote(skill)}", "fitting", "skill_bounds")
+        Limits.of(course.fitting, skill, forgets=True)

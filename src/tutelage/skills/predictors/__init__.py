@@ -1,0 +1,46 @@
+"""Predictors supply P(correct) in place of BKT's own. They never touch mastery."""
+
+from typing import Any, Protocol
+
+import msgspec
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.skills.chains import Memory, Wiring
+from tutelage.skills.predictors.head import Head, HeadParameters
+from tutelage.skills.predictors.network import Network, NetworkParameters
+from tutelage.skills.predictors.tracer import Tracer, TracerParameters
+
+PredictorParameters = TracerParameters | HeadParameters | NetworkParameters
+
+_PREDICTORS: dict[type, Any] = {
+    TracerParameters: Tracer,
+    HeadParameters: Head,
+    NetworkParameters: Network,
+}
+
+
+class Predictor(Protocol):
+    """Items are by index in the wiring, and times are in seconds. A new learner's memory is {}."""
+
+    def update(self, memory: Memory, item: int, step: int, now: float) -> None:
+        """Take in a step, at a cost that does not depend on how many came before."""
+
+    def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
+        """P(correct), given what the mastery model says that it is."""
+
+
+def read(values: dict[str, Any]) -> PredictorParameters:
+    try:
+        parameters: PredictorParameters = msgspec.convert(values, PredictorParameters)
+    except msgspec.ValidationError as error:
+        raise InvalidArgument(f"the model's predictor is invalid: {error}") from None
+    return parameters
+
+
+def load(values: dict[str, Any] | None, wiring: Wiring) -> Predictor | None:
+    """The predictor of a release, if it has one."""
+    if values is None:
+        return None
+    parameters = read(values)
+    predictor: Predictor = _PREDICTORS[type(parameters)](parameters, wiring)
+    return predictor

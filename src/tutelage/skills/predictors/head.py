@@ -1,0 +1,136 @@
+"""The head of `bkt-plus`: a network of one hidden layer, over BKT's prediction and `records`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from tutelage.core.arrays import Floats
+from tutelage.skills.bkt import Step
+from tutelage.skills.chains import Memory, Wiring
+from tutelage.skills.predictors import records
+from tutelage.skills.predictors.records import FEATURES, LEVEL, RECORD
+from tutelage.skills.predictors.weights import Weights, chance, rows_of
+
+_OVERALL, _RECENT = -1, -2
+_BLANK = [0.0] * RECORD
+
+
+class HeadParameters(Struct, frozen=True, tag="head"):
+    """The head's weights, and what it knows of skills and items.
+
+    Attributes:
+        skill_ease: The log odds of a right answer on each skill, and last on any other.
+        item_facts: For each item, what it adds to its skills' ease, and its number of answers.
+        ties: Rows of an item, an earlier item, and the two slopes that `recall_ties` takes.
+        span: The least and most of each feature in training, beyond which the head is not asked.
+        hidden: From the features to the hidden layer, with its bias in the last row.
+        skill_hidden: What each skill adds to that bias.
+        output: From the hidden layer to the log odds, with the bias last.
+    """
+
+    skills: list[str]
+    items: list[str]
+    skill_ease: Weights
+    item_facts: Weights
+    ties: Weights
+    span: Weights
+    hidden: Weights
+    skill_hidden: Weights
+    output: Weights
+
+    def __post_init__(self) -> None:
+        units = len(self.output.array.ravel()) - 1
+        self.skill_ease.expect(len(self.skills) + 1)
+        self.item_facts.expect(len(self.items), 2)
+        self.ties.expect(self.ties.array.size // 4, 4)
+        self.span.expect(2, FEATURES)
+        self.hidden.expect(FEATURES + 1, units)
+        self.skill_hidden.expect(len(self.skills), units)
+        self.output.expect(units + 1)
+        tied = self.ties.array[:, :2]
+        if (self.item_facts.array[:, 1] < 0).any() or (
+            (tied < 0) | (tied >= len(self.items))
+        ).any():
+            raise ValueError("a count is negative, or a tie names no item")
+
+
+class Catalogue(NamedTuple):
+    """What the features need to know of a wiring's items.
+
+    Attributes:
+        facts: For each item, its features from `EASE` to `NOVELTY`.
+    """
+
+    facts: Floats
+    pairs: NDArray[np.int64]
+    ties: Floats
+
+    @classmethod
+    def of(cls, skill_ease: Floats, item_facts: Floats, ties: Floats) -> "Catalogue":
+        """From a row for each item of the wiring, and ties between items of the wiring."""
+        difficulty, answers = item_facts.T
+        facts = np.column_stack([skill_ease + difficulty, difficulty, (1 + answers) ** -0.5])
+        pairs = records.pair(*ties[:, :2].astype(np.int64).T)
+        order = np.argsort(pairs)
+        return cls(facts, pairs[order], ties[order, 2:].copy())
+
+
+class Head:
+    """A `Predictor`. `read` also takes many answers at once."""
+
+    def __init__(self, fitted: HeadParameters, wiring: Wiring) -> None:
+        self._item_skills = wiring.item_skills
+        self._span, self._hidden = fitted.span.array, fitted.hidden.array
+        self._output = fitted.output.array
+
+        sets, self._set = wiring.skill_sets()
+        rows = rows_of(wiring.skills, fitted.skills)
+        skill_hidden = np.pad(fitted.skill_hidden.array, ((0, 1), (0, 0)))[rows]
+        self._bias = self._hidden[-1] + np.array([skill_hidden[each].mean(0) for each in sets])
+        ease = fitted.skill_ease.array[rows]
+
+        ties = fitted.ties.array
+        ties[:, :2] = rows_of(fitted.items, wiring.items)[ties[:, :2].astype(np.intp)]
+        self.catalogue = Catalogue.of(
+            np.array([ease[each].mean() for each in sets])[self._set],
+            np.pad(fitted.item_facts.array, ((0, 1), (0, 0)))[rows_of(wiring.items, fitted.items)],
+            ties,
+        )
+
+    def read(self, features: Floats, item: int | NDArray[np.int32]) -> Floats:
+        drive = np.clip(features, *self._span) @ self._hidden[:-1] + self._bias[self._set[item]]
+        return chance(np.maximum(drive, 0) @ self._output[:-1] + self._output[-1])
+
+    def _rasch(self, memory: Memory, item: int) -> float:
+        skills = self._item_skills[item]
+        level = sum(memory.get(skill, _BLANK)[LEVEL] for skill in skills) / len(skills)
+        return float(self.catalogue.facts[item, 0] + memory.get(_OVERALL, _BLANK)[LEVEL] + level)
+
+    def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
+        features, skills = [0.0] * FEATURES, self._item_skills[item]
+        overall = memory.get(_OVERALL, _BLANK)
+        position = records.answers(overall)
+        records.recall(features, 0, overall, now, position, 1.0)
+        for skill in skills:
+            own = memory.get(skill, _BLANK)
+            records.recall(features, RECORD, own, now, position, 1 / len(skills))
+        features[records.BKT] = math.log(by_bkt / (1 - by_bkt))
+        features[records.EASE : records.RASCH] = self.catalogue.facts[item]
+        features[records.RASCH] = self._rasch(memory, item)
+        records.recall_ties(features, int(item), memory.get(_RECENT, ()), *self.catalogue[1:])
+        return float(self.read(np.array(features), item))
+
+    def update(self, memory: Memory, item: int, step: int, now: float) -> None:
+        if step == Step.INSTRUCTED:
+            return
+        right, expected = bool(step & 1), (1 + math.tanh(self._rasch(memory, item) / 2)) / 2
+        ease = float(self.catalogue.facts[item, 0])
+        position = records.answers(memory.get(_OVERALL, _BLANK)) + 1
+        for key in (_OVERALL, *self._item_skills[item]):
+            memory[key] = record = list(memory.get(key, _BLANK))
+            keep = records.OVERALL_MEMORY if key == _OVERALL else records.SKILL_MEMORY
+            records.remember(record, right, expected, ease, now, position, keep)
+        memory[_RECENT] = [item, right - expected, *memory.get(_RECENT, ())][: 2 * records.RECENT]

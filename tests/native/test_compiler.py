@@ -1,0 +1,74 @@
+"""The kernels' cache, from a copy of the package in a process of its own."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tutelage
+from tests.support.processes import clean_environment
+from tutelage.native.compiler import compiled
+from tutelage.native.lanes import LANES, load, log, store
+
+# Permissions do not bind root, so writing under READ_ONLY fails as it does on such a file system.
+PROGRAM = """
+import errno, os, sys
+
+def guard(event, arguments):
+    writes = event == "os.mkdir" or event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes and str(arguments[0]).startswith(os.environ["READ_ONLY"]):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+sys.addaudithook(guard)
+from tutelage.skills.fitting.passes import workspace
+assert len(workspace(3)) == 3
+print("cached" if workspace.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    unwanted = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(tutelage.__file__).parent, tmp_path / "image/tutelage", ignore=unwanted)
+    (tmp_path / "tmp").mkdir()
+
+    def start(read_only):
+        places = {
+            "PYTHONPATH": "image",
+            "HOME": "image/home",
+            "TMPDIR": "tmp",
+            "READ_ONLY": read_only,
+        }
+        paths = {name: str(tmp_path / place) for name, place in places.items()}
+        environment = clean_environment(**paths, XDG_CACHE_HOME="", NUMBA_CACHE_DIR="")
+        command = [sys.executable, "-W", "error", "-c", PROGRAM]
+        return subprocess.check_output(command, env=environment, text=True).strip()
+
+    return start
+
+
+def test_a_cache_made_with_an_image_is_read_where_nothing_can_be_written(start, tmp_path):
+    assert [start("nothing"), start("")] == ["compiled", "cached"]
+    with (tmp_path / "image/tutelage/skills/bkt.py").open("a") as source:
+        source.write("# an edit to a file that kernels draw on\n")
+    assert start("") == "compiled"
+
+
+def test_a_read_only_package_caches_in_a_temporary_directory_that_is_private(start, tmp_path):
+    assert [start("image"), start("image")] == ["compiled", "cached"]
+    next((tmp_path / "tmp").iterdir()).chmod(0o777)
+    assert start("image") == "compiled"
+
+
+def test_the_vector_logarithm_is_numpys():
+    @compiled
+    def logs(rows):
+        for row in range(len(rows)):
+            store(rows, row, log(load(rows, row)))
+        return rows
+
+    values = np.geomspace(1e-300, 1e3, 500 * LANES).reshape(-1, LANES)
+    assert logs(values.copy()) == pytest.approx(np.log(values), abs=1e-12, rel=1e-15)

@@ -41,10 +41,13 @@ class SkillParameters(Struct, frozen=True):
 
     def ceiling(self) -> float:
         """The mastery, before forgetting, that a long run of right answers reaches."""
-        mastery = self.init
-        for _ in range(_LONG_RUN):
-            posterior = bkt.observe(mastery, True, self.guess, self.slip)
-            mastery = bkt.transition(posterior, self.learn, self.forget)
+        # On the unnormalised weights, which is several times quicker than step by step.
+        known, unknown = self.init, 1 - self.init
+        kept, lost = (1 - self.slip) * (1 - self.forget), (1 - self.slip) * self.forget
+        learned, missed = self.guess * self.learn, self.guess * (1 - self.learn)
+        for _ in range(_LONG_RUN - 1):
+            known, unknown = known * kept + unknown * learned, known * lost + unknown * missed
+        posterior = bkt.observe(known / (known + unknown), True, self.guess, self.slip)
         return bkt.transition(posterior, self.learn, 0.0)
 
     def right_answers_needed(self, threshold: float) -> int | None:

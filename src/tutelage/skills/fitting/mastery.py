@@ -32,7 +32,7 @@ MAX_STEPS = 1_000_000
 _POOLED_STEPS = 100_000
 _POOLED_DEPTH = 10  # the pooled fit is only a prior, so each sequence's opening is enough
 _FIRST_PRIOR = Prior([*DEFAULTS.values[:-1], 0.02], Decay(30.0, 1.5), decay_deviation=3.0)
-_SHARES = 16
+_SHARES, _STRETCHES = 16, 64
 
 
 class _Grouped:
@@ -48,12 +48,11 @@ class _Grouped:
         """At most `most` of a range's steps: even stretches, each from a sequence's start."""
         if end - start <= most:
             return slice(start, end)
-        stretches, at = [], start
-        for begin in np.linspace(start, end, 64, endpoint=False, dtype=np.int64):
-            begin = max(begin, at)
-            if len(firsts := np.flatnonzero(self.marked[begin : min(begin + most, end)] >= FIRST)):
-                at = min(begin + firsts[0] + most // 64, end)
-                stretches.append(np.arange(begin + firsts[0], at))
+        stretches = []
+        for begin, stop in pairwise(np.linspace(start, end, _STRETCHES + 1, dtype=np.int64)):
+            if (firsts := self.marked[begin:stop] >= FIRST).any():
+                first = begin + firsts.argmax()
+                stretches.append(np.arange(first, min(first + most // _STRETCHES, stop)))
         return np.concatenate(stretches)
 
     def sequences(self, start: int, end: int, limits: Limits, most: int) -> Sequences:

@@ -53,6 +53,16 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
         assert ending in output.splitlines()[-1]
 
 
+def test_the_models_pages_examples_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_log(tmp_path / "answers.csv", simulated_log())
+    for command in blocks("docs/models.md", "sh")[0].splitlines():
+        assert run(*command.split()[1:]).stdout
+    (code,), (fitting,) = (blocks("docs/models.md", language) for language in ("python", "yaml"))
+    assert 0 < float(subprocess.check_output([sys.executable, "-c", code]).split()[-1]) < 0.69
+    assert read_course(blocks("docs/courses.md", "yaml")[0] + fitting).fitting.time_forgetting
+
+
 def test_the_example_course_is_valid():
     assert read_course(*blocks("docs/courses.md", "yaml")).id == "fractions"
     assert read_course(*blocks("docs/concepts.md", "yaml")).id == "insects"

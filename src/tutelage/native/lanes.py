@@ -106,6 +106,23 @@ _arithmetic("fdiv", operator.truediv)
 
 
 @intrinsic
+def _rough_inverse(_: Any, value: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        singles = ir.VectorType(ir.FloatType(), LANES)
+        inverse = builder.fdiv(singles([1.0] * LANES), builder.fptrunc(values[0], singles))
+        return builder.fpext(inverse, _VECTOR)
+
+    return _LANES(_LANES), code
+
+
+@register_jitable
+def invert(value: Any) -> Any:
+    """1 / value to 14 digits, from 1e-30 up. Dividing singles and a Newton step is the quicker."""
+    rough = _rough_inverse(value)
+    return rough * (2 - value * rough)
+
+
+@intrinsic
 def _split(_: Any, positive: Any) -> Any:
     """m from 1 to 2, and e, such that the value is m 2^e."""
 

@@ -86,7 +86,7 @@ class SkillsCourse(Course):
     threshold: Threshold = THRESHOLD
     grading: Grading = Grading()
     teacher: TeacherSettings = TeacherSettings()
-    fitting: FitSettings = FitSettings()
+    fitting: FitSettings | None = None
 
     def threshold_of(self, skill: Skill) -> float:
         return skill.threshold or self.threshold

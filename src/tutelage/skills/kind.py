@@ -10,6 +10,8 @@ from tutelage.core.courses import CourseError, check_teacher, validate, with_ret
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teacher
 from tutelage.core.releases import Bundle, Model
+from tutelage.skills import predictors
+from tutelage.skills.chains import Wiring
 from tutelage.skills.course import (
     SkillsCourse,
     TeacherSettings,
@@ -93,7 +95,7 @@ class SkillsKind:
     def faults(self, course: SkillsCourse, model: Model) -> list[str]:
         try:
             parameters = Parameters.from_model(model)
-            BktModel(course, parameters)
+            predictors.load(parameters.predictor, Wiring.of(course))
         except InvalidArgument as error:
             return [str(error)]
         if not any(skill.id in parameters.skills for skill in course.skills):

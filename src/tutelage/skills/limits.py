@@ -65,8 +65,8 @@ class Limits(Struct, frozen=True):
 
 def check_bounds(course: SkillsCourse) -> None:
     """Refuse bounds on a skill that the course lacks, or that no fit could keep."""
-    known = {skill.id for skill in course.skills}
-    for skill in (None, *course.fitting.skill_bounds):
+    settings, known = course.fitting or FitSettings(), {skill.id for skill in course.skills}
+    for skill in (None, *settings.skill_bounds):
         if skill is not None and skill not in known:
             raise CourseError(f"there is no skill {quote(skill)}", "fitting", "skill_bounds")
-        Limits.of(course.fitting, skill, forgets=True)
+        Limits.of(settings, skill, forgets=True)

@@ -17,7 +17,7 @@ from tutelage.core.randomness import Dice
 from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
-from tutelage.skills.family import AUTO, MODELS, Recipe, check_extra
+from tutelage.skills.family import AUTO, MODELS, FitSettings, Recipe, check_extra
 from tutelage.skills.fitting.choice import choose
 from tutelage.skills.fitting.mastery import fit_mastery
 from tutelage.skills.model import BktModel
@@ -32,7 +32,7 @@ class BktFitter:
 
     def __init__(self, course: SkillsCourse, model_name: str, spread: Spread = map) -> None:
         self._course, self._name, self._spread = course, model_name, spread
-        self._settings, self._wiring = course.fitting, Wiring.of(course)
+        self._settings, self._wiring = course.fitting or FitSettings(), Wiring.of(course)
         tried = self._settings.candidates if model_name == AUTO else (model_name,)
         self._candidates = [name for name in MODELS if name in tried]
         for name in self._candidates:

@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.native.lanes import LANES, every, load, log, store, where_less
+from tutelage.native.lanes import LANES, every, invert, load, log, store, where_less
 from tutelage.skills.bkt import CAP
 
 Nodes = NDArray[np.int32]
@@ -108,7 +108,7 @@ def backward(
             t = load(mastery, above)
             if retention is not None:
                 t *= retention[node]
-            inverse = 1 / (t * a + (1 - t) * b)
+            inverse = invert(t * a + (1 - t) * b)
             u = t * a * inverse
             g = where_less(load(mastery, node), CAP, load(slopes, node), 0.0)
             h = g * (1 - load(table, at + LEARN) - load(table, at + FORGET))

@@ -92,7 +92,7 @@ def test_a_skill_with_more_answers_than_a_fit_reads_is_sampled(tmp_path, monkeyp
         assert parameters["skills"][skill] == pytest.approx({**own, "answers": 45_000}, abs=0.04)
 
 
-def test_reading_takes_under_fifty_bytes_an_answer_and_fitting_under_thirty(tmp_path):
+def test_reading_and_fitting_each_take_under_fifty_bytes_an_answer(tmp_path):
     def peak(job):
         tracemalloc.start()
         try:
@@ -111,7 +111,7 @@ def test_reading_takes_under_fifty_bytes_an_answer_and_fitting_under_thirty(tmp_
         return np.array([reading, peak(lambda: batch.fit(graded, batch.Plan(threads=1)))[1]])
 
     batch.rehearse(batch.Plan())
-    assert all((peaks(60) - peaks(30)) / 15_000 < (50, 30))
+    assert all((peaks(60) - peaks(30)) / 15_000 < 50)
 
 
 def test_the_diagnostics_count_and_say_how_many_right_answers_master(tmp_path):

@@ -14,6 +14,7 @@ import polars as pl
 import tutelage
 from benchmarks import datasets
 from benchmarks.reporting import show
+from tutelage import batch
 
 SKILLS, RUNS, RUN_LENGTH = 200, 10, 30  # a learner works through RUNS skills
 AT_ONCE = 1000
@@ -50,10 +51,10 @@ def _command(log: Path, *flags: str) -> tuple[float, float, float]:
 
 
 def _speed_up(log: tutelage.Log, model: str) -> str:
-    seconds = np.empty((9, 2))
+    graded, seconds = batch.grade(log._answers), np.empty((15, 2))
     for turn, threads in np.ndindex(seconds.shape):
         start = time.perf_counter()
-        tutelage.fit(log, model, threads=threads + 1)
+        batch.fit(graded, batch.Plan(model, threads=threads + 1))
         seconds[turn, threads] = time.perf_counter() - start
     one, two = np.median(seconds, axis=0)
     return f"{one:.3f} s, {two:.3f} s: {one / two:.2f}x"

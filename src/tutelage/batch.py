@@ -17,11 +17,13 @@ from tutelage.core.words import quote
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.registry import KINDS, check_model_name
+from tutelage.skills import predictors
 from tutelage.skills.course import Grading, SkillsCourse
+from tutelage.skills.diagnostics import known_items
 from tutelage.skills.family import FitSettings
-from tutelage.skills.limits import check_bounds
+from tutelage.skills.limits import check_settings
 from tutelage.skills.model import BktModel
-from tutelage.skills.parameters import Parameters
+from tutelage.skills.parameters import Parameters, finding
 from tutelage.skills.steps import StepTable
 from tutelage.skills.suggestions import Suggestions
 
@@ -58,8 +60,13 @@ class Plan(Struct, frozen=True):
     def __post_init__(self) -> None:
         check_model_name("skills", self.model)
         validate(FitSettings, self.settings)
-        if not 0 <= self.seed < 2**32 or (self.threads is not None and self.threads < 1):
-            raise InvalidArgument("the seed must be from 0 to 2**32 - 1, and threads at least 1")
+        check_whole("the seed", self.seed, 0, 2**32 - 1)
+        check_whole("threads", 1 if self.threads is None else self.threads, 1, 1024)
+
+
+def check_whole(name: str, value: object, least: int, most: int) -> None:
+    if not (isinstance(value, int | np.integer) and least <= value <= most):
+        raise InvalidArgument(f"{name} must be a whole number from {least} to {most:,}")
 
 
 def grade(log: AnswerLog, pass_score: float = 1.0) -> Graded:
@@ -86,14 +93,14 @@ def fit(
 ) -> tuple[ModelFile, tuple[str, ...]]:
     """Fit on every learner, and return the model with the diagnostics' warnings."""
     course = graded.course.model_copy(update={"fitting": validate(FitSettings, plan.settings)})
-    check_bounds(course)
+    check_settings(course)
     threads = plan.threads or min(os.cpu_count() or 1, _MOST_THREADS)
     pool = ThreadPoolExecutor(threads)
     try:
         digest = pool.submit(graded.table.digest)
         fitter = KINDS["skills"].fitter(course, plan.model, spread=pool.map)
-        result = fitter.fit(graded.table, plan.seed, report)
-        provenance = Provenance(snapshot=digest.result(), seed=plan.seed)
+        result = fitter.fit(graded.table, int(plan.seed), report)
+        provenance = Provenance(snapshot=digest.result(), seed=int(plan.seed))
     finally:
         pool.shutdown(cancel_futures=True)
     pass_score = course.grading.pass_score
@@ -105,22 +112,56 @@ def parameters_of(model: Model) -> Parameters:
     if model.kind != "skills":
         raise InvalidArgument(f"a {quote(model.kind)} model is not one of skills and answers")
     check_model_name("skills", model.name, fitted=True)
-    return Parameters.from_model(model)
+    parameters = Parameters.from_model(model)
+    predictors.check(model.name, parameters.predictor)
+    return parameters
 
 
-def predict(file: ModelFile, graded: Graded) -> tuple["Predictions", list[str]]:
-    """Each answer's prediction, from earlier ones alone, and the skills that the model lacks."""
+def predict(file: ModelFile, graded: Graded) -> "Predictions":
+    """Each answer's prediction, from that learner's earlier ones alone."""
     from tutelage.skills.fitting.bulk import predict_table  # loads numba, which grading need not
 
-    parameters = parameters_of(file.model)
-    unseen = [skill.id for skill in graded.course.skills if not parameters.of(skill).answers]
-    return predict_table(BktModel(graded.course, parameters), graded.table), unseen
+    return predict_table(BktModel(graded.course, parameters_of(file.model)), graded.table)
+
+
+class Gaps(Struct, frozen=True):
+    """Where a log and a model do not meet: what the model has no fit for, and the log lacks."""
+
+    skills: list[str]
+    items: list[str]
+    lacking: list[str]
+
+    @classmethod
+    def between(cls, file: ModelFile, graded: Graded) -> "Gaps":
+        parameters, course = parameters_of(file.model), graded.course
+        known, lacking = known_items(parameters), []
+        if parameters.decay and graded.table.time.max() < 0:
+            lacking.append(
+                "the model forgets over time, and the log has no times; see --column time=NAME"
+            )
+        by_resource = any(detail.resources for detail in parameters.details.values())
+        if by_resource and not any(item.resource for item in course.items):
+            lacking.append(
+                "the model learns by resource, and the log has none; pass --column resource=NAME"
+            )
+        return cls(
+            [skill.id for skill in course.skills if not parameters.of(skill).answers],
+            [item.id for item in course.items if known and item.id not in known],
+            lacking,
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        unseen = finding(
+            "the model has no fit for these skills, so pooled values stand in", self.skills
+        )
+        return unseen + self.lacking
 
 
 def suggest(graded: Graded, seed: int) -> Suggestions:
     from tutelage.skills.fitting import mining
 
-    return mining.suggest(graded.course, graded.table, seed)
+    return mining.suggest(graded.course, graded.table, int(Plan(seed=seed).seed))
 
 
 def rehearse(*plans: Plan) -> Graded:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
@@ -50,6 +51,11 @@ def _naming_arguments() -> Iterator[None]:
         raise InvalidArgument(_in_python(str(error)), error.field) from None
 
 
+def _warn(messages: list[str]) -> None:
+    for message in messages:
+        warn(_in_python(message), stacklevel=3)
+
+
 class Log:
     """Answers from a path or a frame, read once. A frame is never changed.
 
@@ -72,9 +78,11 @@ class Log:
     ) -> None:
         if date_order not in (None, "day-first", "month-first"):
             raise InvalidArgument("date_order is 'day-first' or 'month-first'")
-        names = {role: str(name) for role, name in (columns or {}).items()}
+        if not isinstance(columns or {}, Mapping):
+            raise InvalidArgument("columns maps each role to the name of its column")
+        names = {role: "" if name is None else str(name) for role, name in (columns or {}).items()}
         options = LogOptions(
-            columns=names, date_order=date_order, time_zone=time_zone, encoding=encoding
+            columns=names, date_order=date_order, time_zone=str(time_zone), encoding=encoding
         )
         with _naming_arguments():
             if isinstance(data, str | PathLike):
@@ -124,9 +132,14 @@ class FittedModel:
         log = _log(data)
         answers = log._answers
         graded = batch.grade(answers, self._file.pass_score)
-        predictions, unseen = batch.predict(self._file, graded)
+        predictions, gaps = (
+            batch.predict(self._file, graded),
+            batch.Gaps.between(self._file, graded),
+        )
+        _warn(gaps.lacking)
         table, items = graded.table, graded.course.items
-        lacking = set(unseen)
+        new_skills, new_items = set(gaps.skills), set(gaps.items)
+        fitted = [new_skills.isdisjoint(i.skills) and i.id not in new_items for i in items]
         columns = {
             "row": answers.line[graded.rows],
             "learner": np.array(answers.learners, object)[table.learner],
@@ -135,7 +148,7 @@ class FittedModel:
             **{
                 name: values for name, values in predictions._asdict().items() if values is not None
             },
-            "fitted": np.array([lacking.isdisjoint(item.skills) for item in items])[table.item],
+            "fitted": np.array(fitted)[table.item],
         }
         order = np.argsort(columns["row"], kind="stable")
         columns = {name: values[order] for name, values in columns.items()}
@@ -150,7 +163,8 @@ class FittedModel:
     def evaluate(self, data: Data) -> Scores:
         """Score `predict`'s predictions, all pooled."""
         graded = batch.grade(_log(data)._answers, self._file.pass_score)
-        return score(batch.predict(self._file, graded)[0].p_correct, graded.correct)
+        _warn(batch.Gaps.between(self._file, graded).warnings)
+        return score(batch.predict(self._file, graded).p_correct, graded.correct)
 
     def diagnose(self, threshold: float = THRESHOLD) -> list[SkillDiagnosis]:
         """Each skill's parameters, and what they rest on."""

@@ -50,8 +50,9 @@ def _by_time(table: StepTable, folds: int) -> Iterator[tuple[Flags, Flags]]:
         bounds = table.bounds()
         sizes = np.diff(bounds)
         time = (np.arange(len(table)) - np.repeat(bounds[:-1], sizes)) / np.repeat(sizes, sizes)
-    cuts = np.quantile(time, np.arange(1, folds + 1) / (folds + 1), method="higher")
-    if len(np.unique([time.min(), *cuts])) <= folds:
+    timed = time[time >= 0]  # any others come before all of these, and are never predicted
+    cuts = np.quantile(timed, np.arange(1, folds + 1) / (folds + 1), method="higher")
+    if len(np.unique([timed.min(), *cuts])) <= folds:
         raise InvalidArgument(f"the answers have too few different times for {folds} folds")
     for start, end in pairwise([*cuts, np.inf]):
         yield time < start, (start <= time) & (time < end)
@@ -66,8 +67,7 @@ def cross_validate(
 ) -> CrossValidation:
     if by not in ("learner", "time"):
         raise InvalidArgument(f"a log is split by 'learner' or by 'time', not by {quote(by)}")
-    if not 2 <= folds <= 1000:
-        raise InvalidArgument("there must be from 2 to 1,000 folds")
+    batch.check_whole("folds", folds, 2, 1000)
     table = graded.table
     splits = _by_time(table, folds) if by == "time" else _by_learner(table, folds, plan.seed)
     chances, outcomes, models = [], [], []
@@ -75,7 +75,7 @@ def cross_validate(
         stage = part_of(report, number / folds, (number + 1) / folds)
         file, _ = batch.fit(replace(graded, table=table[training]), plan, stage)
         seen = training | test if by == "time" else test  # a learner's past informs their belief
-        predictions, _ = batch.predict(file, replace(graded, table=table[seen]))
+        predictions = batch.predict(file, replace(graded, table=table[seen]))
         chances.append(predictions.p_correct[test[seen]])
         outcomes.append(table.correct[test])
         models.append(file.model.name)

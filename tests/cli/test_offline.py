@@ -65,7 +65,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(files, tmp_path):
     (log, model), out, bad = files, tmp_path / "out.json", tmp_path / "bad.csv"
     bad.write_text("learner,skill,correct\ns,a,1\ns,a,maybe\n")
     newer = tmp_path / "newer.json"
-    newer.write_text(model.read_text().replace('"version": 1', '"version": 2'))
+    newer.write_text(model.read_text().replace('"version": 2', '"version": 3'))
     for arguments, message in [
         (("fit", bad, "--out", out), "bad.csv: line 3: 'maybe'"),
         (("fit", tmp_path / "gone.csv", "--out", out), "gone.csv: No such file"),

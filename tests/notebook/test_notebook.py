@@ -156,3 +156,22 @@ def test_cross_validation_by_time_trains_on_the_past_and_keeps_each_learners_his
 def test_a_split_that_cannot_be_made_is_refused(arguments, complaint):
     with pytest.raises(InvalidArgument, match=complaint):
         tutelage.cross_validate(FRAME, **arguments)
+
+
+def test_what_the_model_never_saw_or_the_log_lacks_is_flagged():
+    timed = FRAME.with_columns(time=1_700_000_000 + 3600 * pl.int_range(pl.len()))
+    model = tutelage.fit(
+        timed, settings={"time_forgetting": True, "guess_slip_by": "item"}, seed=np.int64(1)
+    )
+    found = model.predict(timed.with_columns(pl.col("item").replace("q0", "new")))
+    assert found["fitted"].to_list() == (found["item"] != "new").to_list()
+    with pytest.warns(UserWarning, match="the log has no times"):
+        model.predict(FRAME)
+    with pytest.warns(UserWarning, match="no fit for these skills.*'K"):
+        model.evaluate(timed.with_columns(pl.col("skill").str.to_uppercase()))
+
+
+def test_untimed_answers_among_timed_ones_are_only_trained_on():
+    turn = pl.int_range(pl.len()).over("learner")
+    frame = FRAME.with_columns(time=pl.when(turn >= 6).then(1_700_000_000 + turn))
+    assert tutelage.cross_validate(frame, by="time", folds=2).scores.answers == 60 * 4

@@ -157,6 +157,20 @@ def test_a_damaged_predictor_is_refused(name):
         assert "predictor is invalid" in fault
 
 
+def test_a_model_must_have_the_predictor_that_its_name_says():
+    live = fitted("bkt-plus", False)[0]
+    for name in ("bkt", "dkt"):
+        (fault,) = live.kind.faults(live.course, replace(live.bundle.model, name=name))
+        assert f"is not that of {name}" in fault
+
+
+def test_a_new_skills_declared_parameters_count_until_it_is_fitted():
+    live = fitted("bkt-plus", False)[0]
+    edited = engine(SKILLS | {"d": {"init": 0.0, "guess": 0.02}}, ITEMS | {"hard": ["d"]})
+    model = Engine("", live.kind.revise(live.bundle, edited.course).bundle).model
+    assert model.describe(replay(model, "s", []).belief, ["hard"]).items == {"hard": 0.02}
+
+
 def test_editing_a_course_keeps_the_predictor_and_reordering_it_changes_nothing():
     live = fitted("bkt-plus", False)[0]
     edited = engine(

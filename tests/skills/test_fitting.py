@@ -15,6 +15,7 @@ from tutelage.core.protocols import ignore_progress
 from tutelage.formats.logs import read_log
 from tutelage.skills.fitting import mastery
 from tutelage.skills.fitting.fitter import BktFitter
+from tutelage.skills.steps import StepTable
 
 MODELS = pytest.mark.parametrize("model", ["bkt", "bkt-f"])
 
@@ -90,6 +91,12 @@ def test_a_skill_with_more_answers_than_a_fit_reads_is_sampled(tmp_path, monkeyp
     parameters, _ = fit_rows(tmp_path, simulated_log(learners=3000, answers=15))
     for skill, own in PLANTED.items():
         assert parameters["skills"][skill] == pytest.approx({**own, "answers": 45_000}, abs=0.04)
+
+
+def test_one_huge_learner_does_not_crowd_a_sample():
+    learner = np.repeat(np.arange(101, dtype="i4"), [5000] + [10] * 100)
+    table = StepTable(learner, learner, learner.astype("u1"), learner.astype("i8"))
+    assert all(950 <= len(table.sample(1000, np.random.default_rng(n))) <= 1000 for n in range(9))
 
 
 def test_reading_and_fitting_each_take_under_fifty_bytes_an_answer(tmp_path):

@@ -28,9 +28,9 @@ ITEMS = {"easy": {"learn": 0.1, "guess": 0.5, "slip": 0.02}}
 HISTORY = [("easy", 1, 0), ("hard", 1, 0.25), ("hard", 0, 3), ("easy", 1, 9), ("hard", 1, 30)]
 
 
-def served(predictor=None):
+def served(predictor=None, items=ITEMS):
     live = engine({"s": {}}, {"easy": ["s"], "hard": ["s"]})
-    parameters = {"skills": {"s": SKILL}, "details": {"s": {"decay": DECAY, "items": ITEMS}}}
+    parameters = {"skills": {"s": SKILL}, "details": {"s": {"decay": DECAY, "items": items}}}
     if predictor:
         parameters |= {"predictor": {**predictor, "parameters": dict(parameters)}}
     model = Model(kind="skills", name="bkt-f", parameters=parameters)
@@ -144,6 +144,7 @@ def test_bounds_and_fixed_values_hold_everywhere(name, by):
         ({"bounds": {"guess": [0.4, 0.1]}}, "the least comes first"),
         ({"bounds": {"guess": [0.1]}}, "one value, or the least and the most"),
         ({"bounds": {"gues": 0.1}}, "no such key"),
+        ({"learn_by": "resource"}, "needs items with a resource"),
         ({"candidates": ["magic"]}, "no model 'magic'"),
     ],
 )
@@ -159,3 +160,33 @@ def test_impossible_settings_are_refused(fitting, complaint):
 def test_an_option_that_the_log_cannot_serve_is_refused(settings, complaint):
     with pytest.raises(InvalidArgument, match=complaint):
         tutelage.fit(planted.practice(ONE_SKILL, 3), settings=settings)
+
+
+def test_right_answers_master_a_skill_even_on_an_item_that_tells_little():
+    model = served(items={"easy": {"learn": 0.01, "guess": 0.7, "slip": 0.2}})
+    state = model.describe(replay(model, "s", [answer("easy", 1, 0)] * 40).belief, ()).skills["s"]
+    assert state.mastered
+    assert state.mastery < 0.9
+
+
+def test_auto_skips_the_candidates_that_cannot_keep_the_bounds():
+    bounds = {"guess": 0.5, "slip": 0.3, "learn": 0.2}
+    settings = {"skill_bounds": {"s": bounds}, "candidates": ["bkt-shared", "bkt", "bkt-f"]}
+    assert tutelage.fit(planted.practice(ONE_SKILL, 30), "auto", settings=settings).name == "bkt-f"
+    with pytest.raises(InvalidArgument, match="within these bounds"):
+        tutelage.fit(planted.practice(ONE_SKILL, 30), "bkt", settings=settings)
+
+
+def test_a_skill_with_no_answers_keeps_its_bounds():
+    live = engine(fitting={"skill_bounds": {"multiply": {"guess": 0.5}}})
+    fitter = live.kind.fitter(live.course, "bkt")
+    model = fitter.fit(fitter.collect([[answer("q1", 1)]]), 0, lambda _: None).model
+    assert model.parameters["skills"]["multiply"]["guess"] == 0.5
+
+
+def test_discovered_skills_keep_their_namesakes_bounds():
+    truth = {f"q{n}": f"k{n % 2}" for n in range(16)}
+    log = planted.practice(truth, 300, authored=dict.fromkeys(truth, "s"))
+    model = tutelage.fit(log, "bkt-s", settings={"skill_bounds": {"s": {"guess": 0.15}}}).model
+    skills = model.parameters["predictor"]["parameters"]["skills"]
+    assert {name: own["guess"] for name, own in skills.items()} == {"s": 0.15, "s #2": 0.15}

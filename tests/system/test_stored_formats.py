@@ -5,8 +5,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+import tutelage
 from tests.concepts.oracle import expected_error
 from tests.skills import oracle
 from tests.support.concepts import line_course
@@ -101,6 +103,16 @@ def test_a_format_1_store_opens_whole(client, address):
 def test_a_format_1_model_file_predicts_as_it_did():
     scores = run_json("evaluate", FORMAT_1 / "model.json", FORMAT_1 / "timed.csv")
     assert scores["log_loss"] == pytest.approx(0.5894588972282366)
+
+
+@pytest.mark.parametrize("name", ["bkt-fis", "bkt-plus", "dkt"])
+def test_a_format_2_model_file_predicts_as_it_did(name):
+    folder = FORMAT_1.with_name("format-2")
+    expected = pl.read_csv(folder / "answers.csv")[name].to_list()
+    log = tutelage.Log(folder / "answers.csv", columns={"resource": "kind"})
+    assert tutelage.load(folder / f"{name}.json").predict(log)[
+        "p_correct"
+    ].to_list() == pytest.approx(expected)
 
 
 def test_the_holdout_never_moves():

@@ -43,6 +43,8 @@ class FitOptions:
     ) -> None:
         from tutelage.batch import Plan
 
+        if candidate and model != "auto":
+            raise InvalidArgument("--candidate goes with --model auto")
         settings: dict[str, Any] = {
             "guess_slip_by": guess_slip_by,
             "learn_by": learn_by,

@@ -147,7 +147,7 @@ def _diagnosis(found: "SkillDiagnosis") -> tuple[object, ...]:
     if found.half_life_days:
         notes.append(f"half-life {found.half_life_days:.3g} days, growing {found.growth:.2f}x")
     return (
-        *(found.skill, f"{found.learners:,}", f"{found.answers:,}"),
+        *(found.skill, f"{found.learners:,}" if found.learners else "", f"{found.answers:,}"),
         *(f"{value:.3f}" for value in values),
         *(found.answers_to_master or "never", "; ".join(notes)),
     )
@@ -203,16 +203,12 @@ def _predict(
     from tutelage.core.metrics import score
     from tutelage.formats.model_file import ModelFile
     from tutelage.formats.text import naming
-    from tutelage.skills.parameters import finding
 
     file, answers = ModelFile.read(model_file), log.read()
     graded = batch.grade(answers, file.pass_score)
     with naming(model_file):
-        found, unseen = batch.predict(file, graded)
-    complain(
-        "warning",
-        *finding("the model has no fit for these skills, so pooled values stand in", unseen),
-    )
+        found, gaps = batch.predict(file, graded), batch.Gaps.between(file, graded)
+    complain("warning", *gaps.warnings)
 
     def rows() -> Iterator[tuple[Any, ...]]:
         abilities = [] if found.ability is None else [found.ability.data]
@@ -228,7 +224,11 @@ def _predict(
         )
 
     scores = score(found.p_correct, graded.correct)
-    return scores, {**asdict(scores), "unseen_skills": len(unseen)}, rows()
+    return (
+        scores,
+        {**asdict(scores), "unseen_skills": len(gaps.skills), "unseen_items": len(gaps.items)},
+        rows(),
+    )
 
 
 def _sentence(scores: "Scores") -> str:

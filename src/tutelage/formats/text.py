@@ -32,7 +32,7 @@ def at_line(line: int, cause: object, field: str = "") -> InvalidArgument:
 
 
 class TextFile:
-    """A file's text, gunzipped if its name ends in .gz, to be read as often as is needed.
+    """A file's text, gunzipped if it is gzipped, to be read as often as is needed.
 
     Attributes:
         length: About how many lines it has.
@@ -57,7 +57,9 @@ class TextFile:
     @contextmanager
     def _bytes(self) -> Iterator[Any]:
         with self._path.open("rb") if self._held is None else io.BytesIO(self._held) as file:
-            yield gzip.GzipFile(fileobj=file) if self._path.suffix.lower() == ".gz" else file
+            gzipped = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            yield gzip.GzipFile(fileobj=file) if gzipped else file
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:

@@ -19,7 +19,7 @@ from typing import TypeVar
 
 from tutelage.core.arrays import Floats
 
-Chance = TypeVar("Chance", float, Floats)
+Value = TypeVar("Value", float, Floats)
 
 # Uncapped, mastery rounds to exactly 1 after some 16 right answers and never comes down again.
 CAP = 1 - 1e-7
@@ -39,11 +39,11 @@ class Step(IntEnum):
     INSTRUCTED = 4  # a chance to learn, but no evidence
 
 
-def p_correct(mastery: Chance, guess: Chance, slip: Chance) -> Chance:
+def p_correct(mastery: Value, guess: Value, slip: Value) -> Value:
     return mastery * (1 - slip) + (1 - mastery) * guess
 
 
-def observe(mastery: Chance, right: bool, guess: Chance, slip: Chance) -> Chance:
+def observe(mastery: Value, right: bool, guess: Value, slip: Value) -> Value:
     """u: the mastery given an answer."""
     known = mastery * (1 - slip if right else slip)
     return known / (known + (1 - mastery) * (guess if right else 1 - guess))

@@ -1,6 +1,6 @@
 """Which skills each item moves, and by which parameters: the part that every BKT model shares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,17 +46,18 @@ class Wiring(Struct, frozen=True):
         """An item on that skill alone, of which nothing else is known."""
         return len(self.items) - len(self.skills) + skill
 
-    def skill_sets(self) -> tuple[list[list[int]], Indices]:
-        """The distinct sets of skills that items have, and which each item has."""
-        index: dict[tuple[int, ...], int] = {}
-        sets = [index.setdefault(tuple(sorted(each)), len(index)) for each in self.item_skills]
-        return list(map(list, index)), np.array(sets)
-
     def onto(self, item_skills: Sequence[Sequence[str]]) -> "Wiring":
         """The same items, on other skills."""
         index: dict[str, int] = {}
         wired = [[index.setdefault(name, len(index)) for name in names] for names in item_skills]
         return Wiring(list(index), self.items, self.resources, wired)
+
+
+def distinct(sets: Iterable[Iterable[int]]) -> tuple[list[list[int]], Indices]:
+    """The different ones among some sets of skills, and which of those each is."""
+    index: dict[tuple[int, ...], int] = {}
+    which = [index.setdefault(tuple(sorted(each)), len(index)) for each in sets]
+    return list(map(list, index)), np.array(which)
 
 
 class Link(NamedTuple):

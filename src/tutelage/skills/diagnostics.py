@@ -1,12 +1,16 @@
 """What a fit says of each skill, and how far it can be trusted."""
 
+import math
+
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from tutelage.core.errors import InvalidArgument
 from tutelage.skills import predictors
 from tutelage.skills.bkt import THRESHOLD
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.parameters import Detail, Parameters, finding, threshold_findings
+from tutelage.skills.predictors.head import HeadParameters
 from tutelage.skills.predictors.tracer import TracerParameters
 
 THIN_ANSWERS = 50
@@ -16,15 +20,17 @@ class SkillDiagnosis(Struct, frozen=True, kw_only=True):
     """One skill's parameters, and what they rest on.
 
     Attributes:
+        learners, correct: None if the model does not say.
         thin: There are so few answers that the fit leans on the pooled values.
         at_bound: The parameters that a bound, or soundness, held back.
         answers_to_master: Right answers in a row, from a new learner; None if no run is enough.
+            With values by item, it is on the median item.
     """
 
     skill: str
-    learners: int
+    learners: int | None
     answers: int
-    correct: int
+    correct: int | None
     init: float
     learn: float
     guess: float
@@ -38,9 +44,16 @@ class SkillDiagnosis(Struct, frozen=True, kw_only=True):
 
 
 def diagnose(parameters: Parameters, threshold: float = THRESHOLD) -> list[SkillDiagnosis]:
+    if not 0 < threshold < 1:
+        raise InvalidArgument("the threshold is a mastery, between 0 and 1")
     found = []
     for skill, own in parameters.skills.items():
         detail = parameters.details.get(skill, Detail())
+        needs = [
+            each.right_answers_needed(threshold)
+            for each in parameters.variants(skill, own) or [own]
+        ]
+        needs.sort(key=lambda answers: answers or math.inf)
         found.append(
             SkillDiagnosis(
                 skill=skill,
@@ -51,7 +64,7 @@ def diagnose(parameters: Parameters, threshold: float = THRESHOLD) -> list[Skill
                 growth=detail.decay.growth if detail.decay else None,
                 thin=own.answers < THIN_ANSWERS,
                 at_bound=detail.at_bound,
-                answers_to_master=own.right_answers_needed(threshold),
+                answers_to_master=needs[len(needs) // 2],
             )
         )
     return found
@@ -77,3 +90,10 @@ def discovered_skills(parameters: Parameters) -> dict[str, str]:
     """Each item's skill, if the model looked for its own."""
     found = predictors.read(parameters.predictor) if parameters.predictor else None
     return dict(found.item_skills) if isinstance(found, TracerParameters) else {}
+
+
+def known_items(parameters: Parameters) -> set[str] | None:
+    """The items that the model was fitted to, or None if it keeps no such list."""
+    found = predictors.read(parameters.predictor) if parameters.predictor else None
+    items = set(found.items if isinstance(found, HeadParameters) else discovered_skills(parameters))
+    return items.union(*(detail.items for detail in parameters.details.values())) or None

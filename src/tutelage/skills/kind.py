@@ -11,7 +11,6 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.skills import predictors
-from tutelage.skills.chains import Wiring
 from tutelage.skills.course import (
     SkillsCourse,
     TeacherSettings,
@@ -19,7 +18,7 @@ from tutelage.skills.course import (
     unteachable_skills,
 )
 from tutelage.skills.family import AUTO, MODELS
-from tutelage.skills.limits import check_bounds
+from tutelage.skills.limits import check_settings
 from tutelage.skills.mastery import MasteryTeacher
 from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
@@ -50,7 +49,7 @@ class SkillsKind:
                     f"({own.learn} + {own.forget}) must each be less than 1",
                     *("skills", position),
                 )
-        check_bounds(course)
+        check_settings(course)
         check_teacher(course.teacher.name, TEACHERS)
         return course
 
@@ -95,7 +94,7 @@ class SkillsKind:
     def faults(self, course: SkillsCourse, model: Model) -> list[str]:
         try:
             parameters = Parameters.from_model(model)
-            predictors.load(parameters.predictor, Wiring.of(course))
+            predictors.check(model.name, parameters.predictor)
         except InvalidArgument as error:
             return [str(error)]
         if not any(skill.id in parameters.skills for skill in course.skills):

@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from tutelage.core.arrays import Floats
 from tutelage.core.courses import CourseError
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
 from tutelage.skills import bkt
 from tutelage.skills.course import SkillsCourse
-from tutelage.skills.family import NAMES, FitSettings
+from tutelage.skills.family import MODELS, NAMES, FitSettings
 from tutelage.skills.parameters import DEFAULTS
 
 _LEAST = 1e-4  # a fit never leaves 0 or 1, so it stays this far from them unless it is told to
@@ -63,10 +64,29 @@ class Limits(Struct, frozen=True):
         return tuple(found)
 
 
-def check_bounds(course: SkillsCourse) -> None:
-    """Refuse bounds on a skill that the course lacks, or that no fit could keep."""
+def check_settings(course: SkillsCourse) -> None:
+    """Refuse settings that name what the course lacks, or bounds that no fit could keep."""
     settings, known = course.fitting or FitSettings(), {skill.id for skill in course.skills}
     for skill in (None, *settings.skill_bounds):
         if skill is not None and skill not in known:
             raise CourseError(f"there is no skill {quote(skill)}", "fitting", "skill_bounds")
         Limits.of(settings, skill, forgets=True)
+    if settings.learn_by == "resource" and not any(item.resource for item in course.items):
+        raise CourseError(
+            "it needs items with a resource; give them one in the course file, or for a log pass "
+            "--column resource=NAME",
+            *("fitting", "learn_by"),
+        )
+
+
+def obstacle(settings: FitSettings, name: str) -> InvalidArgument | None:
+    """Why the named model cannot be fitted within the bounds, if it cannot."""
+    recipe = MODELS[name]
+    if recipe.shared and settings.skill_bounds:
+        return InvalidArgument(f"{name} has one set of parameters, so no skill can have bounds")
+    try:
+        for skill in (None, *settings.skill_bounds):
+            Limits.of(settings, skill, recipe.forgets)
+    except CourseError as error:
+        return error
+    return None

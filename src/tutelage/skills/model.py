@@ -20,7 +20,7 @@ from tutelage.skills import bkt, predictors
 from tutelage.skills.bkt import Step
 from tutelage.skills.chains import Chains, Link, Memory, Wiring
 from tutelage.skills.course import SkillsCourse
-from tutelage.skills.parameters import Parameters
+from tutelage.skills.parameters import Parameters, SkillParameters
 from tutelage.skills.predictors.tracer import Tracer
 
 # One layout, read two ways: a row at a time to update, and a column at a time to decide.
@@ -70,6 +70,13 @@ class BktModel:
             own.target(course.threshold_of(skill))
             for skill, own in zip(course.skills, self.parameters, strict=True)
         ]
+        self.weakest = [parameters.weakest(skill) for skill in course.skills]
+        self._link_targets: dict[Link, float] = {}
+        # A predictor knows nothing of a skill that has had no answers, but its author may.
+        vouched = [
+            bool(skill.declared) and not parameters.of(skill).answers for skill in course.skills
+        ]
+        self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
         self._initial = b"".join(
             _ROW.pack(min(own.init, bkt.CAP), 0, 0, 0, False) for own in self.parameters
         )
@@ -126,7 +133,7 @@ class BktModel:
         return Belief(bytes(rows), clocks, memory)
 
     def _after(self, link: Link, step: Step, retention: float, row: Row) -> Row:
-        skill, learn, guess, slip, forget = link
+        _, learn, guess, slip, forget = link
         mastery, answers, misses, run, mastered = row
         mastery *= retention
         if step is Step.INSTRUCTED:
@@ -136,13 +143,21 @@ class BktModel:
         right = bool(step & 1)
         posterior = bkt.observe(mastery, right, guess, slip)
         # Tested before forgetting, which could otherwise hold a skill below its target for ever.
-        high = bkt.transition(posterior, learn, 0.0) >= self.targets[skill]
+        high = bkt.transition(posterior, learn, 0.0) >= self._target(link)
         # Whatever the parameters and threshold, only a right answer confers mastery, and a long
         # run of wrong ones loses it.
         run = 0 if right else min(run + 1, _MAX_RUN)
         mastered = high and (right or (mastered and run < bkt.WRONG_ANSWERS_TO_LOSE_MASTERY))
         misses = 0 if mastered else min(misses + (not right), _MAX_MISSES)
         return bkt.transition(posterior, learn, forget), answers + 1, misses, run, mastered
+
+    def _target(self, link: Link) -> float:
+        """Where values are by item, what right answers can reach is by item too."""
+        if link not in self._link_targets:
+            own = SkillParameters(self.parameters[link.skill].init, *link[1:])
+            threshold = self.course.threshold_of(self.course.skills[link.skill])
+            self._link_targets[link] = own.target(threshold)
+        return self._link_targets[link]
 
     def columns(self, belief: Belief) -> NDArray[np.void]:
         """The rows as a read-only array, with a named field for each column."""
@@ -158,7 +173,7 @@ class BktModel:
         links = self.chains.links[item]
         chances = (bkt.p_correct(self.mastery(belief, k.skill), k.guess, k.slip) for k in links)
         by_bkt = sum(chances) / len(links)
-        if self.predictor is None:
+        if self.predictor is None or self.by_bkt_alone[item]:
             return by_bkt
         return self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
 

@@ -88,9 +88,10 @@ class Decay(Struct, frozen=True):
     half_life_days: Annotated[float, Meta(ge=1e-6, le=1e9)]
     growth: Annotated[float, Meta(ge=1, le=1e3)]
 
-    def retention(self, seconds: float, successes: float) -> float:
-        """The share of mastery that is left. It takes arrays too."""
-        share: float = 0.5 ** (seconds / bkt.DAY / self.half_life_days * self.growth**-successes)
+    def retention(self, seconds: bkt.Value, successes: bkt.Value) -> bkt.Value:
+        """The share of mastery that is left."""
+        days = seconds / bkt.DAY
+        share: bkt.Value = 0.5 ** (days / self.half_life_days * self.growth**-successes)
         return share
 
 
@@ -113,8 +114,8 @@ class Variant(Struct, frozen=True):
 class Detail(Struct, frozen=True, omit_defaults=True):
     """What a fit found about a skill, beyond its five parameters."""
 
-    learners: int = 0
-    correct: int = 0
+    learners: int | None = None
+    correct: int | None = None
     at_bound: tuple[str, ...] = ()
     decay: Decay | None = None
     items: dict[str, Variant] = {}
@@ -151,6 +152,18 @@ class Parameters(Struct, frozen=True):
         """The parameters that a skill runs on."""
         return self.skills.get(skill.id) or self._unfitted(skill)
 
+    def variants(self, skill: str, own: SkillParameters) -> list[SkillParameters]:
+        """A skill's parameters on each item and resource that has values of its own."""
+        detail = self.details.get(skill, Detail())
+        found = (*detail.items.values(), *detail.resources.values())
+        return [replace(own, **asdict(variant)) for variant in found]
+
+    def weakest(self, skill: Skill) -> SkillParameters:
+        """Those under which right answers take a skill least far."""
+        own = self.of(skill)
+        variants = self.variants(skill.id, own)
+        return min(own, *variants, key=SkillParameters.ceiling) if variants else own
+
     def revised(self, old: Skill | None, new: Skill) -> SkillParameters:
         """A skill's parameters once the file says `new`: only what the file changed changes."""
         current = self.of(old or new)
@@ -168,10 +181,10 @@ class Parameters(Struct, frozen=True):
     def unsound(self) -> list[str]:
         """The skills whose parameters break the bounds that every fit obeys."""
         named = [("(pooled)", self.pooled), *self.skills.items()]
-        for name, detail in self.details.items():
-            own = self.skills.get(name, self.pooled)
-            variants = (*detail.items.values(), *detail.resources.values())
-            named += [(name, replace(own, **asdict(variant))) for variant in variants]
+        for name in self.details:
+            named += [
+                (name, own) for own in self.variants(name, self.skills.get(name, self.pooled))
+            ]
         return list(dict.fromkeys(name for name, own in named if not bkt.is_sound(*own.values)))
 
 
@@ -191,7 +204,7 @@ def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str
     stable: list[str] = []
     hopeless: list[str] = []
     for skill in course.skills:
-        own, threshold = parameters.of(skill), course.threshold_of(skill)
+        own, threshold = parameters.weakest(skill), course.threshold_of(skill)
         if not skill.retired and own.ceiling() < threshold:
             (hopeless if own.hopeless(threshold) else stable).append(skill.id)
     cause = "right answers cannot reach the threshold"

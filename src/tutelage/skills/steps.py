@@ -62,9 +62,12 @@ class StepTable(Struct, frozen=True):
     def sample(
         self, most: int, rng: np.random.Generator, longest: int | None = None
     ) -> "StepTable":
-        """Random learners, up to `most` rows in all, each cut to their first `longest` rows."""
+        """Random learners, up to `most` rows in all, each cut to their first `longest` rows.
+
+        By default, where there are too many rows, no learner keeps over a twentieth of `most`.
+        """
         bounds = self.bounds()
-        sizes = np.minimum(np.diff(bounds), longest or most)
+        sizes = np.minimum(np.diff(bounds), longest or (most if len(self) <= most else most // 20))
         order = rng.permutation(len(sizes))
         sizes[order[np.cumsum(sizes[order]) > most]] = 0
         if sizes.sum() == len(self):

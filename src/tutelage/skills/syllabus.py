@@ -37,7 +37,7 @@ class Syllabus:
         skills, items = model.course.skills, model.course.items
         self._active: Mask = np.array([not skill.retired for skill in skills])
         thresholds = map(model.course.threshold_of, skills)
-        self._hopeless = np.array(list(map(SkillParameters.hopeless, model.parameters, thresholds)))
+        self._hopeless = np.array(list(map(SkillParameters.hopeless, model.weakest, thresholds)))
         self._requires = [[model.skill_index[name] for name in skill.requires] for skill in skills]
         self._dependant, self._prerequisite = _columns(
             [(skill, needed) for skill, needs in enumerate(self._requires) for needed in needs]

@@ -59,6 +59,12 @@ def _text(value: object) -> str:
     match value:
         case None:
             return ""
+        case np.floating() if not isinstance(value, float):
+            return _text(float(str(value)))
+        case bytes():
+            return value.decode(errors="backslashreplace")
+        case set() | frozenset():
+            return SKILL_SEPARATOR.join(sorted(map(_text, value)))
         case float() if math.isnan(value):
             return ""
         case float() if value.is_integer():  # pandas makes floats of whole numbers that have a gap

@@ -7,6 +7,7 @@ import numpy as np
 
 from tutelage.core.arrays import Floats, normalise
 from tutelage.skills.chains import Chains
+from tutelage.skills.fitting.features import features_of
 from tutelage.skills.fitting.trails import Trails
 from tutelage.skills.model import BktModel
 from tutelage.skills.predictors.head import Head
@@ -31,20 +32,18 @@ def predict_table(model: BktModel, table: StepTable) -> Predictions:
     start = 0
     for part in table.parts():
         rows = slice(start, start := start + len(part))
-        found.p_correct[rows], found.mastery[rows] = by_bkt(model.chains, part)
+        plain, found.mastery[rows] = by_bkt(model.chains, part)
+        sharper = plain
         if isinstance(predictor, Tracer):
-            found.p_correct[rows], ability = _by_tracer(predictor, part)
+            sharper, ability = _by_tracer(predictor, part)
             if found.ability is not None:
                 found.ability[rows] = ability
         elif isinstance(predictor, Network):
-            found.p_correct[rows] = _by_network(predictor, part)
+            sharper = _by_network(predictor, part)
         elif isinstance(predictor, Head):
-            from tutelage.skills.fitting.features import features_of
-
-            features = features_of(
-                part, model.chains.wiring, predictor.catalogue, found.p_correct[rows]
-            )
-            found.p_correct[rows] = predictor.read(features, part.item)
+            features = features_of(part, model.chains.wiring, predictor.catalogue, plain)
+            sharper = predictor.read(features, part.item)
+        found.p_correct[rows] = np.where(np.array(model.by_bkt_alone)[part.item], plain, sharper)
     return found
 
 

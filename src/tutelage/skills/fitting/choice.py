@@ -30,7 +30,7 @@ def choose(
 
     With too few learners to tell, it is the first, and there are no losses.
     """
-    table = table.sample(MAX_ROWS, rng, longest=MAX_ROWS // (2 * _LEAST_LEARNERS))
+    table = table.sample(MAX_ROWS, rng)
     answering = np.unique(table.learner[table.answered])
     if len(answering) < _LEAST_LEARNERS:
         return names[0], {}

@@ -6,13 +6,15 @@ pooled one.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 import numpy as np
 from msgspec.structs import astuple, replace
 from scipy.optimize import minimize
 from scipy.special import expit, logit, logsumexp
 
-from tutelage.core.arrays import Floats, Indices
+from tutelage.core.arrays import Floats
+from tutelage.core.protocols import Report, ignore_progress
 from tutelage.skills import bkt
 from tutelage.skills.chains import Wiring
 from tutelage.skills.family import NAMES, FitSettings
@@ -126,7 +128,7 @@ class Descent:
         decays = np.broadcast_to(decay, self._decay.shape).ravel()
         return np.concatenate([odds, decays, [spread], odds[self._origin]])
 
-    def climb(self, start: Floats, limits: Sequence[Limits]) -> Floats:
+    def climb(self, start: Floats, limits: Sequence[Limits], report: Report) -> Floats:
         """The best variables, from each skill's five values."""
         decay = np.log(astuple(self._prior.decay or Decay(1.0, 1.0)))
         spreads = np.array([_FIRST_SPREAD, *_SPREAD_RANGE]) * self._ability
@@ -146,10 +148,12 @@ class Descent:
             value, slope = self.log_posterior(scaled * scale)
             return -value, -slope * scale
 
+        rounds = count(1)
         found = minimize(
             loss,
             x / scale,
             jac=True,
+            callback=lambda _: report(next(rounds) / _MAX_ROUNDS),
             method="L-BFGS-B",
             bounds=np.column_stack([low, high]) / scale[:, None],
             options={"maxiter": _MAX_ROUNDS, "ftol": _TOLERANCE},
@@ -158,17 +162,21 @@ class Descent:
         return best
 
     def fit(
-        self, starts: Sequence[SkillParameters], limits: Sequence[Limits]
+        self,
+        starts: Sequence[SkillParameters],
+        limits: Sequence[Limits],
+        report: Report = ignore_progress,
     ) -> tuple[list[SkillParameters], list[Detail], float]:
         """Each skill's sound parameters and details, and the spread of ability."""
         start = np.array([skill.values for skill in starts])
-        x = self.climb(start, limits)
+        x = self.climb(start, limits, report)
         chances, skills, details = expit(x), [], []
         resources: dict[int, dict[str, Floats]] = {skill: {} for skill in range(len(starts))}
         for (origin, name), place in self._variants.items():
             if self._by_resource and origin % 5 == LEARN:
                 goal = resources[origin // 5][name] = chances[self._own[origin // 5]]
                 goal[LEARN] = chances[self._spread + 1 + place]
+        items = self._item_goals(chances)
         for skill, limit in enumerate(limits):
             own = _toward(start[skill], chances[self._own[skill]][None], limit)[0]
             skills.append(replace(starts[skill], **_named(own)))
@@ -176,20 +184,21 @@ class Descent:
             details.append(
                 Detail(
                     decay=Decay(half_life, max(growth, 1.0)) if self._prior.decay else None,
-                    items=_variants(own, self._item_goals(skill, own, chances), limit),
+                    items=_variants(own, items[skill], limit),
                     resources=_variants(own, resources[skill], limit),
                 )
             )
         return skills, details, float(x[self._spread])
 
-    def _item_goals(self, skill: int, own: Floats, chances: Floats) -> dict[str, Floats]:
+    def _item_goals(self, chances: Floats) -> list[dict[str, Floats]]:
+        """For each skill, the five values on each item that has any of its own."""
         varied = self._used > self._spread
         varied[:, 0] &= not self._by_resource
-        symbols: Indices = np.flatnonzero((self._skill == skill) & varied.any(1))
-        return {
-            self._wiring.items[self._item[symbol]]: np.r_[own[INIT], chances[self._used[symbol]]]
-            for symbol in symbols
-        }
+        goals: list[dict[str, Floats]] = [{} for _ in self._own]
+        values = chances[np.column_stack([self._own[self._skill, INIT], self._used])]
+        for symbol in np.flatnonzero(varied.any(1)):
+            goals[self._skill[symbol]][self._wiring.items[self._item[symbol]]] = values[symbol]
+        return goals
 
 
 def _named(values: Floats) -> dict[str, float]:

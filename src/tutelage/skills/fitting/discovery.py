@@ -7,14 +7,14 @@ what BIC charges, and leaving the author's map costs less the more of it has pro
 """
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tutelage.core.arrays import Floats, Indices, Labels
+from tutelage.core.arrays import Floats, Indices
 from tutelage.core.protocols import Report
-from tutelage.skills.chains import Wiring
+from tutelage.skills.chains import Wiring, distinct
+from tutelage.skills.fitting.links import members
 from tutelage.skills.fitting.prefixes import FIRST
 from tutelage.skills.fitting.regrouping import gains
 from tutelage.skills.fitting.shares import Starts
@@ -39,7 +39,7 @@ class _Search:
         bounds, items = table.bounds(), len(authors)
         self._spans = np.column_stack([bounds[:-1], bounds[1:]])
         learner = np.repeat(np.arange(len(self._spans)), np.diff(bounds))
-        self._rows = _members(table.item, items)
+        self._rows = members(table.item, items)
 
         answered = table.answered
         mean = np.bincount(table.item, table.correct, items) / np.bincount(table.item, None, items)
@@ -60,7 +60,7 @@ class _Search:
 
     def _skills(self) -> list[Indices]:
         self.skill_of = np.unique(self.skill_of, return_inverse=True)[1].astype(np.int32)
-        return _members(self.skill_of, self.skill_of.max() + 1)
+        return members(self.skill_of, self.skill_of.max() + 1)
 
     def _home(self, items: Indices) -> tuple[int, int]:
         """The author's skill that most of these items have, and how many have another."""
@@ -101,8 +101,8 @@ class _Search:
 
     def _by_skill(self) -> csr_array:
         items = np.arange(len(self.skill_of))
-        members = csr_array((np.ones(len(items)), (self.skill_of, items)))
-        return (members @ self._results).multiply((members @ self._met).power(-0.5)).tocsr()
+        belongs = csr_array((np.ones(len(items)), (self.skill_of, items)))
+        return (belongs @ self._results).multiply((belongs @ self._met).power(-0.5)).tocsr()
 
     def merge(self) -> int:
         skills, changed = self._skills(), 0
@@ -141,11 +141,6 @@ class _Search:
         return changed
 
 
-def _members(labels: Labels, count: int) -> list[Indices]:
-    order = np.argsort(labels, kind="stable")
-    return [order[a:b] for a, b in pairwise(np.searchsorted(labels[order], np.arange(count + 1)))]
-
-
 def _halves(results: csr_array, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """Items on either side of the strongest contrast in how learners did on them."""
     own = (results**2).sum(1)
@@ -165,15 +160,15 @@ def discover(
     limits: Limits,
     rng: np.random.Generator,
     report: Report,
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Each answered item's skill, and the one that stands in for each of the author's.
+) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    """Each item's skill; the one that stands in for each of the author's; and each one's namesake.
 
     A skill is named for the author's that most of its items have, with a number if that is taken.
     """
     table = table.sample(MAX_ROWS, rng, _LONGEST)
     items, item = np.unique(table.item, return_inverse=True)
     table = StepTable(table.learner, item.astype(np.int32), table.step, table.time)
-    sets, item_set = wiring.skill_sets()
+    sets, item_set = distinct(wiring.item_skills)
     search = _Search(table, np.unique(item_set[items], return_inverse=True)[1], starts, limits)
     for done in range(_ROUNDS):
         changed = search.split(rng) + search.merge() + search.move(rng)
@@ -182,17 +177,17 @@ def discover(
             break
 
     found: dict[str, str] = {}
+    namesakes: dict[str, str] = {}
     votes: dict[str, Counter[str]] = {}
     taken: Counter[str] = Counter()
-    for members in sorted(
-        _members(search.skill_of, search.skill_of.max() + 1), key=len, reverse=True
-    ):
-        if len(members):
-            authors = [wiring.skills[s] for each in item_set[items[members]] for s in sets[each]]
+    for group in sorted(members(search.skill_of, search.skill_of.max() + 1), key=len, reverse=True):
+        if len(group):
+            authors = [wiring.skills[s] for each in item_set[items[group]] for s in sets[each]]
             home = Counter(authors).most_common(1)[0][0]
             taken[home] += 1
             name = home if taken[home] == 1 else f"{home} #{taken[home]}"
-            found |= {wiring.items[each]: name for each in items[members]}
+            namesakes[name] = home
+            found |= {wiring.items[each]: name for each in items[group]}
             for skill in authors:
                 votes.setdefault(skill, Counter())[name] += 1
-    return found, {skill: counts.most_common(1)[0][0] for skill, counts in votes.items()}
+    return found, {skill: counts.most_common(1)[0][0] for skill, counts in votes.items()}, namesakes

@@ -2,13 +2,13 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
-from threadpoolctl import threadpool_limits
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Event, time_of
@@ -19,9 +19,12 @@ from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
 from tutelage.skills.family import AUTO, MODELS, FitSettings, Recipe, check_extra
 from tutelage.skills.fitting.choice import choose
+from tutelage.skills.fitting.em import approach
 from tutelage.skills.fitting.mastery import fit_mastery
+from tutelage.skills.fitting.shares import steady_sums
+from tutelage.skills.limits import Limits, obstacle
 from tutelage.skills.model import BktModel
-from tutelage.skills.parameters import Parameters
+from tutelage.skills.parameters import Parameters, SkillParameters
 from tutelage.skills.steps import StepTable
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -34,11 +37,12 @@ class BktFitter:
         self._course, self._name, self._spread = course, model_name, spread
         self._settings, self._wiring = course.fitting or FitSettings(), Wiring.of(course)
         tried = self._settings.candidates if model_name == AUTO else (model_name,)
-        self._candidates = [name for name in MODELS if name in tried]
+        obstacles = {name: obstacle(self._settings, name) for name in MODELS if name in tried}
+        self._candidates = [name for name, found in obstacles.items() if found is None]
+        if not self._candidates:
+            raise next(filter(None, obstacles.values()))
         for name in self._candidates:
             check_extra(name)
-            if MODELS[name].shared and self._settings.skill_bounds:
-                raise InvalidArgument(f"{name} has one set of parameters, so no skill has bounds")
 
     def collect(self, histories: Iterable[Sequence[Event]]) -> StepTable:
         reader = BktModel(self._course, Parameters())
@@ -72,22 +76,32 @@ class BktFitter:
         if not data.answered.any():
             raise InvalidArgument("there are no answers to fit")
         if self._settings.time_forgetting and data.time.max() < 0:
-            raise InvalidArgument("forgetting over time needs times, and no answer has one")
-        if self._settings.learn_by == "resource" and not any(self._wiring.resources):
             raise InvalidArgument(
-                "learning by resource needs items with a resource; give them one in the course "
-                "file, or for a log pass --column resource=NAME"
+                "forgetting over time needs times since 1970, and no answer has one"
             )
 
     def _fit(self, recipe: Recipe, data: StepTable, seed: int, report: Report) -> Parameters:
         plain = recipe == Recipe(recipe.shared, recipe.forgets)
-        stage = part_of(report, 0.0, 1.0 if plain else 0.05)
-        arguments = (self._wiring, recipe, self._settings, seed)
-        mastery = fit_mastery(data, *arguments, self._spread, stage)
-        if plain:
-            return mastery
-        predictor = self._fit_predictor(recipe, data, mastery, seed, part_of(report, 0.05, 1.0))
+        with nullcontext() if plain and not self._settings.detailed else steady_sums():
+            stage = part_of(report, 0.0, 1.0 if plain else 0.05)
+            arguments = (self._wiring, recipe, self._settings, seed, self._spread, stage)
+            mastery = self._with_unanswered(fit_mastery(data, *arguments), recipe)
+            if plain:
+                return mastery
+            predictor = self._fit_predictor(recipe, data, mastery, seed, part_of(report, 0.05, 1.0))
         return replace(mastery, predictor=msgspec.to_builtins(predictor))
+
+    def _with_unanswered(self, fitted: Parameters, recipe: Recipe) -> Parameters:
+        """Hold a skill that had no answers to its own bounds too."""
+        skills = dict(fitted.skills)
+        for skill in self._course.skills:
+            if skill.id in self._settings.skill_bounds and skill.id not in skills:
+                limits = Limits.of(self._settings, skill.id, recipe.forgets)
+                start, goal = np.array([limits.anchor, fitted.of(skill).values])[..., None]
+                skills[skill.id] = SkillParameters(
+                    *approach(start, goal, limits.box)[:, 0].tolist()
+                )
+        return replace(fitted, skills=skills)
 
     def _fit_predictor(
         self, recipe: Recipe, data: StepTable, mastery: Parameters, seed: int, report: Report
@@ -109,10 +123,8 @@ class BktFitter:
                 )
                 return Chains(wiring, [fitted.of(skill) for skill in self._course.skills], fitted)
 
-            with threadpool_limits(1):  # or the sums' order, and so the model, would vary
-                return fit_head(data, wiring, fit_chains, rng, report)
+            return fit_head(data, wiring, fit_chains, rng, report)
         from tutelage.skills.fitting.tracer import fit_tracer
 
-        with threadpool_limits(1):
-            arguments = (recipe, self._settings, seed, rng, self._spread, report)
-            return fit_tracer(data, wiring, mastery, *arguments)
+        arguments = (recipe, self._settings, seed, rng, self._spread, report)
+        return fit_tracer(data, wiring, mastery, *arguments)

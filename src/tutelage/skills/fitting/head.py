@@ -67,13 +67,17 @@ def fit_head(
     span = np.array([features.min(0), features.max(0)])
     names = (shares[:, named] * _NAME_SCALE).astype(np.float32)
     hidden, output = _train(features, names, answers, rng, lambda done: report(0.3 + 0.7 * done))
-    skill_hidden = np.zeros((pairs.skills, hidden.shape[1]))
-    skill_hidden[named] = hidden[records.FEATURES + 1 :] * _NAME_SCALE
+    skill_hidden = hidden[records.FEATURES + 1 :] * _NAME_SCALE
 
     seen, tied = np.flatnonzero(facts[:, 1]), ties.without(None)
     tied[:, :2] = np.searchsorted(seen, tied[:, :2])
     arrays = (ease, facts[seen], tied, span, hidden[: records.FEATURES + 1], skill_hidden, output)
-    return HeadParameters(wiring.skills, [wiring.items[i] for i in seen], *map(Weights.of, arrays))
+    return HeadParameters(
+        wiring.skills,
+        [wiring.items[i] for i in seen],
+        [wiring.skills[s] for s in named],
+        *map(Weights.of, arrays),
+    )
 
 
 def _out_of_fold(

@@ -1,13 +1,13 @@
 """A table's rows, regrouped by the skills that they move."""
 
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from tutelage.core.arrays import Floats
+from tutelage.core.arrays import Floats, Indices, Labels
 from tutelage.native.compiler import compiled
 from tutelage.skills import bkt
 from tutelage.skills.chains import Wiring
@@ -17,6 +17,12 @@ from tutelage.skills.steps import StepTable
 
 register_jitable(bkt.elapsed)
 register_jitable(bkt.spaced)
+
+
+def members(labels: Labels, count: int) -> list[Indices]:
+    """Where each label from 0 up to `count` occurs."""
+    order = np.argsort(labels, kind="stable")
+    return [order[a:b] for a, b in pairwise(np.searchsorted(labels[order], np.arange(count + 1)))]
 
 
 class Pairs(NamedTuple):

@@ -132,12 +132,17 @@ def _fit_pooled(
 
 
 def _hand_out(shared: Fitted, wiring: Wiring, skills: list[str]) -> dict[str, Fitted]:
-    """One fit for every skill, with the variants of that skill's own items."""
+    """One fit for every skill, with the variants of that skill's own items and resources."""
     own, detail = shared
-    details = {skill: replace(detail, items={}) for skill in wiring.skills}
-    for item, item_skills in zip(wiring.items, wiring.item_skills, strict=True):
-        for skill in item_skills if item in detail.items else ():
-            details[wiring.skills[skill]].items[item] = detail.items[item]
+    details = {skill: replace(detail, items={}, resources={}) for skill in wiring.skills}
+    for item, resource, indices in zip(
+        wiring.items, wiring.resources, wiring.item_skills, strict=True
+    ):
+        for mine in (details[wiring.skills[index]] for index in indices):
+            if item in detail.items:
+                mine.items[item] = detail.items[item]
+            if resource and resource in detail.resources:
+                mine.resources[resource] = detail.resources[resource]
     return {skill: (own, details[skill]) for skill in skills}
 
 

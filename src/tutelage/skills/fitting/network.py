@@ -9,7 +9,7 @@ import numpy as np
 import optax
 
 from tutelage.core.protocols import Report
-from tutelage.skills.chains import Wiring
+from tutelage.skills.chains import Wiring, distinct
 from tutelage.skills.predictors.network import KIND_OF_STEP, KINDS, NetworkParameters, cell
 from tutelage.skills.predictors.weights import Weights
 from tutelage.skills.steps import StepTable
@@ -17,8 +17,8 @@ from tutelage.skills.steps import StepTable
 MAX_ROWS = 2_000_000
 
 _WIDTH, _HIDDEN = 48, 96
-_WINDOW, _MOST_STREAMS, _LEAST_WINDOWS = 48, 64, 30
-_RATE, _DECAY = 1e-2, 0.1
+_WINDOW, _MOST_STREAMS, _LEAST_WINDOWS = 96, 32, 30
+_RATE, _DECAY = 1.5e-2, 0.04
 _EPOCHS, _ROWS_AN_EPOCH = (4, 12), 25_000  # little data is soon memorised, so it gets fewer
 _ITEM_ANSWERS, _MOST_ITEMS = 50, 4000  # for an item to have weights of its own
 _DROP_HIDDEN, _DROP_ITEM, _DROP_SKILLS = 0.2, 0.4, 0.02
@@ -31,12 +31,14 @@ class _Layout:
 
     def __init__(self, table: StepTable, wiring: Wiring) -> None:
         counts = np.bincount(table.item, minlength=len(wiring.items))
-        common = np.argsort(-counts, kind="stable")[:_MOST_ITEMS]
-        self.items = common[counts[common] >= _ITEM_ANSWERS]
+        sets, self.set = distinct(wiring.item_skills)
+        # The only item on its skills is told apart by them already.
+        deserving = (counts >= _ITEM_ANSWERS) & (counts < np.bincount(self.set, counts)[self.set])
+        common = np.argsort(-counts, kind="stable")
+        self.items = common[deserving[common]][:_MOST_ITEMS]
         self.skills = np.unique([s for i in np.flatnonzero(counts) for s in wiring.item_skills[i]])
         self.own = np.full(len(counts), len(self.items))
         self.own[self.items] = np.arange(len(self.items))
-        sets, self.set = wiring.skill_sets()
         self.sets = len(sets)
         row = dict(zip(self.skills.tolist(), range(len(self.skills)), strict=True))
         members = [

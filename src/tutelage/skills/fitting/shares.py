@@ -4,11 +4,15 @@ A share holds all that its skills' fits depend on, and no id of a learner. So th
 however the skills are shared out.
 """
 
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+
 import msgspec
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from tutelage.core.arrays import Floats
 from tutelage.core.randomness import Dice
@@ -49,11 +53,19 @@ class Share(Struct, frozen=True):
 Fitted = tuple[SkillParameters, Detail]
 
 
+def steady_sums() -> AbstractContextManager[object]:
+    """Keep linear algebra to one thread, or the order of its sums, and so a model, would vary."""
+    import_module("scipy.linalg")  # which has a BLAS of its own
+    limits: AbstractContextManager[object] = threadpool_limits(1)
+    return limits
+
+
 def fit_share(share: bytes) -> bytes:
     """The `Fitted` of each skill in a `Share`, both as MessagePack."""
     work = msgspec.msgpack.decode(share, type=Share)
     settings, starts = FitSettings.model_validate(work.settings), Starts(work.prior, work.seed)
-    return msgspec.msgpack.encode([fit_skill(skill, settings, starts) for skill in work.skills])
+    with steady_sums() if settings.detailed else nullcontext():
+        return msgspec.msgpack.encode([fit_skill(skill, settings, starts) for skill in work.skills])
 
 
 class Starts:

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from tutelage.core.protocols import Report, Spread
+from tutelage.core.protocols import Report, Spread, part_of
 from tutelage.skills.chains import Wiring
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.descent import Descent
@@ -33,7 +33,11 @@ def fit_tracer(
     tracer, prior = TracerParameters(mastery), Prior(list(mastery.pooled.values), mastery.decay)
     if recipe.discovers:
         limits = Limits.of(settings, None, recipe.forgets)
-        found, homes = discover(table, wiring, Starts(prior, seed), limits, rng, report)
+        stage, report = part_of(report, 0.0, 0.8), part_of(report, 0.8, 1.0)
+        found, homes, namesakes = discover(table, wiring, Starts(prior, seed), limits, rng, stage)
+        own = settings.skill_bounds
+        inherited = {name: own[skill] for name, skill in namesakes.items() if skill in own}
+        settings = settings.model_copy(update={"skill_bounds": own | inherited})
         tracer = replace(tracer, item_skills=found, homes=homes)
         wiring = tracer.rewire(wiring)
         tracer = replace(
@@ -48,6 +52,7 @@ def fit_tracer(
     ).fit(
         [before.skills.get(skill, before.pooled) for skill in wiring.skills],
         [Limits.of(settings, skill, recipe.forgets) for skill in wiring.skills],
+        report,
     )
     fitted = [index for index, skill in enumerate(wiring.skills) if skill in before.skills]
     after = replace(

@@ -7,7 +7,7 @@ from tutelage.native.lanes import LANES
 from tutelage.skills.bkt import Step
 from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.fitting import passes
-from tutelage.skills.fitting.links import Links, Pairs
+from tutelage.skills.fitting.links import Links, Pairs, members
 from tutelage.skills.predictors.tracer import shifted
 from tutelage.skills.steps import StepTable
 
@@ -78,8 +78,12 @@ class Trails:
         places = zip(item.tolist(), (self.pair - self.pairs.bounds[item]).tolist(), strict=True)
         values = np.array([chains.links[item][at][1:] for item, at in places]).reshape(-1, 4)
         retention = np.ones(len(self.skill))
-        for skill, decay in enumerate(chains.decays):
-            if decay and (own := self.skill == skill).any():
+        for decay, own in (
+            zip(chains.decays, members(self.skill, self.roots), strict=True)
+            if any(chains.decays)
+            else ()
+        ):
+            if decay:
                 retention[own] = decay.retention(self.links.elapsed[own], self.links.successes[own])
         self.forward(np.array(chains.init), values, retention, abilities)
         before: Floats = self.mastery[self.links.parent] * retention[:, None]

@@ -6,6 +6,7 @@ import msgspec
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.skills.chains import Memory, Wiring
+from tutelage.skills.family import MODELS
 from tutelage.skills.predictors.head import Head, HeadParameters
 from tutelage.skills.predictors.network import Network, NetworkParameters
 from tutelage.skills.predictors.tracer import Tracer, TracerParameters
@@ -35,6 +36,20 @@ def read(values: dict[str, Any]) -> PredictorParameters:
     except msgspec.ValidationError as error:
         raise InvalidArgument(f"the model's predictor is invalid: {error}") from None
     return parameters
+
+
+def check(name: str, values: dict[str, Any] | None) -> None:
+    """Refuse a predictor that is not the named model's, or that is damaged."""
+    recipe, found = MODELS[name], None if values is None else read(values)
+    wanted = {
+        TracerParameters: recipe.ability or recipe.discovers,
+        HeadParameters: recipe.head,
+        NetworkParameters: recipe.network,
+    }
+    if any(isinstance(found, kind) != needed for kind, needed in wanted.items()):
+        raise InvalidArgument(f"the model's predictor is missing, or is not that of {name}")
+    if isinstance(found, TracerParameters) and found.parameters.unsound():
+        raise InvalidArgument("the model's predictor is invalid: its parameters are not sound")
 
 
 def load(values: dict[str, Any] | None, wiring: Wiring) -> Predictor | None:

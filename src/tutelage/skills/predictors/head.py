@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Memory, Wiring
+from tutelage.skills.chains import Memory, Wiring, distinct
 from tutelage.skills.predictors import records
 from tutelage.skills.predictors.records import FEATURES, LEVEL, RECORD
 from tutelage.skills.predictors.weights import Weights, chance, rows_of
@@ -27,12 +27,13 @@ class HeadParameters(Struct, frozen=True, tag="head"):
         ties: Rows of an item, an earlier item, and the two slopes that `recall_ties` takes.
         span: The least and most of each feature in training, beyond which the head is not asked.
         hidden: From the features to the hidden layer, with its bias in the last row.
-        skill_hidden: What each skill adds to that bias.
+        skill_hidden: What each `named` skill adds to that bias.
         output: From the hidden layer to the log odds, with the bias last.
     """
 
     skills: list[str]
     items: list[str]
+    named: list[str]
     skill_ease: Weights
     item_facts: Weights
     ties: Weights
@@ -48,7 +49,7 @@ class HeadParameters(Struct, frozen=True, tag="head"):
         self.ties.expect(self.ties.array.size // 4, 4)
         self.span.expect(2, FEATURES)
         self.hidden.expect(FEATURES + 1, units)
-        self.skill_hidden.expect(len(self.skills), units)
+        self.skill_hidden.expect(len(self.named), units)
         self.output.expect(units + 1)
         tied = self.ties.array[:, :2]
         if (self.item_facts.array[:, 1] < 0).any() or (
@@ -86,16 +87,20 @@ class Head:
         self._span, self._hidden = fitted.span.array, fitted.hidden.array
         self._output = fitted.output.array
 
-        sets, self._set = wiring.skill_sets()
-        rows = rows_of(wiring.skills, fitted.skills)
-        skill_hidden = np.pad(fitted.skill_hidden.array, ((0, 1), (0, 0)))[rows]
+        # Items whose skills have the same weights share a bias. Most skills may have none.
+        named, ease = (
+            rows_of(wiring.skills, fitted.named).tolist(),
+            rows_of(wiring.skills, fitted.skills),
+        )
+        sets, self._set = distinct([named[skill] for skill in each] for each in wiring.item_skills)
+        skill_hidden = np.pad(fitted.skill_hidden.array, ((0, 1), (0, 0)))
         self._bias = self._hidden[-1] + np.array([skill_hidden[each].mean(0) for each in sets])
-        ease = fitted.skill_ease.array[rows]
+        skill_ease = fitted.skill_ease.array[ease].tolist()
 
         ties = fitted.ties.array
         ties[:, :2] = rows_of(fitted.items, wiring.items)[ties[:, :2].astype(np.intp)]
         self.catalogue = Catalogue.of(
-            np.array([ease[each].mean() for each in sets])[self._set],
+            np.array([sum(skill_ease[s] for s in each) / len(each) for each in wiring.item_skills]),
             np.pad(fitted.item_facts.array, ((0, 1), (0, 0)))[rows_of(wiring.items, fitted.items)],
             ties,
         )

@@ -1,6 +1,7 @@
 """Runs the benchmarks that are named, or all of them."""
 
 import sys
+import warnings
 from importlib import import_module
 
 BENCHMARKS = (
@@ -15,5 +16,6 @@ BENCHMARKS = (
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"There is no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+warnings.filterwarnings("ignore", "the model has no fit")  # a test set may have a skill of its own
 for name in sys.argv[1:] or BENCHMARKS:
     import_module(f"benchmarks.{name}").main()

@@ -23,7 +23,7 @@ INIT, LEARN, GUESS, SLIP, FORGET = range(5)
 _STEPS, _ASSESSED, _INSTRUCTED = len(Step), int(Step.ASSESSED_WRONG), int(Step.INSTRUCTED)
 _BISECTIONS = 10
 _MAX_CYCLES = 100
-_TOLERANCE = 1e-6  # the gain in log likelihood, for each step, that is not worth another cycle
+_TOLERANCE = 1e-5  # the gain in log likelihood, for each step, that is not worth another cycle
 _PATIENCE = 30  # a start is given up if, at its pace, it would need more cycles to lead
 
 register_jitable(bkt.is_sound)

@@ -34,7 +34,7 @@ class BktFitter:
     """Fits one of `MODELS`, or with `AUTO` the one that predicts held-out learners best."""
 
     def __init__(self, course: SkillsCourse, model_name: str, spread: Spread = map) -> None:
-        self._course, self._name, self._spread = course, model_name, spread
+        self._course, self._spread = course, spread
         self._settings, self._wiring = course.fitting or FitSettings(), Wiring.of(course)
         tried = self._settings.candidates if model_name == AUTO else (model_name,)
         obstacles = {name: obstacle(self._settings, name) for name in MODELS if name in tried}

@@ -63,8 +63,7 @@ class Trails:
         return passes.forward(self.forest, self._table, self._retention, self.mastery)
 
     def backward(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """After `forward`: each symbol's expected known, its slopes in learn and forget, and
-        `passes.backward`'s slopes at the nodes."""
+        """Each symbol's expected known and slopes in learn and forget, and the nodes' slopes."""
         slopes = passes.workspace(len(self.mastery))
         slopes.fill(0.0)
         sums = passes.backward(
@@ -78,13 +77,10 @@ class Trails:
         places = zip(item.tolist(), (self.pair - self.pairs.bounds[item]).tolist(), strict=True)
         values = np.array([chains.links[item][at][1:] for item, at in places]).reshape(-1, 4)
         retention = np.ones(len(self.skill))
-        for decay, own in (
-            zip(chains.decays, members(self.skill, self.roots), strict=True)
-            if any(chains.decays)
-            else ()
-        ):
-            if decay:
-                retention[own] = decay.retention(self.links.elapsed[own], self.links.successes[own])
+        if any(chains.decays):
+            *_, elapsed, successes = self.links
+            for decay, own in zip(chains.decays, members(self.skill, self.roots), strict=True):
+                retention[own] = decay.retention(elapsed[own], successes[own]) if decay else 1.0
         self.forward(np.array(chains.init), values, retention, abilities)
         before: Floats = self.mastery[self.links.parent] * retention[:, None]
         return before

@@ -90,9 +90,14 @@ class Client:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
         top_k: int = 1,
+        seconds_left: float | None = None,
     ) -> Decision:
         """What the learner should do next. The keywords are those of `Options`."""
-        options = options_message(Options(goal=goal, include=include, exclude=exclude, top_k=top_k))
+        options = options_message(
+            Options(
+                goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
+            )
+        )
         request = policy_pb2.NextActionRequest(
             course_id=course, learner_id=learner, options=options
         )
@@ -117,9 +122,14 @@ class Client:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
         top_k: int = 1,
+        seconds_left: float | None = None,
     ) -> Decision:
         """`record` and then `next_action`, in one call."""
-        options = options_message(Options(goal=goal, include=include, exclude=exclude, top_k=top_k))
+        options = options_message(
+            Options(
+                goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
+            )
+        )
         request = policy_pb2.StepRequest(course_id=course, learner_id=learner, options=options)
         interaction = _interaction(interaction, item, score, viewed, attempt, hints)
         write_event(
@@ -137,9 +147,14 @@ class Client:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
         top_k: int = 1,
+        seconds_left: float | None = None,
     ) -> list[Decision | TutelageError]:
         """For each of up to 256 learners, a decision or the reason that there is none."""
-        options = options_message(Options(goal=goal, include=include, exclude=exclude, top_k=top_k))
+        options = options_message(
+            Options(
+                goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
+            )
+        )
         if isinstance(learners, str):
             raise InvalidArgument("learners takes a list of ids, not one id", "learners")
         request = policy_pb2.BatchNextActionRequest(course_id=course)

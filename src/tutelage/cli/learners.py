@@ -33,6 +33,7 @@ def next_action(
     include: Annotated[Ids, typer.Option(help="Choose only among these items. Repeatable.")] = None,
     exclude: Annotated[Ids, typer.Option(help="Never choose this item. Repeatable.")] = None,
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
+    seconds_left: Annotated[float | None, typer.Option(help="Time left in the session.")] = None,
     address: Address = LOCAL,
     policy_address: Annotated[
         str | None, setting("--policy-address", "The policy service, if it runs apart.")
@@ -49,6 +50,7 @@ def next_action(
             include=include or (),
             exclude=exclude or (),
             top_k=top_k,
+            seconds_left=seconds_left,
         )
     result = {
         "item": decision.item,
@@ -67,6 +69,8 @@ def _action_fields(action: Action) -> dict[str, Any]:
 
 def _sentence(action: Action) -> str:
     match action:
+        case Practice(instruction=True):
+            return f"show {action.item}: {action.reason}"
         case Practice():
             return f"practice {action.item}, P(correct) {action.p_correct:.2f}: {action.reason}"
         case ShowExample():
@@ -114,7 +118,13 @@ def _standing(found: Standing) -> list[str]:
         ]
         return table(("class", "expected error", "mastered"), classes)
     skills = [
-        (skill, f"{s.mastery:.3f}", f"{s.p_correct:.3f}", s.answers, yes[s.mastered])
+        (
+            skill,
+            f"{s.mastery:.3f}",
+            f"{s.p_correct:.3f}",
+            s.answers,
+            yes[s.mastered] + ", stuck" * s.stuck,
+        )
         for skill, s in found.skills.items()
     ]
     ability = [] if found.ability is None else [f"ability {found.ability:+.2f} (0 is average)"]

@@ -63,6 +63,9 @@ class HypothesisModel:
         found = observations.observe(self.space, interaction)
         return [bool(seen.answer[seen.label]) for seen in found if seen.answer is not None]
 
+    def assesses(self, interaction: Interaction) -> bool:
+        return any(not seen.labelled for seen in observations.observe(self.space, interaction))
+
     def initial(self, dice: Dice) -> Belief:
         return Belief(np.zeros(self.space.shape, _EVIDENCE))
 

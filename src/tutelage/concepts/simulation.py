@@ -16,6 +16,7 @@ from tutelage.core.courses import Section
 from tutelage.core.events import Interaction
 from tutelage.core.protocols import Metric, Teacher
 from tutelage.core.randomness import Dice
+from tutelage.core.simulation import OneLesson
 
 _DEFAULT_BUDGET = 10
 _MAX_TEST_QUESTIONS = 500
@@ -89,7 +90,7 @@ class ConceptPupil:
         return float((rng.random(len(examples)) < self.chances_wrong(examples)).mean())
 
 
-class ConceptScenario:
+class ConceptScenario(OneLesson):
     """Every teacher shows `budget` examples, whether or not it would have stopped sooner."""
 
     def __init__(

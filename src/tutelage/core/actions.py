@@ -1,6 +1,7 @@
 """What a platform may ask of a teacher, and what the teacher answers."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from enum import StrEnum
 from typing import ClassVar
 
@@ -25,12 +26,14 @@ class Options(Struct, frozen=True, kw_only=True):
         include: Choose only among these items, examples or images. Empty means all.
         exclude: Never choose these items, examples or images.
         top_k: How many actions to return at most.
+        seconds_left: In a skills course, the time left in this session.
     """
 
     goal: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     top_k: int = 1
+    seconds_left: float | None = None
 
 
 class Turn(Struct, frozen=True):
@@ -54,7 +57,7 @@ class StopCause(StrEnum):
 
 
 class Practice(Struct, frozen=True, kw_only=True):
-    """Present `item`, to work on `skill`."""
+    """Present `item`, to work on `skill`. If it is `instruction`, record a view and no score."""
 
     kind: ClassVar[str] = "practice"
     item: str
@@ -63,6 +66,7 @@ class Practice(Struct, frozen=True, kw_only=True):
     mastery: float
     p_correct: float
     payload: str = ""
+    instruction: bool = False
 
 
 class ShowExample(Struct, frozen=True, kw_only=True):
@@ -146,12 +150,18 @@ class Test(Struct, frozen=True, kw_only=True):
 
 
 class Stop(Struct, frozen=True, kw_only=True):
-    """There is nothing more to offer. A concept course says at what `expected_error`."""
+    """There is nothing more to offer.
+
+    Attributes:
+        expected_error: In a concept course, where it now stands.
+        come_back: From the `review` teacher, when there will next be something to practise.
+    """
 
     kind: ClassVar[str] = "stop"
     cause: StopCause
     reason: str
     expected_error: float | None = None
+    come_back: datetime | None = None
 
 
 Action = Practice | ShowExample | Teach | Ask | Test | Stop

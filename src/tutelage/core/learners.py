@@ -12,6 +12,7 @@ class SkillState(Struct, frozen=True, kw_only=True):
         mastered: Whether it counts as mastered, for goals and prerequisites.
         answers: How many answers were evidence about it.
         fitted: False while it runs on declared, pooled or default parameters.
+        stuck: Whether practice has stopped helping with it.
     """
 
     mastery: float
@@ -19,6 +20,7 @@ class SkillState(Struct, frozen=True, kw_only=True):
     mastered: bool
     answers: int
     fitted: bool
+    stuck: bool = False
 
 
 class ClassState(Struct, frozen=True, kw_only=True):

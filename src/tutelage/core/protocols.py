@@ -57,6 +57,9 @@ class LearnerModel(Protocol[Belief]):
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
         """Whether each of its answers was right. Those that are not evidence are left out."""
 
+    def assesses(self, interaction: Interaction) -> bool:
+        """Whether its answers only measure, and were no chance to learn."""
+
     def initial(self, dice: Dice) -> Belief:
         """The belief about a learner with no events."""
 
@@ -135,6 +138,13 @@ class Metric(Struct, frozen=True, kw_only=True):
     lower_is_better: bool
 
 
+class Trial(Struct, frozen=True):
+    """One learner's score, and for any other measures a count and what it is out of."""
+
+    score: float
+    tallies: Mapping[str, tuple[float, float]] = {}
+
+
 class Scenario(Protocol):
     """A course's teachers, and a population of simulated learners to try them on."""
 
@@ -145,14 +155,14 @@ class Scenario(Protocol):
     def budget(self) -> float:
         """In the unit that the metric's words give."""
 
-    @property
-    def max_actions(self) -> int: ...
-
     def assemble(self, teacher: str) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The named teacher, set up for this measure, and the model that it works from."""
 
     def pupil(self, dice: Dice) -> Pupil:
         """A new learner. The same dice give the same one, with the same luck."""
+
+    def trial(self, model: Any, teacher: Teacher[Any], seed: str) -> Trial:
+        """Teach the `pupil` that the seed gives."""
 
 
 class Revision(Struct, frozen=True):

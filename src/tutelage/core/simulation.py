@@ -4,27 +4,44 @@ Each teacher gets the same learners with the same luck, so a difference between 
 measured learner by learner, with far less noise than either mean has.
 """
 
+from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tutelage.core.actions import Action, Options, Stop
 from tutelage.core.events import Event
-from tutelage.core.protocols import LearnerModel, Pupil, Report, Scenario, Teacher, ignore_progress
+from tutelage.core.protocols import (
+    LearnerModel,
+    Pupil,
+    Report,
+    Scenario,
+    Teacher,
+    Trial,
+    ignore_progress,
+    part_of,
+)
 from tutelage.core.randomness import Dice
 from tutelage.core.replay import fold, replay
 
 
 class Result(Struct, frozen=True, kw_only=True):
-    """A teacher's mean score, and its paired difference from the first teacher's."""
+    """A teacher's mean score, and its paired difference from the first teacher's.
+
+    Attributes:
+        measures: The scenario's other measures, pooled; None for a share of nothing.
+    """
 
     mean: float
     stderr: float
     difference: float
     difference_stderr: float
+    measures: dict[str, float | None] = {}
 
 
 def lesson(
@@ -41,20 +58,33 @@ def lesson(
         yield action, event
 
 
-def scores(
-    scenario: Scenario, teacher: str, learners: int, seed: int, report: Report = ignore_progress
-) -> NDArray[np.float64]:
-    """Each learner's score after a lesson from the named teacher."""
-    model, policy = scenario.assemble(teacher)
-    results = np.empty(learners)
-    for number in range(learners):
-        name = f"{seed} {number}"
-        pupil = scenario.pupil(Dice(name, 0))
-        for _ in lesson(model, policy, pupil, name, scenario.max_actions):
+class OneLesson(ABC):
+    """The part of a `Scenario` in which each learner has one untimed `lesson`."""
+
+    max_actions: int
+
+    @abstractmethod
+    def pupil(self, dice: Dice) -> Pupil: ...
+
+    def trial(self, model: LearnerModel[Any], teacher: Teacher[Any], seed: str) -> Trial:
+        pupil = self.pupil(Dice(seed, 0))
+        for _ in lesson(model, teacher, pupil, seed, self.max_actions):
             pass
-        results[number] = pupil.score()
+        return Trial(pupil.score())
+
+
+def trials(
+    scenario: Scenario, teacher: str, learners: int, seed: int, report: Report = ignore_progress
+) -> Iterator[Trial]:
+    """What the named teacher makes of each learner."""
+    model, policy = scenario.assemble(teacher)
+    for number in range(learners):
+        yield scenario.trial(model, policy, f"{seed} {number}")
         report((number + 1) / learners)
-    return results
+
+
+def scores(scenario: Scenario, teacher: str, learners: int, seed: int) -> NDArray[np.float64]:
+    return np.array([trial.score for trial in trials(scenario, teacher, learners, seed)])
 
 
 def compare(
@@ -65,12 +95,17 @@ def compare(
     report: Report = ignore_progress,
 ) -> dict[str, Result]:
     """Try each teacher on the same learners, of whom there must be at least two."""
-    found: dict[str, NDArray[np.float64]] = {}
-    for name in teachers:
-        found[name] = scores(
-            scenario, name, learners, seed, lambda done: report((len(found) + done) / len(teachers))
-        )
-    return {name: summarise(own, found[teachers[0]]) for name, own in found.items()}
+    results, found = {}, np.empty((len(teachers), learners))
+    for row, name in enumerate(teachers):
+        part = part_of(report, row / len(teachers), (row + 1) / len(teachers))
+        totals: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
+        for number, trial in enumerate(trials(scenario, name, learners, seed, part)):
+            found[row, number] = trial.score
+            for measure, tally in trial.tallies.items():
+                totals[measure] += tally
+        measures = {key: float(some / of) if of else None for key, (some, of) in totals.items()}
+        results[name] = replace(summarise(found[row], found[0]), measures=measures)
+    return results
 
 
 def summarise(own: NDArray[np.float64], first: NDArray[np.float64]) -> Result:

@@ -1,5 +1,7 @@
 """Actions, to and from their message."""
 
+from datetime import UTC
+
 from tutelage.core.actions import (
     Action,
     Ask,
@@ -24,7 +26,9 @@ def action_message(action: Action) -> pb.Action:
                 reason=action.reason,
                 mastery=action.mastery,
                 p_correct=action.p_correct,
-                practice=pb.Practice(item=item, skill_id=action.skill),
+                practice=pb.Practice(
+                    item=item, skill_id=action.skill, instruction=action.instruction
+                ),
             )
         case ShowExample():
             return pb.Action(
@@ -58,6 +62,8 @@ def action_message(action: Action) -> pb.Action:
             )
         case Stop():
             stop = pb.Stop(cause=enum_number(action.cause, pb.StopCause.DESCRIPTOR))
+            if action.come_back:
+                stop.come_back.FromDatetime(action.come_back)
             return pb.Action(reason=action.reason, expected_error=action.expected_error, stop=stop)
 
 
@@ -69,6 +75,7 @@ def read_action(message: pb.Action) -> Action:
                 item=message.practice.item.id,
                 payload=message.practice.item.payload,
                 skill=message.practice.skill_id,
+                instruction=message.practice.instruction,
                 reason=message.reason,
                 mastery=message.mastery,
                 p_correct=message.p_correct,
@@ -107,7 +114,9 @@ def read_action(message: pb.Action) -> Action:
             return Test(questions=questions, reason=message.reason, expected_error=error)
         case "stop":
             cause = StopCause(enum_text(message.stop.cause, pb.StopCause.DESCRIPTOR))
-            return Stop(cause=cause, reason=message.reason, expected_error=error)
+            dated = message.stop.HasField("come_back")
+            back = message.stop.come_back.ToDatetime(UTC) if dated else None
+            return Stop(cause=cause, reason=message.reason, expected_error=error, come_back=back)
         case other:
             raise FailedPrecondition(f"this client is too old for the action {other}; upgrade it")
 

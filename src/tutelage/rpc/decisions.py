@@ -1,5 +1,7 @@
 """Options, turns and decisions, to and from their messages."""
 
+import math
+
 from tutelage.core.actions import Decision, Options, Turn
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Receipt
@@ -15,15 +17,19 @@ def options_message(options: Options) -> pb.Options:
         if isinstance(ids, str):
             raise InvalidArgument(f"{name} takes a list of ids, not one id", f"options.{name}")
     _check_top_k(options.top_k)
-    return pb.Options(top_k=options.top_k, **lists)
+    return pb.Options(top_k=options.top_k, seconds_left=options.seconds_left, **lists)
 
 
 def read_options(message: pb.Options) -> Options:
+    seconds_left = message.seconds_left if message.HasField("seconds_left") else None
+    if seconds_left is not None and not math.isfinite(seconds_left):
+        raise InvalidArgument("seconds_left must be a finite number", "options.seconds_left")
     return Options(
         goal=tuple(message.goal),
         include=tuple(message.include),
         exclude=tuple(message.exclude),
         top_k=_check_top_k(message.top_k or 1),
+        seconds_left=seconds_left,
     )
 
 

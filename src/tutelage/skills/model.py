@@ -105,6 +105,9 @@ class BktModel:
         _, step = self.interpret(interaction)
         return () if step is None or step is Step.INSTRUCTED else (bool(step & 1),)
 
+    def assesses(self, interaction: Interaction) -> bool:
+        return self.course.items[self._item_of(interaction)].type == "assessment"
+
     def interpret(self, interaction: Interaction) -> tuple[int, Step | None]:
         """The interaction's item, by index, and what it means for that item's skills."""
         item = self._item_of(interaction)

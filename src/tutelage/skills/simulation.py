@@ -10,6 +10,7 @@ from tutelage.core.courses import Section
 from tutelage.core.events import Answer
 from tutelage.core.protocols import Metric, Teacher
 from tutelage.core.randomness import Dice
+from tutelage.core.simulation import OneLesson
 from tutelage.skills.course import Chance
 from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.parameters import SkillParameters
@@ -67,7 +68,7 @@ class SkillsPupil(SimulatedLearner):
         return sum(self.known.values()) - self._known_at_first
 
 
-class SkillsScenario:
+class SkillsScenario(OneLesson):
     """A lesson ends at the teacher's stop, or after `budget` questions."""
 
     def __init__(

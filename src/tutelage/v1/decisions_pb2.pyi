@@ -9,6 +9,7 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import google.protobuf.timestamp_pb2
 import sys
 import tutelage.v1.events_pb2
 import typing
@@ -37,7 +38,7 @@ class _StopCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     STOP_CAUSE_BLOCKED: _StopCause.ValueType  # 4
     """Items are left, but each needs a prerequisite that cannot be practised."""
     STOP_CAUSE_BUDGET: _StopCause.ValueType  # 5
-    """The course allows no more teaching, and the goal is not reached."""
+    """The course or the session allows no more teaching, and work is left."""
     STOP_CAUSE_UNREACHABLE: _StopCause.ValueType  # 6
     """No further teaching from this course could reach the goal."""
 
@@ -55,7 +56,7 @@ STOP_CAUSE_EXHAUSTED: StopCause.ValueType  # 3
 STOP_CAUSE_BLOCKED: StopCause.ValueType  # 4
 """Items are left, but each needs a prerequisite that cannot be practised."""
 STOP_CAUSE_BUDGET: StopCause.ValueType  # 5
-"""The course allows no more teaching, and the goal is not reached."""
+"""The course or the session allows no more teaching, and work is left."""
 STOP_CAUSE_UNREACHABLE: StopCause.ValueType  # 6
 """No further teaching from this course could reach the goal."""
 global___StopCause = StopCause
@@ -70,8 +71,13 @@ class Options(google.protobuf.message.Message):
     INCLUDE_FIELD_NUMBER: builtins.int
     EXCLUDE_FIELD_NUMBER: builtins.int
     TOP_K_FIELD_NUMBER: builtins.int
+    SECONDS_LEFT_FIELD_NUMBER: builtins.int
     top_k: builtins.int
     """How many actions to return at most, up to 100. 0 means 1."""
+    seconds_left: builtins.float
+    """Skills: the time left in this session. No item that takes longer is offered,
+    and the planner makes the most of it.
+    """
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The skills, classes or words to master. A skill's prerequisites are taught
@@ -93,8 +99,11 @@ class Options(google.protobuf.message.Message):
         include: collections.abc.Iterable[builtins.str] | None = ...,
         exclude: collections.abc.Iterable[builtins.str] | None = ...,
         top_k: builtins.int = ...,
+        seconds_left: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["exclude", b"exclude", "goal", b"goal", "include", b"include", "top_k", b"top_k"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seconds_left", b"_seconds_left", "seconds_left", b"seconds_left"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seconds_left", b"_seconds_left", "exclude", b"exclude", "goal", b"goal", "include", b"include", "seconds_left", b"seconds_left", "top_k", b"top_k"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seconds_left", b"_seconds_left"]) -> typing.Literal["seconds_left"] | None: ...
 
 global___Options = Options
 
@@ -285,8 +294,11 @@ class Practice(google.protobuf.message.Message):
 
     ITEM_FIELD_NUMBER: builtins.int
     SKILL_ID_FIELD_NUMBER: builtins.int
+    INSTRUCTION_FIELD_NUMBER: builtins.int
     skill_id: builtins.str
     """The skill that it was chosen for."""
+    instruction: builtins.bool
+    """The item is instruction, for a learner who is stuck: record a View of it."""
     @property
     def item(self) -> global___Content:
         """The item."""
@@ -296,9 +308,10 @@ class Practice(google.protobuf.message.Message):
         *,
         item: global___Content | None = ...,
         skill_id: builtins.str = ...,
+        instruction: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["item", b"item"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["item", b"item", "skill_id", b"skill_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["instruction", b"instruction", "item", b"item", "skill_id", b"skill_id"]) -> None: ...
 
 global___Practice = Practice
 
@@ -424,13 +437,20 @@ class Stop(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     CAUSE_FIELD_NUMBER: builtins.int
+    COME_BACK_FIELD_NUMBER: builtins.int
     cause: global___StopCause.ValueType
     """Which kind of stop it is."""
+    @property
+    def come_back(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """From the review teacher: when there will next be something to practise."""
+
     def __init__(
         self,
         *,
         cause: global___StopCause.ValueType = ...,
+        come_back: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["cause", b"cause"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["come_back", b"come_back"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["cause", b"cause", "come_back", b"come_back"]) -> None: ...
 
 global___Stop = Stop

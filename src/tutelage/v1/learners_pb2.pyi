@@ -218,6 +218,7 @@ class SkillState(google.protobuf.message.Message):
     MASTERED_FIELD_NUMBER: builtins.int
     ANSWERS_FIELD_NUMBER: builtins.int
     FITTED_FIELD_NUMBER: builtins.int
+    STUCK_FIELD_NUMBER: builtins.int
     mastery: builtins.float
     """P(the learner knows the skill)."""
     p_correct: builtins.float
@@ -228,6 +229,8 @@ class SkillState(google.protobuf.message.Message):
     """How many answers were evidence about it."""
     fitted: builtins.bool
     """False while the skill runs on declared, pooled or default parameters."""
+    stuck: builtins.bool
+    """Whether practice has stopped helping with it."""
     def __init__(
         self,
         *,
@@ -236,8 +239,9 @@ class SkillState(google.protobuf.message.Message):
         mastered: builtins.bool = ...,
         answers: builtins.int = ...,
         fitted: builtins.bool = ...,
+        stuck: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["answers", b"answers", "fitted", b"fitted", "mastered", b"mastered", "mastery", b"mastery", "p_correct", b"p_correct"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["answers", b"answers", "fitted", b"fitted", "mastered", b"mastered", "mastery", b"mastery", "p_correct", b"p_correct", "stuck", b"stuck"]) -> None: ...
 
 global___SkillState = SkillState
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Singles
-from tutelage.core.events import Event, Interaction
+from tutelage.core.events import Answer, Event, Interaction, TestTaken
 from tutelage.core.learners import Standing, WordState
 from tutelage.core.randomness import Dice
 from tutelage.vocabulary import observations, particles
@@ -53,6 +53,9 @@ class ParticleModel:
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
         return [right for _, right in self._answers(interaction)]
+
+    def assesses(self, interaction: Interaction) -> bool:
+        return isinstance(interaction, TestTaken | Answer)
 
     def as_of(self, belief: Belief, time: datetime) -> Belief:
         return belief

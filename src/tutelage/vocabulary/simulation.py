@@ -8,6 +8,7 @@ from tutelage.core.actions import Action, Ask, Teach, Test
 from tutelage.core.events import Interaction
 from tutelage.core.protocols import Metric
 from tutelage.core.randomness import Dice
+from tutelage.core.simulation import OneLesson
 from tutelage.vocabulary.cohort import Setting
 from tutelage.vocabulary.course import Assumptions, TeacherSettings
 from tutelage.vocabulary.macro import BASELINES
@@ -64,7 +65,7 @@ class WordPupil:
         return sum(self._passed.get(n, self._budget) for n in range(len(self._syllabus.lessons)))
 
 
-class VocabularyScenario:
+class VocabularyScenario(OneLesson):
     """Baselines are tuned for the course first, on learners who are as it assumes."""
 
     def __init__(

@@ -22,11 +22,13 @@ from tutelage.skills.family import FitSettings
 
 MAX_SKILLS = 20_000
 MAX_ITEMS = 200_000
+DEFAULT_SECONDS = 30.0
 
 Chance = Annotated[float, Field(ge=0, lt=1)]
 # At 0, one kind of answer would be impossible, and seeing it would divide by zero.
 Noise = Annotated[float, Field(ge=1e-6, lt=1)]
 Threshold = Annotated[float, Field(gt=0, le=0.9999)]
+Seconds = Annotated[float, Field(ge=0.1, le=86_400)]
 
 
 class Skill(Entry):
@@ -50,6 +52,12 @@ class Item(Entry):
     type: Literal["practice", "assessment", "instruction"] = "practice"
     resource: Id | None = None
     payload: Payload = ""
+    seconds: Seconds | None = None
+
+    @property
+    def cost(self) -> float:
+        """The seconds that it is expected to take."""
+        return self.seconds or DEFAULT_SECONDS
 
 
 class Grading(Section):

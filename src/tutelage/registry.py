@@ -10,7 +10,7 @@ from tutelage.concepts.kind import ConceptsKind
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.protocols import Kind, Revision
-from tutelage.core.releases import Bundle
+from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import quote
 from tutelage.skills.kind import SkillsKind
 from tutelage.vocabulary.kind import VocabularyKind
@@ -50,6 +50,15 @@ def check_model_name(kind: str, name: str, fitted: bool = False) -> None:
         raise InvalidArgument(
             f"there is no model {quote(name)}; choose from {', '.join(models)}", "model"
         )
+
+
+def check_model(course: Course, model: Model) -> None:
+    """Refuse parameters from outside that the course cannot serve."""
+    if model.kind != course.kind:
+        raise InvalidArgument(f"a {course.kind} course cannot run a {quote(model.kind)} model")
+    check_model_name(model.kind, model.name, fitted=True)
+    if faults := KINDS[course.kind].faults(course, model):
+        raise InvalidArgument(f"the model is unfit to serve: {'; '.join(faults)}", "document")
 
 
 def fit_share(share: bytes) -> bytes:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.courses import Course, diff
-from tutelage.core.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
+from tutelage.core.errors import Aborted, FailedPrecondition, NotFound
 from tutelage.core.ids import check_id, derive_id
 from tutelage.core.releases import (
     Applied,
@@ -26,7 +26,7 @@ from tutelage.core.releases import (
     Release,
 )
 from tutelage.core.words import quote
-from tutelage.registry import KINDS, Engine, check_model_name
+from tutelage.registry import KINDS, Engine, check_model
 from tutelage_learner_state.archive import Archive
 from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Scope, Store
@@ -122,11 +122,7 @@ class Catalogue:
         """Pair new parameters with the current revision and teacher, without going live."""
         course = self.course(scope)
         live = self.engine(scope, course.release_id)
-        if model.kind != course.kind:
-            raise InvalidArgument(f"a {course.kind} course cannot run a {quote(model.kind)} model")
-        check_model_name(model.kind, model.name, fitted=True)
-        if faults := live.kind.faults(live.course, model):
-            raise InvalidArgument(f"the model is unfit to serve: {'; '.join(faults)}", "document")
+        check_model(live.course, model)
         bundle = replace(live.bundle, model=model)
         origin = "refit" if provenance.refit_id else "publish"
         release = _release(new_id(scope, request_id), bundle, course.revision, origin)

@@ -1,19 +1,32 @@
-"""`tutelage plan` and `simulate`: trying a course file, with no server."""
+"""`tutelage plan` and `simulate`: trying a course before learners meet it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from msgspec.structs import replace
 
-from tutelage.cli.options import CoursePath, Json, Seed, pairs, setting
+from tutelage.cli.options import (
+    LOCAL,
+    TIMEOUT,
+    Address,
+    CoursePath,
+    Json,
+    Seed,
+    Timeout,
+    connect,
+    pairs,
+    setting,
+)
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
 
 if TYPE_CHECKING:
-    from tutelage.core.protocols import Revision
+    from tutelage.core.courses import Course
+    from tutelage.core.releases import Bundle
+    from tutelage.core.simulation import Result
 
 
 def plan(
@@ -29,8 +42,8 @@ def plan(
     from tutelage.concepts.course import ConceptCourse
     from tutelage.concepts.plan import make_plan
 
-    release = _open(course_file, [teacher] if teacher else [])
-    course, bundle = release.course, release.bundle
+    course, bundle = _open(course_file)
+    _check_teachers(course, [teacher] if teacher else [])
     if not isinstance(course, ConceptCourse):
         raise InvalidArgument(f"{course_file}: only a concept course has a fixed sequence")
     if teacher:
@@ -61,7 +74,9 @@ def plan(
 
 
 def simulate(
-    course_file: CoursePath,
+    source: Annotated[
+        str, typer.Argument(help="A course file or, with --live, a course's id.", metavar="COURSE")
+    ],
     teacher: Annotated[
         list[str] | None, typer.Option(help="A teacher to try. Repeatable. The default is all.")
     ] = None,
@@ -78,6 +93,13 @@ def simulate(
         ),
     ] = None,
     seed: Seed = 0,
+    live: Annotated[bool, typer.Option("--live", help="Use the server's live release.")] = False,
+    release: Annotated[str, typer.Option(help="Use this release on the server instead.")] = "",
+    model: Annotated[
+        Path | None, typer.Option(help="Use the parameters in this model file from `fit`.")
+    ] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
     as_json: Json = False,
 ) -> None:
     """Compare teachers on the same simulated learners."""
@@ -86,27 +108,24 @@ def simulate(
     from tutelage.registry import KINDS
 
     traits = pairs("--trait", "KEY=VALUE", trait)
-    release = _open(course_file, teacher or [])
-    kind = KINDS[release.course.kind]
+    if live or release:
+        release, course, bundle = _fetch(source, release, address, timeout)
+    elif Path(source).suffix or Path(source).exists():
+        course, bundle = _open(Path(source))
+    else:
+        raise InvalidArgument(f"there is no file {quote(source)}; for a course's id, add --live")
+    if model:
+        bundle = _with_model(course, bundle, model)
+    _check_teachers(course, teacher or [])
+    kind = KINDS[course.kind]
     names = list(dict.fromkeys(teacher or kind.teachers))
     try:
-        scenario = kind.scenario(release.course, release.bundle, traits, budget)
+        scenario = kind.scenario(course, bundle, traits, budget)
     except CourseError as error:
         raise InvalidArgument(f"--trait {error}") from None
     with progress_bar("simulating") as bar:
         results = compare(scenario, names, learners, seed, bar)
     metric = scenario.metric
-    digits = 4 if abs(results[names[0]].mean) < 100 else 1
-    rows = [
-        (
-            name,
-            f"{r.mean:.{digits}f} ± {r.stderr:.{digits}f}",
-            f"{r.difference:+.{digits}f} ± {r.difference_stderr:.{digits}f}"
-            if name != names[0]
-            else "",
-        )
-        for name, r in results.items()
-    ]
     emit(
         as_json,
         {
@@ -115,28 +134,80 @@ def simulate(
             "learners": learners,
             "budget": scenario.budget,
             "seed": seed,
+            "release": release or None,
             "teachers": results,
         },
         f"{learners:,} simulated learners: {metric.words}. "
         f"{'Lower' if metric.lower_is_better else 'Higher'} is better.",
-        *table(("teacher", "mean ± standard error", f"paired difference from {names[0]}"), rows),
+        *([f"They follow release {release} ({bundle.model.name})."] * bool(release and not model)),
+        *_comparison(results),
     )
 
 
-def _open(path: Path, teachers: Sequence[str]) -> "Revision":
-    """The course's first release, once it is known to have these teachers."""
+def _comparison(results: Mapping[str, "Result"]) -> list[str]:
+    first, baseline = next(iter(results.items()))
+    digits = 4 if abs(baseline.mean) < 100 else 1
+    rows = [
+        (
+            name,
+            f"{r.mean:.{digits}f} ± {r.stderr:.{digits}f}",
+            f"{r.difference:+.{digits}f} ± {r.difference_stderr:.{digits}f}" * (name != first),
+            *(_measure(key, value) for key, value in r.measures.items()),
+        )
+        for name, r in results.items()
+    ]
+    header = ("teacher", "mean ± standard error", f"paired difference from {first}")
+    return table((*header, *(key.replace("_", " ") for key in baseline.measures)), rows)
+
+
+def _measure(key: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1%}" if key.endswith("_share") else f"{value:.1f}"
+
+
+def _open(path: Path) -> tuple["Course", "Bundle"]:
+    """A course file's first release."""
     from tutelage.formats.course_file import read_course
     from tutelage.formats.text import naming, read_text
-    from tutelage.registry import KINDS, first_release
+    from tutelage.registry import first_release
 
     with naming(path):
         course = read_course(read_text(path))
+    release = first_release(course)
+    complain("warning", *release.warnings)
+    return release.course, release.bundle
+
+
+def _fetch(
+    course: str, release: str, address: str, timeout: float
+) -> tuple[str, "Course", "Bundle"]:
+    """A server's release with its id, by default the live one."""
+    from tutelage.registry import Engine
+
+    with connect(address, timeout) as client:
+        found, bundle = client.get_release(course, release)
+    return found.id, Engine(found.id, bundle).course, bundle
+
+
+def _with_model(course: "Course", bundle: "Bundle", path: Path) -> "Bundle":
+    """The bundle as publishing a model file would leave it."""
+    from tutelage.formats.model_file import ModelFile
+    from tutelage.formats.text import naming
+    from tutelage.registry import check_model
+
+    model = ModelFile.read(path).model
+    with naming(path):
+        check_model(course, model)
+    return replace(bundle, model=model)
+
+
+def _check_teachers(course: "Course", teachers: Sequence[str]) -> None:
+    from tutelage.registry import KINDS
+
     known = KINDS[course.kind].teachers
     for name in teachers:
         if name not in known:
             raise InvalidArgument(
                 f"there is no teacher {quote(name)}; choose from {', '.join(known)}"
             )
-    release = first_release(course)
-    complain("warning", *release.warnings)
-    return release

@@ -125,7 +125,7 @@ class SkillsKind:
         settings = validate(TeacherSettings, bundle.teacher)
         return SkillsScenario(
             model,
-            lambda name: TEACHERS[name](model, settings),
+            lambda name: (model, TEACHERS[name](model, settings)),
             validate(PupilTraits, traits),
             budget,
         )

@@ -1,95 +1,136 @@
-"""Simulated learners, whose true state is known."""
+"""Skills courses, as `simulate` sees them: timed sessions, and what was truly learned in them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from statistics import fmean
 
-import numpy as np
-from msgspec.structs import replace
+from msgspec import Struct
 
-from tutelage.core.actions import Action, Practice
-from tutelage.core.courses import Section
-from tutelage.core.events import Answer
-from tutelage.core.protocols import Metric, Teacher
+from tutelage.core.actions import Options, Practice
+from tutelage.core.courses import CourseError
+from tutelage.core.events import EPOCH, Answer, Event
+from tutelage.core.protocols import Metric, Teacher, Trial
 from tutelage.core.randomness import Dice
-from tutelage.core.simulation import OneLesson
-from tutelage.skills.course import Chance
+from tutelage.core.replay import fold, replay
+from tutelage.core.words import count
+from tutelage.skills.bkt import DAY
+from tutelage.skills.course import DEFAULT_SECONDS
 from tutelage.skills.model import Belief, BktModel
-from tutelage.skills.parameters import SkillParameters
+from tutelage.skills.pupils import START, PupilTraits, SkillsPupil
+
+__all__ = ["Moment", "PupilTraits", "SkillsPupil", "SkillsScenario"]
 
 _DEFAULT_BUDGET = 60
+_ROUNDING = 1e-6  # seconds, so that the last question of a budget always fits
 
 
-class SimulatedLearner:
-    """A learner who behaves exactly as BKT says, under parameters that the engine cannot see."""
+class Moment(Struct, frozen=True):
+    """An event of a simulation, and the belief after it.
 
-    def __init__(self, truth: Mapping[str, SkillParameters], rng: np.random.Generator) -> None:
-        self._truth = truth
-        self._rng = rng
-        self.known = {skill: rng.random() < own.init for skill, own in truth.items()}
+    Attributes:
+        asked: It was a question, and the teacher chose it.
+        known: The learner already knew every skill of its item.
+    """
 
-    def practise(self, skills: Sequence[str]) -> bool:
-        """Answer an item that uses `skills`, then perhaps learn or forget each of them."""
-        chances = [
-            1 - self._truth[skill].slip if self.known[skill] else self._truth[skill].guess
-            for skill in skills
-        ]
-        right = self._rng.random() < sum(chances) / len(chances)
-        for skill in skills:
-            own = self._truth[skill]
-            self.known[skill] ^= self._rng.random() < (
-                own.forget if self.known[skill] else own.learn
-            )
-        return right
+    event: Event
+    belief: Belief
+    asked: bool
+    known: bool
 
 
-class PupilTraits(Section):
-    """Each one given takes the place of every skill's own."""
+class SkillsScenario:
+    """A session ends at the teacher's stop, or after the time of `budget` average questions.
 
-    init: Chance | None = None
-    learn: Chance | None = None
-    guess: Chance | None = None
-    slip: Chance | None = None
-    forget: Chance | None = None
-
-
-class SkillsPupil(SimulatedLearner):
-    """A `Pupil` whose score is how many more skills they know than they did."""
-
-    def __init__(self, model: BktModel, truth: Mapping[str, SkillParameters], dice: Dice) -> None:
-        super().__init__(truth, dice.generator("pupil"))
-        self._model = model
-        self._known_at_first = sum(self.known.values())
-
-    def respond(self, action: Action) -> Answer:
-        assert isinstance(action, Practice)
-        item = self._model.course.items[self._model.item_index[action.item]]
-        return Answer(item.id, float(self.practise(item.skills)))
-
-    def score(self) -> float:
-        return sum(self.known.values()) - self._known_at_first
-
-
-class SkillsScenario(OneLesson):
-    """A lesson ends at the teacher's stop, or after `budget` questions."""
+    With `days` there is one a day, and random practice fills whatever time the teacher leaves, so
+    that no teacher wins by keeping learners at work for longer.
+    """
 
     def __init__(
         self,
         model: BktModel,
-        teacher: Callable[[str], Teacher[Belief]],
+        assemble: Callable[[str], tuple[BktModel, Teacher[Belief]]],
         traits: PupilTraits,
         budget: int | None,
     ) -> None:
+        if traits.growth and not any(map(traits.decay, model.chains.decays)):
+            raise CourseError("it needs half_life_days, as the model has no half-life", "growth")
         self._model = model
-        self._teacher = teacher
-        self._truth = {
-            skill.id: replace(own, **traits.model_dump(exclude_none=True))
-            for skill, own in zip(model.course.skills, model.parameters, strict=True)
-        }
+        self._assemble = assemble
+        self._traits = traits
+        self._truth = dict(zip(model.skill_index, model.parameters, strict=True))
+        items = model.course.items
+        practice = (
+            i for i, item in enumerate(items) if item.type == "practice" and not item.retired
+        )
+        self._practice = sorted(practice, key=lambda item: items[item].cost)
+        self._costs = [items[item].cost for item in self._practice]
+
         self.budget = self.max_actions = _DEFAULT_BUDGET if budget is None else budget
-        words = f"skills truly gained within {self.budget:,} questions"
-        self.metric = Metric(name="skills_gained", words=words, lower_is_better=False)
+        self.seconds = self.budget * fmean(self._costs or [DEFAULT_SECONDS])
+        questions = count(self.budget, "question")
+        name, words = "skills_gained", f"skills truly gained within {questions}"
+        if traits.days:
+            name = "skills_recalled"
+            words = f"skills recalled after {count(traits.days, 'day')} of {questions} each"
+        self.metric = Metric(name=name, words=words, lower_is_better=False)
 
     def assemble(self, teacher: str) -> tuple[BktModel, Teacher[Belief]]:
-        return self._model, self._teacher(teacher)
+        return self._assemble(teacher)
 
     def pupil(self, dice: Dice) -> SkillsPupil:
-        return SkillsPupil(self._model, self._truth, dice)
+        return SkillsPupil(self._model, self._truth, dice, self._traits)
+
+    def trial(self, model: BktModel, teacher: Teacher[Belief], seed: str) -> Trial:
+        pupil = self.pupil(Dice(seed, 0))
+        questions = wasted = masteries = false = 0
+        before: frozenset[str] = frozenset()
+        for moment in self.teach(model, teacher, pupil, seed):
+            questions += moment.asked
+            wasted += moment.asked and moment.known
+            mastered = model.mastered(moment.belief)
+            for skill in mastered - before:
+                masteries += 1
+                false += not pupil.knows(model.skill_index[skill])
+            before = mastered
+        tallies = {
+            "questions": (questions, 1),
+            "wasted_questions": (wasted, 1),
+            "false_mastery_share": (false, masteries),
+        }
+        return Trial(sum(pupil.known.values()) if self._traits.days else pupil.score(), tallies)
+
+    def teach(
+        self, model: BktModel, teacher: Teacher[Belief], pupil: SkillsPupil, seed: str
+    ) -> Iterator[Moment]:
+        """Run every session. With `days`, that leaves the pupil on the day after the last."""
+        state = replay(model, seed, ())
+        filler = state.dice.generator("filler")
+        items, days = model.course.items, self._traits.days
+        for day in range(1, (days or 1) + 1):
+            left = self.seconds + _ROUNDING
+            while True:
+                belief, options = (
+                    model.as_of(state.belief, _time(pupil)),
+                    Options(seconds_left=left),
+                )
+                action = teacher.decide(belief, state.progress, options, state.dice).action
+                item = model.item_index[action.item] if isinstance(action, Practice) else None
+                chosen = True
+                if item is None or items[item].cost > left:
+                    fitting = bisect_right(self._costs, left)
+                    if not (days and fitting):
+                        break
+                    item, chosen = self._practice[filler.integers(fitting)], False
+                known = all(map(pupil.knows, model.item_skills[item]))
+                done = pupil.attempt(item)
+                event = Event(str(state.progress.events), done, _time(pupil), items[item].cost)
+                state = fold(model, state, [event])
+                left -= items[item].cost
+                yield Moment(event, state.belief, chosen and isinstance(done, Answer), known)
+            if days:
+                pupil.now = max(pupil.now, START + day * DAY)
+
+
+def _time(pupil: SkillsPupil) -> datetime:
+    return EPOCH + timedelta(seconds=pupil.now)

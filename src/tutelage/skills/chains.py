@@ -1,13 +1,14 @@
 """Which skills each item moves, and by which parameters: the part that every BKT model shares."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from tutelage.core.arrays import Indices
+from tutelage.core.arrays import Floats, Indices
 from tutelage.skills import bkt
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.parameters import Detail, Parameters, SkillParameters
@@ -80,6 +81,9 @@ class Chains:
         self.init = [min(skill.init, bkt.CAP) for skill in own]
         details = [parameters.details.get(skill, _NO_DETAIL) for skill in wiring.skills]
         self.decays = [detail.decay or parameters.decay for detail in details]
+        self.growths = np.array([decay.growth if decay else 1.0 for decay in self.decays])
+        days = [decay.half_life_days if decay else np.inf for decay in self.decays]
+        self._half_lives = np.array(days) * bkt.DAY
         plain = [Link(index, *skill.values[1:]) for index, skill in enumerate(own)]
 
         def link(skill: int, item: str, resource: str | None) -> Link:
@@ -104,6 +108,14 @@ class Chains:
             return 1.0
         then, successes = clocks.get(skill, _NO_CLOCK)
         return decay.retention(bkt.elapsed(then, now), successes)
+
+    def read_clocks(self, clocks: Memory) -> tuple[Floats, Floats]:
+        """By skill, the time of its last step, and its half-life now in seconds."""
+        then, successes = np.full(len(self.init), bkt.NEVER), np.zeros(len(self.init))
+        if skills := [skill for skill in clocks if skill >= 0]:
+            values = np.fromiter(chain.from_iterable(map(clocks.__getitem__, skills)), float)
+            then[skills], successes[skills] = values[::2], values[1::2]
+        return then, self._half_lives * np.exp(np.minimum(np.log(self.growths) * successes, 100))
 
     def tick(self, clocks: Memory, skill: int, step: int, now: float) -> float:
         """Note a step in `clocks`, and return the `retention` just before it."""

@@ -28,6 +28,7 @@ Chance = Annotated[float, Field(ge=0, lt=1)]
 # At 0, one kind of answer would be impossible, and seeing it would divide by zero.
 Noise = Annotated[float, Field(ge=1e-6, lt=1)]
 Threshold = Annotated[float, Field(gt=0, le=0.9999)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 Seconds = Annotated[float, Field(ge=0.1, le=86_400)]
 
 
@@ -83,9 +84,31 @@ class Grading(Section):
 
 
 class TeacherSettings(Section):
+    """docs/teachers.md gives the defaults of those that may be left out."""
+
     name: str = "mastery"
     recycle: bool = True
     stuck_after: int = Field(default=15, ge=1, le=10_000)
+    stop: Literal["threshold", "similarity", "stability", "streak"] | None = None
+    epsilon: Share | None = None
+    delta: Share | None = None
+    success_rate: Share | None = None
+    session_seconds: Seconds | None = None
+    instruct: bool | None = None
+    half_life_days: float | None = Field(default=None, ge=1e-6, le=1e9)
+    growth: float | None = Field(default=None, ge=1, le=1e3)
+    retention: Share | None = None
+
+    @property
+    def stop_rule(self) -> str:
+        return self.stop or ("streak" if self.name == "streak" else "threshold")
+
+    @property
+    def assumed_decay(self) -> tuple[float, float] | None:
+        """The half-life in days and its growth, for a model that has fitted neither."""
+        if self.name != "review" and self.half_life_days is None:
+            return None
+        return self.half_life_days or 10.0, self.growth or 2.0
 
 
 class SkillsCourse(Course):

@@ -1,6 +1,6 @@
 """Skills courses, as the registry sees them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -19,14 +19,10 @@ from tutelage.skills.course import (
 )
 from tutelage.skills.family import AUTO, MODELS
 from tutelage.skills.limits import check_settings
-from tutelage.skills.mastery import MasteryTeacher
 from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
 from tutelage.skills.simulation import PupilTraits, SkillsScenario
-
-TEACHERS: Mapping[str, Callable[[BktModel, TeacherSettings], Teacher[Belief]]] = {
-    "mastery": MasteryTeacher,
-}
+from tutelage.skills.teachers import TEACHERS
 
 _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
 
@@ -102,9 +98,9 @@ class SkillsKind:
         return finding(_UNSOUND, parameters.unsound())
 
     def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[BktModel, Teacher[Belief]]:
-        model = BktModel(course, Parameters.from_model(bundle.model))
         settings = validate(TeacherSettings, bundle.teacher)
-        return model, TEACHERS[settings.name](model, settings)
+        model = BktModel(course, Parameters.from_model(bundle.model), settings)
+        return model, TEACHERS[settings.name](model)
 
     def fitter(
         self,
@@ -121,11 +117,9 @@ class SkillsKind:
     def scenario(
         self, course: SkillsCourse, bundle: Bundle, traits: Mapping[str, object], budget: int | None
     ) -> SkillsScenario:
-        model = BktModel(course, Parameters.from_model(bundle.model))
-        settings = validate(TeacherSettings, bundle.teacher)
-        return SkillsScenario(
-            model,
-            lambda name: (model, TEACHERS[name](model, settings)),
-            validate(PupilTraits, traits),
-            budget,
-        )
+        def assemble(name: str) -> tuple[BktModel, Teacher[Belief]]:
+            return self.assemble(course, replace(bundle, teacher=bundle.teacher | {"name": name}))
+
+        # The learners are the same for every teacher, so what one assumes is no part of them.
+        truth = BktModel(course, Parameters.from_model(bundle.model))
+        return SkillsScenario(truth, assemble, validate(PupilTraits, traits), budget)

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -10,29 +11,30 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from tutelage.core.arrays import Floats
 from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, Interaction, View, misfit, time_of
 from tutelage.core.learners import SkillState, Standing
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
-from tutelage.skills import bkt, predictors
+from tutelage.skills import bkt, predictors, sittings
 from tutelage.skills.bkt import Step
 from tutelage.skills.chains import Chains, Link, Memory, Wiring
-from tutelage.skills.course import SkillsCourse
-from tutelage.skills.parameters import Parameters, SkillParameters
+from tutelage.skills.course import SkillsCourse, TeacherSettings
+from tutelage.skills.parameters import Decay, Parameters
 from tutelage.skills.predictors.tracer import Tracer
+from tutelage.skills.stopping import Answered, stop_rule
 
-# One layout, read two ways: a row at a time to update, and a column at a time to decide.
-# `misses` counts wrong answers since the skill was last mastered, and `run` those in a row.
-_ROW = struct.Struct("<dIHB?")
-_COLUMNS = np.dtype(
-    [("mastery", "<f8"), ("answers", "<u4"), ("misses", "<u2"), ("run", "u1"), ("mastered", "?")]
-)
-_MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**8 - 1
+# One layout, read two ways: a row at a time to update, and a column at a time to decide. Since the
+# skill was last mastered, `misses` counts wrong answers, and `helped` the instruction that came
+# while it was stuck. `run` counts right answers in a row, or below zero wrong ones.
+_ROW = struct.Struct("<dIHbB??")
+_NAMES = ("mastery", "answers", "misses", "run", "helped", "mastered", "stuck")
+_COLUMNS = np.dtype([(name, f"<{code}") for name, code in zip(_NAMES, "dIHbB??", strict=True)])
+_MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
 
-Row = tuple[float, int, int, int, bool]
-
+Row = tuple[float, int, int, int, int, bool, bool]
 
 _MEMORIES = msgspec.msgpack.Decoder(tuple[Memory, Memory])
 
@@ -42,7 +44,7 @@ class Belief(Struct, frozen=True):
 
     Attributes:
         rows: The skills' packed rows, in the course's order, each as its last step left it.
-        clocks: What time-based forgetting needs.
+        clocks: What time-based forgetting and a session's budget need.
         memory: The predictor's own.
         now: The time at which it is read, in seconds. That is not stored.
     """
@@ -54,32 +56,35 @@ class Belief(Struct, frozen=True):
 
 
 class BktModel:
-    """The `LearnerModel` of every skills model."""
+    """The `LearnerModel` of every skills model.
 
-    version = 1
+    The teacher's `settings` are part of it, so that "mastered" and "stuck" mean the same to the
+    teacher as to whoever reads a learner's record.
+    """
 
-    def __init__(self, course: SkillsCourse, parameters: Parameters) -> None:
+    version = 2
+
+    def __init__(
+        self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings | None = None
+    ) -> None:
         self.course = course
+        self.settings = settings = settings or TeacherSettings()
+        if parameters.decay is None and settings.assumed_decay:
+            parameters = replace(parameters, decay=Decay(*settings.assumed_decay))
         self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
         self.item_index = {item.id: index for index, item in enumerate(course.items)}
         self.parameters = [parameters.of(skill) for skill in course.skills]
         self.chains = Chains(Wiring.of(course), self.parameters, parameters)
         self.item_skills = self.chains.wiring.item_skills
         self.predictor = predictors.load(parameters.predictor, self.chains.wiring)
-        self.targets = [
-            own.target(course.threshold_of(skill))
-            for skill, own in zip(course.skills, self.parameters, strict=True)
-        ]
-        self.weakest = [parameters.weakest(skill) for skill in course.skills]
-        self._link_targets: dict[Link, float] = {}
+        self.rule = stop_rule(course, parameters, settings)
+        self._decays = any(self.chains.decays)
         # A predictor knows nothing of a skill that has had no answers, but its author may.
         vouched = [
             bool(skill.declared) and not parameters.of(skill).answers for skill in course.skills
         ]
         self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
-        self._initial = b"".join(
-            _ROW.pack(min(own.init, bkt.CAP), 0, 0, 0, False) for own in self.parameters
-        )
+        self._initial = b"".join(_ROW.pack(init, *[0] * 6) for init in self.chains.init)
 
     def find_item(self, item_id: str, field: str) -> int:
         """An item's index, or `InvalidArgument` naming `field`."""
@@ -123,44 +128,59 @@ class BktModel:
         rows, clocks, memory = bytearray(belief.rows), dict(belief.clocks), dict(belief.memory)
         for event in events:
             item, step = self.interpret(event.interaction)
+            now = _seconds(time_of(event))
+            if self.settings.session_seconds:
+                usual = 0.0 if step is None else self.course.items[item].cost
+                sittings.spend(clocks, now, usual if event.duration is None else event.duration)
             if step is None:
                 continue
-            now = _seconds(time_of(event))
             if self.predictor:
                 self.predictor.update(memory, item, step, now)
             for link in self.chains.links[item]:
                 at = link.skill * _ROW.size
                 retention = self.chains.tick(clocks, link.skill, step, now)
-                row = self._after(link, step, retention, _ROW.unpack_from(rows, at))
+                row = self._after(link, step, retention, _ROW.unpack_from(rows, at), memory, now)
                 _ROW.pack_into(rows, at, *row)
         return Belief(bytes(rows), clocks, memory)
 
-    def _after(self, link: Link, step: Step, retention: float, row: Row) -> Row:
+    def _after(
+        self, link: Link, step: Step, retention: float, row: Row, memory: Memory, now: float
+    ) -> Row:
         _, learn, guess, slip, forget = link
-        mastery, answers, misses, run, mastered = row
+        mastery, answers, misses, run, helped, mastered, stuck = row
         mastery *= retention
         if step is Step.INSTRUCTED:
-            return bkt.transition(mastery, learn, forget), answers, misses, run, mastered
+            if stuck:  # it earns another try, though a shorter one
+                misses, helped = misses // 2, min(helped + 1, _MAX_RUN)
+            mastery = bkt.transition(mastery, learn, forget)
+            return mastery, answers, misses, run, helped, mastered, False
         if step >= Step.ASSESSED_WRONG:
             learn = forget = 0.0
         right = bool(step & 1)
         posterior = bkt.observe(mastery, right, guess, slip)
-        # Tested before forgetting, which could otherwise hold a skill below its target for ever.
-        high = bkt.transition(posterior, learn, 0.0) >= self._target(link)
-        # Whatever the parameters and threshold, only a right answer confers mastery, and a long
-        # run of wrong ones loses it.
-        run = 0 if right else min(run + 1, _MAX_RUN)
-        mastered = high and (right or (mastered and run < bkt.WRONG_ANSWERS_TO_LOSE_MASTERY))
-        misses = 0 if mastered else min(misses + (not right), _MAX_MISSES)
-        return bkt.transition(posterior, learn, forget), answers + 1, misses, run, mastered
+        mastery = bkt.transition(posterior, learn, forget)
+        run = min(max(run, 0) + 1, _MAX_RUN) if right else max(min(run, 0) - 1, -_MAX_RUN)
+        answered = Answered(link, bkt.transition(posterior, learn, 0.0), answers + 1, run, mastered)
+        forecast = partial(self._forecast, link.skill, mastery, memory, now)
+        mastered, futile = self.rule.judge(answered, forecast)
+        if mastered:
+            return mastery, answers + 1, 0, run, 0, True, False
+        misses = min(misses + (not right), _MAX_MISSES)
+        stuck = futile or (misses >= self.settings.stuck_after and not right)
+        return mastery, answers + 1, misses, run, helped, False, stuck
 
-    def _target(self, link: Link) -> float:
-        """Where values are by item, what right answers can reach is by item too."""
-        if link not in self._link_targets:
-            own = SkillParameters(self.parameters[link.skill].init, *link[1:])
-            threshold = self.course.threshold_of(self.course.skills[link.skill])
-            self._link_targets[link] = own.target(threshold)
-        return self._link_targets[link]
+    def _forecast(
+        self, skill: int, mastery: float, memory: Memory, now: float, answers: Sequence[bool]
+    ) -> float:
+        item, memory = self.chains.wiring.stand_in(skill), dict(memory)
+        predictor = None if self.by_bkt_alone[item] else self.predictor
+        ((_, learn, guess, slip, forget),) = self.chains.links[item]
+        for right in answers:
+            mastery = bkt.transition(bkt.observe(mastery, right, guess, slip), learn, forget)
+            if predictor:
+                predictor.update(memory, item, Step(right), now)
+        by_bkt = bkt.p_correct(mastery, guess, slip)
+        return predictor.p_correct(memory, item, now, by_bkt) if predictor else by_bkt
 
     def columns(self, belief: Belief) -> NDArray[np.void]:
         """The rows as a read-only array, with a named field for each column."""
@@ -170,6 +190,19 @@ class BktModel:
         """P(the skill is known), less what time has taken since its last step."""
         mastery: float = _ROW.unpack_from(belief.rows, skill * _ROW.size)[0]
         return mastery * self.chains.retention(belief.clocks, skill, belief.now)
+
+    def masteries(self, belief: Belief) -> Floats:
+        """Every skill's `mastery`."""
+        masteries: Floats = self.columns(belief)["mastery"].copy()
+        if self._decays:
+            then, half_lives = self.chains.read_clocks(belief.clocks)
+            masteries *= np.exp2(
+                np.where(then < 0, 0, np.minimum(then - belief.now, 0)) / half_lives
+            )
+        return masteries
+
+    def is_mastered(self, belief: Belief, skill: int) -> bool:
+        return bool(_ROW.unpack_from(belief.rows, skill * _ROW.size)[-2])
 
     def p_correct(self, belief: Belief, item: int) -> float:
         """One prediction for an item. BKT's is the mean of its skills', each fitted to it."""
@@ -196,8 +229,9 @@ class BktModel:
                 mastered=mastered,
                 answers=answers,
                 fitted=self.parameters[skill].answers > 0,
+                stuck=stuck,
             )
-            for skill, (_, answers, _, _, mastered) in enumerate(_ROW.iter_unpack(belief.rows))
+            for skill, (_, answers, *_, mastered, stuck) in enumerate(_ROW.iter_unpack(belief.rows))
             if not self.course.skills[skill].retired
         }
         items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}

@@ -1,0 +1,152 @@
+"""What every skills teacher does. Each differs only in how it ranks what may be offered."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from tutelage.core.actions import Choice, Options, Practice, Stop, StopCause
+from tutelage.core.arrays import Flags, Floats, Indices
+from tutelage.core.events import EPOCH
+from tutelage.core.progress import Progress
+from tutelage.core.randomness import Dice
+from tutelage.core.words import quote
+from tutelage.skills import sittings
+from tutelage.skills.model import Belief, BktModel
+from tutelage.skills.teachers.syllabus import Offers, Situation, Syllabus
+
+_NEAR_ENOUGH = 0.1  # to the success rate
+_SKILLS_TRIED, _ITEMS_TRIED = 8, 32  # for it, since a prediction can take tens of microseconds
+
+
+class SkillsTeacher(ABC):
+    """Helps a learner who is stuck, and otherwise offers the best practice that there is time for.
+
+    Among offers that rank alike, unseen items come first, in the course's order, and then the one
+    seen longest ago.
+    """
+
+    def __init__(self, model: BktModel) -> None:
+        self.model = model
+        self.syllabus = Syllabus(model)
+        self.shelf = self.syllabus.practice
+
+    @abstractmethod
+    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats | None:
+        """A score for each offer, the highest best. None if they rank alike."""
+
+    @abstractmethod
+    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+        """The end of the reason for an offer."""
+
+    def due(self, belief: Belief) -> Flags | None:
+        """Mastered skills that should be practised all the same."""
+        return None
+
+    def stop(self, belief: Belief, now: Situation, options: Options) -> Stop:
+        return self.syllabus.why_not(now)
+
+    def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
+        """One of the `tied` offers, or of all, and the chance that it was the one."""
+        if tied is None:
+            return int(offers.recency.argmin()), 1.0
+        return int(tied[offers.recency.take(tied).argmin()]), 1.0
+
+    def check(self, options: Options) -> None:
+        self.syllabus.check(options)
+
+    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
+        asked = np.inf if options.seconds_left is None else options.seconds_left
+        left = min(asked, self._session_left(belief))
+        now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
+        picks = list(islice(self._picks(belief, now, dice), options.top_k))
+        if picks:
+            return Choice(picks[0][0], tuple(action for action, _ in picks[1:]), picks[0][1])
+        if left == np.inf or not next(
+            self._picks(belief, replace(now, seconds_left=np.inf), dice), None
+        ):
+            return Choice(self.stop(belief, now, options))
+        reason = f"budget: no item fits in the {max(left, 0):.0f} seconds left of this session"
+        rested = left < asked and sittings.spent(belief.clocks, belief.now)
+        when = EPOCH + timedelta(seconds=sittings.next_start(belief.clocks)) if rested else None
+        return Choice(Stop(cause=StopCause.BUDGET, reason=reason, come_back=when))
+
+    def _session_left(self, belief: Belief) -> float:
+        budget = self.model.settings.session_seconds
+        if budget is None:
+            return np.inf
+        if spent := sittings.spent(belief.clocks, belief.now):
+            return budget - spent
+        # Or an item that is longer than a whole session could never be offered.
+        return max(budget, self.shelf.longest, self.syllabus.instruction.longest)
+
+    def _picks(
+        self, belief: Belief, now: Situation, dice: Dice
+    ) -> Iterator[tuple[Practice, float]]:
+        """Each item that may be offered, best first, with the chance of its coming next."""
+        if self.model.settings.instruct is not False and (
+            lessons := self.syllabus.help_for(belief, now)
+        ):
+            skills = self.syllabus.instruction.skill[lessons.pairs]
+            order = np.argsort(lessons.recency, kind="stable")
+            first_skills: dict[int, int] = {}
+            for item, skill in zip(lessons.items[order], skills[order], strict=True):
+                first_skills.setdefault(item, skill)
+            for item, skill in first_skills.items():
+                yield self._action(belief, skill, item, None), 1.0
+        offers = self.syllabus.offers(now)
+        if offers is None:
+            return
+        scores = self.rank(belief, now, offers)
+        if (target := self.model.settings.success_rate) is not None:
+            near = self._near(belief, offers, scores, target)
+            offers, scores = offers.only(near), None if scores is None else scores[near]
+        while len(offers.pairs):
+            tied = None if scores is None else (scores == scores.max()).nonzero()[0]
+            pick, chance = self.break_tie(offers, tied, dice)
+            why = self.why(belief, offers, pick, 0.0 if scores is None else scores[pick])
+            item = offers.items[pick]
+            yield self._action(belief, self.shelf.skill[offers.pairs[pick]], item, why), chance
+            rest = offers.items != item
+            offers, scores = offers.only(rest), None if scores is None else scores[rest]
+
+    def _near(self, belief: Belief, offers: Offers, scores: Floats | None, rate: float) -> Indices:
+        """Of the best few offers on the best few skills, those nearest to the success rate."""
+        scores = np.zeros(len(offers.pairs)) if scores is None else scores
+        starts = np.flatnonzero(np.diff(self.shelf.skill[offers.pairs], prepend=-1))
+        ends = np.append(starts[1:], len(scores))
+        keys = np.minimum.reduceat(offers.recency, starts), -np.maximum.reduceat(scores, starts)
+        skills = np.lexsort(keys)[:_SKILLS_TRIED]
+        each = _ITEMS_TRIED // len(skills)
+        spans = [slice(starts[skill], ends[skill]) for skill in skills]
+        best = [s.start + np.lexsort((offers.recency[s], -scores[s]))[:each] for s in spans]
+        tried = np.sort(np.concatenate(best))
+        misses = np.abs([self.model.p_correct(belief, item) - rate for item in offers.items[tried]])
+        near: Indices = tried[misses <= max(_NEAR_ENOUGH, misses.min())]
+        return near
+
+    def _action(self, belief: Belief, skill: int, item: int, why: str | None) -> Practice:
+        """Practice for a reason, or without one instruction."""
+        model = self.model
+        name, mastery = model.course.skills[skill].id, model.mastery(belief, skill)
+        if why is None:
+            reason = f"practice is not helping with {quote(name)}, so this is instruction"
+        elif model.is_mastered(belief, skill):
+            reason = f"{quote(name)} is due for review (mastery {mastery:.2f}), and {why}"
+        else:
+            standing = f"mastery {mastery:.2f}, {model.rule.aim(skill)}"
+            reason = f"{quote(name)} is not mastered yet ({standing}), and {why}"
+        return Practice(
+            item=model.course.items[item].id,
+            skill=name,
+            payload=model.course.items[item].payload,
+            mastery=mastery,
+            p_correct=model.p_correct(
+                belief, model.chains.wiring.stand_in(skill) if why is None else item
+            ),
+            reason=reason,
+            instruction=why is None,
+        )

@@ -1,0 +1,79 @@
+"""Spaced review, for learners who forget (after Hunziker et al. 2019)."""
+
+from datetime import timedelta
+
+import numpy as np
+from msgspec.structs import replace
+
+from tutelage.core.actions import Options, Stop, StopCause
+from tutelage.core.arrays import Flags, Floats
+from tutelage.core.events import EPOCH
+from tutelage.skills import bkt
+from tutelage.skills.model import Belief, BktModel
+from tutelage.skills.teachers.base import SkillsTeacher
+from tutelage.skills.teachers.moves import Moves
+from tutelage.skills.teachers.syllabus import Offers, Situation
+
+_HORIZON = 30 * bkt.DAY
+_RETENTION = 0.9
+_LEAST_REST = 20 * 3600.0  # so that a daily session at a wandering hour still counts as daily
+_LONGEST_REST = 3650 * bkt.DAY
+
+
+class ReviewTeacher(SkillsTeacher):
+    """Offers what most raises the area under the recall curve, for each second that it takes.
+
+    A mastered skill comes back once time has taken enough of it.
+    """
+
+    def __init__(self, model: BktModel) -> None:
+        super().__init__(model)
+        self._moves = Moves(model, self.shelf)
+        self._half_lives_until_due = -np.log2(model.settings.retention or _RETENTION)
+
+    def due(self, belief: Belief) -> Flags:
+        return self._due_times(belief) <= max(belief.now, 0)
+
+    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
+        moves, chains = self._moves, self.model.chains
+        then, half_lives = chains.read_clocks(belief.clocks)
+        spacing = np.where(then < 0, 0, np.clip((belief.now - then) / bkt.DAY, 0, 1))
+        lasts, would_last = (
+            _mean_retention(half_life).take(moves.skill)
+            for half_life in (half_lives, half_lives * chains.growths**spacing)
+        )
+        masteries = self.model.masteries(belief)
+        t = masteries.take(moves.skill)
+        kept, learned = t * (1 - moves.forget), (1 - t) * moves.learn
+        right_and_known = kept * (1 - moves.slip) + learned * moves.guess
+        gains = moves.gains(masteries) * lasts + right_and_known * (would_last - lasts)
+        rates = moves.per_second(gains * now.wanted.take(moves.skill))
+        return rates.take(moves.of_pair.take(offers.pairs))
+
+    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+        gain = max(score, 0) * self.shelf.cost[offers.pairs[pick]]
+        return f"this item should add {gain:.2f} to mean recall over the next 30 days"
+
+    def stop(self, belief: Belief, now: Situation, options: Options) -> Stop:
+        stop, syllabus = super().stop(belief, now, options), self.syllabus
+        goal = syllabus.mask(syllabus.goal(options)) if options.goal else syllabus.active
+        resting = goal & ~now.wanted & (self.shelf.counts > 0)
+        if not resting.any():
+            return stop
+        when = EPOCH + timedelta(seconds=np.ceil(self._due_times(belief)[resting].min()))
+        if stop.cause is StopCause.MASTERED:
+            stop = replace(stop, reason=f"{stop.reason}, and none is due for review")
+        return replace(stop, come_back=when)
+
+    def _due_times(self, belief: Belief) -> Floats:
+        """A skill that only untimed history has met is due at once, and one with no items never."""
+        then, half_lives = self.model.chains.read_clocks(belief.clocks)
+        rests = np.clip(half_lives * self._half_lives_until_due, _LEAST_REST, _LONGEST_REST)
+        return np.where(self.shelf.counts == 0, np.inf, np.where(then < 0, 0, then + rests))
+
+
+def _mean_retention(half_lives: Floats) -> Floats:
+    """Over the horizon."""
+    decays = np.log(2) * _HORIZON / half_lives
+    means: Floats = -np.expm1(-decays) / decays
+    return means

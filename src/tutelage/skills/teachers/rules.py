@@ -1,0 +1,51 @@
+"""Teachers that follow a fixed rule."""
+
+import numpy as np
+
+from tutelage.core.arrays import Floats, Indices
+from tutelage.core.randomness import Dice
+from tutelage.skills.model import Belief
+from tutelage.skills.teachers.base import SkillsTeacher
+from tutelage.skills.teachers.syllabus import Offers, Situation
+
+
+class MasteryTeacher(SkillsTeacher):
+    """Offers unseen items in the author's order, and then the one seen longest ago."""
+
+    def rank(self, belief: Belief, now: Situation, offers: Offers) -> None:
+        return None
+
+    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+        return "this item " + ("was seen longest ago" if offers.recency[pick] else "is unseen")
+
+
+class StreakTeacher(SkillsTeacher):
+    """Stays with one skill until it is done, in the author's order."""
+
+    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
+        return -self.shelf.skill.take(offers.pairs).astype(float)
+
+    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+        return "it is next in the course's order"
+
+
+class LowestTeacher(SkillsTeacher):
+    """Offers the skill whose mastery is lowest."""
+
+    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
+        return (-self.model.masteries(belief)).take(self.shelf.skill.take(offers.pairs))
+
+    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+        return "the lowest mastery comes first"
+
+
+class RandomTeacher(MasteryTeacher):
+    """Offers every item that it may with the same chance."""
+
+    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+        return "this item was drawn at random"
+
+    def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
+        items = np.bincount(offers.items).nonzero()[0]  # one may be offered for several skills
+        item = items[dice.generator(f"random {len(items)}").integers(len(items))]
+        return int((offers.items == item).argmax()), 1 / len(items)

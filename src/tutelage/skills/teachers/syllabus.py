@@ -1,0 +1,201 @@
+"""What a learner may be offered: the rules that bind every skills teacher."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from tutelage.core.actions import Options, Stop, StopCause
+from tutelage.core.arrays import Flags, Indices
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.progress import Progress
+from tutelage.core.words import first_few, quote
+from tutelage.skills.model import Belief, BktModel
+
+_MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
+
+
+class Situation(Struct, frozen=True):
+    """Where a learner stands in the syllabus, by skill.
+
+    Attributes:
+        wanted: In the goal or on the way to it, and not yet done.
+        locked: Waiting for a prerequisite.
+        allowed: By item, or None if the request rules none out.
+        recency: By item: 0 if it is unseen, and higher the more recently it was seen.
+    """
+
+    mastered: Flags
+    wanted: Flags
+    locked: Flags
+    stuck: Flags
+    allowed: Flags | None
+    recency: NDArray[np.uint32]
+    seconds_left: float
+
+
+class Offers(Struct, frozen=True):
+    """Some of a shelf's pairs, with the `recency` of each one's item."""
+
+    pairs: Indices
+    items: Indices
+    recency: NDArray[np.uint32]
+
+    def only(self, some: Flags | Indices) -> "Offers":
+        return Offers(self.pairs[some], self.items[some], self.recency[some])
+
+
+class Shelf:
+    """The current items of one type, as pairs of a skill and an item, in the course's order."""
+
+    def __init__(self, model: BktModel, item_type: str) -> None:
+        self.skill, self.item = _columns(
+            (skill, index)
+            for index, item in enumerate(model.course.items)
+            if item.type == item_type and not item.retired
+            for skill in model.item_skills[index]
+        )
+        self.counts = np.bincount(self.skill, minlength=len(model.course.skills))
+        self.cost = np.array([item.cost for item in model.course.items])[self.item]
+        self.longest = float(self.cost.max(initial=0))
+        # Each pair, against each other skill of its item that has prerequisites of its own.
+        self._shared, self._sharer = _columns(
+            (pair, other)
+            for pair, (skill, item) in enumerate(zip(self.skill, self.item, strict=True))
+            for other in model.item_skills[item]
+            if other != skill and model.course.skills[other].requires
+        )
+
+    def of(self, skills: Flags, now: Situation) -> Flags:
+        """The pairs of these skills that the request allows and that there is time for."""
+        pairs = skills.take(self.skill)
+        if now.allowed is not None:
+            pairs &= now.allowed.take(self.item)
+        if now.seconds_left < self.longest:
+            pairs &= self.cost <= now.seconds_left
+        return pairs
+
+    def offers(self, skills: Flags, now: Situation) -> Offers:
+        """Those of them whose item waits for no prerequisite."""
+        offered = self.of(skills & ~now.locked, now)
+        offered[self._shared.compress(now.locked.take(self._sharer))] = False
+        pairs = offered.nonzero()[0]
+        items = self.item.take(pairs)
+        return Offers(pairs, items, now.recency.take(items))
+
+
+class Syllabus:
+    """A course's prerequisites and items, as arrays."""
+
+    def __init__(self, model: BktModel) -> None:
+        self._model = model
+        skills = model.course.skills
+        self.active: Flags = np.array([not skill.retired for skill in skills])
+        self.requires = [[model.skill_index[name] for name in skill.requires] for skill in skills]
+        self.dependant, self.prerequisite = _columns(
+            (skill, needed) for skill, needs in enumerate(self.requires) for needed in needs
+        )
+        self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
+        self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.uint32)
+
+    def check(self, options: Options) -> None:
+        """Refuse options that name what the course does not have."""
+        self.goal(options)
+        self._allowed(options)
+
+    def situation(
+        self, belief: Belief, progress: Progress, options: Options, due: Flags | None, left: float
+    ) -> Situation:
+        """`due` are mastered skills that are wanted all the same; `left` is in seconds."""
+        rows = self._model.columns(belief)
+        mastered = rows["mastered"].copy()
+        wanted = self._wanted(options, mastered if due is None else mastered & ~due)
+        locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
+        recency, seen = np.zeros(len(self._ranks), np.uint32), progress.seen
+        recency.put(seen, self._ranks[: len(seen)])
+        stuck = rows["stuck"] & wanted
+        return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)
+
+    def help_for(self, belief: Belief, now: Situation) -> Offers | None:
+        """Instruction for stuck skills that have not had their share of it."""
+        if not (len(self.instruction.item) and now.stuck.any()):
+            return None
+        share = np.minimum(self.instruction.counts, _MOST_INSTRUCTION)
+        needy = now.stuck & (self._model.columns(belief)["helped"] < share)
+        return self._unless_used_up(self.instruction.offers(needy, now))
+
+    def offers(self, now: Situation) -> Offers | None:
+        """All the practice that may be offered."""
+        return self._unless_used_up(self.practice.offers(now.wanted & ~now.stuck, now))
+
+    def why_not(self, now: Situation) -> Stop:
+        """Why there is nothing to offer, however much time there is."""
+        now, shelf = replace(now, seconds_left=np.inf), self.practice
+        if not now.wanted.any():
+            reason = "mastered: every skill in the goal is mastered"
+            return Stop(cause=StopCause.MASTERED, reason=reason)
+        # The root cause comes first: a stuck or used-up skill also blocks those that need it.
+        if (stuck := now.stuck & ~now.locked).any():
+            return self._stop(StopCause.STUCK, "practice is not helping with", stuck)
+        if len(seen := shelf.offers(now.wanted, now).pairs):
+            used_up = self.mask(shelf.skill[seen])
+            return self._stop(StopCause.EXHAUSTED, "every item has been seen for", used_up)
+        if len(items := shelf.item[shelf.of(now.wanted, now)]):
+            waiting = self.mask(shelf.skill[np.isin(shelf.item, items)])
+            unmet = self.mask(self.prerequisite[waiting[self.dependant]]) & ~now.mastered
+            if unmet.any():
+                return self._stop(StopCause.BLOCKED, "the items left need mastery of", unmet)
+        return self._stop(StopCause.EXHAUSTED, "there is no item to offer for", now.wanted)
+
+    def goal(self, options: Options) -> list[int]:
+        goal = []
+        for name in options.goal:
+            index = self._model.skill_index.get(name)
+            if index is None or not self.active[index]:
+                problem = "is not in the course" if index is None else "is retired"
+                raise InvalidArgument(f"the skill {quote(name)} {problem}", "options.goal")
+            goal.append(index)
+        return goal
+
+    def mask(self, skills: Indices | list[int]) -> Flags:
+        mask = np.zeros(len(self.active), bool)
+        mask[skills] = True
+        return mask
+
+    def _unless_used_up(self, offers: Offers) -> Offers | None:
+        if not self._model.settings.recycle:
+            offers = offers.only(offers.recency == 0)
+        return offers if len(offers.pairs) else None
+
+    def _wanted(self, options: Options, done: Flags) -> Flags:
+        """The goal's skills that are not done, and such prerequisites as lead to them."""
+        if not options.goal:
+            return self.active & ~done
+        needed = np.zeros_like(self.active)
+        pending = [skill for skill in self.goal(options) if not done[skill]]
+        while pending:
+            skill = pending.pop()
+            if not needed[skill]:
+                needed[skill] = True
+                pending += self.requires[skill]
+        return needed & ~done
+
+    def _allowed(self, options: Options) -> Flags | None:
+        if not (options.include or options.exclude):
+            return None
+        find = self._model.find_item
+        allowed = np.full(len(self._ranks), not options.include)
+        allowed[[find(item_id, "options.include") for item_id in options.include]] = True
+        allowed[[find(item_id, "options.exclude") for item_id in options.exclude]] = False
+        return allowed
+
+    def _stop(self, cause: StopCause, finding: str, skills: Flags) -> Stop:
+        ids = (self._model.course.skills[index].id for index in np.flatnonzero(skills))
+        return Stop(cause=cause, reason=f"{cause}: {finding} {first_few(ids)}")
+
+
+def _columns(pairs: Iterable[tuple[int, int]]) -> tuple[Indices, Indices]:
+    first, second = np.array(sorted(pairs), np.intp).reshape(-1, 2).T.copy()
+    return first, second

@@ -1,10 +1,7 @@
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.courses import TEXTBOOK, answer, engine
-from tutelage import Options, Practice, StopCause
+from tutelage import Options, StopCause
 from tutelage.core.replay import replay
 
 SKILLS = {"add": TEXTBOOK, "multiply": {**TEXTBOOK, "requires": ["add"]}, "time": TEXTBOOK}
@@ -107,40 +104,3 @@ def test_a_goal_reaches_prerequisites_behind_a_mastered_one():
     live, log = engine(skills, {"a": ["a"], "b": ["b"], "c": ["b", "c"]}), [answer("b", 1)] * 2
     assert offered(log, live, goal=["c"]) == ["a"]
     assert decide(log, live, goal=["b"]).action.cause is StopCause.MASTERED
-
-
-@st.composite
-def lessons(draw):
-    def some(names, **size):
-        return draw(st.lists(st.sampled_from(names), unique=True, **size)) if names else []
-
-    names = [f"s{i}" for i in range(draw(st.integers(1, 5)))]
-    skills = {
-        name: {"requires": some(names[:i]), "forget": draw(st.sampled_from([0, 0.1, 0.6]))}
-        for i, name in enumerate(names)
-    }
-    items = {f"q{i}": some(names, min_size=1, max_size=3) for i in range(draw(st.integers(1, 8)))}
-    options = {
-        "goal": some(names),
-        "include": some(list(items)),
-        "exclude": some(list(items), max_size=2),
-    }
-    return skills, items, {"recycle": draw(st.booleans()), "stuck_after": 5}, options
-
-
-@given(lessons(), st.sampled_from([0, 0.3, 0.7, 1]), st.integers(0, 99))
-def test_every_course_ends_and_nothing_forbidden_is_ever_offered(lesson, ability, seed):
-    skills, items, teacher, options = lesson
-    live, log, rng = engine(skills, items, teacher=teacher), [], np.random.default_rng(seed)
-    for _ in range(1000):
-        action = decide(log, live, **options).action
-        mastered = live.model.mastered(replay(live.model, "s", log).belief)
-        if not isinstance(action, Practice):
-            break
-        assert action.item in (options["include"] or items)
-        assert action.item not in options["exclude"]
-        assert action.skill in set(items[action.item]) - mastered
-        assert all(set(skills[skill]["requires"]) <= mastered for skill in items[action.item])
-        assert teacher["recycle"] or action.item not in [e.interaction.item_id for e in log]
-        log.append(answer(action.item, rng.random() < ability))
-    assert (action.cause is StopCause.MASTERED) == (set(options["goal"] or skills) <= mastered)

@@ -7,12 +7,11 @@ from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.moves import Moves
 from tutelage.skills.teachers.outlook import Outlook
-from tutelage.skills.teachers.search import search
+from tutelage.skills.teachers.search import DEEPEST, search
 from tutelage.skills.teachers.syllabus import Offers, Situation
 
 _HORIZON = 30  # questions, when nothing says how long the session is
 _SHORTLIST = 6
-_DEEPEST = 6
 
 
 class GreedyTeacher(SkillsTeacher):
@@ -54,7 +53,7 @@ class PlannerTeacher(GreedyTeacher):
         extras = self._outlook.extras(t, now, seconds) * (now.wanted & ~now.stuck)
         rates = self._rates(moves.gains(t) + extras.take(moves.skill), now)
         offered = moves.of_pair.take(offers.pairs)
-        if now.seconds_left <= _DEEPEST * self.shelf.longest:
+        if now.seconds_left <= DEEPEST * self.shelf.longest:
             self._put_best_ending_first(rates, offered, t, now)
         return rates.take(offered)
 

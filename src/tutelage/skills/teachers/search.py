@@ -8,8 +8,13 @@ from tutelage.core.arrays import Flags, Floats
 from tutelage.skills.chains import Link
 from tutelage.skills.teachers.syllabus import Situation
 
-_MOST_BELIEFS = 1300  # on a level of the tree
+DEEPEST = 8
 _MOST_SKILLS = 12
+_MOST_CELLS = 8000  # beliefs times skills, on a level of the tree
+
+
+class _TooLargeError(Exception):
+    pass
 
 
 def search(
@@ -22,10 +27,9 @@ def search(
     now: Situation,
 ) -> Floats | None:
     """The expected gain by the end of the session after each first move. None if it is too far."""
-    levels = int(now.seconds_left / costs.min())
     own = {link.skill for links in moves for link in links}
     skills = sorted(own | {k for skill in own for k in requires[skill] if not now.mastered[k]})
-    if (2 * len(moves)) ** min(levels - 1, 20) > _MOST_BELIEFS or len(skills) > _MOST_SKILLS:
+    if now.seconds_left > DEEPEST * costs.min() or len(skills) > _MOST_SKILLS:
         return None
     # By move and skill. A skill that a move leaves alone gets values under which nothing changes.
     column = {skill: at for at, skill in enumerate(skills)}
@@ -45,6 +49,8 @@ def search(
         legal = (~mastered @ helps.T) & ~(~mastered @ needs.T) & (costs <= left[:, None])
         gains = (learn @ weights) - t @ ((learn + forget) * weights).T
         belief, move = (legal & (left[:, None] - costs >= costs.min())).nonzero()
+        if 2 * len(belief) * len(skills) > _MOST_CELLS:
+            raise _TooLargeError
         if len(belief):
             t, mastered, touched = t[belief], mastered[belief], touches[move]
             known = t * (1 - slip[move])
@@ -63,5 +69,8 @@ def search(
         return np.where(legal, gains, -np.inf)
 
     start = masteries[None, skills], now.mastered[None, skills], np.array([now.seconds_left])
-    first: Floats = worth(*start)[0]
+    try:
+        first: Floats = worth(*start)[0]
+    except _TooLargeError:
+        return None
     return first

@@ -8,6 +8,8 @@ BENCHMARKS = (
     "skills_accuracy",
     "skills_speed",
     "skills_scale",
+    "skills_teaching",
+    "teacher_speed",
     "concept_teaching",
     "concept_speed",
     "vocabulary_teaching",

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.concept_tasks import real_course, reference_task
 from benchmarks.courses import engine_for, simulated_logs
-from benchmarks.reporting import mean_and_error, show
+from benchmarks.reporting import mean_and_error, save_plot, show
 from tutelage.concepts.plan import make_plan
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import ignore_progress
@@ -74,7 +74,6 @@ def _reference() -> None:
 
 
 def _plot(found: Mapping[tuple[int, str], Floats]) -> None:
-    import matplotlib
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3), layout="constrained")
@@ -86,8 +85,7 @@ def _plot(found: Mapping[tuple[int, str], Floats]) -> None:
         panels[alpha].set(xlim=(0, 15), ylim=(0, 50), xticks=(0, 5, 10, 15))
     panels[2].set_ylabel("error on unseen examples, %")
     panels[4].legend(frameon=False)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "tutelage"}):
-        figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
+    save_plot(figure, PLOT)
 
 
 def _real_data() -> None:

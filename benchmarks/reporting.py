@@ -1,8 +1,12 @@
 """Printing results, and timing."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 
+import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,6 +22,14 @@ def mean_and_error(values: ArrayLike, scale: float = 1.0, digits: int = 1) -> st
     return f"{scaled.mean():.{digits}f} ± {scaled.std(ddof=1) / np.sqrt(len(scaled)):.{digits}f}"
 
 
+def save_plot(figure, path: Path) -> None:
+    """Write a figure so that the same results give the same bytes."""
+    import matplotlib
+
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "tutelage"}):
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
 def cpu_seconds(jobs: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     """Each job's median, with the jobs taking turns so that a busy machine slows them alike."""
     times = np.empty((rounds, len(jobs)))
@@ -27,3 +39,19 @@ def cpu_seconds(jobs: Sequence[Callable[[], object]], rounds: int) -> list[float
             job()
             times[turn, number] = time.process_time() - start
     return list(np.median(times, axis=0))
+
+
+@contextmanager
+def echo() -> Iterator[Callable[[bytes], bytes]]:
+    """A call to a threaded server in this process, so that both ends count in its CPU time."""
+    handlers = {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, _: request)}
+    server = grpc.server(
+        ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler("Bench", handlers)]
+    )
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
+            yield channel.unary_unary("/Bench/Echo")
+    finally:
+        server.stop(None)

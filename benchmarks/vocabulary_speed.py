@@ -1,13 +1,9 @@
 """The size of a vocabulary belief, and the CPU time of a step beside a bare gRPC call's."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-
-import grpc
+from collections.abc import Callable
 
 from benchmarks.courses import engine_for, simulated_logs
-from benchmarks.reporting import cpu_seconds, show
+from benchmarks.reporting import cpu_seconds, echo, show
 from benchmarks.vocabulary_worlds import reference_world
 from tutelage.core.actions import Options
 from tutelage.core.events import Event
@@ -15,22 +11,6 @@ from tutelage.core.replay import advance, pack, replay, unpack
 from tutelage.registry import Engine
 
 _EVENTS = 100
-
-
-@contextmanager
-def echo() -> Iterator[Callable[[bytes], bytes]]:
-    """A call to a threaded server in this process, so that both ends count in its CPU time."""
-    handlers = {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, _: request)}
-    server = grpc.server(
-        ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler("Bench", handlers)]
-    )
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    try:
-        with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-            yield channel.unary_unary("/Bench/Echo")
-    finally:
-        server.stop(None)
 
 
 def _steps(engine: Engine, log: list[Event]) -> bytes:

@@ -1,0 +1,166 @@
+"""How well the skills teachers teach simulated learners. It redraws the plot in the docs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks.courses import Values, engine_for
+from benchmarks.reporting import mean_and_error, save_plot, show
+from benchmarks.skills_tasks import (
+    UNREADY,
+    Clairvoyant,
+    assist09_skills,
+    flat_task,
+    structured_task,
+)
+from tutelage.core.arrays import Floats
+from tutelage.core.randomness import Dice
+from tutelage.core.simulation import scores
+from tutelage.skills.kind import TEACHERS
+from tutelage.skills.parameters import Decay, Parameters
+from tutelage.skills.simulation import SkillsScenario
+
+PLOT = Path(__file__).parents[1] / "docs" / "teachers.svg"
+CEILING = "sees the true state"
+QUESTIONS = 60
+MISMATCHES = (
+    {},
+    {"learn": 0.05},
+    {"init": 0.2},
+    {"guess": 0.35, "slip": 0.2},
+    {"jitter": 1},
+    {"ability": 1},
+    {"forget": 0.05},
+    {"half_life_days": 0.1},
+)
+
+_DRAWS = 5
+_FIRST_DRAW = 1000  # defaults were chosen on the draws before it
+_FORGETTING = Decay(half_life_days=3, growth=2)
+_DAYS, _DAILY = 30, 10
+_PLOTTED = {CEILING: ":", "planner": "-", "lowest": "--", "mastery": "-.", "streak": (0, (5, 4))}
+
+Tasks = Mapping[int, Values]
+
+
+def scenario_of(
+    task: Values, traits: Mapping[str, object], budget: int = QUESTIONS, decay: Decay | None = None
+) -> SkillsScenario:
+    """A task's simulation. A `decay` is put in the release, as if a fit had found it."""
+    engine = engine_for(task)
+    model = replace(Parameters.from_model(engine.bundle.model), decay=decay).to_model("bkt")
+    return engine.kind.scenario(engine.course, replace(engine.bundle, model=model), traits, budget)
+
+
+def curves(tasks: Tasks, teacher: str, learners: int, traits: Mapping[str, object]) -> Floats:
+    """For each learner of each task, the skills gained in the time of 0 to 60 average questions."""
+    found = []
+    for draw, task in tasks.items():
+        scenario = scenario_of(task, traits)
+        marks = np.linspace(0, scenario.seconds, QUESTIONS + 1) + 1e-3
+        model, policy = scenario.assemble("mastery" if teacher == CEILING else teacher)
+        for name in (f"{draw} {number}" for number in range(learners)):
+            pupil = scenario.pupil(Dice(name, 0))
+            if teacher == CEILING:
+                policy = Clairvoyant(model, pupil)
+            start, gains = pupil.now, np.zeros(len(marks))
+            for _ in scenario.teach(model, policy, pupil, name):
+                gains[marks >= pupil.now - start] = pupil.score()
+            found.append(gains)
+    return np.array(found)
+
+
+def _scores(scenarios: Mapping[int, SkillsScenario], teacher: str, learners: int) -> Floats:
+    return np.concatenate([scores(s, teacher, learners, draw) for draw, s in scenarios.items()])
+
+
+def _ratio(own: Floats, other: Floats) -> str:
+    """The ratio of two means on the same learners, with its standard error by the delta method."""
+    if other.mean() <= 0:
+        return "-"
+    ratio = own.mean() / other.mean()
+    return mean_and_error(ratio + (own - ratio * other) / other.mean(), digits=2)
+
+
+def _compare(
+    title: str, tasks: Tasks, learners: int, traits: Mapping[str, object]
+) -> dict[str, Floats]:
+    found = {name: curves(tasks, name, learners, traits) for name in (*TEACHERS, CEILING)}
+    gains = {name: curve[:, -1] for name, curve in found.items()}
+    baselines = ("streak", "lowest", "greedy")
+    show(
+        f"Skills gained ({title}): {len(tasks)} draws of {learners} learners",
+        ("teacher", "gained", *(f"times {name}" for name in baselines)),
+        (
+            (name, mean_and_error(own, digits=2), *(_ratio(own, gains[b]) for b in baselines))
+            for name, own in gains.items()
+        ),
+    )
+    return found
+
+
+def _mismatches(flat: Tasks, structured: Tasks, learners: int) -> None:
+    cases = [("flat", flat, traits) for traits in MISMATCHES]
+    cases += [("structured", structured, {"unready": unready}) for unready in (0, 1)]
+    rows = []
+    for label, tasks, traits in cases:
+        scenarios = {draw: scenario_of(task, traits) for draw, task in tasks.items()}
+        planner, streak = (_scores(scenarios, name, learners) for name in ("planner", "streak"))
+        cells = (mean_and_error(gains, digits=2) for gains in (planner, streak, planner - streak))
+        rows.append((label, " ".join(f"{k}={v}" for k, v in traits.items()) or "none", *cells))
+    title = f"Skills gained by learners unlike the model: {len(flat)} draws of {learners} learners"
+    show(title, ("task", "traits", "planner", "streak", "difference"), rows)
+
+
+def _recall(tasks: Tasks, learners: int) -> None:
+    names = ("review", "mastery", "random")
+    traits = {
+        "days": _DAYS,
+        "half_life_days": _FORGETTING.half_life_days,
+        "growth": _FORGETTING.growth,
+    }
+    rows = []
+    for label, decay in (("has their half-life", _FORGETTING), ("has none", None)):
+        scenarios = {draw: scenario_of(task, traits, _DAILY, decay) for draw, task in tasks.items()}
+        review, *others = (_scores(scenarios, name, learners) for name in names)
+        columns = (review, *others, *(review - other for other in others))
+        rows.append((label, *(mean_and_error(column, digits=2) for column in columns)))
+    show(
+        f"Skills recalled after {_DAYS} days of {_DAILY} questions, with {_FORGETTING}: "
+        f"{len(tasks)} draws of {learners} learners",
+        ("the release", *names, *(f"review - {name}" for name in names[1:])),
+        rows,
+    )
+
+
+def _plot(found: Mapping[str, Mapping[str, Floats]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    panels = figure.subplots(1, len(found), sharey=True)
+    for panel, (title, gains) in zip(panels, found.items(), strict=True):
+        for name, style in _PLOTTED.items():
+            panel.plot(gains[name].mean(0), linestyle=style, label=name)
+        panel.set(title=title, xlabel="time, in average questions", xlim=(0, QUESTIONS))
+    panels[0].set(ylabel="skills gained by simulated learners", ylim=(0, None))
+    panels[0].legend(frameon=False)
+    save_plot(figure, path)
+
+
+def main(learners: int = 60, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
+    """`learners` is for each draw. The mismatches take half as many, and the 30 days a sixth."""
+    draws, pool = range(first_draw, first_draw + _DRAWS), assist09_skills()
+    flat = {draw: flat_task(pool, draw) for draw in draws}
+    structured = {draw: structured_task(pool, draw) for draw in draws}
+    found = {
+        title: _compare(title, tasks, learners, traits)
+        for title, tasks, traits in (
+            ("independent skills", flat, {}),
+            ("prerequisites, two-skill items, unequal times", structured, {"unready": UNREADY}),
+        )
+    }
+    _plot(found, plot)
+    _mismatches(flat, structured, max(1, learners // 2))
+    _recall(flat, max(1, learners // 6))

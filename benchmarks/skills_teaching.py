@@ -149,7 +149,7 @@ def _plot(found: Mapping[str, Mapping[str, Floats]], path: Path) -> None:
     save_plot(figure, path)
 
 
-def main(learners: int = 60, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
+def main(learners: int = 50, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
     """`learners` is for each draw. The mismatches take half as many, and the 30 days a sixth."""
     draws, pool = range(first_draw, first_draw + _DRAWS), assist09_skills()
     flat = {draw: flat_task(pool, draw) for draw in draws}

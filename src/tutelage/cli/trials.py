@@ -1,5 +1,6 @@
 """`tutelage plan` and `simulate`: trying a course before learners meet it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -110,7 +111,7 @@ def simulate(
     traits = pairs("--trait", "KEY=VALUE", trait)
     if live or release:
         release, course, bundle = _fetch(source, release, address, timeout)
-    elif Path(source).suffix or Path(source).exists():
+    elif os.path.exists(source):  # which, unlike Path's, takes a name of any length
         course, bundle = _open(Path(source))
     else:
         raise InvalidArgument(f"there is no file {quote(source)}; for a course's id, add --live")

@@ -1,17 +1,19 @@
 """Skills courses to compare teachers on, and a teacher who cheats. The tests use this too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
+from msgspec.structs import replace
 
 import tutelage
 from benchmarks import datasets
-from benchmarks.courses import Values
+from benchmarks.courses import Values, engine_for
 from tutelage.core.actions import Choice, Practice
 from tutelage.skills.model import BktModel
-from tutelage.skills.parameters import Parameters
+from tutelage.skills.parameters import Decay, Parameters
 from tutelage.skills.pupils import SkillsPupil
+from tutelage.skills.simulation import SkillsScenario
 
 Pool = Sequence[dict[str, float]]
 
@@ -75,6 +77,15 @@ def structured_task(pool: Pool, seed: int, skills: int = 20, items: int = 400) -
             seconds *= 1.5
         item["seconds"] = round(float(seconds), 1)
     return task
+
+
+def scenario_of(
+    task: Values, traits: Mapping[str, object], budget: int, decay: Decay | None = None
+) -> SkillsScenario:
+    """A task's simulation. A `decay` is put in the release, as if a fit had found it."""
+    engine = engine_for(task)
+    model = replace(Parameters.from_model(engine.bundle.model), decay=decay).to_model("bkt")
+    return engine.kind.scenario(engine.course, replace(engine.bundle, model=model), traits, budget)
 
 
 class Clairvoyant:

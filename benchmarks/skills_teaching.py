@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
 
-from benchmarks.courses import Values, engine_for
+from benchmarks.courses import Values
 from benchmarks.reporting import mean_and_error, save_plot, show
 from benchmarks.skills_tasks import (
     UNREADY,
     Clairvoyant,
     assist09_skills,
     flat_task,
+    scenario_of,
     structured_task,
 )
 from tutelage.core.arrays import Floats
 from tutelage.core.randomness import Dice
 from tutelage.core.simulation import scores
-from tutelage.skills.kind import TEACHERS
-from tutelage.skills.parameters import Decay, Parameters
+from tutelage.skills.parameters import Decay
 from tutelage.skills.simulation import SkillsScenario
+from tutelage.skills.teachers import TEACHERS
 
 PLOT = Path(__file__).parents[1] / "docs" / "teachers.svg"
 CEILING = "sees the true state"
@@ -40,25 +40,23 @@ _DRAWS = 5
 _FIRST_DRAW = 1000  # defaults were chosen on the draws before it
 _FORGETTING = Decay(half_life_days=3, growth=2)
 _DAYS, _DAILY = 30, 10
-_PLOTTED = {CEILING: ":", "planner": "-", "lowest": "--", "mastery": "-.", "streak": (0, (5, 4))}
+_PLOTTED = {
+    CEILING: ":",
+    "planner": "-",
+    "greedy": (0, (3, 1)),
+    "lowest": (0, (6, 3)),
+    "mastery": "-.",
+    "streak": (0, (3, 1, 1, 1, 1, 1)),
+}
 
 Tasks = Mapping[int, Values]
-
-
-def scenario_of(
-    task: Values, traits: Mapping[str, object], budget: int = QUESTIONS, decay: Decay | None = None
-) -> SkillsScenario:
-    """A task's simulation. A `decay` is put in the release, as if a fit had found it."""
-    engine = engine_for(task)
-    model = replace(Parameters.from_model(engine.bundle.model), decay=decay).to_model("bkt")
-    return engine.kind.scenario(engine.course, replace(engine.bundle, model=model), traits, budget)
 
 
 def curves(tasks: Tasks, teacher: str, learners: int, traits: Mapping[str, object]) -> Floats:
     """For each learner of each task, the skills gained in the time of 0 to 60 average questions."""
     found = []
     for draw, task in tasks.items():
-        scenario = scenario_of(task, traits)
+        scenario = scenario_of(task, traits, QUESTIONS)
         marks = np.linspace(0, scenario.seconds, QUESTIONS + 1) + 1e-3
         model, policy = scenario.assemble("mastery" if teacher == CEILING else teacher)
         for name in (f"{draw} {number}" for number in range(learners)):
@@ -106,7 +104,7 @@ def _mismatches(flat: Tasks, structured: Tasks, learners: int) -> None:
     cases += [("structured", structured, {"unready": unready}) for unready in (0, 1)]
     rows = []
     for label, tasks, traits in cases:
-        scenarios = {draw: scenario_of(task, traits) for draw, task in tasks.items()}
+        scenarios = {draw: scenario_of(task, traits, QUESTIONS) for draw, task in tasks.items()}
         planner, streak = (_scores(scenarios, name, learners) for name in ("planner", "streak"))
         cells = (mean_and_error(gains, digits=2) for gains in (planner, streak, planner - streak))
         rows.append((label, " ".join(f"{k}={v}" for k, v in traits.items()) or "none", *cells))
@@ -149,7 +147,7 @@ def _plot(found: Mapping[str, Mapping[str, Floats]], path: Path) -> None:
     save_plot(figure, path)
 
 
-def main(learners: int = 50, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
+def main(learners: int = 30, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
     """`learners` is for each draw. The mismatches take half as many, and the 30 days a sixth."""
     draws, pool = range(first_draw, first_draw + _DRAWS), assist09_skills()
     flat = {draw: flat_task(pool, draw) for draw in draws}

@@ -13,8 +13,8 @@ from tutelage.core.events import EPOCH, Answer, Event
 from tutelage.core.protocols import Teacher
 from tutelage.core.replay import replay
 from tutelage.registry import Engine
-from tutelage.skills.kind import TEACHERS
 from tutelage.skills.model import BktModel
+from tutelage.skills.teachers import TEACHERS
 
 SKILLS, ITEMS = 1233, 16_362
 STAGES = {"new": 0.0, "mid-course": 0.5, "late": 0.95}

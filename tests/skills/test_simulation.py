@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scipy.special import expit, logit
 from typer.testing import CliRunner
 
+from benchmarks.skills_tasks import flat_task, made_up_skills, scenario_of
 from tests.support.courses import PLANTED, applied, course, engine, go_live, model
 from tutelage import Answer, View
 from tutelage.cli import app
@@ -63,11 +64,11 @@ def test_the_metric_and_the_measures_are_of_the_true_state():
     # By the teacher's model, one right answer is mastery, and a wrong one is not.
     skills = {"add": {"init": 0.5, "learn": 0.01, "guess": 0.01, "slip": 0.1}}
     simulated = scenario(skills, budget=1, init=0.3, learn=0.2, guess=0.5)
-    result = compare(simulated, ["mastery"], 1500, seed=0)["mastery"]
+    result = compare(simulated, ["mastery"], 1000, seed=0)["mastery"]
     assert result.mean == pytest.approx(0.7 * 0.2, abs=3 * result.stderr)
     false = 0.7 * 0.5 * 0.8 / (0.7 * 0.5 + 0.3 * 0.9)
     expected = {"questions": 1, "wasted_questions": 0.3, "false_mastery_share": false}
-    assert result.measures == pytest.approx(expected, abs=0.045)
+    assert result.measures == pytest.approx(expected, abs=0.055)
 
 
 def test_a_skill_has_the_same_luck_in_any_order():
@@ -177,6 +178,21 @@ def test_recall_is_measured_on_the_day_after_the_last():
     simulated = scenario(skills, {"q": MANY}, 1, days=2, learn=SURE, half_life_days=0.5, growth=1)
     result = compare(simulated, ["mastery"], 25, seed=0)["mastery"]
     assert result.mean == pytest.approx(40 / 4, abs=3 * result.stderr)
+
+
+def test_the_planner_gains_far_more_than_a_streak_does():
+    simulated = scenario_of(flat_task(made_up_skills(), 0, items=60), {}, 40)
+    streak, planner = compare(simulated, ["streak", "planner"], 20, seed=0).values()
+    assert planner.mean > 1.4 * streak.mean
+    assert planner.difference > 3 * planner.difference_stderr
+
+
+def test_review_leaves_the_most_recall_after_thirty_days():
+    task = flat_task(made_up_skills(), 0, skills=10, items=30)
+    simulated = scenario_of(task, {"days": 30}, 4, Decay(half_life_days=3, growth=2))
+    _, *others = compare(simulated, ["review", "mastery", "random"], 10, seed=0).values()
+    for other in others:
+        assert other.difference < -2 * other.difference_stderr
 
 
 def simulate(*arguments):

@@ -111,7 +111,7 @@ def simulate(
     traits = pairs("--trait", "KEY=VALUE", trait)
     if live or release:
         release, course, bundle = _fetch(source, release, address, timeout)
-    elif os.path.exists(source):  # which, unlike Path's, takes a name of any length
+    elif os.path.exists(source):  # noqa: PTH110, as Path's raises on a very long name
         course, bundle = _open(Path(source))
     else:
         raise InvalidArgument(f"there is no file {quote(source)}; for a course's id, add --live")

@@ -44,6 +44,9 @@ if TYPE_CHECKING:
         WordAsked,
         WordTaught,
     )
+    from tutelage.core.experiment_report import ArmReport, ExperimentReport, Measure
+    from tutelage.core.experiments import Arm, Experiment
+    from tutelage.core.intervals import Estimate
     from tutelage.core.learners import ClassState, Learner, LearnerSummary, SkillState, WordState
     from tutelage.core.metrics import Bin, Scores
     from tutelage.core.releases import (
@@ -71,6 +74,8 @@ __all__ = [
     "AlreadyExists",
     "Answer",
     "Applied",
+    "Arm",
+    "ArmReport",
     "Ask",
     "Bin",
     "Bundle",
@@ -83,14 +88,18 @@ __all__ = [
     "CrossValidation",
     "DeadlineExceeded",
     "Decision",
+    "Estimate",
     "Event",
     "ExampleShown",
+    "Experiment",
+    "ExperimentReport",
     "FailedPrecondition",
     "FittedModel",
     "InvalidArgument",
     "Learner",
     "LearnerSummary",
     "Log",
+    "Measure",
     "Model",
     "NotFound",
     "Options",
@@ -135,6 +144,8 @@ _HOMES = (
     "core.actions",
     "core.learners",
     "core.releases",
+    "core.experiments",
+    "core.experiment_report",
     "core.metrics",
     "skills.suggestions",
     "client",

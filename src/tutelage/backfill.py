@@ -84,7 +84,8 @@ def send(client: Client, course_id: str, log: AnswerLog, report: Report) -> Impo
     result, done = Imported(), 0
     events = _events(log)
     while batch := list(islice(events, MAX_BATCH_EVENTS)):
-        receipts = client.record_batch(course_id, [(row.learner, event) for row, event in batch])
+        rows = [(r.learner, event, log.learner_classes.get(r.learner, "")) for r, event in batch]
+        receipts = client.record_batch(course_id, rows)
         for (row, _), receipt in zip(batch, receipts, strict=True):
             if receipt.error:
                 result.refused.append(str(at_line(row.line, receipt.error)))

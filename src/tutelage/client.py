@@ -14,7 +14,10 @@ import msgspec
 from tutelage.core.actions import Decision, Options, Turn
 from tutelage.core.errors import DeadlineExceeded, InvalidArgument, TutelageError
 from tutelage.core.events import Answer, Event, Interaction, Receipt, View
+from tutelage.core.experiment_report import ExperimentReport, summarise
+from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.learners import Learner, LearnerSummary
+from tutelage.core.protocols import Report, ignore_progress
 from tutelage.core.releases import (
     Applied,
     Bundle,
@@ -31,13 +34,16 @@ from tutelage.rpc.decisions import options_message, read_decision, turn_message
 from tutelage.rpc.events import read_error, read_event, read_receipt, write_event
 from tutelage.rpc.links import Link, RemoteLink
 from tutelage.rpc.mirror import from_message, to_message
-from tutelage.v1 import catalogue_pb2, policy_pb2
+from tutelage.v1 import catalogue_pb2, experiments_pb2, policy_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
 
 _DOCUMENT_SECONDS = 120.0
 _POLL_SECONDS = 0.2
+
+EventRow = tuple[str, Event] | tuple[str, Event, str]
+"""A learner, their event, and perhaps their class."""
 
 
 class Client:
@@ -91,15 +97,19 @@ class Client:
         exclude: Sequence[str] = (),
         top_k: int = 1,
         seconds_left: float | None = None,
+        class_id: str = "",
     ) -> Decision:
-        """What the learner should do next. The keywords are those of `Options`."""
+        """What the learner should do next. The keywords are those of `Options`.
+
+        `class_id` picks the arm of a learner whose class is not stored yet.
+        """
         options = options_message(
             Options(
                 goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
             )
         )
         request = policy_pb2.NextActionRequest(
-            course_id=course, learner_id=learner, options=options
+            course_id=course, learner_id=learner, options=options, class_id=class_id
         )
         return read_decision(self._policy.NextAction(request, timeout=self._timeout).decision)
 
@@ -123,6 +133,7 @@ class Client:
         exclude: Sequence[str] = (),
         top_k: int = 1,
         seconds_left: float | None = None,
+        class_id: str = "",
     ) -> Decision:
         """`record` and then `next_action`, in one call."""
         options = options_message(
@@ -130,7 +141,9 @@ class Client:
                 goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
             )
         )
-        request = policy_pb2.StepRequest(course_id=course, learner_id=learner, options=options)
+        request = policy_pb2.StepRequest(
+            course_id=course, learner_id=learner, options=options, class_id=class_id
+        )
         interaction = _interaction(interaction, item, score, viewed, attempt, hints)
         write_event(
             Event(_make_id(event_id), interaction, at, duration, decision_id), request.event
@@ -148,6 +161,7 @@ class Client:
         exclude: Sequence[str] = (),
         top_k: int = 1,
         seconds_left: float | None = None,
+        class_id: str = "",
     ) -> list[Decision | TutelageError]:
         """For each of up to 256 learners, a decision or the reason that there is none."""
         options = options_message(
@@ -159,7 +173,7 @@ class Client:
             raise InvalidArgument("learners takes a list of ids, not one id", "learners")
         request = policy_pb2.BatchNextActionRequest(course_id=course)
         for learner in learners:
-            request.rows.add(learner_id=learner, options=options)
+            request.rows.add(learner_id=learner, options=options, class_id=class_id)
         return _read_results(self._policy.BatchNextAction(request, timeout=self._timeout).results)
 
     def step_batch(self, course: str, turns: Iterable[Turn]) -> list[Decision | TutelageError]:
@@ -184,6 +198,7 @@ class Client:
         hints: int = 0,
         duration: float | None = None,
         decision_id: str = "",
+        class_id: str = "",
     ) -> Receipt:
         """Record an interaction. For an answer or a view, `item` and its keywords will do instead.
 
@@ -197,23 +212,24 @@ class Client:
             hints: How many hints came before the answer.
             duration: Seconds spent.
             decision_id: The decision that led to it.
+            class_id: The learner's class. The first that comes with a new event is kept for good.
         """
-        request = pb.RecordEventRequest(course_id=course, learner_id=learner)
+        request = pb.RecordEventRequest(course_id=course, learner_id=learner, class_id=class_id)
         interaction = _interaction(interaction, item, score, viewed, attempt, hints)
         write_event(
             Event(_make_id(event_id), interaction, at, duration, decision_id), request.event
         )
         return read_receipt(self._state.RecordEvent(request, timeout=self._timeout).receipt)
 
-    def record_batch(self, course: str, rows: Iterable[tuple[str, Event]]) -> list[Receipt]:
-        """Record up to 1,000 pairs of learner and event. A row's failure is in its receipt."""
+    def record_batch(self, course: str, rows: Iterable[EventRow]) -> list[Receipt]:
+        """Record up to 1,000 of (learner, event[, class id]). A row's failure is in its receipt."""
         request = pb.BatchRecordEventsRequest(course_id=course)
         _write_rows(rows, request)
         response = self._state.BatchRecordEvents(request, timeout=self._timeout)
         return [read_receipt(receipt) for receipt in response.receipts]
 
     def record_stream(
-        self, course: str, rows: Iterable[tuple[str, Event]], *, batch_size: int = 1
+        self, course: str, rows: Iterable[EventRow], *, batch_size: int = 1
     ) -> Iterator[Receipt]:
         """Record rows as they come, over one stream, and yield each one's receipt.
 
@@ -223,7 +239,7 @@ class Client:
             raise InvalidArgument("batch_size must be at least 1", "batch_size")
         failures: list[Exception] = []
 
-        def requests(source: Iterator[tuple[str, Event]]) -> Iterator[pb.StreamEventsRequest]:
+        def requests(source: Iterator[EventRow]) -> Iterator[pb.StreamEventsRequest]:
             try:
                 while batch := list(islice(source, batch_size)):
                     request = pb.StreamEventsRequest(course_id=course)
@@ -246,7 +262,7 @@ class Client:
         """Every learner who has events, by id."""
         request = pb.ListLearnersRequest(course_id=course)
         for page in self._pages(self._state.ListLearners, request):
-            yield from (LearnerSummary(learner.id, learner.events) for learner in page.learners)
+            yield from (LearnerSummary(row.id, row.events, row.class_id) for row in page.learners)
 
     def list_events(self, course: str, learner: str | None = None) -> Iterator[tuple[str, Event]]:
         """Pairs of learner and event, by learner and then in order of arrival."""
@@ -343,6 +359,68 @@ class Client:
         response = self._state.RollbackRelease(request, timeout=self._timeout)
         return from_message(response.release, Release)
 
+    # Experiments
+
+    def start_experiment(
+        self,
+        course: str,
+        arms: Iterable[Arm],
+        *,
+        unit: str = "learner",
+        salt: str = "",
+        actor: str = "",
+    ) -> Experiment:
+        """Split learners between arms, by "learner" or by "class". The first is the baseline."""
+        request = pb.StartExperimentRequest(
+            course_id=course,
+            arms=map(_arm_message, arms),
+            unit=unit,
+            salt=salt,
+            request_id=_make_id(),
+            actor=actor,
+        )
+        response = self._state.StartExperiment(request, timeout=self._document_timeout)
+        return from_message(response.experiment, Experiment)
+
+    def end_experiment(
+        self, course: str, experiment: str = "", *, winner: str = "", actor: str = ""
+    ) -> Experiment:
+        """End the running experiment, and make the arm named `winner` live."""
+        request = pb.EndExperimentRequest(
+            course_id=course,
+            experiment_id=experiment,
+            winner=winner,
+            request_id=_make_id(),
+            actor=actor,
+        )
+        response = self._state.EndExperiment(request, timeout=self._timeout)
+        return from_message(response.experiment, Experiment)
+
+    def get_experiment(self, course: str, experiment: str = "") -> Experiment:
+        """An experiment, running or not. With no id, the latest."""
+        request = pb.GetExperimentRequest(course_id=course, experiment_id=experiment)
+        response = self._state.GetExperiment(request, timeout=self._timeout)
+        return from_message(response.experiment, Experiment)
+
+    def list_experiments(self, course: str) -> Iterator[Experiment]:
+        """A course's experiments, newest first."""
+        request = pb.ListExperimentsRequest(course_id=course)
+        for page in self._pages(self._state.ListExperiments, request):
+            yield from (from_message(experiment, Experiment) for experiment in page.experiments)
+
+    def report_experiment(
+        self, course: str, experiment: str = "", *, on_progress: Report = ignore_progress
+    ) -> ExperimentReport:
+        """Compare the arms of an experiment, by default the latest. It reads the whole log."""
+        from tutelage.registry import Engine  # most clients never need the teaching methods
+
+        # Learners come first, so that the release read after them knows every item of theirs.
+        learners = list(self.list_learners(course))
+        found = self.get_experiment(course, experiment)
+        release, bundle = self.get_release(course, found.arms[0].release_id)
+        grader = Engine(release.id, bundle).model
+        return summarise(found, grader, learners, self.list_events(course), on_progress)
+
     # Refits
 
     def start_refit(
@@ -418,11 +496,20 @@ def _interaction(
     return View(item) if score is None else Answer(item, score, attempt, hints)
 
 
+def _arm_message(arm: Arm) -> experiments_pb2.Arm:
+    settings = {
+        key: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        for key, value in arm.settings.items()
+    }
+    return to_message(msgspec.structs.replace(arm, settings=settings), experiments_pb2.Arm)
+
+
 def _write_rows(
-    rows: Iterable[tuple[str, Event]], request: pb.BatchRecordEventsRequest | pb.StreamEventsRequest
+    rows: Iterable[EventRow], request: pb.BatchRecordEventsRequest | pb.StreamEventsRequest
 ) -> None:
-    for learner, event in rows:
-        write_event(event, request.rows.add(learner_id=learner).event)
+    for row in rows:
+        class_id = row[2] if len(row) == 3 else ""
+        write_event(row[1], request.rows.add(learner_id=row[0], class_id=class_id).event)
 
 
 def _read_results(results: Iterable[policy_pb2.TurnResult]) -> list[Decision | TutelageError]:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from tutelage.concepts.kind import ConceptsKind
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
+from tutelage.core.experiments import MAX_ARMS
 from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import quote
@@ -24,7 +25,7 @@ KINDS: Mapping[str, Kind[Any]] = {
 Key = TypeVar("Key", bound=Hashable)
 
 _CACHED_COURSES = 128
-_CACHED_RELEASES = 4
+_CACHED_RELEASES = MAX_ARMS + 1  # an experiment uses its arms' and the live one at once
 
 
 def parse_course(values: dict[str, Any]) -> Course:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tutelage import LearnerSummary
 from tutelage_learner_state.store.base import Append, Appended, Scope, Snapshot, Span
 
 
@@ -103,9 +104,9 @@ def test_ids_are_opaque_and_learners_list_in_byte_order(store, scope):
         "A",
     ]
     store.append(scope, [Append(name, 0, [(name, name.encode())]) for name in names])
-    listed = [(name, 1) for name in sorted(names, key=str.encode)]
+    listed = [LearnerSummary(name, 1) for name in sorted(names, key=str.encode)]
     assert store.learners(scope, "", 100) == listed
-    for position, (name, _) in enumerate(listed):
+    for position, name in enumerate(learner.id for learner in listed):
         assert store.learners(scope, name, 2) == listed[position : position + 2]
         assert log_of(store, scope, name) == [name.encode()]
 
@@ -117,3 +118,23 @@ def test_tenants_and_courses_never_meet(store, scope):
     for other in (Scope("x", "a:b"), Scope(scope.tenant, "a"), Scope(scope.tenant + ":a", "b")):
         assert store.snapshots(other, ["s", "b:s"]) == [Snapshot(0, None)] * 2
         assert store.learners(other, "", 10) == store.get_all(other, "shelf") == []
+
+
+def test_a_class_is_set_once_and_only_with_a_new_entry(store, scope):
+    for event_id, class_id, kept in (
+        ("a", "", ""),
+        ("a", "repeat", ""),
+        ("b", "7\0é", "7\0é"),
+        ("c", "8", "7\0é"),
+        ("d", "", "7\0é"),
+    ):
+        store.append(scope, [Append("s", 0, [(event_id, b"1")], class_id=class_id)])
+        assert store.snapshots(scope, ["s"])[0].class_id == kept
+        assert store.learners(scope, "", 10)[0].class_id == kept
+
+
+def test_of_racing_writers_the_first_to_append_sets_the_class(store, scope):
+    writes = [[Append("s", 0, [(str(n), b"%d" % n)], class_id=str(n))] for n in range(16)]
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda write: store.append(scope, write), writes))
+    assert store.snapshots(scope, ["s"])[0].class_id.encode() == log_of(store, scope, "s")[0]

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from tutelage.client import Client
-from tutelage.core.errors import Aborted
+from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.events import Event
 from tutelage.core.protocols import Spread
 from tutelage.core.releases import Provenance, Refit, RefitOutcome
@@ -88,7 +88,10 @@ def _challenge_live_release(
     promoted, reason = verdict(settings, scores, fit.merits)
     if promoted:
         actor = f"refit {refit.id}"
-        client.promote_release(course_id, published.id, expected=live.release_id, actor=actor)
+        try:
+            client.promote_release(course_id, published.id, expected=live.release_id, actor=actor)
+        except FailedPrecondition as refusal:  # an experiment is running
+            promoted, reason = False, f"{reason}; but {refusal}"
     return outcome(
         reason=reason,
         promoted=promoted,

@@ -1,8 +1,7 @@
 """Which release of each course is live, and every way of changing that.
 
-A course has one small record that changes, its head. Everything that a new head refers to is
-written first, and then one compare-and-set makes it so. A crash in between leaves at most a
-release that never went live.
+Everything that a course's new head refers to is written first, and then one compare-and-set makes
+it so. A crash in between leaves at most some releases that never went live.
 """
 
 import secrets
@@ -10,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.courses import Course, diff
-from tutelage.core.errors import Aborted, FailedPrecondition, NotFound
-from tutelage.core.ids import check_id, derive_id
+from tutelage.core.errors import Aborted, FailedPrecondition
+from tutelage.core.experiments import Arm, Experiment
+from tutelage.core.ids import derive_id
+from tutelage.core.protocols import Revision
 from tutelage.core.releases import (
     Applied,
     Bundle,
@@ -28,31 +28,9 @@ from tutelage.core.releases import (
 from tutelage.core.words import quote
 from tutelage.registry import KINDS, Engine, check_model
 from tutelage_learner_state.archive import Archive
-from tutelage_learner_state.records import Shelf
+from tutelage_learner_state.arms import revised_bundle
+from tutelage_learner_state.heads import Head, Heads, Intent
 from tutelage_learner_state.store.base import Scope, Store
-
-
-class _Head(Struct, frozen=True, kw_only=True):
-    """A course at one point in its history.
-
-    Attributes:
-        number: Counts the course's heads, from 1.
-        undo: The number of the head that a rollback returns to, or 0.
-    """
-
-    course: CourseInfo
-    number: int
-    undo: int
-    promotion: Promotion
-    request_id: str = ""
-
-
-class Intent(Struct, frozen=True, kw_only=True):
-    """Who wants the live release changed, under what request id, and from which release."""
-
-    actor: str = ""
-    request_id: str = ""
-    expected_release_id: str = ""
 
 
 class Catalogue:
@@ -60,14 +38,13 @@ class Catalogue:
 
     def __init__(self, store: Store) -> None:
         self._archive = Archive(store)
-        self._heads = Shelf(store, "heads", _Head)
-        self._history = Shelf(store, "history", _Head)
+        self.heads = Heads(store)
 
     def course(self, scope: Scope) -> CourseInfo:
-        return self._head(scope).course
+        return self.heads.get(scope).course
 
     def courses(self, tenant: str) -> list[CourseInfo]:
-        heads = self._heads.get_all(Scope(tenant, ""))
+        heads = self.heads.get_all(tenant)
         return sorted((head.course for head in heads), key=lambda course: course.id)
 
     def engine(self, scope: Scope, release_id: str = "") -> Engine:
@@ -76,12 +53,12 @@ class Catalogue:
 
     def release(self, scope: Scope, release_id: str = "") -> Release:
         """A release and its promotions. With no id, the live one."""
-        head = self._head(scope)
+        head = self.heads.get(scope)
         release = self._archive.get(scope, release_id or head.course.release_id)
         return self._with_history(scope, head, [release])[0]
 
     def releases(self, scope: Scope) -> list[Release]:
-        return self._with_history(scope, self._head(scope), self._archive.get_all(scope))
+        return self._with_history(scope, self.heads.get(scope), self._archive.get_all(scope))
 
     def apply(
         self,
@@ -94,7 +71,7 @@ class Catalogue:
     ) -> Applied:
         """Make a course file live. A file that changes nothing makes no revision."""
         scope = Scope(tenant, course.id)
-        head = self._heads.get(Scope(tenant, ""), course.id)
+        head = self.heads.find(scope)
         revision = head.course.revision if head else 0
         live = self.engine(scope, head.course.release_id) if head else None
         if live and live.course.kind != course.kind:
@@ -104,17 +81,45 @@ class Catalogue:
         # Checked only if there is something to do, so that a retry of a call that worked succeeds.
         if changes and expected_revision not in (None, revision):
             raise Aborted(f"the course is now at revision {revision}", "expected_revision")
+        arms = self._revised_arms(scope, head, revised) if head and changes else []
         if changes and not validate_only:
             parent = self._archive.get(scope, live.release_id) if live else None
             release = self._derive(scope, revised.bundle, revision + 1, "apply", parent)
             undo = 0 if head is None else head.number if revised.retuned else head.undo
-            head = self._go_live(scope, head, release, undo, "apply", Intent(actor=actor))
+            if experiment := head.running if head else None:
+                moved = tuple(
+                    replace(arm, release_id=release.id)
+                    if arm.release_id == release.parent_id
+                    else self.release_arm(scope, arm, bundle, release.revision)
+                    for arm, bundle in arms
+                )
+                experiment = replace(experiment, arms=moved)
+            intent = Intent(actor=actor)
+            head = self.go_live(scope, head, release, undo, "apply", intent, experiment)
         return Applied(
             course=head.course if head else None,
             changes=changes,
             total_changes=len(changes),
             warnings=revised.warnings,
         )
+
+    def _revised_arms(
+        self, scope: Scope, head: Head, revised: Revision
+    ) -> list[tuple[Arm, Bundle]]:
+        if revised.retuned:
+            _check_no_experiment(head, "a file cannot change parameters or the teacher")
+        return [
+            (arm, revised_bundle(arm, self.engine(scope, arm.release_id).bundle, revised))
+            for arm in (head.running.arms if head.running else ())
+        ]
+
+    def release_arm(self, scope: Scope, arm: Arm, bundle: Bundle, revision: int) -> Arm:
+        """The arm with a release of `bundle`: its own if that will do, or else a child of it."""
+        release = self._archive.get(scope, arm.release_id)
+        if release.revision != revision or self.engine(scope, release.id).bundle != bundle:
+            release = self._derive(scope, bundle, revision, "experiment", release)
+        self.engine(scope, release.id)  # which proves that it runs
+        return replace(arm, release_id=release.id, teacher=release.teacher)
 
     def publish(
         self, scope: Scope, model: Model, provenance: Provenance, request_id: str
@@ -130,16 +135,18 @@ class Catalogue:
         return self.release(scope, stored.id)
 
     def promote(self, scope: Scope, release_id: str, intent: Intent) -> Release:
-        head = self._head(scope)
-        if release_id == head.course.release_id or _repeats(head, intent):
+        head = self.heads.get(scope)
+        if release_id == head.course.release_id or head.made_by(intent):
             return self.release(scope)
+        _check_no_experiment(head, "nothing can be promoted")
         return self._switch(scope, head, release_id, head.number, "promote", intent)
 
     def roll_back(self, scope: Scope, intent: Intent) -> Release:
-        head = self._head(scope)
-        if _repeats(head, intent):
+        head = self.heads.get(scope)
+        if head.made_by(intent):
             return self.release(scope)
-        earlier = self._history.get(scope, str(head.undo))
+        _check_no_experiment(head, "there can be no rollback")
+        earlier = self.heads.earlier(scope, head.undo)
         if earlier is None:
             raise FailedPrecondition("there are no earlier parameters or teacher to roll back to")
         return self._switch(
@@ -147,7 +154,7 @@ class Catalogue:
         )
 
     def _switch(
-        self, scope: Scope, head: _Head, release_id: str, undo: int, action: str, intent: Intent
+        self, scope: Scope, head: Head, release_id: str, undo: int, action: str, intent: Intent
     ) -> Release:
         """Put a release's parameters and teacher onto the current revision, and go live."""
         current = head.course
@@ -161,7 +168,7 @@ class Catalogue:
             undo = min(undo, head.undo)
         if bundle != wanted or release.revision != current.revision:
             release = self._derive(scope, bundle, current.revision, action, release)
-        self._go_live(scope, head, release, undo, action, intent)
+        self.go_live(scope, head, release, undo, action, intent)
         return self.release(scope, release.id)
 
     def _derive(
@@ -172,17 +179,19 @@ class Catalogue:
             release = replace(release, parent_id=parent.id, provenance=parent.provenance)
         return self._archive.add(scope, release, bundle)
 
-    def _go_live(
+    def go_live(
         self,
         scope: Scope,
-        old: _Head | None,
+        old: Head | None,
         release: Release,
         undo: int,
         action: str,
         intent: Intent,
-    ) -> _Head:
+        experiment: Experiment | None = None,
+    ) -> Head:
+        """Make a release of the current revision live, and with it any change of `experiment`."""
         kind = self.engine(scope, release.id).course.kind  # which also proves that it runs
-        new = _Head(
+        new = Head(
             course=CourseInfo(
                 id=scope.course, kind=kind, revision=release.revision, release_id=release.id
             ),
@@ -190,23 +199,16 @@ class Catalogue:
             undo=undo,
             promotion=Promotion(time=datetime.now(UTC), actor=intent.actor, action=action),
             request_id=intent.request_id,
+            experiment=experiment or (old.experiment if old else None),
         )
-        if old:
-            self._history.add(scope, str(old.number), old)
-        if not self._heads.swap(Scope(scope.tenant, ""), scope.course, old, new):
-            raise Aborted("someone else changed the course at the same moment; try again")
-        return new
+        return self.heads.swap(scope, old, new)
 
-    def _head(self, scope: Scope) -> _Head:
-        if head := self._heads.get(Scope(scope.tenant, ""), check_id(scope.course, "course_id")):
-            return head
-        raise NotFound(f"there is no course {quote(scope.course)}", "course_id")
-
-    def _with_history(self, scope: Scope, now: _Head, releases: Iterable[Release]) -> list[Release]:
-        heads = {head.number: head for head in (*self._history.get_all(scope), now)}
+    def _with_history(self, scope: Scope, now: Head, releases: Iterable[Release]) -> list[Release]:
+        # Starting or ending an experiment makes a head that repeats the last one's promotion.
+        moments = {h.promotion: h.course.release_id for h in self.heads.history(scope, now)}
         promotions = defaultdict(list)
-        for _, head in sorted(heads.items()):
-            promotions[head.course.release_id].append(head.promotion)
+        for promotion, release_id in moments.items():
+            promotions[release_id].append(promotion)
         return [
             replace(r, promotions=tuple(promotions[r.id]), live=r.id == now.course.release_id)
             for r in releases
@@ -229,5 +231,6 @@ def _release(release_id: str, bundle: Bundle, revision: int, origin: str) -> Rel
     )
 
 
-def _repeats(head: _Head, intent: Intent) -> bool:
-    return bool(intent.request_id) and intent.request_id == head.request_id
+def _check_no_experiment(head: Head, refused: str) -> None:
+    if running := head.running:
+        raise FailedPrecondition(f"{refused} while experiment {running.id} is running")

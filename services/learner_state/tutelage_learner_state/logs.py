@@ -23,8 +23,8 @@ def page_of_learners(
 ) -> tuple[list[LearnerSummary], Cursor | None]:
     """Up to `size` learners, and where the next page starts."""
     found = store.learners(scope, start[0], size + 1)
-    page = [LearnerSummary(name, length) for name, length in found[:size] if length]
-    return page, (found[size][0], 0) if len(found) > size else None
+    page = [learner for learner in found[:size] if learner.events]
+    return page, (found[size].id, 0) if len(found) > size else None
 
 
 def page_of_events(

@@ -4,7 +4,7 @@ An append never conflicts with another. Only the cached state is compare-and-set
 writer loses that race, the next reader folds in what the cache is missing.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
 from tutelage.core.errors import AlreadyExists, InvalidArgument, TutelageError
-from tutelage.core.events import Event, Receipt, check_event
+from tutelage.core.events import MAX_CLOCK_LEAD, Event, Receipt, check_event
+from tutelage.core.experiments import Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
@@ -21,7 +22,7 @@ from tutelage.registry import Engine
 from tutelage_learner_state.catalogue import Catalogue
 from tutelage_learner_state.logs import EVENTS
 from tutelage_learner_state.states import current_states, to_cache
-from tutelage_learner_state.store.base import Append, Scope, Store
+from tutelage_learner_state.store.base import Append, Scope, Snapshot, Store
 
 Row = Turn | TutelageError
 """A row of a request, or the reason that it could not even be read."""
@@ -30,10 +31,30 @@ Result = Receipt | TutelageError | None
 """What became of a row. None if it was sound and had no event."""
 
 
-class Reading(Struct, frozen=True):
-    """Some learners' states, and the release that they are under."""
+class Place(Struct, frozen=True):
+    """The release that teaches a learner, their class, and any experiment that they are in."""
 
     engine: Engine
+    class_id: str
+    experiment: Experiment | None = None
+    arm: str = ""
+
+    @property
+    def experiment_id(self) -> str:
+        return self.experiment.id if self.experiment else ""
+
+    def stamp(self, event: Event, time: datetime) -> Event:
+        """The event as it is stored. History has no arm, but a slow clock must not lose one."""
+        if self.experiment and time >= self.experiment.start_time - MAX_CLOCK_LEAD:
+            return replace(event, time=time, experiment_id=self.experiment.id, arm=self.arm)
+        return replace(event, time=time, experiment_id="", arm="")
+
+
+class Reading(Struct, frozen=True):
+    """Some learners' places and states, and the release that is live."""
+
+    release_id: str
+    places: dict[str, Place]
     states: dict[str, State[Any]]
 
 
@@ -44,13 +65,9 @@ class Recorder:
         self._store = store
         self._catalogue = catalogue
 
-    def read(self, scope: Scope, learners: Collection[str]) -> Reading:
-        """Learners' states under the live release."""
-        # Lengths first. Revisions only add content, so a release read afterwards knows every
-        # event within them, even if a course is being applied at this moment.
-        snapshots = dict(zip(learners, self._store.snapshots(scope, list(learners)), strict=True))
-        engine = self._catalogue.engine(scope)
-        return Reading(engine, current_states(self._store, scope, engine, snapshots))
+    def read(self, scope: Scope, learner: str) -> Reading:
+        """A learner's state, under their arm's release or else the live one."""
+        return self._read(scope, [Turn(learner)])[1]
 
     def record(self, scope: Scope, rows: Sequence[Row]) -> list[Result]:
         """Record each sound row's event."""
@@ -59,41 +76,65 @@ class Recorder:
     def step(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading]:
         """Record each sound row's event, and return the states that follow."""
         results, reading = self._record(scope, rows)
-        return results, reading or self.read(scope, _learners(rows))
+        return results, reading or self._read(scope, rows)[1]
+
+    def _read(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading]:
+        """Each row's fault, if it has one, and where the rows' learners stand."""
+        # Lengths first. Revisions only add content, so a release read afterwards knows every
+        # event within them, even if a course is being applied at this moment.
+        learners = list({row.learner_id for row in rows if isinstance(row, Turn)})
+        snapshots = dict(zip(learners, self._store.snapshots(scope, learners), strict=True))
+        head = self._catalogue.heads.get(scope)
+        live = self._catalogue.engine(scope, head.course.release_id)
+        now = datetime.now(UTC)
+        faults: list[Result] = [_fault(live, row, now) for row in rows]  # arms share its content
+        classes = {name: snapshot.class_id for name, snapshot in snapshots.items()}
+        for row, fault in zip(rows, faults, strict=True):
+            if isinstance(row, Turn) and not fault:
+                classes[row.learner_id] = classes[row.learner_id] or row.class_id
+
+        places, experiment = {}, head.running
+        groups: dict[Engine, dict[str, Snapshot]] = {}
+        for name, class_id in classes.items():
+            if experiment and (arm := experiment.arm_of(name, class_id)):
+                engine = self._catalogue.engine(scope, arm.release_id)
+                places[name] = Place(engine, class_id, experiment, arm.name)
+            else:
+                places[name] = Place(live, class_id)
+            groups.setdefault(places[name].engine, {})[name] = snapshots[name]
+        states: dict[str, State[Any]] = {}
+        for engine, group in groups.items():
+            states |= current_states(self._store, scope, engine, group)
+        return faults, Reading(live.release_id, places, states)
 
     def _record(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading | None]:
         """Also returns the states that follow, if they came at no extra cost."""
-        reading = self.read(scope, _learners(rows))
+        results, reading = self._read(scope, rows)
         now = datetime.now(UTC)
-        results: list[Result] = [_fault(reading.engine, row, now) for row in rows]
         arrivals: dict[str, dict[int, Event]] = {}
         for number, row in enumerate(rows):
             if isinstance(row, Turn) and row.event and not results[number]:
                 # A fast clock elsewhere must not push a live event before one already logged.
                 arrival = max(now, reading.states[row.learner_id].progress.last_time)
-                event = row.event if row.event.time else replace(row.event, time=arrival)
+                event = reading.places[row.learner_id].stamp(row.event, row.event.time or arrival)
                 arrivals.setdefault(row.learner_id, {})[number] = event
         if not arrivals:
             return results, reading
 
         writes, states = [], dict(reading.states)
         for learner, events in arrivals.items():
-            known_length = states[learner].progress.events
-            after = advance(reading.engine.model, states[learner], list(events.values()))
+            place, known_length = reading.places[learner], states[learner].progress.events
+            after = advance(place.engine.model, states[learner], list(events.values()))
             states[learner] = after or states[learner]
             entries = [(event.id, EVENTS.encode(event)) for event in events.values()]
-            cache = to_cache(reading.engine, after) if after else None
-            writes.append(Append(learner, known_length, entries, cache))
+            cache = to_cache(place.engine, after) if after else None
+            writes.append(Append(learner, known_length, entries, cache, place.class_id))
         outcomes = self._store.append(scope, writes)
         for events, outcome in zip(arrivals.values(), outcomes, strict=True):
             for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
                 results[number] = _result(event, earlier)
         exact = all(outcome.cached for outcome in outcomes)
-        return results, Reading(reading.engine, states) if exact else None
-
-
-def _learners(rows: Sequence[Row]) -> set[str]:
-    return {row.learner_id for row in rows if isinstance(row, Turn)}
+        return results, replace(reading, states=states) if exact else None
 
 
 def _fault(engine: Engine, row: Row, now: datetime) -> TutelageError | None:
@@ -101,6 +142,8 @@ def _fault(engine: Engine, row: Row, now: datetime) -> TutelageError | None:
         return row
     try:
         check_id(row.learner_id, "learner_id")
+        if row.class_id:
+            check_id(row.class_id, "class_id")
         if row.event:
             check_event(row.event, now)
             engine.model.check(row.event.interaction)

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from tutelage.core.actions import Turn
 from tutelage.core.errors import InvalidArgument, TutelageError, Unavailable
 from tutelage.core.events import Receipt
+from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.learners import Learner
 from tutelage.core.releases import Provenance, RefitUpdate
@@ -22,9 +23,11 @@ from tutelage.rpc.events import error_message, read_event, receipt_message, writ
 from tutelage.rpc.mirror import from_message, to_message
 from tutelage.rpc.paging import MAX_EVENTS, Page
 from tutelage.rpc.server import Call
-from tutelage.v1 import catalogue_pb2, decisions_pb2, events_pb2, learners_pb2
+from tutelage.v1 import catalogue_pb2, decisions_pb2, events_pb2, experiments_pb2, learners_pb2
 from tutelage.v1 import learner_state_pb2 as pb
-from tutelage_learner_state.catalogue import Catalogue, Intent
+from tutelage_learner_state.catalogue import Catalogue
+from tutelage_learner_state.experiments import Experiments
+from tutelage_learner_state.heads import Intent
 from tutelage_learner_state.logs import page_of_events, page_of_learners
 from tutelage_learner_state.recording import Recorder, Row
 from tutelage_learner_state.refits import Refits
@@ -40,6 +43,7 @@ class LearnerStateServicer:
         self._store = store
         self._catalogue = Catalogue(store)
         self._recorder = Recorder(store, self._catalogue)
+        self._experiments = Experiments(self._catalogue)
         self._refits = Refits(store, self._catalogue, celery)
 
     def healthy(self) -> bool:
@@ -80,7 +84,7 @@ class LearnerStateServicer:
         return pb.ListCoursesResponse(courses=messages, next_page_token=token)
 
     def RecordEvent(self, request: pb.RecordEventRequest, call: Call) -> pb.RecordEventResponse:
-        row = Turn(request.learner_id, read_event(request.event))
+        row = Turn(request.learner_id, read_event(request.event), class_id=request.class_id)
         (result,) = self._recorder.record(Scope(call.tenant, request.course_id), [row])
         if isinstance(result, TutelageError):
             raise result
@@ -125,12 +129,16 @@ class LearnerStateServicer:
 
     def GetLearner(self, request: pb.GetLearnerRequest, call: Call) -> pb.GetLearnerResponse:
         name = check_id(request.learner_id, "learner_id")
-        reading = self._recorder.read(Scope(call.tenant, request.course_id), [name])
-        state, model = reading.states[name], reading.engine.model
+        reading = self._recorder.read(Scope(call.tenant, request.course_id), name)
+        state, place = reading.states[name], reading.places[name]
+        model = place.engine.model
         belief = model.as_of(state.belief, datetime.now(UTC))
         learner = Learner(
             id=name,
-            release_id=reading.engine.release_id,
+            release_id=place.engine.release_id,
+            class_id=place.class_id,
+            experiment_id=place.experiment_id,
+            arm=place.arm,
             events=state.progress.events,
             seconds_spent=state.progress.seconds_spent,
             **asdict(model.describe(belief, request.item_ids)),
@@ -150,13 +158,19 @@ class LearnerStateServicer:
         limits.check_batch(request.rows, limits.MAX_BATCH_DECISIONS)
         scope = Scope(call.tenant, request.course_id)
         results, reading = self._recorder.step(scope, [_read_row(row) for row in request.rows])
-        response = pb.AdvanceLearnersResponse(release_id=reading.engine.release_id)
+        response = pb.AdvanceLearnersResponse(release_id=reading.release_id)
         for row, result in zip(request.rows, results, strict=True):
             if isinstance(result, TutelageError):
                 response.results.add(error=error_message(result))
-            else:
-                state = pack(reading.engine.model, reading.states[row.learner_id])
-                response.results.add(state=state, receipt=result and receipt_message(result))
+                continue
+            place = reading.places[row.learner_id]
+            response.results.add(
+                state=pack(place.engine.model, reading.states[row.learner_id]),
+                receipt=result and receipt_message(result),
+                release_id=place.engine.release_id,
+                experiment_id=place.experiment_id,
+                arm=place.arm,
+            )
         return response
 
     def ListReleases(self, request: pb.ListReleasesRequest, call: Call) -> pb.ListReleasesResponse:
@@ -202,6 +216,41 @@ class LearnerStateServicer:
         release = self._catalogue.roll_back(scope, _read_intent(request))
         return pb.RollbackReleaseResponse(release=to_message(release, catalogue_pb2.Release))
 
+    def StartExperiment(
+        self, request: pb.StartExperimentRequest, call: Call
+    ) -> pb.StartExperimentResponse:
+        _check_labels(salt=request.salt)
+        started = self._experiments.start(
+            Scope(call.tenant, request.course_id),
+            request.unit or "learner",
+            request.salt,
+            [from_message(arm, Arm) for arm in request.arms],
+            _read_intent(request),
+        )
+        return pb.StartExperimentResponse(experiment=_experiment_message(started))
+
+    def EndExperiment(
+        self, request: pb.EndExperimentRequest, call: Call
+    ) -> pb.EndExperimentResponse:
+        scope, intent = Scope(call.tenant, request.course_id), _read_intent(request)
+        ended = self._experiments.end(scope, request.experiment_id, request.winner, intent)
+        return pb.EndExperimentResponse(experiment=_experiment_message(ended))
+
+    def GetExperiment(
+        self, request: pb.GetExperimentRequest, call: Call
+    ) -> pb.GetExperimentResponse:
+        found = self._experiments.get(Scope(call.tenant, request.course_id), request.experiment_id)
+        return pb.GetExperimentResponse(experiment=_experiment_message(found))
+
+    def ListExperiments(
+        self, request: pb.ListExperimentsRequest, call: Call
+    ) -> pb.ListExperimentsResponse:
+        page = Page(request, "experiments", request.course_id)
+        everything = self._experiments.get_all(Scope(call.tenant, request.course_id))
+        experiments, token = page.cut(everything, lambda experiment: experiment.id)
+        messages = map(_experiment_message, experiments)
+        return pb.ListExperimentsResponse(experiments=messages, next_page_token=token)
+
     def StartRefit(self, request: pb.StartRefitRequest, call: Call) -> pb.StartRefitResponse:
         scope = Scope(call.tenant, request.course_id)
         refit = self._refits.start(scope, request.model, request.seed, request.request_id)
@@ -233,12 +282,21 @@ def _read_row(row: events_pb2.LearnerEvent | decisions_pb2.Turn) -> Row:
     try:
         if isinstance(row, decisions_pb2.Turn):
             return read_turn(row)
-        return Turn(row.learner_id, read_event(row.event))
+        return Turn(row.learner_id, read_event(row.event), class_id=row.class_id)
     except InvalidArgument as error:
         return error
 
 
-def _read_intent(request: pb.PromoteReleaseRequest | pb.RollbackReleaseRequest) -> Intent:
+def _experiment_message(experiment: Experiment) -> experiments_pb2.Experiment:
+    return to_message(experiment, experiments_pb2.Experiment)
+
+
+def _read_intent(
+    request: pb.PromoteReleaseRequest
+    | pb.RollbackReleaseRequest
+    | pb.StartExperimentRequest
+    | pb.EndExperimentRequest,
+) -> Intent:
     _check_labels(actor=request.actor, request_id=request.request_id)
     return from_message(request, Intent)
 

@@ -20,7 +20,11 @@ from tutelage.rpc.links import Link
 from tutelage.rpc.server import Call
 from tutelage.v1 import policy_pb2 as pb
 from tutelage.v1.decisions_pb2 import Turn
-from tutelage.v1.learner_state_pb2 import AdvanceLearnersRequest, GetReleaseRequest
+from tutelage.v1.learner_state_pb2 import (
+    AdvanceLearnersRequest,
+    AdvanceLearnersResponse,
+    GetReleaseRequest,
+)
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 
 _LONGEST_WAIT = 60.0
@@ -39,18 +43,28 @@ class PolicyServicer:
         return True
 
     def NextAction(self, request: pb.NextActionRequest, call: Call) -> pb.NextActionResponse:
-        turn = Turn(learner_id=request.learner_id, options=request.options)
+        turn = Turn(
+            learner_id=request.learner_id, options=request.options, class_id=request.class_id
+        )
         return pb.NextActionResponse(decision=self._one(request.course_id, turn, call).decision)
 
     def Step(self, request: pb.StepRequest, call: Call) -> pb.StepResponse:
-        turn = Turn(learner_id=request.learner_id, event=request.event, options=request.options)
+        turn = Turn(
+            learner_id=request.learner_id,
+            event=request.event,
+            options=request.options,
+            class_id=request.class_id,
+        )
         result = self._one(request.course_id, turn, call)
         return pb.StepResponse(decision=result.decision, receipt=result.receipt)
 
     def BatchNextAction(
         self, request: pb.BatchNextActionRequest, call: Call
     ) -> pb.BatchNextActionResponse:
-        turns = [Turn(learner_id=row.learner_id, options=row.options) for row in request.rows]
+        turns = [
+            Turn(learner_id=row.learner_id, options=row.options, class_id=row.class_id)
+            for row in request.rows
+        ]
         return pb.BatchNextActionResponse(results=self._many(request.course_id, turns, call))
 
     def BatchStep(self, request: pb.BatchStepRequest, call: Call) -> pb.BatchStepResponse:
@@ -66,13 +80,14 @@ class PolicyServicer:
         timeout = _LONGEST_WAIT if call.timeout is None else min(call.timeout, _LONGEST_WAIT)
         request = AdvanceLearnersRequest(course_id=course_id, rows=turns)
         response = self._learner_state.AdvanceLearners(request, timeout=timeout)
-        engine = self._engine((call.tenant, course_id), response.release_id)
         results = []
         for turn, row in zip(turns, response.results, strict=True):
             if row.HasField("error"):
                 results.append(pb.TurnResult(error=row.error))
                 continue
-            decision = _decide(engine, turn.learner_id, row.state, read_options(turn.options))
+            # An older learner-state service names the release only once.
+            engine = self._engine((call.tenant, course_id), row.release_id or response.release_id)
+            decision = _decide(engine, turn.learner_id, row, read_options(turn.options))
             receipt = row.receipt if row.HasField("receipt") else None
             results.append(pb.TurnResult(decision=decision_message(decision), receipt=receipt))
         return results
@@ -85,11 +100,19 @@ class PolicyServicer:
         return Engine(release_id, msgspec.json.decode(document, type=Bundle))
 
 
-def _decide(engine: Engine, learner_id: str, packed_state: bytes, options: Options) -> Decision:
-    state = unpack(engine.model, learner_id, packed_state)
+def _decide(
+    engine: Engine, learner_id: str, row: AdvanceLearnersResponse.Result, options: Options
+) -> Decision:
+    state = unpack(engine.model, learner_id, row.state)
     if state is None:
         raise Unavailable("the policy and learner-state services run different versions")
     belief = engine.model.as_of(state.belief, datetime.now(UTC))
     choice = engine.teacher.decide(belief, state.progress, options, state.dice)
     question = (engine.release_id, learner_id, str(state.progress.events), repr(options))
-    return Decision(*astuple(choice), id=derive_id(*question), release_id=engine.release_id)
+    return Decision(
+        *astuple(choice),
+        id=derive_id(*question),
+        release_id=engine.release_id,
+        experiment_id=row.experiment_id,
+        arm=row.arm,
+    )

@@ -11,6 +11,7 @@ from tutelage.cli import (
     authoring,
     courses,
     demo,
+    experiments,
     learners,
     logs,
     models,
@@ -73,6 +74,7 @@ courses.app.command()(authoring.create)
 app.add_typer(courses.app, name="course")
 app.add_typer(learners.app, name="learner")
 app.add_typer(releases.app, name="release")
+app.add_typer(experiments.app, name="experiment")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from tutelage.cli.options import (
     LOCAL,
     TIMEOUT,
     Address,
+    ClassId,
     Course,
     Json,
     Learner,
@@ -34,6 +35,7 @@ def next_action(
     exclude: Annotated[Ids, typer.Option(help="Never choose this item. Repeatable.")] = None,
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
     seconds_left: Annotated[float | None, typer.Option(help="Time left in the session.")] = None,
+    class_id: ClassId = "",
     address: Address = LOCAL,
     policy_address: Annotated[
         str | None, setting("--policy-address", "The policy service, if it runs apart.")
@@ -51,6 +53,7 @@ def next_action(
             exclude=exclude or (),
             top_k=top_k,
             seconds_left=seconds_left,
+            class_id=class_id,
         )
     result = {
         "item": decision.item,
@@ -58,6 +61,8 @@ def next_action(
         "alternatives": [_action_fields(action) for action in decision.alternatives],
         "decision_id": decision.id,
         "release": decision.release_id,
+        "experiment_id": decision.experiment_id,
+        "arm": decision.arm,
         "selection_probability": decision.selection_probability,
     }
     emit(as_json, result, *map(_sentence, (decision.action, *decision.alternatives)))
@@ -102,7 +107,9 @@ def show(
     emit(
         as_json,
         fields(found),
-        f"{found.id}: {count(found.events, 'event')}, under release {found.release_id}",
+        f"{found.id}: {count(found.events, 'event')}, under release {found.release_id}"
+        + (found.class_id and f", in class {found.class_id}")
+        + (found.arm and f", in arm {found.arm} of experiment {found.experiment_id}"),
         *_standing(found),
     )
 
@@ -138,5 +145,5 @@ def list_learners(
     """List a course's learners."""
     with connect(address, timeout) as client:
         learners = list(client.list_learners(course))
-    rows = [(learner.id, learner.events) for learner in learners]
-    emit(as_json, {"learners": learners}, *table(("learner", "events"), rows))
+    rows = [(learner.id, learner.events, learner.class_id) for learner in learners]
+    emit(as_json, {"learners": learners}, *table(("learner", "events", "class"), rows))

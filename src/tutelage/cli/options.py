@@ -28,6 +28,7 @@ def setting(flag: str, help: str, **details: Any) -> Any:
 
 Course = Annotated[str, typer.Argument(help="The course's id.")]
 Learner = Annotated[str, typer.Argument(help="The learner's id.")]
+ClassId = Annotated[str, typer.Option("--class", help="The learner's class, if none is stored.")]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
 CoursePath = Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")]
 Columns = Annotated[

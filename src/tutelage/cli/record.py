@@ -5,7 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Learner, Timeout, connect
+from tutelage.cli.options import (
+    LOCAL,
+    TIMEOUT,
+    Address,
+    ClassId,
+    Course,
+    Json,
+    Learner,
+    Timeout,
+    connect,
+)
 from tutelage.cli.output import emit
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import ExampleShown, Response, TestTaken, WordAsked, WordTaught
@@ -33,6 +43,7 @@ def record(
     attempt: Annotated[int, typer.Option(help="Which try at the item it is.")] = 1,
     hints: Annotated[int, typer.Option(help="Hints taken before answering.")] = 0,
     duration: Annotated[float | None, typer.Option(help="Seconds spent.")] = None,
+    class_id: ClassId = "",
     address: Address = LOCAL,
     timeout: Timeout = TIMEOUT,
     as_json: Json = False,
@@ -64,6 +75,7 @@ def record(
             attempt=attempt,
             hints=hints,
             duration=duration,
+            class_id=class_id,
         )
     result = {"event_id": receipt.event_id, "duplicate": receipt.duplicate}
     done = "Already recorded" if receipt.duplicate else "Recorded"

@@ -37,6 +37,8 @@ def list_releases(
 
 def _row(release: Release) -> tuple[object, ...]:
     status = "live" if release.live else "was live" if release.promotions else "never live"
+    if release.origin == "experiment" and not release.promotions:
+        status = "an arm"
     scores = release.provenance.comparison if release.provenance else None
     made = f"{release.create_time:%Y-%m-%d %H:%M}"
     loss = f"{scores.log_loss:.4f}" if scores else ""

@@ -42,6 +42,7 @@ class Turn(Struct, frozen=True):
     learner_id: str
     event: Event | None = None
     options: Options = Options()
+    class_id: str = ""
 
 
 class StopCause(StrEnum):
@@ -181,6 +182,8 @@ class Decision(Choice, frozen=True, kw_only=True):
     id: str
     release_id: str
     receipt: Receipt | None = None
+    experiment_id: str = ""
+    arm: str = ""
 
     @property
     def kind(self) -> str:

@@ -96,6 +96,7 @@ class Event(_Logged, frozen=True):
         time: With a time zone, or `UNTIMED`. Leave it None to mean the time of arrival; an event
             read from a log always has one.
         duration: In seconds.
+        experiment_id: With `arm`, set by the server if the event counts in an experiment.
     """
 
     id: str
@@ -103,6 +104,8 @@ class Event(_Logged, frozen=True):
     time: datetime | None = None
     duration: float | None = None
     decision_id: str = ""
+    experiment_id: str = ""
+    arm: str = ""
 
 
 class Receipt(Struct, frozen=True):

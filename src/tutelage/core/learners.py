@@ -74,10 +74,14 @@ class Learner(Standing, frozen=True, kw_only=True):
     release_id: str
     events: int
     seconds_spent: float
+    class_id: str = ""
+    experiment_id: str = ""
+    arm: str = ""
 
 
-class LearnerSummary(Struct, frozen=True):
+class LearnerSummary(Struct, frozen=True, omit_defaults=True):
     """A learner in a listing, with the length of their log."""
 
     id: str
     events: int
+    class_id: str = ""

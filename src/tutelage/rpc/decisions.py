@@ -40,7 +40,9 @@ def _check_top_k(top_k: int) -> int:
 
 
 def turn_message(turn: Turn) -> pb.Turn:
-    message = pb.Turn(learner_id=turn.learner_id, options=options_message(turn.options))
+    message = pb.Turn(
+        learner_id=turn.learner_id, options=options_message(turn.options), class_id=turn.class_id
+    )
     if turn.event is not None:
         write_event(turn.event, message.event)
     return message
@@ -48,13 +50,15 @@ def turn_message(turn: Turn) -> pb.Turn:
 
 def read_turn(message: pb.Turn) -> Turn:
     event = read_event(message.event) if message.HasField("event") else None
-    return Turn(message.learner_id, event, read_options(message.options))
+    return Turn(message.learner_id, event, read_options(message.options), message.class_id)
 
 
 def decision_message(decision: Decision) -> pb.Decision:
     return pb.Decision(
         id=decision.id,
         release_id=decision.release_id,
+        experiment_id=decision.experiment_id,
+        arm=decision.arm,
         action=action_message(decision.action),
         alternatives=map(action_message, decision.alternatives),
         selection_probability=decision.selection_probability,
@@ -69,4 +73,6 @@ def read_decision(message: pb.Decision, receipt: Receipt | None = None) -> Decis
         id=message.id,
         release_id=message.release_id,
         receipt=receipt,
+        experiment_id=message.experiment_id,
+        arm=message.arm,
     )

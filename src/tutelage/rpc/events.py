@@ -31,6 +31,8 @@ def write_event(event: Event, message: pb.Event) -> None:
     """Fill in `message`. What no message could hold is an `InvalidArgument`."""
     message.id = event.id
     message.decision_id = event.decision_id
+    if event.experiment_id:
+        message.experiment_id, message.arm = event.experiment_id, event.arm
     try:
         _write_interaction(event.interaction, message)
     except TypeError:
@@ -100,7 +102,8 @@ def read_event(message: pb.Event) -> Event:
     when = message.WhichOneof("when")
     time = _read_time(message.time) if when == "time" else UNTIMED if message.untimed else None
     duration = message.duration.ToNanoseconds() / 1e9 if message.HasField("duration") else None
-    return Event(message.id, _read_interaction(message), time, duration, message.decision_id)
+    labels = message.decision_id, message.experiment_id, message.arm
+    return Event(message.id, _read_interaction(message), time, duration, *labels)
 
 
 def _read_time(stamp: Timestamp) -> datetime:

@@ -137,7 +137,9 @@ class Release(google.protobuf.message.Message):
     teacher: builtins.str
     """The teacher, such as "mastery"."""
     origin: builtins.str
-    """What made it: "apply", "publish", "refit", "promote" or "rollback"."""
+    """What made it: "apply", "publish", "refit", "promote", "rollback" or
+    "experiment".
+    """
     parent_id: builtins.str
     """The release that it took its parameters from, if any."""
     live: builtins.bool
@@ -260,7 +262,7 @@ class Promotion(google.protobuf.message.Message):
     actor: builtins.str
     """Who asked for it, as the caller gave it."""
     action: builtins.str
-    """"apply", "promote" or "rollback"."""
+    """"apply", "promote", "rollback" or, for a winning arm, "experiment"."""
     @property
     def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When."""

@@ -116,8 +116,11 @@ class Turn(google.protobuf.message.Message):
     LEARNER_ID_FIELD_NUMBER: builtins.int
     EVENT_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     learner_id: builtins.str
     """Required. The learner."""
+    class_id: builtins.str
+    """The learner's class. The first that comes with a new event is kept for good."""
     @property
     def event(self) -> tutelage.v1.events_pb2.Event:
         """What to record before deciding, if anything."""
@@ -132,9 +135,10 @@ class Turn(google.protobuf.message.Message):
         learner_id: builtins.str = ...,
         event: tutelage.v1.events_pb2.Event | None = ...,
         options: global___Options | None = ...,
+        class_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["event", b"event", "options", b"options"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["event", b"event", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "event", b"event", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
 
 global___Turn = Turn
 
@@ -149,6 +153,8 @@ class Decision(google.protobuf.message.Message):
     ACTION_FIELD_NUMBER: builtins.int
     ALTERNATIVES_FIELD_NUMBER: builtins.int
     SELECTION_PROBABILITY_FIELD_NUMBER: builtins.int
+    EXPERIMENT_ID_FIELD_NUMBER: builtins.int
+    ARM_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Send it back as Event.decision_id. The same question about the same log
     under the same release gets the same id.
@@ -157,6 +163,10 @@ class Decision(google.protobuf.message.Message):
     """The release that decided."""
     selection_probability: builtins.float
     """The chance that the teacher would choose `action`; 1 unless it samples."""
+    experiment_id: builtins.str
+    """The running experiment, if the learner is in it."""
+    arm: builtins.str
+    """The learner's arm in it."""
     @property
     def action(self) -> global___Action:
         """The best action."""
@@ -173,9 +183,11 @@ class Decision(google.protobuf.message.Message):
         action: global___Action | None = ...,
         alternatives: collections.abc.Iterable[global___Action] | None = ...,
         selection_probability: builtins.float = ...,
+        experiment_id: builtins.str = ...,
+        arm: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["action", b"action"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "alternatives", b"alternatives", "id", b"id", "release_id", b"release_id", "selection_probability", b"selection_probability"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "alternatives", b"alternatives", "arm", b"arm", "experiment_id", b"experiment_id", "id", b"id", "release_id", b"release_id", "selection_probability", b"selection_probability"]) -> None: ...
 
 global___Decision = Decision
 

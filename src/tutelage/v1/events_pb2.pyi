@@ -27,6 +27,8 @@ class Event(google.protobuf.message.Message):
     UNTIMED_FIELD_NUMBER: builtins.int
     DURATION_FIELD_NUMBER: builtins.int
     DECISION_ID_FIELD_NUMBER: builtins.int
+    EXPERIMENT_ID_FIELD_NUMBER: builtins.int
+    ARM_FIELD_NUMBER: builtins.int
     ANSWER_FIELD_NUMBER: builtins.int
     VIEW_FIELD_NUMBER: builtins.int
     EXAMPLE_SHOWN_FIELD_NUMBER: builtins.int
@@ -41,6 +43,10 @@ class Event(google.protobuf.message.Message):
     """History whose time is unknown. It counts before every timed event."""
     decision_id: builtins.str
     """The decision that led to it, if one did."""
+    experiment_id: builtins.str
+    """Set by the server, whatever is sent: the experiment that it counts in, if any."""
+    arm: builtins.str
+    """Set by the server: the learner's arm in that experiment."""
     @property
     def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """From 1970 until an hour from now. Kept to the microsecond."""
@@ -86,6 +92,8 @@ class Event(google.protobuf.message.Message):
         untimed: builtins.bool = ...,
         duration: google.protobuf.duration_pb2.Duration | None = ...,
         decision_id: builtins.str = ...,
+        experiment_id: builtins.str = ...,
+        arm: builtins.str = ...,
         answer: global___Answer | None = ...,
         view: global___View | None = ...,
         example_shown: global___ExampleShown | None = ...,
@@ -94,7 +102,7 @@ class Event(google.protobuf.message.Message):
         test_taken: global___TestTaken | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["answer", b"answer", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answer", b"answer", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "id", b"id", "interaction", b"interaction", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken"] | None: ...
     @typing.overload
@@ -294,8 +302,11 @@ class LearnerEvent(google.protobuf.message.Message):
 
     LEARNER_ID_FIELD_NUMBER: builtins.int
     EVENT_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     learner_id: builtins.str
     """Required. The learner. An unknown learner is a new learner."""
+    class_id: builtins.str
+    """The learner's class. The first that comes with a new event is kept for good."""
     @property
     def event(self) -> global___Event:
         """Required. The event."""
@@ -305,9 +316,10 @@ class LearnerEvent(google.protobuf.message.Message):
         *,
         learner_id: builtins.str = ...,
         event: global___Event | None = ...,
+        class_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["event", b"event"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["event", b"event", "learner_id", b"learner_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "event", b"event", "learner_id", b"learner_id"]) -> None: ...
 
 global___LearnerEvent = LearnerEvent
 

@@ -11,6 +11,7 @@ import google.protobuf.message
 import tutelage.v1.catalogue_pb2
 import tutelage.v1.decisions_pb2
 import tutelage.v1.events_pb2
+import tutelage.v1.experiments_pb2
 import tutelage.v1.learners_pb2
 import typing
 
@@ -183,10 +184,13 @@ class RecordEventRequest(google.protobuf.message.Message):
     COURSE_ID_FIELD_NUMBER: builtins.int
     LEARNER_ID_FIELD_NUMBER: builtins.int
     EVENT_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     learner_id: builtins.str
     """Required. The learner. An unknown learner is a new learner."""
+    class_id: builtins.str
+    """The learner's class. The first that comes with a new event is kept for good."""
     @property
     def event(self) -> tutelage.v1.events_pb2.Event:
         """Required. The event."""
@@ -197,9 +201,10 @@ class RecordEventRequest(google.protobuf.message.Message):
         course_id: builtins.str = ...,
         learner_id: builtins.str = ...,
         event: tutelage.v1.events_pb2.Event | None = ...,
+        class_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["event", b"event"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "event", b"event", "learner_id", b"learner_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "course_id", b"course_id", "event", b"event", "learner_id", b"learner_id"]) -> None: ...
 
 global___RecordEventRequest = RecordEventRequest
 
@@ -506,8 +511,17 @@ class AdvanceLearnersResponse(google.protobuf.message.Message):
         STATE_FIELD_NUMBER: builtins.int
         RECEIPT_FIELD_NUMBER: builtins.int
         ERROR_FIELD_NUMBER: builtins.int
+        RELEASE_ID_FIELD_NUMBER: builtins.int
+        EXPERIMENT_ID_FIELD_NUMBER: builtins.int
+        ARM_FIELD_NUMBER: builtins.int
         state: builtins.bytes
         """The belief and progress, in a form private to the engine."""
+        release_id: builtins.str
+        """The release that the state belongs to."""
+        experiment_id: builtins.str
+        """The running experiment, if the learner is in it."""
+        arm: builtins.str
+        """The learner's arm in it."""
         @property
         def receipt(self) -> tutelage.v1.events_pb2.Receipt:
             """What became of the row's event, if it had one and did not fail."""
@@ -522,14 +536,17 @@ class AdvanceLearnersResponse(google.protobuf.message.Message):
             state: builtins.bytes = ...,
             receipt: tutelage.v1.events_pb2.Receipt | None = ...,
             error: tutelage.v1.events_pb2.RowError | None = ...,
+            release_id: builtins.str = ...,
+            experiment_id: builtins.str = ...,
+            arm: builtins.str = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["error", b"error", "receipt", b"receipt"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["error", b"error", "receipt", b"receipt", "state", b"state"]) -> None: ...
+        def ClearField(self, field_name: typing.Literal["arm", b"arm", "error", b"error", "experiment_id", b"experiment_id", "receipt", b"receipt", "release_id", b"release_id", "state", b"state"]) -> None: ...
 
     RELEASE_ID_FIELD_NUMBER: builtins.int
     RESULTS_FIELD_NUMBER: builtins.int
     release_id: builtins.str
-    """The release that the states belong to."""
+    """The live release."""
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AdvanceLearnersResponse.Result]:
         """One for each row, in order."""
@@ -800,6 +817,215 @@ class RollbackReleaseResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["release", b"release"]) -> None: ...
 
 global___RollbackReleaseResponse = RollbackReleaseResponse
+
+@typing.final
+class StartExperimentRequest(google.protobuf.message.Message):
+    """The request of StartExperiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    ARMS_FIELD_NUMBER: builtins.int
+    UNIT_FIELD_NUMBER: builtins.int
+    SALT_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    ACTOR_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """Required. The course."""
+    unit: builtins.str
+    """"learner" or "class". Empty means "learner"."""
+    salt: builtins.str
+    """The same salt and weights give the same split. Empty means a new one."""
+    request_id: builtins.str
+    """Makes an immediate retry change nothing more."""
+    actor: builtins.str
+    """Who is asking, for the history."""
+    @property
+    def arms(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tutelage.v1.experiments_pb2.Arm]:
+        """Required. 2 to 6 arms, the baseline first."""
+
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        arms: collections.abc.Iterable[tutelage.v1.experiments_pb2.Arm] | None = ...,
+        unit: builtins.str = ...,
+        salt: builtins.str = ...,
+        request_id: builtins.str = ...,
+        actor: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actor", b"actor", "arms", b"arms", "course_id", b"course_id", "request_id", b"request_id", "salt", b"salt", "unit", b"unit"]) -> None: ...
+
+global___StartExperimentRequest = StartExperimentRequest
+
+@typing.final
+class StartExperimentResponse(google.protobuf.message.Message):
+    """The response of StartExperiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPERIMENT_FIELD_NUMBER: builtins.int
+    @property
+    def experiment(self) -> tutelage.v1.experiments_pb2.Experiment:
+        """The running experiment."""
+
+    def __init__(
+        self,
+        *,
+        experiment: tutelage.v1.experiments_pb2.Experiment | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["experiment", b"experiment"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment"]) -> None: ...
+
+global___StartExperimentResponse = StartExperimentResponse
+
+@typing.final
+class EndExperimentRequest(google.protobuf.message.Message):
+    """The request of EndExperiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    EXPERIMENT_ID_FIELD_NUMBER: builtins.int
+    WINNER_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    ACTOR_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """Required. The course."""
+    experiment_id: builtins.str
+    """The experiment. Empty means the latest."""
+    winner: builtins.str
+    """The arm to make live. Empty leaves the live release as it is."""
+    request_id: builtins.str
+    """Makes an immediate retry change nothing more."""
+    actor: builtins.str
+    """Who is asking, for the history."""
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        experiment_id: builtins.str = ...,
+        winner: builtins.str = ...,
+        request_id: builtins.str = ...,
+        actor: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actor", b"actor", "course_id", b"course_id", "experiment_id", b"experiment_id", "request_id", b"request_id", "winner", b"winner"]) -> None: ...
+
+global___EndExperimentRequest = EndExperimentRequest
+
+@typing.final
+class EndExperimentResponse(google.protobuf.message.Message):
+    """The response of EndExperiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPERIMENT_FIELD_NUMBER: builtins.int
+    @property
+    def experiment(self) -> tutelage.v1.experiments_pb2.Experiment:
+        """The experiment that ended."""
+
+    def __init__(
+        self,
+        *,
+        experiment: tutelage.v1.experiments_pb2.Experiment | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["experiment", b"experiment"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment"]) -> None: ...
+
+global___EndExperimentResponse = EndExperimentResponse
+
+@typing.final
+class GetExperimentRequest(google.protobuf.message.Message):
+    """The request of GetExperiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    EXPERIMENT_ID_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """Required. The course."""
+    experiment_id: builtins.str
+    """The experiment. Empty means the latest."""
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        experiment_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "experiment_id", b"experiment_id"]) -> None: ...
+
+global___GetExperimentRequest = GetExperimentRequest
+
+@typing.final
+class GetExperimentResponse(google.protobuf.message.Message):
+    """The response of GetExperiment."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPERIMENT_FIELD_NUMBER: builtins.int
+    @property
+    def experiment(self) -> tutelage.v1.experiments_pb2.Experiment:
+        """The experiment."""
+
+    def __init__(
+        self,
+        *,
+        experiment: tutelage.v1.experiments_pb2.Experiment | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["experiment", b"experiment"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment"]) -> None: ...
+
+global___GetExperimentResponse = GetExperimentResponse
+
+@typing.final
+class ListExperimentsRequest(google.protobuf.message.Message):
+    """The request of ListExperiments."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """Required. The course."""
+    page_size: builtins.int
+    """At most this many. 0 means 100; more than 1,000 means 1,000."""
+    page_token: builtins.str
+    """The previous page's next_page_token."""
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListExperimentsRequest = ListExperimentsRequest
+
+@typing.final
+class ListExperimentsResponse(google.protobuf.message.Message):
+    """The response of ListExperiments."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPERIMENTS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def experiments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tutelage.v1.experiments_pb2.Experiment]:
+        """One page."""
+
+    def __init__(
+        self,
+        *,
+        experiments: collections.abc.Iterable[tutelage.v1.experiments_pb2.Experiment] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["experiments", b"experiments", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListExperimentsResponse = ListExperimentsResponse
 
 @typing.final
 class StartRefitRequest(google.protobuf.message.Message):

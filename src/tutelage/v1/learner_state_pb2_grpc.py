@@ -114,6 +114,26 @@ class LearnerStateServiceStub(object):
                 request_serializer=tutelage_dot_v1_dot_learner__state__pb2.RollbackReleaseRequest.SerializeToString,
                 response_deserializer=tutelage_dot_v1_dot_learner__state__pb2.RollbackReleaseResponse.FromString,
                 _registered_method=True)
+        self.StartExperiment = channel.unary_unary(
+                '/tutelage.v1.LearnerStateService/StartExperiment',
+                request_serializer=tutelage_dot_v1_dot_learner__state__pb2.StartExperimentRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_learner__state__pb2.StartExperimentResponse.FromString,
+                _registered_method=True)
+        self.EndExperiment = channel.unary_unary(
+                '/tutelage.v1.LearnerStateService/EndExperiment',
+                request_serializer=tutelage_dot_v1_dot_learner__state__pb2.EndExperimentRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_learner__state__pb2.EndExperimentResponse.FromString,
+                _registered_method=True)
+        self.GetExperiment = channel.unary_unary(
+                '/tutelage.v1.LearnerStateService/GetExperiment',
+                request_serializer=tutelage_dot_v1_dot_learner__state__pb2.GetExperimentRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_learner__state__pb2.GetExperimentResponse.FromString,
+                _registered_method=True)
+        self.ListExperiments = channel.unary_unary(
+                '/tutelage.v1.LearnerStateService/ListExperiments',
+                request_serializer=tutelage_dot_v1_dot_learner__state__pb2.ListExperimentsRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_learner__state__pb2.ListExperimentsResponse.FromString,
+                _registered_method=True)
         self.StartRefit = channel.unary_unary(
                 '/tutelage.v1.LearnerStateService/StartRefit',
                 request_serializer=tutelage_dot_v1_dot_learner__state__pb2.StartRefitRequest.SerializeToString,
@@ -195,7 +215,8 @@ class LearnerStateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetLearner(self, request, context):
-        """Returns what is believed about a learner under the live release.
+        """Returns what is believed about a learner, under their arm's release or
+        else the live one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -246,6 +267,35 @@ class LearnerStateServiceServicer(object):
 
     def RollbackRelease(self, request, context):
         """Undoes the latest change of parameters or teacher. Again undoes the one before.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartExperiment(self, request, context):
+        """Splits a course's learners between releases. Until it ends, promotion and
+        rollback are FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndExperiment(self, request, context):
+        """Ends the running experiment, and makes its winner live if one is named.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExperiment(self, request, context):
+        """Returns an experiment, running or not.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListExperiments(self, request, context):
+        """Lists a course's experiments, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -356,6 +406,26 @@ def add_LearnerStateServiceServicer_to_server(servicer, server):
                     servicer.RollbackRelease,
                     request_deserializer=tutelage_dot_v1_dot_learner__state__pb2.RollbackReleaseRequest.FromString,
                     response_serializer=tutelage_dot_v1_dot_learner__state__pb2.RollbackReleaseResponse.SerializeToString,
+            ),
+            'StartExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartExperiment,
+                    request_deserializer=tutelage_dot_v1_dot_learner__state__pb2.StartExperimentRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_learner__state__pb2.StartExperimentResponse.SerializeToString,
+            ),
+            'EndExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndExperiment,
+                    request_deserializer=tutelage_dot_v1_dot_learner__state__pb2.EndExperimentRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_learner__state__pb2.EndExperimentResponse.SerializeToString,
+            ),
+            'GetExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExperiment,
+                    request_deserializer=tutelage_dot_v1_dot_learner__state__pb2.GetExperimentRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_learner__state__pb2.GetExperimentResponse.SerializeToString,
+            ),
+            'ListExperiments': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListExperiments,
+                    request_deserializer=tutelage_dot_v1_dot_learner__state__pb2.ListExperimentsRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_learner__state__pb2.ListExperimentsResponse.SerializeToString,
             ),
             'StartRefit': grpc.unary_unary_rpc_method_handler(
                     servicer.StartRefit,
@@ -788,6 +858,114 @@ class LearnerStateService(object):
             '/tutelage.v1.LearnerStateService/RollbackRelease',
             tutelage_dot_v1_dot_learner__state__pb2.RollbackReleaseRequest.SerializeToString,
             tutelage_dot_v1_dot_learner__state__pb2.RollbackReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.LearnerStateService/StartExperiment',
+            tutelage_dot_v1_dot_learner__state__pb2.StartExperimentRequest.SerializeToString,
+            tutelage_dot_v1_dot_learner__state__pb2.StartExperimentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EndExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.LearnerStateService/EndExperiment',
+            tutelage_dot_v1_dot_learner__state__pb2.EndExperimentRequest.SerializeToString,
+            tutelage_dot_v1_dot_learner__state__pb2.EndExperimentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.LearnerStateService/GetExperiment',
+            tutelage_dot_v1_dot_learner__state__pb2.GetExperimentRequest.SerializeToString,
+            tutelage_dot_v1_dot_learner__state__pb2.GetExperimentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListExperiments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.LearnerStateService/ListExperiments',
+            tutelage_dot_v1_dot_learner__state__pb2.ListExperimentsRequest.SerializeToString,
+            tutelage_dot_v1_dot_learner__state__pb2.ListExperimentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -74,7 +74,9 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.GetLearnerRequest,
         tutelage.v1.learner_state_pb2.GetLearnerResponse,
     ]
-    """Returns what is believed about a learner under the live release."""
+    """Returns what is believed about a learner, under their arm's release or
+    else the live one.
+    """
 
     ListLearners: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.ListLearnersRequest,
@@ -119,6 +121,32 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.RollbackReleaseResponse,
     ]
     """Undoes the latest change of parameters or teacher. Again undoes the one before."""
+
+    StartExperiment: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.StartExperimentRequest,
+        tutelage.v1.learner_state_pb2.StartExperimentResponse,
+    ]
+    """Splits a course's learners between releases. Until it ends, promotion and
+    rollback are FAILED_PRECONDITION.
+    """
+
+    EndExperiment: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.EndExperimentRequest,
+        tutelage.v1.learner_state_pb2.EndExperimentResponse,
+    ]
+    """Ends the running experiment, and makes its winner live if one is named."""
+
+    GetExperiment: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.GetExperimentRequest,
+        tutelage.v1.learner_state_pb2.GetExperimentResponse,
+    ]
+    """Returns an experiment, running or not."""
+
+    ListExperiments: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.ListExperimentsRequest,
+        tutelage.v1.learner_state_pb2.ListExperimentsResponse,
+    ]
+    """Lists a course's experiments, newest first."""
 
     StartRefit: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.StartRefitRequest,
@@ -200,7 +228,9 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.GetLearnerRequest,
         tutelage.v1.learner_state_pb2.GetLearnerResponse,
     ]
-    """Returns what is believed about a learner under the live release."""
+    """Returns what is believed about a learner, under their arm's release or
+    else the live one.
+    """
 
     ListLearners: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.ListLearnersRequest,
@@ -245,6 +275,32 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.RollbackReleaseResponse,
     ]
     """Undoes the latest change of parameters or teacher. Again undoes the one before."""
+
+    StartExperiment: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.StartExperimentRequest,
+        tutelage.v1.learner_state_pb2.StartExperimentResponse,
+    ]
+    """Splits a course's learners between releases. Until it ends, promotion and
+    rollback are FAILED_PRECONDITION.
+    """
+
+    EndExperiment: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.EndExperimentRequest,
+        tutelage.v1.learner_state_pb2.EndExperimentResponse,
+    ]
+    """Ends the running experiment, and makes its winner live if one is named."""
+
+    GetExperiment: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.GetExperimentRequest,
+        tutelage.v1.learner_state_pb2.GetExperimentResponse,
+    ]
+    """Returns an experiment, running or not."""
+
+    ListExperiments: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.learner_state_pb2.ListExperimentsRequest,
+        tutelage.v1.learner_state_pb2.ListExperimentsResponse,
+    ]
+    """Lists a course's experiments, newest first."""
 
     StartRefit: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.StartRefitRequest,
@@ -342,7 +398,9 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.learner_state_pb2.GetLearnerRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.GetLearnerResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.GetLearnerResponse]]:
-        """Returns what is believed about a learner under the live release."""
+        """Returns what is believed about a learner, under their arm's release or
+        else the live one.
+        """
 
     @abc.abstractmethod
     def ListLearners(
@@ -401,6 +459,40 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.RollbackReleaseResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.RollbackReleaseResponse]]:
         """Undoes the latest change of parameters or teacher. Again undoes the one before."""
+
+    @abc.abstractmethod
+    def StartExperiment(
+        self,
+        request: tutelage.v1.learner_state_pb2.StartExperimentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.learner_state_pb2.StartExperimentResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.StartExperimentResponse]]:
+        """Splits a course's learners between releases. Until it ends, promotion and
+        rollback are FAILED_PRECONDITION.
+        """
+
+    @abc.abstractmethod
+    def EndExperiment(
+        self,
+        request: tutelage.v1.learner_state_pb2.EndExperimentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.learner_state_pb2.EndExperimentResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.EndExperimentResponse]]:
+        """Ends the running experiment, and makes its winner live if one is named."""
+
+    @abc.abstractmethod
+    def GetExperiment(
+        self,
+        request: tutelage.v1.learner_state_pb2.GetExperimentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.learner_state_pb2.GetExperimentResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.GetExperimentResponse]]:
+        """Returns an experiment, running or not."""
+
+    @abc.abstractmethod
+    def ListExperiments(
+        self,
+        request: tutelage.v1.learner_state_pb2.ListExperimentsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.learner_state_pb2.ListExperimentsResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.ListExperimentsResponse]]:
+        """Lists a course's experiments, newest first."""
 
     @abc.abstractmethod
     def StartRefit(

@@ -98,6 +98,9 @@ class Learner(google.protobuf.message.Message):
     EXPECTED_ERROR_FIELD_NUMBER: builtins.int
     WORDS_FIELD_NUMBER: builtins.int
     ABILITY_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
+    EXPERIMENT_ID_FIELD_NUMBER: builtins.int
+    ARM_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     release_id: builtins.str
@@ -114,6 +117,12 @@ class Learner(google.protobuf.message.Message):
     """Skills models with an ability: how far it raises the log odds of a right
     answer. The average learner's is 0.
     """
+    class_id: builtins.str
+    """The learner's class, if a write has given one."""
+    experiment_id: builtins.str
+    """The running experiment, if the learner is in it."""
+    arm: builtins.str
+    """The learner's arm in it."""
     @property
     def skills(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___SkillState]:
         """Skills courses: each skill that is not retired, by id."""
@@ -143,9 +152,12 @@ class Learner(google.protobuf.message.Message):
         expected_error: builtins.float | None = ...,
         words: collections.abc.Mapping[builtins.str, global___WordState] | None = ...,
         ability: builtins.float | None = ...,
+        class_id: builtins.str = ...,
+        experiment_id: builtins.str = ...,
+        arm: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "expected_error", b"expected_error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "arm", b"arm", "class_id", b"class_id", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "experiment_id", b"experiment_id", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_ability", b"_ability"]) -> typing.Literal["ability"] | None: ...
     @typing.overload
@@ -253,16 +265,20 @@ class LearnerSummary(google.protobuf.message.Message):
 
     ID_FIELD_NUMBER: builtins.int
     EVENTS_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     events: builtins.int
     """The length of the log."""
+    class_id: builtins.str
+    """The learner's class, if a write has given one."""
     def __init__(
         self,
         *,
         id: builtins.str = ...,
         events: builtins.int = ...,
+        class_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["events", b"events", "id", b"id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "events", b"events", "id", b"id"]) -> None: ...
 
 global___LearnerSummary = LearnerSummary

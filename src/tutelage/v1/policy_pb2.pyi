@@ -23,10 +23,13 @@ class NextActionRequest(google.protobuf.message.Message):
     COURSE_ID_FIELD_NUMBER: builtins.int
     LEARNER_ID_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     learner_id: builtins.str
     """Required. The learner. An unknown learner is a new learner."""
+    class_id: builtins.str
+    """The learner's class, in case none is stored yet. This call does not store it."""
     @property
     def options(self) -> tutelage.v1.decisions_pb2.Options:
         """Narrows the decision."""
@@ -37,9 +40,10 @@ class NextActionRequest(google.protobuf.message.Message):
         course_id: builtins.str = ...,
         learner_id: builtins.str = ...,
         options: tutelage.v1.decisions_pb2.Options | None = ...,
+        class_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["options", b"options"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "course_id", b"course_id", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
 
 global___NextActionRequest = NextActionRequest
 
@@ -74,10 +78,13 @@ class StepRequest(google.protobuf.message.Message):
     LEARNER_ID_FIELD_NUMBER: builtins.int
     EVENT_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     learner_id: builtins.str
     """Required. The learner. An unknown learner is a new learner."""
+    class_id: builtins.str
+    """The learner's class. The first that comes with a new event is kept for good."""
     @property
     def event(self) -> tutelage.v1.events_pb2.Event:
         """Required. What just happened."""
@@ -93,9 +100,10 @@ class StepRequest(google.protobuf.message.Message):
         learner_id: builtins.str = ...,
         event: tutelage.v1.events_pb2.Event | None = ...,
         options: tutelage.v1.decisions_pb2.Options | None = ...,
+        class_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["event", b"event", "options", b"options"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "event", b"event", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "course_id", b"course_id", "event", b"event", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
 
 global___StepRequest = StepRequest
 
@@ -140,8 +148,11 @@ class BatchNextActionRequest(google.protobuf.message.Message):
 
         LEARNER_ID_FIELD_NUMBER: builtins.int
         OPTIONS_FIELD_NUMBER: builtins.int
+        CLASS_ID_FIELD_NUMBER: builtins.int
         learner_id: builtins.str
         """Required. The learner."""
+        class_id: builtins.str
+        """The learner's class, in case none is stored yet. This call does not store it."""
         @property
         def options(self) -> tutelage.v1.decisions_pb2.Options:
             """Narrows the decision."""
@@ -151,9 +162,10 @@ class BatchNextActionRequest(google.protobuf.message.Message):
             *,
             learner_id: builtins.str = ...,
             options: tutelage.v1.decisions_pb2.Options | None = ...,
+            class_id: builtins.str = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["options", b"options"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["learner_id", b"learner_id", "options", b"options"]) -> None: ...
+        def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "learner_id", b"learner_id", "options", b"options"]) -> None: ...
 
     COURSE_ID_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int

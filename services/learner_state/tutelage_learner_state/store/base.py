@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from tutelage.core.ids import digest
+from tutelage.core.learners import LearnerSummary
 
 DEFAULT_TIMEOUT = 2.0
 
@@ -22,10 +23,11 @@ class Scope(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """The length of a learner's log and their cached state, as they were at one instant."""
+    """The length of a learner's log, their cached state and class, as they were at one instant."""
 
     length: int
     cache: bytes | None
+    class_id: str = ""
 
 
 class Span(Struct, frozen=True):
@@ -44,12 +46,14 @@ class Append(Struct, frozen=True):
         entries: Pairs of an event id and its bytes.
         cache: The state after the entries. It is kept only if the log still has `known_length`
             and every entry is new, since otherwise it describes a log that does not exist.
+        class_id: Kept only if the learner has none, and some entry is new.
     """
 
     learner: str
     known_length: int
     entries: Sequence[tuple[str, bytes]] = ()
     cache: bytes | None = None
+    class_id: str = ""
 
 
 class Appended(Struct, frozen=True):
@@ -65,7 +69,7 @@ class Appended(Struct, frozen=True):
 
 
 class Store(Protocol):
-    """Shelves of named records, and a log and a cache for each learner.
+    """Shelves of named records, and a log, a cache and a class for each learner.
 
     Safe for many threads and many processes. A write that returns has reached the database.
     Any method may raise `Unavailable`, and any write `ResourceExhausted`.
@@ -86,8 +90,8 @@ class Store(Protocol):
     def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
         """Append each entry whose id is new to its learner, whoever else is writing."""
 
-    def learners(self, scope: Scope, start: str, limit: int) -> list[tuple[str, int]]:
-        """Learners from `start` on, in the order of their ids' UTF-8 bytes, with log lengths.
+    def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
+        """Learners from `start` on, in the order of their ids' UTF-8 bytes.
 
         Everyone with an entry is listed. So may be someone whose first write did not finish.
         """

@@ -1,10 +1,11 @@
 """The Redis store. Each write to a learner is one script.
 
-A learner's three keys share a hash tag, so the script touches one Cluster slot:
+A learner's keys share a hash tag, so the script touches one Cluster slot:
 
     tutelage:1:<tenant>:{<learner>}:log     a list of entries
     tutelage:1:<tenant>:{<learner>}:ids     a hash from an event id's digest to its position
     tutelage:1:<tenant>:{<learner>}:cache   a string
+    tutelage:1:<tenant>:{<learner>}:class   a string, if the learner has a class
     tutelage:1:<tenant>:{<course>}:learners a sorted set of the course's learners
     tutelage:1:<tenant>:{<course>}:<shelf>  a hash of records
 """
@@ -22,6 +23,7 @@ from redis.retry import Retry
 
 from tutelage.core.errors import InvalidArgument, ResourceExhausted, Unavailable
 from tutelage.core.ids import digest
+from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store.base import (
     DEFAULT_TIMEOUT,
     Append,
@@ -39,20 +41,26 @@ redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 return 1
 """
 
-_SNAPSHOT = "return {redis.call('LLEN', KEYS[1]), redis.call('GET', KEYS[3]) or ''}"
+_SNAPSHOT = """
+local strings = redis.call('MGET', KEYS[3], KEYS[4])
+return {redis.call('LLEN', KEYS[1]), strings[1] or '', strings[2] or ''}
+"""
 
 # A script that fails keeps its earlier writes, so both keys are read before either is written,
 # and the cache comes last. Empty strings stand for nil, whose encoding depends on the protocol.
 _APPEND = """
 local length = redis.call('LLEN', KEYS[1])
 local keep_cache = ARGV[2] ~= '' and length == tonumber(ARGV[1])
+local class = ARGV[3]
 local reply = {0}
-for i = 3, #ARGV, 2 do
+for i = 4, #ARGV, 2 do
   local position = redis.call('HGET', KEYS[2], ARGV[i])
   if position then
     reply[#reply + 1] = redis.call('LINDEX', KEYS[1], position)
     keep_cache = false
   else
+    if class ~= '' then redis.call('SETNX', KEYS[4], class) end
+    class = ''
     redis.call('RPUSH', KEYS[1], ARGV[i + 1])
     redis.call('HSET', KEYS[2], ARGV[i], length)
     length = length + 1
@@ -104,7 +112,7 @@ class RedisStore:
 
     def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
         replies = self._run(self._snapshot, [(_learner_keys(scope, name), []) for name in learners])
-        return [Snapshot(length, cache or None) for length, cache in replies]
+        return [Snapshot(length, cache or None, name.decode()) for length, cache, name in replies]
 
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
         with _translated(), self._redis.pipeline(transaction=False) as pipeline:
@@ -123,7 +131,7 @@ class RedisStore:
                 self._redis.zadd(_course_key(scope, "learners"), new)
         calls = []
         for write in writes:
-            arguments: list[bytes | int] = [write.known_length, write.cache or b""]
+            arguments: list[object] = [write.known_length, write.cache or b"", write.class_id]
             for event_id, entry in write.entries:
                 arguments += (entry_key(event_id), entry)
             calls.append((_learner_keys(scope, write.learner), arguments))
@@ -132,13 +140,18 @@ class RedisStore:
             for cached, *earlier in self._run(self._append, calls)
         ]
 
-    def learners(self, scope: Scope, start: str, limit: int) -> list[tuple[str, int]]:
+    def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
         with _translated(), self._redis.pipeline(transaction=False) as pipeline:
             index = _course_key(scope, "learners")
             names = [n.decode() for n in self._redis.zrangebylex(index, f"[{start}", "+", 0, limit)]
             for name in names:
-                pipeline.llen(_learner_keys(scope, name)[0])
-            return list(zip(names, pipeline.execute(), strict=True))
+                log, *_, class_key = _learner_keys(scope, name)
+                pipeline.llen(log).get(class_key)
+            replies = pipeline.execute()
+        return [
+            LearnerSummary(name, length, (class_id or b"").decode())
+            for name, length, class_id in zip(names, replies[::2], replies[1::2], strict=True)
+        ]
 
     def ping(self) -> None:
         with _translated():
@@ -194,4 +207,4 @@ def _course_key(scope: Scope, suffix: str) -> bytes:
 
 def _learner_keys(scope: Scope, learner: str) -> list[bytes]:
     stem = b"%b:{%b}:" % (_tenant_prefix(scope.tenant), urlsafe_b64encode(scope.key(learner)))
-    return [stem + b"log", stem + b"ids", stem + b"cache"]
+    return [stem + b"log", stem + b"ids", stem + b"cache", stem + b"class"]

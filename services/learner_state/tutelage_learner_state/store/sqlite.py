@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tutelage.core.errors import FailedPrecondition, ResourceExhausted, Unavailable
+from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store.base import (
     DEFAULT_TIMEOUT,
     Append,
@@ -18,25 +19,26 @@ from tutelage_learner_state.store.base import (
     record_key,
 )
 
-_FORMAT = 1
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS records (
-    tenant TEXT, course BLOB, shelf TEXT, name BLOB, value BLOB NOT NULL,
-    PRIMARY KEY (tenant, course, shelf, name)
-);
-CREATE TABLE IF NOT EXISTS learners (
-    number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, course BLOB NOT NULL, id BLOB NOT NULL,
-    length INTEGER NOT NULL DEFAULT 0, cache BLOB,
-    UNIQUE (tenant, course, id)
-);
-CREATE TABLE IF NOT EXISTS entries (
-    learner INTEGER, position INTEGER, id BLOB NOT NULL, value BLOB NOT NULL,
-    PRIMARY KEY (learner, position), UNIQUE (learner, id)
-) WITHOUT ROWID;
-PRAGMA user_version = {_FORMAT};
-COMMIT;
-"""
+# The statements that make each format from the one before. A new file runs them all.
+_MIGRATIONS = (
+    """
+    CREATE TABLE IF NOT EXISTS records (
+        tenant TEXT, course BLOB, shelf TEXT, name BLOB, value BLOB NOT NULL,
+        PRIMARY KEY (tenant, course, shelf, name)
+    );
+    CREATE TABLE IF NOT EXISTS learners (
+        number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, course BLOB NOT NULL, id BLOB NOT NULL,
+        length INTEGER NOT NULL DEFAULT 0, cache BLOB,
+        UNIQUE (tenant, course, id)
+    );
+    CREATE TABLE IF NOT EXISTS entries (
+        learner INTEGER, position INTEGER, id BLOB NOT NULL, value BLOB NOT NULL,
+        PRIMARY KEY (learner, position), UNIQUE (learner, id)
+    ) WITHOUT ROWID
+    """,
+    "ALTER TABLE learners ADD COLUMN class BLOB NOT NULL DEFAULT x''",
+)
+_FORMAT = len(_MIGRATIONS)
 _ON_SHELF = "tenant = ? AND course = ? AND shelf = ?"
 _LEARNER = "tenant = ? AND course = ? AND learners.id = ?"
 
@@ -60,13 +62,23 @@ class SqliteStore:
             raise FailedPrecondition(f"cannot open {path}: {error}") from None
 
     def _prepare(self) -> None:
+        version = self._version()
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = FULL")
+        if version == _FORMAT:
+            return
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            for migration in _MIGRATIONS[self._version() :]:  # another process may have been first
+                for statement in migration.split(";"):
+                    self._db.execute(statement)
+            self._db.execute(f"PRAGMA user_version = {_FORMAT}")
+
+    def _version(self) -> int:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version > _FORMAT:
             raise sqlite3.DatabaseError(f"it has format {version}, from a newer Tutelage")
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = FULL")
-        if version == 0:
-            self._db.executescript(_SCHEMA)
+        return int(version)
 
     def get(self, scope: Scope, shelf: str, name: str) -> bytes | None:
         with self._transaction():
@@ -95,12 +107,13 @@ class SqliteStore:
             return True
 
     def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
-        query, owner = f"SELECT length, cache FROM learners WHERE {_LEARNER}", _columns(scope)
+        query = f"SELECT length, cache, class FROM learners WHERE {_LEARNER}"
+        owner = _columns(scope)
         with self._transaction():
             rows = [
                 self._db.execute(query, (*owner, name.encode())).fetchone() for name in learners
             ]
-        return [Snapshot(*row) if row else Snapshot(0, None) for row in rows]
+        return [Snapshot(r[0], r[1], r[2].decode()) if r else Snapshot(0, None) for r in rows]
 
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
         query = (
@@ -139,16 +152,19 @@ class SqliteStore:
             "UPDATE learners SET length = ?, cache = coalesce(?, cache) WHERE number = ?",
             (length, write.cache if keep_cache else None, number),
         )
+        if write.class_id and None in earlier:
+            query = "UPDATE learners SET class = ? WHERE number = ? AND class = x''"
+            execute(query, (write.class_id.encode(), number))
         return Appended(earlier, keep_cache)
 
-    def learners(self, scope: Scope, start: str, limit: int) -> list[tuple[str, int]]:
+    def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
         with self._transaction():
             rows = self._db.execute(
-                "SELECT id, length FROM learners WHERE tenant = ? AND course = ? AND id >= ? "
-                "ORDER BY id LIMIT ?",
+                "SELECT id, length, class FROM learners WHERE tenant = ? AND course = ? "
+                "AND id >= ? ORDER BY id LIMIT ?",
                 (*_columns(scope), start.encode(), limit),
             )
-            return [(name.decode(), length) for name, length in rows]
+            return [LearnerSummary(name.decode(), length, of.decode()) for name, length, of in rows]
 
     def ping(self) -> None:
         with self._transaction():

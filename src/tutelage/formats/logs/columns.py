@@ -16,6 +16,7 @@ USUAL_NAMES = {
     "attempt": "attempt attempt_number",
     "hints": "hints",
     "duration": "duration duration_seconds",
+    "class": "class_id",
     "resource": "",
 }
 _NEEDED = (("learner",), ("score",), ("item", "skill"))

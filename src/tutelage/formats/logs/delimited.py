@@ -75,6 +75,8 @@ def _add(log: LogBuilder, line: int, cells: Cells, times: TimeReader) -> None:
         order=read_amount(cells["order"], "an order") if "order" in cells else 0.0,
     )
     log.add(row, skills)
+    if class_id := cells.get("class"):
+        log.give_class(row, class_id)
     if resource := cells.get("resource"):
         log.give_resource(answer.item_id, resource)
 

@@ -54,6 +54,7 @@ class AnswerLog(Struct, frozen=True, kw_only=True):
     answers: list[Answer]
     item_skills: dict[str, list[str]]
     item_resources: dict[str, str]
+    learner_classes: dict[str, str]
     event_ids: dict[int, str]
     learner: NDArray[np.int32]
     answer: NDArray[np.int32]
@@ -136,6 +137,7 @@ class LogBuilder:
         self._unit, self._rows = unit, 0
         self._item_resources: dict[str, str] = {}
         self._learners: dict[str, int] = {}
+        self._learner_classes: dict[str, str] = {}
         self._answers: dict[Answer, int] = {}
         self._item_skills: dict[str, list[str]] = {}
         self._by_event_id: dict[tuple[str, str], Row] = {}
@@ -155,6 +157,11 @@ class LogBuilder:
                 f"the item {quote(item)} has the resources {quote(first)} and {quote(resource)}, "
                 "and can have only one; name a finer column with --column item=NAME"
             )
+
+    def give_class(self, row: Row, class_id: str) -> None:
+        first = self._learner_classes.setdefault(row.learner, check_id(class_id, "the class"))
+        if first != class_id:
+            self.note("gave a learner another class, and the first is kept", row.line)
 
     def add(self, row: Row, skills: Sequence[str]) -> None:
         """Add an answer. Rows that share an event id are one answer, with all of their skills."""
@@ -218,6 +225,7 @@ class LogBuilder:
             item_skills=self._item_skills,
             event_ids={row.line: row.event_id for row in self._by_event_id.values()},
             item_resources=self._item_resources,
+            learner_classes=self._learner_classes,
             learner=self._learner.take(order),
             answer=self._answer.take(order),
             time=self._time.take(order),

@@ -1,0 +1,168 @@
+"""What an experiment's log shows. It reads what learners did, and never a belief about them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import Any
+
+from msgspec import Struct
+
+from tutelage.core.events import Event, time_of
+from tutelage.core.experiments import Experiment
+from tutelage.core.intervals import Estimate, Mean, split_p_value
+from tutelage.core.learners import LearnerSummary
+from tutelage.core.protocols import LearnerModel, Report
+from tutelage.core.words import count, first_few
+
+_FEW_UNITS = 10
+_SPLIT_ALARM = 0.001  # strict, because every report makes this check
+
+
+class Measure(Struct, frozen=True):
+    """A mean over an arm's learners, and how far it is above the first arm's. None without data."""
+
+    mean: Estimate | None = None
+    difference: Estimate | None = None
+
+
+class ArmReport(Struct, frozen=True, kw_only=True):
+    """One arm's learners who have an event in the experiment.
+
+    Attributes:
+        units: The learners or classes that were assigned.
+        answers: Their answers to assessment items.
+        accuracy: A learner's share of those that were right, among learners who gave any.
+        seconds: A learner's time spent, among learners with any duration.
+        assessed: The share of learners who gave any.
+    """
+
+    name: str
+    units: int
+    learners: int
+    answers: int
+    accuracy: Measure
+    seconds: Measure
+    assessed: Measure
+
+
+class ExperimentReport(Struct, frozen=True, kw_only=True):
+    """An experiment's results, with 95% intervals clustered by its unit.
+
+    Attributes:
+        split_p_value: The chance of units splitting at least this far from the weights.
+        notes: What limits the conclusions.
+    """
+
+    experiment: Experiment
+    arms: tuple[ArmReport, ...]
+    split_p_value: float | None
+    notes: tuple[str, ...]
+
+
+class _Tally:
+    """An arm's observations: for each measure and unit, one number for each learner."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.accuracy: dict[str, list[float]] = defaultdict(list)
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+        self.assessed: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, unit: str, events: Sequence[Event], grader: LearnerModel[Any]) -> None:
+        tests = (event.interaction for event in events if grader.assesses(event.interaction))
+        outcomes = [right for test in tests for right in grader.outcomes(test)]
+        durations = [event.duration for event in events if event.duration is not None]
+        self.counts.update(
+            learners=1, answers=len(outcomes), events=len(events), durations=len(durations)
+        )
+        self.assessed[unit].append(bool(outcomes))
+        if outcomes:
+            self.accuracy[unit].append(sum(outcomes) / len(outcomes))
+        if durations:
+            self.seconds[unit].append(sum(durations))
+
+    def report(self, name: str, first: "_Tally") -> ArmReport:
+        def measure(field: str, most: float) -> Measure:
+            own, base = (Mean.of(getattr(tally, field).values()) for tally in (self, first))
+            difference = own.minus(base) if own and base and self is not first else None
+            return Measure(own.estimate(most) if own else None, difference)
+
+        return ArmReport(
+            name=name,
+            units=len(self.assessed),
+            learners=self.counts["learners"],
+            answers=self.counts["answers"],
+            accuracy=measure("accuracy", 1.0),
+            seconds=measure("seconds", math.inf),
+            assessed=measure("assessed", 1.0),
+        )
+
+
+def summarise(
+    experiment: Experiment,
+    grader: LearnerModel[Any],
+    learners: Iterable[LearnerSummary],
+    rows: Iterable[tuple[str, Event]],
+    report: Report,
+) -> ExperimentReport:
+    """Report on a course's `rows`, as far as each of the `learners` had got when listed."""
+    listed = {learner.id: learner for learner in learners}
+    tallies = {arm.name: _Tally() for arm in experiment.arms}
+    classless = 0
+    for done, (name, own) in enumerate(groupby(rows, lambda row: row[0])):
+        if not (learner := listed.get(name)):
+            continue
+        log = [event for _, event in islice(own, learner.events)]
+        if not (arm := experiment.arm_of(name, learner.class_id)):
+            classless += any(_during(experiment, event) for event in log)
+        elif events := [event for event in log if event.experiment_id == experiment.id]:
+            tallies[arm.name].add(experiment.unit_of(name, learner.class_id), events, grader)
+        report(min(done / len(listed), 1.0))
+    first = tallies[experiment.arms[0].name]
+    arms = tuple(tally.report(name, first) for name, tally in tallies.items())
+    split = split_p_value([arm.units for arm in arms], [arm.weight for arm in experiment.arms])
+    notes = list(_gaps(tallies))
+    if classless:
+        notes.append(f"{count(classless, 'active learner')} had no class, and took no part")
+    notes += _biases(arms, split)
+    return ExperimentReport(
+        experiment=experiment, arms=arms, split_p_value=split, notes=tuple(notes)
+    )
+
+
+def _during(experiment: Experiment, event: Event) -> bool:
+    time = time_of(event)
+    return experiment.start_time <= time <= (experiment.end_time or time)
+
+
+def _gaps(tallies: dict[str, _Tally]) -> Iterator[str]:
+    counts = sum((tally.counts for tally in tallies.values()), Counter[str]())
+    if not counts["events"]:
+        yield "no learner has an event in this experiment"
+        return
+    if not counts["answers"]:
+        yield "no assessment item or test was answered, so there is no accuracy to compare"
+    if not counts["durations"]:
+        yield "no event has a duration, so there is no time to compare"
+    elif missing := counts["events"] - counts["durations"]:
+        yield f"{missing:,} of {counts['events']:,} events have no duration, and add no time"
+    if few := [
+        name
+        for name, tally in tallies.items()
+        if len(tally.accuracy if counts["answers"] else tally.assessed) < _FEW_UNITS
+    ]:
+        yield (
+            f"fewer than {_FEW_UNITS} units were measured in {first_few(few)}: "
+            "an interval takes 2, and is rough with so few"
+        )
+
+
+def _biases(arms: Sequence[ArmReport], split: float | None) -> Iterator[str]:
+    if split is not None and split < _SPLIT_ALARM:
+        yield "the split does not fit the weights; look for lost events before trusting the rest"
+    if uneven := [a.name for a in arms if (gap := a.assessed.difference) and gap.excludes_zero]:
+        yield (
+            f"the share who were assessed differs from the first arm's in {first_few(uneven)}, "
+            "so accuracy may compare different kinds of learner"
+        )

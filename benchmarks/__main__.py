@@ -14,6 +14,7 @@ BENCHMARKS = (
     "concept_speed",
     "vocabulary_teaching",
     "vocabulary_speed",
+    "experiments",
 )
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -18,6 +18,7 @@ from tests.support.vocabulary import answers
 from tutelage import (
     UNTIMED,
     Answer,
+    Arm,
     Client,
     Event,
     ExampleShown,
@@ -35,18 +36,23 @@ from tutelage_learner_state.store.base import Append, Scope
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 
 
+@pytest.fixture
+def folder():
+    return FORMAT_1
+
+
 @pytest.fixture(params=["sqlite", "redis"])
-def store(request, tmp_path):
+def store(request, folder, tmp_path):
     url = None
     if request.param == "redis":
         server = request.getfixturevalue("own_redis")
         url = server.url
-        for line in (FORMAT_1 / "redis.txt").read_text().splitlines():
+        for line in (folder / "redis.txt").read_text().splitlines():
             command, key, *arguments = line.split()
             server.call(command, key, *map(bytes.fromhex, arguments))
     else:
         with closing(sqlite3.connect(tmp_path / "tutelage.sqlite3")) as db:
-            db.executescript((FORMAT_1 / "sqlite.sql").read_text())
+            db.executescript((folder / "sqlite.sql").read_text())
     with closing(open_store(url, tmp_path)) as opened:
         yield opened
 
@@ -98,6 +104,25 @@ def test_a_format_1_store_opens_whole(client, address):
         assert mastery == pytest.approx(oracle.mastery_after(parameters, [False, False]))
         if parameters is fitted:
             client.rollback_release("fractions")
+
+
+def test_a_format_1_store_takes_classes_and_experiments(client, tmp_path):
+    open_store(None, tmp_path).close()  # a file is migrated only once
+    client.start_experiment("fractions", [Arm("a"), Arm("b")], unit="class")
+    assert client.step("fractions", "ada", item="q1", score=1, class_id="7b").arm
+    found = {learner.id: learner.class_id for learner in client.list_learners("fractions")}
+    assert (found["ada"], found["bö{b}"]) == ("7b", "")
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1.with_name("format-2")], ids=["format-2"])
+def test_a_store_with_classes_and_experiments_opens_whole(client):
+    stamps = [(event.experiment_id, event.arm) for _, event in client.list_events("fractions")]
+    assert stamps == [("1", "old"), ("2", "new"), ("1", "new")]
+    learner = client.get_learner("fractions", "s0")
+    assert (learner.class_id, learner.experiment_id, learner.arm) == ("s1", "2", "new")
+    assert client.get_release("fractions", learner.release_id)[1].teacher["stuck_after"] == 1
+    new = client.report_experiment("fractions", "1").arms[1]
+    assert (new.accuracy.difference.value, new.seconds.difference.value) == (1, -15)
 
 
 def test_a_format_1_model_file_predicts_as_it_did():

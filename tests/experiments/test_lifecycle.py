@@ -21,6 +21,7 @@ from tests.support.courses import (
     with_history,
 )
 from tests.support.vocabulary import animals, answers
+from tests.system.test_docs import ROOT, blocks
 from tutelage import (
     UNTIMED,
     Answer,
@@ -33,6 +34,7 @@ from tutelage import (
     Turn,
 )
 from tutelage.cli import app
+from tutelage.formats.course_file import read_course
 from tutelage.rpc.links import RemoteLink
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
@@ -270,3 +272,14 @@ def test_an_experiment_from_the_command_line(client, address, tmp_path):
     assert "+50.0 (too few units)" in run("experiment", "report", name)
     arms = run("experiment", "report", name, "1", "--json")["arms"]
     assert [arm["accuracy"]["mean"]["value"] for arm in arms] == [0.5, 1]
+
+
+def test_the_docs_examples_work(client, address, capsys):
+    sample = read_course((ROOT / "src/tutelage/samples/fractions.yaml").read_text())
+    name = client.apply_course(sample.model_dump() | {"id": course()["id"]}).course.id
+    (commands,), (code,) = (blocks("docs/experiments.md", kind) for kind in ("sh", "python"))
+    for command in commands.replace("fractions", name).splitlines():
+        assert CliRunner().invoke(app, [*command.split()[1:], "--address", address]).exit_code == 0
+    assert client.get_release(name)[0].teacher == "planner"
+    exec(code.replace("fractions", name).replace("127.0.0.1:50051", address), {})
+    assert capsys.readouterr().out.split()[0] in ("control", "quick")

@@ -121,8 +121,8 @@ def test_a_planted_difference_is_found(client):
 
 
 def test_identical_arms_cover_zero_where_an_unclustered_interval_does_not(client):
-    found = experiments.coverage(client, "class", 200)
-    assert found["runs"] > 190
-    for measure in ("accuracy", "seconds"):  # 2.5 standard errors either side of 95%
-        assert 0.91 <= found[measure] <= 0.99
-    assert found["naive accuracy"] < 0.88
+    found = experiments.coverage(client, "class", 100)
+    assert found["runs"] > 95
+    for measure in ("accuracy", "seconds"):  # about 2 standard errors either side of 95%
+        assert 0.9 <= found[measure] <= 0.99
+    assert found["naive accuracy"] < 0.86

@@ -9,6 +9,7 @@ BENCHMARKS = (
     "skills_speed",
     "skills_scale",
     "skills_teaching",
+    "exact_teaching",
     "teacher_speed",
     "concept_teaching",
     "concept_speed",

@@ -1,7 +1,7 @@
 """Tiny skills courses, and the best that any teacher could do on them. The tests use this too.
 
 The dynamic programme shares no code with the planner. It keeps the joint posterior over which
-skills are known, and obeys the same rules: no item that is locked, or whose skills are all mastered.
+skills are known, and obeys the same rules: no item that is locked, or has nothing to teach.
 """
 
 from functools import cache
@@ -11,6 +11,7 @@ from math import prod
 import numpy as np
 
 from benchmarks.courses import Values, engine_for
+from benchmarks.reporting import show
 from tutelage.core.actions import Options, Practice
 from tutelage.core.events import Answer, Event
 from tutelage.core.replay import fold, replay
@@ -116,3 +117,17 @@ class Exact:
 
         start = replay(engine.model, "learner", ())
         return value(self._prior, start, seconds) - self._prior @ self._known
+
+
+def main(courses: int = 60) -> None:
+    rows = []
+    for questions in (2, 4, 6, 7):
+        problems = [Exact(tiny_course(seed)) for seed in range(courses)]
+        best = np.array([problem.best(30 * questions) for problem in problems])
+        shares = [
+            np.array([problem.of_teacher(name, 30 * questions) for problem in problems]) / best
+            for name in ("planner", "greedy")
+        ]
+        rows.append((questions, *(f"{s.mean():.2%} ({s.min():.1%})" for s in shares)))
+    title = f"Share of the best possible gain, on average (and at worst) over {courses} courses"
+    show(title, ("questions", "planner", "greedy"), rows)

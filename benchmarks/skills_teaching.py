@@ -147,8 +147,8 @@ def _plot(found: Mapping[str, Mapping[str, Floats]], path: Path) -> None:
     save_plot(figure, path)
 
 
-def main(learners: int = 30, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
-    """`learners` is for each draw. The mismatches take half as many, and the 30 days a sixth."""
+def main(learners: int = 100, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -> None:
+    """`learners` is for each draw. The mismatches take a third as many, and the 30 days a tenth."""
     draws, pool = range(first_draw, first_draw + _DRAWS), assist09_skills()
     flat = {draw: flat_task(pool, draw) for draw in draws}
     structured = {draw: structured_task(pool, draw) for draw in draws}
@@ -160,5 +160,5 @@ def main(learners: int = 30, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) -
         )
     }
     _plot(found, plot)
-    _mismatches(flat, structured, max(1, learners // 2))
-    _recall(flat, max(1, learners // 6))
+    _mismatches(flat, structured, max(1, learners // 3))
+    _recall(flat, max(1, learners // 10))

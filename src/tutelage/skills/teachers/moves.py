@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tutelage.core.arrays import Floats
+from tutelage.core.arrays import Floats, Indices
 from tutelage.skills.chains import Link
 from tutelage.skills.model import BktModel
 from tutelage.skills.teachers.syllabus import Shelf
 
 
 class Moves:
-    """Each distinct set of links and cost on a shelf.
+    """Each distinct set of links on a shelf.
 
     Attributes:
         of_pair: The move of each of the shelf's pairs.
@@ -17,27 +17,37 @@ class Moves:
     """
 
     def __init__(self, model: BktModel, shelf: Shelf) -> None:
-        index: dict[tuple[tuple[Link, ...], float], int] = {}
-        keys = zip(shelf.item.tolist(), shelf.cost.tolist(), strict=True)
-        found = [
-            index.setdefault((tuple(sorted(model.chains.links[item])), cost), len(index))
-            for item, cost in keys
-        ]
-        self.of_pair = np.array(found, np.intp)
-        self.links = [links for links, _ in index]
-        self.cost = np.array([cost for _, cost in index])
+        index: dict[tuple[Link, ...], int] = {}
+        keys = (tuple(sorted(model.chains.links[item])) for item in shelf.item)
+        self.of_pair = np.array([index.setdefault(key, len(index)) for key in keys], np.intp)
+        self.links = list(index)
+        self._pace = 1 / shelf.cost
         flat = np.array([link for links in self.links for link in links]).reshape(-1, 5).T.copy()
         self.skill = flat[0].astype(np.intp)
         self.learn, self.guess, self.slip, self.forget = flat[1:]
-        self._move = np.repeat(np.arange(len(index)), [len(links) for links in self.links])
+        sizes = np.array([len(links) for links in self.links], np.intp)
+        self._move = np.repeat(np.arange(len(sizes)), sizes)
+        self.any_shared = len(self._move) > len(sizes)
+        share = 1 / sizes[self._move]
+        self._change, self._edge = self.learn + self.forget, (1 - self.slip - self.guess) * share
+        self._lift = self.totals(self.guess * share)[self._move] - self.guess
 
-    def gains(self, masteries: Floats) -> Floats:
-        """By link, how much likelier its skill is to be known afterwards."""
-        t = masteries.take(self.skill)
-        gains: Floats = self.learn - (self.learn + self.forget) * t
+    def gains(self, t: Floats) -> Floats:
+        """By link, given its skill's mastery, how much likelier that is to be known afterwards."""
+        gains: Floats = self.learn - self._change * t
         return gains
 
-    def per_second(self, values: Floats) -> Floats:
-        """By move, the sum of its links' values for each second that it takes."""
-        rates: Floats = np.bincount(self._move, values, len(self.cost)) / self.cost
+    def flattery(self, t: Floats) -> Floats:
+        """By link, how far the item's other skills lift an unknown one's chance above a guess."""
+        known = t * self._edge
+        lifts: Floats = self.totals(known).take(self._move) - known + self._lift
+        return lifts
+
+    def totals(self, values: Floats) -> Floats:
+        """By move, the sum of its links' values."""
+        return np.bincount(self._move, values, len(self.links)).astype(float, copy=False)
+
+    def per_second(self, totals: Floats, pairs: Indices) -> Floats:
+        """By pair, its move's total for each second that its item takes."""
+        rates: Floats = totals.take(self.of_pair.take(pairs)) * self._pace.take(pairs)
         return rates

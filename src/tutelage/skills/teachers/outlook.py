@@ -16,8 +16,10 @@ from tutelage.skills.teachers.syllabus import Situation, Syllabus
 
 _LONGEST_RUN = 8
 _PERSISTENCE = 0.98  # the chance of going on after a wrong answer, so that every plan ends
-_PRICES = 0.7 ** np.arange(1, 11)[:, None]  # as shares of the best rate on offer
+_PRICES = 0.6 ** np.arange(1, 8)[:, None]  # as shares of the best rate on offer
 _LEVELS = 4  # of prerequisites, through which it looks
+_URGENCY = 4.0  # times the price: with time to spare, what a skill unlocks is no reason to rush it
+_CAUTION = 2.0  # a false mastery loses the skill, and holds back those that are built on it
 
 
 class Outlook:
@@ -26,33 +28,50 @@ class Outlook:
         self._by_streak = model.settings.stop_rule == "streak"
         _, learn, guess, slip, forget = np.array([own.values for own in model.parameters]).T
         self._learn, self._forget = learn, forget
+        self._guess, self._slip = guess, slip
         self._plans = _runs(learn, guess, slip, forget)
         thresholds = map(model.course.threshold_of, model.course.skills)
         targets = [own.target(at) for own, at in zip(model.parameters, thresholds, strict=True)]
         self.targets = np.array(targets)
+        self._target_odds = self.targets / (1 - self.targets)
         # The log odds of mastery after r right answers are about those before, plus r steps.
         self._step = np.maximum(np.log((1 - slip) / (guess * (1 - learn))), 1e-3)
         self._skills = np.arange(len(learn))
-        self._after_wrong = self._plan(self._run_needed(learn))[:, 1]
+        self._if_unknown = self._plan(self._run_needed(learn), 1)
         self._cost = np.full(len(learn), np.inf)
         np.minimum.at(self._cost, syllabus.practice.skill, syllabus.practice.cost)
         self._teachable = np.isfinite(self._cost)
         self._cost[~self._teachable] = 1.0
 
-    def extras(self, t: Floats, now: Situation, seconds: float) -> Floats:
-        """By skill, how far its best plan's gain for a question exceeds that of asking once."""
+    def of(self, t: Floats, now: Situation, seconds: float, shared: bool) -> tuple[Floats, Floats]:
+        """Two values by skill.
+
+        The first is how far its best plan's gain for a question exceeds that of asking once. The
+        second, if any items are `shared`, is what a right answer would lose if it was a fluke.
+        """
         once = self._learn * (1 - t) - self._forget * t
-        gain, length, _ = self._plans[0, :, 0] * t + self._plans[0, :, 1] * (1 - t)
-        best = np.maximum(once, gain / length)
-        if (now.wanted & now.locked).any():
-            best = np.maximum(best, self._through_mastery(t, now, seconds, once, best))
-        extras: Floats = best - once
-        return extras
+        gain, length, _ = self._plans[:, 0, 0] * t + self._plans[:, 1, 0] * (1 - t)
+        best, stakes = np.maximum(once, gain / length), np.zeros_like(t)
+        if shared or (now.wanted & now.locked).any():
+            rates, price = self._through_mastery(t, now, seconds, once, best)
+            fee = price * self._cost
+            best = np.maximum(best, np.minimum(rates, _URGENCY * fee))
+            net_worth = np.maximum(1 - fee / np.maximum(self._learn, 1e-9), 0)
+            misled = self._false_mastery(t, True) - self._false_mastery(t, False)
+            stakes = _CAUTION * (1 - t) * (1 - self._learn) * misled * net_worth
+        open_ = now.wanted & ~now.stuck
+        return (best - once) * open_, stakes * open_
+
+    def _false_mastery(self, t: Floats, right: bool) -> Floats:
+        """After this answer, the most chance that an unknown skill has of reaching its target."""
+        unknown = (1 - bkt.observe(t, right, self._guess, self._slip)) * (1 - self._learn)
+        chances: Floats = np.minimum((1 / np.maximum(unknown, 1e-9) - 1) / self._target_odds, 1)
+        return chances
 
     def _through_mastery(
         self, t: Floats, now: Situation, seconds: float, once: Floats, best: Floats
-    ) -> Floats:
-        """The gain for a question of practising to mastery, counting what that would unlock."""
+    ) -> tuple[Floats, float]:
+        """A question's gain on the way to mastery, counting what that unlocks; and the price."""
         syllabus, cost = self._syllabus, self._cost
         workable = now.wanted & ~now.stuck & self._teachable
         unmet = ~now.mastered.take(syllabus.prerequisite)
@@ -60,13 +79,13 @@ class Outlook:
         workable[dependant[~workable.take(prerequisite)]] = False
         share = 1 / np.bincount(dependant).take(dependant)
 
-        gain, length, done = self._plan(self._run_needed(t))[:, 0] * t + self._after_wrong * (1 - t)
+        gain, length, done = self._plan(self._run_needed(t), 0) * t + self._if_unknown * (1 - t)
         done *= np.clip(1 - length * cost / seconds, 0, 1) * workable
         prices = _PRICES * (best / cost).max(initial=1e-9, where=workable)
         fees = prices * cost
-        short = self._plans[:2, :2, 0] * t + self._plans[:2, :2, 1] * (1 - t)
+        short = self._plans[:2, 0, :2] * t + self._plans[:2, 1, :2] * (1 - t)
         alone = np.maximum(once - fees, 0)
-        for part, questions in short:
+        for part, questions in zip(*short, strict=True):
             np.maximum(alone, part - fees * questions, out=alone)
         alone *= workable
         whole = (gain - fees * length) * workable
@@ -79,24 +98,24 @@ class Outlook:
             surplus = np.maximum(alone, whole + bonus)
         price = (prices[:, 0] * seconds + surplus @ ~now.locked).argmin()
         rates: Floats = np.where(bonus[price] > 0, (gain + bonus[price]) / length, -np.inf)
-        return rates
+        return rates, prices[price, 0]
 
     def _run_needed(self, t: Floats) -> Floats:
         if self._by_streak:
             return np.full(len(t), float(STREAK))
         t = np.clip(t, 1 - bkt.CAP, bkt.CAP)
-        runs: Floats = np.ceil(np.log(self.targets / (1 - self.targets) * (1 - t) / t) / self._step)
+        runs: Floats = np.ceil(np.log(self._target_odds * (1 - t) / t) / self._step)
         return runs
 
-    def _plan(self, runs: Floats) -> Floats:
-        rows = np.clip(runs, 1, _LONGEST_RUN).astype(np.intp) - 1
-        return self._plans[rows, :, :, self._skills].transpose(1, 2, 0)
+    def _plan(self, runs: Floats, start: int) -> Floats:
+        rows = np.maximum(np.minimum(runs, _LONGEST_RUN), 1).astype(np.intp) - 1
+        return self._plans[:, start].reshape(3, -1).take(rows * len(rows) + self._skills, axis=1)
 
 
 def _runs(learn: Floats, guess: Floats, slip: Floats, forget: Floats) -> Floats:
     """For "until r in a row are right": the expected gain, questions, and chance of getting there.
 
-    The axes are r - 1, those three, known or not at the start, and skill.
+    The axes are those three, known or not at the start, r - 1, and skill.
     """
     onward = np.array([[1 - forget, forget], [learn, 1 - learn]]).transpose(2, 0, 1)
     chance = np.array([1 - slip, guess]).T[:, :, None]
@@ -107,4 +126,4 @@ def _runs(learn: Floats, guess: Floats, slip: Floats, forget: Floats) -> Floats:
         tried, run = tried + run, run @ right
         attempt = np.concatenate([tried @ each.transpose(2, 0, 1), run.sum(2, keepdims=True)], 2)
         plans.append(np.linalg.solve(np.eye(2) - tried @ wrong, attempt))
-    return np.array(plans).transpose(0, 3, 2, 1).copy()
+    return np.array(plans).transpose(3, 2, 0, 1).copy()

@@ -22,8 +22,10 @@ class GreedyTeacher(SkillsTeacher):
         self.moves = Moves(model, self.shelf)
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
-        gains = self.moves.gains(self.model.masteries(belief))
-        return self._rates(gains, now).take(self.moves.of_pair.take(offers.pairs))
+        moves = self.moves
+        gains = moves.gains(self.model.masteries(belief).take(moves.skill))
+        totals = moves.totals(gains * self._counted(now).take(moves.skill))
+        return moves.per_second(totals, offers.pairs)
 
     def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
         return f"this item should teach {max(score, 0) * 60:.2f} skills a minute"
@@ -31,9 +33,6 @@ class GreedyTeacher(SkillsTeacher):
     def _counted(self, now: Situation) -> Flags:
         """The skills whose gain counts: not those that lie outside the goal."""
         return now.wanted | now.mastered & self.syllabus.active
-
-    def _rates(self, gains: Floats, now: Situation) -> Floats:
-        return self.moves.per_second(gains * self._counted(now).take(self.moves.skill))
 
 
 class PlannerTeacher(GreedyTeacher):
@@ -50,31 +49,48 @@ class PlannerTeacher(GreedyTeacher):
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
         moves, t = self.moves, self.model.masteries(belief)
         seconds = self._horizon if now.seconds_left == np.inf else now.seconds_left
-        extras = self._outlook.extras(t, now, seconds) * (now.wanted & ~now.stuck)
-        rates = self._rates(moves.gains(t) + extras.take(moves.skill), now)
-        offered = moves.of_pair.take(offers.pairs)
-        if now.seconds_left <= DEEPEST * self.shelf.longest:
-            self._put_best_ending_first(rates, offered, t, now)
-        return rates.take(offered)
+        extras, stakes = self._outlook.of(t, now, seconds, moves.any_shared)
+        by_link = t.take(moves.skill)
+        values = moves.gains(by_link) * self._counted(now).take(moves.skill)
+        values += extras.take(moves.skill)
+        if moves.any_shared:
+            values -= stakes.take(moves.skill) * np.maximum(moves.flattery(by_link), 0)
+        totals = moves.totals(values)
+        rates = moves.per_second(totals, offers.pairs)
+        if now.seconds_left <= DEEPEST * self.shelf.cost[offers.pairs[rates.argmax()]]:
+            self._put_best_ending_first(rates, totals, offers, t, now)
+        return rates
 
     def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
         worth = f"{max(score, 0) * 60:.2f} skills a minute"
         return f"with what it would tell and unlock, this item is worth {worth}"
 
     def _put_best_ending_first(
-        self, rates: Floats, offered: Indices, t: Floats, now: Situation
+        self, rates: Floats, totals: Floats, offers: Offers, t: Floats, now: Situation
     ) -> None:
         """If the rest of the session can be searched, raise the rate of its best first move."""
-        standing = np.zeros(len(rates))  # 2 if it is on offer, and 1 if it could be unlocked
-        standing[self.moves.of_pair[self.shelf.of(now.wanted & ~now.stuck, now)]] = 1
-        standing[offered] = 2
-        keys = -standing * (1 + np.ptp(rates)) - rates
-        few = np.argpartition(keys, min(_SHORTLIST, len(keys) - 1))[:_SHORTLIST]
-        few = few[np.lexsort((few, keys[few]))]
-        few = few[standing[few] > 0]
-        links, costs = [self.moves.links[move] for move in few], self.moves.cost[few]
-        requires, targets = self.syllabus.requires, self._outlook.targets
-        values = search(links, costs, requires, targets, t, self._counted(now), now)
+        moves, shelf = self.moves, self.shelf
+        offered, costs = self._shortlist(offers.pairs, totals, _SHORTLIST)
+        few = offered
+        if len(few) < _SHORTLIST:  # there is room for some that are still locked
+            waiting = shelf.of(now.wanted & ~now.stuck, now) & ~np.isin(moves.of_pair, offered)
+            later, more = self._shortlist(waiting.nonzero()[0], totals, _SHORTLIST - len(few))
+            few, costs = np.append(few, later), np.append(costs, more)
+        links, requires = [moves.links[move] for move in few], self.syllabus.requires
+        values = search(links, costs, requires, self._outlook.targets, t, self._counted(now), now)
         if values is not None:
-            best = few[np.where(standing[few] == 2, values.round(12), -np.inf).argmax()]
-            rates[best] = np.nextafter(rates[few[0]], np.inf)
+            best = values[: len(offered)].round(12).argmax()
+            chosen = (moves.of_pair[offers.pairs] == few[best]) & (
+                shelf.cost[offers.pairs] == costs[best]
+            )
+            rates[chosen] = np.nextafter(rates.max(), np.inf)
+
+    def _shortlist(self, pairs: Indices, totals: Floats, size: int) -> tuple[Indices, Floats]:
+        """The best moves among some pairs, best first, and the time of each one's quickest item."""
+        costs = np.full(len(totals), np.inf)
+        np.minimum.at(costs, self.moves.of_pair.take(pairs), self.shelf.cost.take(pairs))
+        few = np.isfinite(costs).nonzero()[0]
+        if len(few) > size:
+            few = np.sort(few[np.argpartition(-totals[few] / costs[few], size)[:size]])
+        few = few[np.argsort(-totals[few] / costs[few], kind="stable")]
+        return few, costs[few]

@@ -42,13 +42,11 @@ class ReviewTeacher(SkillsTeacher):
             _mean_retention(half_life).take(moves.skill)
             for half_life in (half_lives, half_lives * chains.growths**spacing)
         )
-        masteries = self.model.masteries(belief)
-        t = masteries.take(moves.skill)
+        t = self.model.masteries(belief).take(moves.skill)
         kept, learned = t * (1 - moves.forget), (1 - t) * moves.learn
         right_and_known = kept * (1 - moves.slip) + learned * moves.guess
-        gains = moves.gains(masteries) * lasts + right_and_known * (would_last - lasts)
-        rates = moves.per_second(gains * now.wanted.take(moves.skill))
-        return rates.take(moves.of_pair.take(offers.pairs))
+        gains = moves.gains(t) * lasts + right_and_known * (would_last - lasts)
+        return moves.per_second(moves.totals(gains * now.wanted.take(moves.skill)), offers.pairs)
 
     def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
         gain = max(score, 0) * self.shelf.cost[offers.pairs[pick]]

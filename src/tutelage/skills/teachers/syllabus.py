@@ -114,7 +114,7 @@ class Syllabus:
         wanted = self._wanted(options, mastered if due is None else mastered & ~due)
         locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
         recency, seen = np.zeros(len(self._ranks), np.uint32), progress.seen
-        recency.put(seen, self._ranks[: len(seen)])
+        recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
         stuck = rows["stuck"] & wanted
         return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)
 

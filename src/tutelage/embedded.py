@@ -9,7 +9,7 @@ from tutelage.rpc.server import DEFAULT_THREADS, serving
 from tutelage_fitter.client import FitterClient
 from tutelage_fitter.roles import scheduler_thread, worker_thread
 from tutelage_fitter.schedule import resume_unfinished
-from tutelage_learner_state.servicer import LearnerStateServicer
+from tutelage_learner_state.role import servicers
 from tutelage_learner_state.store.base import Store
 from tutelage_policy.servicer import PolicyServicer
 
@@ -30,11 +30,11 @@ def serve_all(
         resume_refits: Take up the store's unfinished refits, since this broker forgets at exit.
     """
     celery = celery_app(IN_PROCESS)
-    learner_state = LearnerStateServicer(store, celery)
-    link = DirectLink(learner_state)
+    learner_state = servicers(store, celery)
+    link = DirectLink(*learner_state)
     with ExitStack() as running:
-        servicers = (learner_state, PolicyServicer(link))
-        address = running.enter_context(serving(servicers, host, port, threads))
+        every = (*learner_state, PolicyServicer(link))
+        address = running.enter_context(serving(every, host, port, threads))
         running.enter_context(worker_thread(celery, link))
         if resume_refits:
             resume_unfinished(FitterClient(link))

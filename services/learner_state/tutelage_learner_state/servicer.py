@@ -39,9 +39,9 @@ class LearnerStateServicer:
 
     service = pb.DESCRIPTOR.services_by_name["LearnerStateService"]
 
-    def __init__(self, store: Store, celery: Celery | None) -> None:
+    def __init__(self, store: Store, catalogue: Catalogue, celery: Celery | None) -> None:
         self._store = store
-        self._catalogue = Catalogue(store)
+        self._catalogue = catalogue
         self._recorder = Recorder(store, self._catalogue)
         self._experiments = Experiments(self._catalogue)
         self._refits = Refits(store, self._catalogue, celery)

@@ -10,8 +10,10 @@ import typer
 from tutelage.cli import (
     authoring,
     courses,
+    data,
     demo,
     experiments,
+    insights,
     learners,
     logs,
     models,
@@ -70,6 +72,8 @@ app.command("next")(learners.next_action)
 app.command()(refits.refit)
 app.command()(trials.plan)
 app.command()(trials.simulate)
+app.add_typer(insights.app)
+app.add_typer(data.app)
 courses.app.command()(authoring.create)
 app.add_typer(courses.app, name="course")
 app.add_typer(learners.app, name="learner")

@@ -122,10 +122,10 @@ def _learner_state(
     store: "Store", broker_url: str | None, host: str, port: int, threads: int
 ) -> Iterator[str]:
     from tutelage.rpc.server import serving
-    from tutelage_learner_state.servicer import LearnerStateServicer
+    from tutelage_learner_state.role import servicers
 
-    servicer = LearnerStateServicer(store, _celery(broker_url) if broker_url else None)
-    with serving([servicer], host, port, threads) as address:
+    served = servicers(store, _celery(broker_url) if broker_url else None)
+    with serving(served, host, port, threads) as address:
         yield address
 
 

@@ -48,20 +48,21 @@ class Link(ABC):
 
 
 class DirectLink(Link):
-    """Calls a servicer in this process, with no socket between."""
+    """Calls servicers in this process, with no socket between."""
 
-    def __init__(self, servicer: Servicer) -> None:
-        self._servicer = servicer
+    def __init__(self, *servicers: Servicer) -> None:
+        self._servicers = {servicer.service.full_name: servicer for servicer in servicers}
 
     def bind(self, shape: str, path: str, **codecs: Any) -> Callable[..., Any]:
         def call(request: Any, timeout: float | None = None) -> Any:
-            method = getattr(self._servicer, path.rpartition("/")[2])
+            _, service, name = path.split("/")
+            method = getattr(self._servicers[service], name)
             return method(request, Call(DEFAULT_TENANT, timeout))
 
         return call
 
     def close(self) -> None:
-        """The servicer belongs to whoever made it."""
+        """The servicers belong to whoever made them."""
 
 
 class RemoteLink(Link):

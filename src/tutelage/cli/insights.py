@@ -1,0 +1,5 @@
+"""Seeing what the engine believes, and why."""
+
+import typer
+
+app = typer.Typer()

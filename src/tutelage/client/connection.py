@@ -1,0 +1,55 @@
+"""What every group of calls shares."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from tutelage.rpc import paging
+from tutelage.rpc.links import Link, RemoteLink
+from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
+from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
+
+_DOCUMENT_SECONDS = 120.0
+
+
+class Connection:
+    def __init__(
+        self,
+        address: str | Link = "127.0.0.1:50051",
+        *,
+        policy_address: str | None = None,
+        timeout: float = 10.0,
+        retries: int = 4,
+    ) -> None:
+        state = RemoteLink(address, retries) if isinstance(address, str) else address
+        policy = RemoteLink(policy_address, retries) if policy_address else state
+        self._state_link = state
+        self._links = {state, policy}
+        self._state = state.stub(LearnerStateServiceStub)
+        self._policy = policy.stub(PolicyServiceStub)
+        self._timeout = timeout
+        self._document_timeout = max(timeout, _DOCUMENT_SECONDS)
+
+    def close(self) -> None:
+        for link in self._links:
+            link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _pages(self, method: Callable[..., Any], request: paging.PageRequest) -> Iterator[Any]:
+        request.page_size = paging.MAX_EVENTS  # each listing lowers it to its own maximum
+        while True:
+            page = method(request, timeout=self._timeout)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+
+def make_id(given: str | None = None) -> str:
+    """The caller's id if there is one, and otherwise a fresh one."""
+    return secrets.token_urlsafe(12) if given is None else given

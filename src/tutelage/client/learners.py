@@ -1,0 +1,130 @@
+"""Recording events, and reading learners."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+
+from tutelage.client.connection import Connection, make_id
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import Answer, Event, Interaction, Receipt, View
+from tutelage.core.learners import Learner, LearnerSummary
+from tutelage.rpc.events import read_event, read_receipt, write_event
+from tutelage.rpc.mirror import from_message
+from tutelage.v1 import learner_state_pb2 as pb
+
+EventRow = tuple[str, Event] | tuple[str, Event, str]
+"""A learner, their event, and perhaps their class."""
+
+
+class LearnerCalls(Connection):
+    def record(
+        self,
+        course: str,
+        learner: str,
+        interaction: Interaction | None = None,
+        *,
+        item: str | None = None,
+        score: float | None = None,
+        viewed: bool = False,
+        event_id: str | None = None,
+        at: datetime | None = None,
+        attempt: int = 1,
+        hints: int = 0,
+        duration: float | None = None,
+        decision_id: str = "",
+        class_id: str = "",
+    ) -> Receipt:
+        """Record an interaction. For an answer or a view, `item` and its keywords will do instead.
+
+        Args:
+            interaction: Such as `ShowExample.shown` or `Test.taken` returns.
+            score: From 0 to 1.
+            viewed: In place of a score: the item was shown, and not answered.
+            event_id: Pass your own to make repeats of this whole call harmless.
+            at: When it happened, with a time zone. The default is now.
+            attempt: Which try at this showing of the item it is.
+            hints: How many hints came before the answer.
+            duration: Seconds spent.
+            decision_id: The decision that led to it.
+            class_id: The learner's class. The first that comes with a new event is kept for good.
+        """
+        request = pb.RecordEventRequest(course_id=course, learner_id=learner, class_id=class_id)
+        interaction = read_interaction(interaction, item, score, viewed, attempt, hints)
+        write_event(Event(make_id(event_id), interaction, at, duration, decision_id), request.event)
+        return read_receipt(self._state.RecordEvent(request, timeout=self._timeout).receipt)
+
+    def record_batch(self, course: str, rows: Iterable[EventRow]) -> list[Receipt]:
+        """Record up to 1,000 of (learner, event[, class id]). A row's failure is in its receipt."""
+        request = pb.BatchRecordEventsRequest(course_id=course)
+        _write_rows(rows, request)
+        response = self._state.BatchRecordEvents(request, timeout=self._timeout)
+        return [read_receipt(receipt) for receipt in response.receipts]
+
+    def record_stream(
+        self, course: str, rows: Iterable[EventRow], *, batch_size: int = 1
+    ) -> Iterator[Receipt]:
+        """Record rows as they come, over one stream, and yield each one's receipt.
+
+        The stream has no deadline and is not retried: send again what has no receipt.
+        """
+        if batch_size < 1:
+            raise InvalidArgument("batch_size must be at least 1", "batch_size")
+        failures: list[Exception] = []
+
+        def requests(source: Iterator[EventRow]) -> Iterator[pb.StreamEventsRequest]:
+            try:
+                while batch := list(islice(source, batch_size)):
+                    request = pb.StreamEventsRequest(course_id=course)
+                    _write_rows(batch, request)
+                    yield request
+            except Exception as error:  # gRPC reads this in a thread that would swallow it
+                failures.append(error)
+
+        for response in self._state.StreamEvents(requests(iter(rows))):
+            yield from map(read_receipt, response.receipts)
+        if failures:
+            raise failures[0]
+
+    def get_learner(self, course: str, learner: str, *, items: Sequence[str] = ()) -> Learner:
+        """What is believed about a learner, with P(correct) for each of `items`."""
+        request = pb.GetLearnerRequest(course_id=course, learner_id=learner, item_ids=items)
+        return from_message(self._state.GetLearner(request, timeout=self._timeout).learner, Learner)
+
+    def list_learners(self, course: str) -> Iterator[LearnerSummary]:
+        """Every learner who has events, by id."""
+        request = pb.ListLearnersRequest(course_id=course)
+        for page in self._pages(self._state.ListLearners, request):
+            yield from (LearnerSummary(row.id, row.events, row.class_id) for row in page.learners)
+
+    def list_events(self, course: str, learner: str | None = None) -> Iterator[tuple[str, Event]]:
+        """Pairs of learner and event, by learner and then in order of arrival."""
+        request = pb.ListEventsRequest(course_id=course, learner_id=learner)
+        for page in self._pages(self._state.ListEvents, request):
+            yield from ((row.learner_id, read_event(row.event)) for row in page.rows)
+
+
+def read_interaction(
+    given: Interaction | None,
+    item: str | None,
+    score: float | None,
+    viewed: bool,
+    attempt: int,
+    hints: int,
+) -> Interaction:
+    if given is not None and (item, score, viewed, attempt, hints) == (None, None, False, 1, 0):
+        return given
+    if given is not None or item is None:
+        raise InvalidArgument("give either an interaction, or an item with its outcome", "event")
+    if viewed == (score is not None):
+        raise InvalidArgument(
+            "give either a score, or say that the item was only viewed", "event.answer.score"
+        )
+    return View(item) if score is None else Answer(item, score, attempt, hints)
+
+
+def _write_rows(
+    rows: Iterable[EventRow], request: pb.BatchRecordEventsRequest | pb.StreamEventsRequest
+) -> None:
+    for row in rows:
+        class_id = row[2] if len(row) == 3 else ""
+        write_event(row[1], request.rows.add(learner_id=row[0], class_id=class_id).event)

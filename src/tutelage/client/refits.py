@@ -1,0 +1,55 @@
+"""Refits."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from tutelage.client.connection import Connection, make_id
+from tutelage.core.errors import DeadlineExceeded
+from tutelage.core.releases import (
+    Refit,
+)
+from tutelage.rpc.mirror import from_message
+from tutelage.v1 import learner_state_pb2 as pb
+
+_POLL_SECONDS = 0.2
+
+
+class RefitCalls(Connection):
+    def start_refit(
+        self, course: str, *, model: str = "", seed: int = 0, request_id: str | None = None
+    ) -> Refit:
+        """Queue a refit. The default model is the course's refit model, or else the live one."""
+        request = pb.StartRefitRequest(
+            course_id=course, model=model, seed=seed, request_id=request_id or make_id()
+        )
+        return from_message(self._state.StartRefit(request, timeout=self._timeout).refit, Refit)
+
+    def get_refit(self, course: str, refit: str) -> Refit:
+        request = pb.GetRefitRequest(course_id=course, refit_id=refit)
+        return from_message(self._state.GetRefit(request, timeout=self._timeout).refit, Refit)
+
+    def list_refits(self, course: str) -> Iterator[Refit]:
+        """A course's refits, newest first."""
+        for page in self._pages(self._state.ListRefits, pb.ListRefitsRequest(course_id=course)):
+            yield from (from_message(refit, Refit) for refit in page.refits)
+
+    def wait_for_refit(
+        self,
+        course: str,
+        refit: str,
+        *,
+        timeout: float = 3600.0,
+        on_progress: Callable[[Refit], object] | None = None,
+    ) -> Refit:
+        """Poll a refit until it has succeeded or failed. After a timeout it still goes on."""
+        deadline = time.monotonic() + timeout
+        while not (status := self.get_refit(course, refit)).state.final:
+            if on_progress:
+                on_progress(status)
+            if time.monotonic() >= deadline:
+                hint = "" if status.attempts else "; is a worker running?"
+                raise DeadlineExceeded(
+                    f"the refit {refit} is still {status.state} after {timeout:g} s{hint}"
+                )
+            time.sleep(_POLL_SECONDS)
+        return status

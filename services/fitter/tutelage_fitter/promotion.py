@@ -9,7 +9,7 @@ from tutelage.core.events import Event
 from tutelage.core.ids import digest
 from tutelage.core.metrics import log_losses, paired_error
 from tutelage.core.releases import Comparison
-from tutelage.core.replay import one_step_ahead, replay
+from tutelage.core.replay import history, one_step_ahead, replay
 from tutelage.core.words import count
 from tutelage.registry import Engine
 
@@ -49,7 +49,8 @@ def compare(
         before, after = (model.mastered(replay(model, learner, log).belief) for model in models)
         changed += before != after
         if is_held_out(learner):
-            old, new = (np.array(list(one_step_ahead(model, learner, log))) for model in models)
+            events = history(log)
+            old, new = (np.array(list(one_step_ahead(model, learner, events))) for model in models)
             if len(old):
                 totals.append((len(old), log_losses(*old.T).sum(), log_losses(*new.T).sum()))
     answers, old_loss, new_loss = np.array(totals).T

@@ -11,7 +11,7 @@ from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.events import Event
 from tutelage.core.protocols import Spread
 from tutelage.core.releases import Provenance, Refit, RefitOutcome
-from tutelage.core.replay import in_time_order
+from tutelage.core.replay import history
 from tutelage.registry import Engine
 from tutelage_fitter.promotion import compare, is_held_out, shortage, verdict
 from tutelage_fitter.snapshot import Snapshot
@@ -60,10 +60,11 @@ def _challenge_live_release(
 
     def training_logs() -> Iterator[Sequence[Event]]:
         for learner, log in snapshot.logs(partial(stage, "reading the log", 0.0, 0.35)):
-            if count := sum(len(live.model.outcomes(event.interaction)) for event in log):
+            events = history(log)
+            if count := sum(len(live.model.outcomes(event.interaction)) for event in events):
                 answers[learner] = count
             if not is_held_out(learner):
-                yield in_time_order(log)
+                yield events
 
     fitter = live.kind.fitter(live.course, refit.model, bundle, spread)
     data = fitter.collect(training_logs())

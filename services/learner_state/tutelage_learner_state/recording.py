@@ -12,17 +12,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
-from tutelage.core.errors import AlreadyExists, InvalidArgument, TutelageError
-from tutelage.core.events import MAX_CLOCK_LEAD, Event, Receipt, check_event
+from tutelage.core.errors import AlreadyExists, InvalidArgument, NotFound, TutelageError
+from tutelage.core.events import MAX_CLOCK_LEAD, Event, Receipt, Void, cancels, check_event
 from tutelage.core.experiments import Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
 from tutelage.registry import Engine
 from tutelage_learner_state.catalogue import Catalogue
-from tutelage_learner_state.logs import EVENTS
+from tutelage_learner_state.logs import EVENTS, read_logs
 from tutelage_learner_state.states import current_states, to_cache
-from tutelage_learner_state.store.base import Append, Scope, Snapshot, Store
+from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
 
 Row = Turn | TutelageError
 """A row of a request, or the reason that it could not even be read."""
@@ -88,6 +88,7 @@ class Recorder:
         live = self._catalogue.engine(scope, head.course.release_id)
         now = datetime.now(UTC)
         faults: list[Result] = [_fault(live, row, now) for row in rows]  # arms share its content
+        self._check_voids(scope, rows, snapshots, faults)
         classes = {name: snapshot.class_id for name, snapshot in snapshots.items()}
         for row, fault in zip(rows, faults, strict=True):
             if isinstance(row, Turn) and not fault:
@@ -106,6 +107,31 @@ class Recorder:
         for engine, group in groups.items():
             states |= current_states(self._store, scope, engine, group)
         return faults, Reading(live.release_id, places, states)
+
+    def _check_voids(
+        self,
+        scope: Scope,
+        rows: Sequence[Row],
+        snapshots: dict[str, Snapshot],
+        faults: list[Result],
+    ) -> None:
+        """Fault each void whose event is neither in the log nor in an earlier row."""
+        events = [
+            (number, row.learner_id, row.event)
+            for number, row in enumerate(rows)
+            if isinstance(row, Turn) and row.event and not faults[number]
+        ]
+        voiding = {name for _, name, event in events if isinstance(event.interaction, Void)}
+        if not voiding:
+            return
+        spans = [Span(name, 0, snapshots[name].length) for name in voiding]
+        logs = zip(voiding, read_logs(self._store, scope, spans), strict=True)
+        known = {(name, event.id): event for name, log in logs for event in log}
+        for number, name, event in events:
+            if isinstance(void := event.interaction, Void):
+                faults[number] = _void_fault(void, known.get((name, void.event_id)))
+            if not faults[number]:
+                known.setdefault((name, event.id), event)
 
     def _record(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading | None]:
         """Also returns the states that follow, if they came at no extra cost."""
@@ -146,10 +172,20 @@ def _fault(engine: Engine, row: Row, now: datetime) -> TutelageError | None:
             check_id(row.class_id, "class_id")
         if row.event:
             check_event(row.event, now)
-            engine.model.check(row.event.interaction)
+            if not cancels(row.event.interaction):
+                engine.model.check(row.event.interaction)
         engine.teacher.check(row.options)
     except InvalidArgument as error:
         return error
+    return None
+
+
+def _void_fault(void: Void, target: Event | None) -> TutelageError | None:
+    name, field = quote(void.event_id), "event.void.event_id"
+    if target is None:
+        return NotFound(f"the learner has no event {name} to void", field)
+    if isinstance(target.interaction, Void):
+        return InvalidArgument(f"{name} is a void; record its event again under a new id", field)
     return None
 
 

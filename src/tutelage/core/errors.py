@@ -26,7 +26,7 @@ class InvalidArgument(TutelageError):
 
 
 class NotFound(TutelageError):
-    """There is no such course, release, experiment or refit."""
+    """There is no such course, release, experiment, refit or event."""
 
     code = "NOT_FOUND"
 

@@ -85,7 +85,19 @@ class WordAsked(_Logged, frozen=True, tag=6):
     choice: str
 
 
-Interaction = Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked
+class Void(_Logged, frozen=True, tag=7):
+    """A correction: an event in the learner's log counts as if it had never been recorded."""
+
+    event_id: str
+
+
+class Reset(_Logged, frozen=True, tag=8):
+    """The learner starts some skills afresh, or with none named the whole course."""
+
+    skill_ids: tuple[str, ...] = ()
+
+
+Interaction = Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked | Void | Reset
 
 
 class Event(_Logged, frozen=True):
@@ -124,7 +136,14 @@ def field_of(interaction: Interaction) -> str:
 def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
     """The error for an interaction that belongs to another kind of course."""
     field = field_of(interaction)
+    if isinstance(interaction, Reset):
+        return InvalidArgument(f"a {kind} course has no skills; reset all of it", field)
     return InvalidArgument(f"a {kind} course takes no {field.removeprefix('event.')} events", field)
+
+
+def cancels(interaction: Interaction) -> bool:
+    """Whether it is a void or a reset of the whole course, which no model ever sees."""
+    return isinstance(interaction, Void) or interaction == Reset()
 
 
 def time_of(event: Event) -> datetime:
@@ -157,6 +176,10 @@ def check_event(event: Event, now: datetime) -> None:
             raise InvalidArgument(
                 f"the score is {score}; it must be from 0 to 1", "event.answer.score"
             )
+        case Void(event_id):
+            check_id(event_id, "event.void.event_id")
+        case Reset(skill_ids) if len(set(skill_ids)) < len(skill_ids):
+            raise InvalidArgument("a skill is named twice", "event.reset.skill_ids")
         case TestTaken(responses):
             field = "event.test_taken.responses"
             if not 1 <= len(responses) <= MAX_RESPONSES:

@@ -13,6 +13,7 @@ from tutelage.core.experiments import Experiment
 from tutelage.core.intervals import Estimate, Mean, split_p_value
 from tutelage.core.learners import LearnerSummary
 from tutelage.core.protocols import LearnerModel, Report
+from tutelage.core.replay import history
 from tutelage.core.words import count, first_few
 
 _FEW_UNITS = 10
@@ -113,7 +114,7 @@ def summarise(
     for done, (name, own) in enumerate(groupby(rows, lambda row: row[0])):
         if not (learner := listed.get(name)):
             continue
-        log = [event for _, event in islice(own, learner.events)]
+        log = history([event for _, event in islice(own, learner.events)])
         if not (arm := experiment.arm_of(name, learner.class_id)):
             classless += any(_during(experiment, event) for event in log)
         elif events := [event for event in log if event.experiment_id == experiment.id]:

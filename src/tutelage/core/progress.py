@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tutelage.core.events import UNTIMED, Event, time_of
@@ -13,12 +14,18 @@ _INDEX = np.dtype("<u4")
 
 
 class Progress(Struct, frozen=True, array_like=True):
-    """How far a learner has come. Its size is bounded by the course, not by the log."""
+    """How far a learner has come. Its size is bounded by the course, not by the log.
+
+    Attributes:
+        events: The length of the log.
+        cancelled: How many of those a void or a reset has taken out, themselves included.
+    """
 
     events: int = 0
     last_time: datetime = UNTIMED
     seconds_spent: float = 0.0
     packed_seen: bytes = b""
+    cancelled: int = 0
 
     @property
     def seen(self) -> NDArray[np.uint32]:
@@ -41,4 +48,9 @@ class Progress(Struct, frozen=True, array_like=True):
             time_of(events[-1]),
             seconds,
             seen.tobytes() + latest.tobytes(),
+            self.cancelled,
         )
+
+    def unseeing(self, content: Sequence[int]) -> "Progress":
+        """The same progress, had `content` never been shown."""
+        return replace(self, packed_seen=self.seen[~np.isin(self.seen, content)].tobytes())

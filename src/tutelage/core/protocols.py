@@ -52,7 +52,7 @@ class LearnerModel(Protocol[Belief]):
         """Raise `InvalidArgument` unless the interaction fits the course."""
 
     def shown(self, interaction: Interaction) -> Sequence[int]:
-        """The content that the interaction put before the learner, by index in the course."""
+        """By index in the course, the content that was shown, or that a reset makes new again."""
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
         """Whether each of its answers was right. Those that are not evidence are left out."""

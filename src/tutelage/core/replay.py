@@ -1,12 +1,14 @@
 """A learner's state is the fold of their log in event-time order, ties by arrival."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
 from typing import Generic
 
 import msgspec
 from msgspec import Struct
 
-from tutelage.core.events import Event, time_of
+from tutelage.core.events import UNTIMED, Event, Reset, Void, cancels, time_of
 from tutelage.core.progress import Progress
 from tutelage.core.protocols import Belief, LearnerModel
 from tutelage.core.randomness import Dice
@@ -23,37 +25,70 @@ class State(Struct, Generic[Belief], frozen=True):
 
     @property
     def dice(self) -> Dice:
-        return Dice(self.seed, self.progress.events)
+        return Dice(self.seed, self.progress.events - self.progress.cancelled)
+
+
+def voided(log: Iterable[Event]) -> set[str]:
+    """The ids of the events that a log's voids cancel."""
+    return {event.interaction.event_id for event in log if isinstance(event.interaction, Void)}
+
+
+def history(log: Sequence[Event]) -> list[Event]:
+    """What the learner really did, in time order: what fits and experiments go by.
+
+    A reset changes what is believed and not what happened, so it takes nothing out.
+    """
+    return [event for event in _unvoided(log) if not isinstance(event.interaction, Reset)]
 
 
 def in_time_order(events: Iterable[Event]) -> list[Event]:
-    """Put events that are in order of arrival into the order in which they count."""
-    return sorted(events, key=time_of)
+    """Of events in order of arrival, those that shape the belief, in the order that they do."""
+    return _since_reset(list(events))[1]
+
+
+def _unvoided(log: Sequence[Event]) -> list[Event]:
+    if gone := voided(log):
+        log = [e for e in log if e.id not in gone and not isinstance(e.interaction, Void)]
+    return sorted(log, key=time_of)
+
+
+def _since_reset(log: Sequence[Event]) -> tuple[datetime, list[Event]]:
+    """When the learner last began the whole course afresh, and the events since."""
+    events = _unvoided(log)
+    for position in reversed(range(len(events))):
+        if cancels(events[position].interaction):
+            return time_of(events[position]), events[position + 1 :]
+    return UNTIMED, events
 
 
 def replay(model: LearnerModel[Belief], seed: str, log: Sequence[Event]) -> State[Belief]:
     """The state after a whole log, given in order of arrival."""
-    start = State(seed, model.initial(Dice(seed, 0)), Progress())
-    return fold(model, start, in_time_order(log))
+    began, events = _since_reset(log)
+    cancelled = len(log) - len(events)
+    progress = Progress(cancelled, began, cancelled=cancelled)
+    return fold(model, State(seed, model.initial(Dice(seed, 0)), progress), events)
 
 
 def advance(
     model: LearnerModel[Belief], state: State[Belief], arrivals: Sequence[Event]
 ) -> State[Belief] | None:
-    """The state after further events, or None if one is late and only a replay will do."""
-    events = in_time_order(arrivals)
-    if events and time_of(events[0]) < state.progress.last_time:
+    """The state after further events, or None if one is late or `cancels`: only a replay does."""
+    events = sorted(arrivals, key=time_of)
+    late = events and time_of(events[0]) < state.progress.last_time
+    if late or any(cancels(event.interaction) for event in events):
         return None
     return fold(model, state, events)
 
 
 def fold(model: LearnerModel[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
-    """The state after events that are in order, and none of which is late."""
-    if not events:
-        return state
-    shown = (index for event in events for index in model.shown(event.interaction))
-    belief = model.update(state.belief, events, state.dice)
-    return State(state.seed, belief, state.progress.after(events, shown))
+    """The state after events that `in_time_order` gave, none of which is late."""
+    for resets, group in groupby(events, lambda event: isinstance(event.interaction, Reset)):
+        run = list(group)
+        touched = [index for event in run for index in model.shown(event.interaction)]
+        progress = state.progress.after(run, touched)
+        belief = model.update(state.belief, run, state.dice)
+        state = State(state.seed, belief, progress.unseeing(touched) if resets else progress)
+    return state
 
 
 def one_step_ahead(

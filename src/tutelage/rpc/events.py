@@ -13,9 +13,11 @@ from tutelage.core.events import (
     ExampleShown,
     Interaction,
     Receipt,
+    Reset,
     Response,
     TestTaken,
     View,
+    Void,
     WordAsked,
     WordTaught,
 )
@@ -73,6 +75,10 @@ def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
         case WordAsked(word_id, image_ids, choice):
             asked = pb.WordAsked(word_id=word_id, image_ids=image_ids, choice=choice)
             message.word_asked.CopyFrom(asked)
+        case Void(event_id):
+            message.void.event_id = event_id
+        case Reset(skill_ids):
+            message.reset.CopyFrom(pb.Reset(skill_ids=skill_ids))
         case _:
             raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
 
@@ -136,6 +142,10 @@ def _read_interaction(message: pb.Event) -> Interaction:
         case "word_asked":
             asked = message.word_asked
             return WordAsked(asked.word_id, tuple(asked.image_ids), asked.choice)
+        case "void":
+            return Void(message.void.event_id)
+        case "reset":
+            return Reset(tuple(message.reset.skill_ids))
     raise InvalidArgument("the event has no answer, view or other known interaction", "event")
 
 

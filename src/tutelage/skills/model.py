@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tutelage.core.arrays import Floats
 from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, Answer, Event, Interaction, View, misfit, time_of
+from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
 from tutelage.core.learners import SkillState, Standing
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
@@ -91,6 +91,9 @@ class BktModel:
         return find_entry(self.course, self.item_index, "item", item_id, field)
 
     def check(self, interaction: Interaction) -> None:
+        if isinstance(interaction, Reset):
+            self._skills_of(interaction)
+            return
         if not isinstance(interaction, Answer | View):
             raise misfit(interaction, "skills")
         answered = isinstance(interaction, Answer)
@@ -100,17 +103,30 @@ class BktModel:
             raise InvalidArgument(f"{quote(item.id)} is instruction, so it takes no score", field)
 
     def shown(self, interaction: Interaction) -> Sequence[int]:
+        if isinstance(interaction, Reset):
+            return self._items_of(self._skills_of(interaction))
         return (self._item_of(interaction),)
+
+    def _skills_of(self, reset: Reset) -> set[int]:
+        field = "event.reset.skill_ids"
+        return {
+            find_entry(self.course, self.skill_index, "skill", s, field) for s in reset.skill_ids
+        }
+
+    def _items_of(self, skills: set[int]) -> list[int]:
+        return [item for item, own in enumerate(self.item_skills) if not skills.isdisjoint(own)]
 
     def _item_of(self, interaction: Interaction) -> int:
         assert isinstance(interaction, Answer | View)  # as `check` saw to
         return self.item_index[interaction.item_id]
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
-        _, step = self.interpret(interaction)
+        step = None if isinstance(interaction, Reset) else self.interpret(interaction)[1]
         return () if step is None or step is Step.INSTRUCTED else (bool(step & 1),)
 
     def assesses(self, interaction: Interaction) -> bool:
+        if isinstance(interaction, Reset):
+            return False
         return self.course.items[self._item_of(interaction)].type == "assessment"
 
     def interpret(self, interaction: Interaction) -> tuple[int, Step | None]:
@@ -127,6 +143,10 @@ class BktModel:
     def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
         rows, clocks, memory = bytearray(belief.rows), dict(belief.clocks), dict(belief.memory)
         for event in events:
+            if isinstance(event.interaction, Reset):
+                for skill in self._skills_of(event.interaction):
+                    self._reset(skill, rows, clocks, memory)
+                continue
             item, step = self.interpret(event.interaction)
             now = _seconds(time_of(event))
             if self.settings.session_seconds:
@@ -142,6 +162,13 @@ class BktModel:
                 row = self._after(link, step, retention, _ROW.unpack_from(rows, at), memory, now)
                 _ROW.pack_into(rows, at, *row)
         return Belief(bytes(rows), clocks, memory)
+
+    def _reset(self, skill: int, rows: bytearray, clocks: Memory, memory: Memory) -> None:
+        row = slice(skill * _ROW.size, (skill + 1) * _ROW.size)
+        rows[row] = self._initial[row]
+        clocks.pop(skill, None)
+        if self.predictor:
+            self.predictor.reset(memory, skill)
 
     def _after(
         self, link: Link, step: Step, retention: float, row: Row, memory: Memory, now: float
@@ -214,8 +241,8 @@ class BktModel:
         return self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
-        item, then = self._item_of(event.interaction), self.as_of(belief, time_of(event))
-        return [self.p_correct(then, item) for _ in self.outcomes(event.interaction)]
+        then, done = self.as_of(belief, time_of(event)), event.interaction
+        return [self.p_correct(then, self._item_of(done)) for _ in self.outcomes(done)]
 
     def mastered(self, belief: Belief) -> frozenset[str]:
         skills = (self.course.skills[i] for i in np.flatnonzero(self.columns(belief)["mastered"]))

@@ -35,6 +35,8 @@ class Event(google.protobuf.message.Message):
     WORD_TAUGHT_FIELD_NUMBER: builtins.int
     WORD_ASKED_FIELD_NUMBER: builtins.int
     TEST_TAKEN_FIELD_NUMBER: builtins.int
+    VOID_FIELD_NUMBER: builtins.int
+    RESET_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Required. Chosen by the caller and unique for this learner in this course.
     Sending an id again records nothing new, so any write may be retried.
@@ -84,6 +86,14 @@ class Event(google.protobuf.message.Message):
     def test_taken(self) -> global___TestTaken:
         """Concepts and vocabulary: a test was taken."""
 
+    @property
+    def void(self) -> global___Void:
+        """Any kind: an earlier event was a mistake."""
+
+    @property
+    def reset(self) -> global___Reset:
+        """Any kind: the learner starts afresh."""
+
     def __init__(
         self,
         *,
@@ -100,11 +110,13 @@ class Event(google.protobuf.message.Message):
         word_taught: global___WordTaught | None = ...,
         word_asked: global___WordAsked | None = ...,
         test_taken: global___TestTaken | None = ...,
+        void: global___Void | None = ...,
+        reset: global___Reset | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answer", b"answer", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["answer", b"answer", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["when", b"when"]) -> typing.Literal["time", "untimed"] | None: ...
 
@@ -293,6 +305,52 @@ class TestTaken(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["responses", b"responses"]) -> None: ...
 
 global___TestTaken = TestTaken
+
+@typing.final
+class Void(google.protobuf.message.Message):
+    """A correction. Both events stay in the log, and beliefs, refits and experiments
+    go as if neither had been recorded.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENT_ID_FIELD_NUMBER: builtins.int
+    event_id: builtins.str
+    """Required. An event in this learner's log, or the call is NOT_FOUND. It may
+    be a reset, but not a void.
+    """
+    def __init__(
+        self,
+        *,
+        event_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["event_id", b"event_id"]) -> None: ...
+
+global___Void = Void
+
+@typing.final
+class Reset(google.protobuf.message.Message):
+    """From the event's time on, the learner is taught as if new. Earlier events stay
+    in the log, and still count in refits and experiments.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SKILL_IDS_FIELD_NUMBER: builtins.int
+    @property
+    def skill_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Skills courses only: reset these skills, and let their items be offered
+        again. With none, the whole course is reset.
+        """
+
+    def __init__(
+        self,
+        *,
+        skill_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["skill_ids", b"skill_ids"]) -> None: ...
+
+global___Reset = Reset
 
 @typing.final
 class LearnerEvent(google.protobuf.message.Message):

@@ -26,6 +26,9 @@ class Predictor(Protocol):
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
         """Take in a step, at a cost that does not depend on how many came before."""
 
+    def reset(self, memory: Memory, skill: int) -> None:
+        """Forget what is kept for one skill. What is known of the learner overall stays."""
+
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
         """P(correct), given what the mastery model says that it is."""
 

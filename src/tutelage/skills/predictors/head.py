@@ -139,3 +139,6 @@ class Head:
             keep = records.OVERALL_MEMORY if key == _OVERALL else records.SKILL_MEMORY
             records.remember(record, right, expected, ease, now, position, keep)
         memory[_RECENT] = [item, right - expected, *memory.get(_RECENT, ())][: 2 * records.RECENT]
+
+    def reset(self, memory: Memory, skill: int) -> None:
+        memory.pop(skill, None)

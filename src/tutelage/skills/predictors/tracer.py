@@ -57,6 +57,7 @@ class Tracer:
     """A `Predictor`. Each skill's row has its mastery under each ability, and then its clock."""
 
     def __init__(self, fitted: TracerParameters, wiring: Wiring) -> None:
+        self._authored, self._discovered = wiring, bool(fitted.item_skills)
         wiring, parameters = fitted.rewire(wiring), fitted.parameters
         own = [parameters.skills.get(skill, parameters.pooled) for skill in wiring.skills]
         self.chains = Chains(wiring, own, parameters)
@@ -102,3 +103,12 @@ class Tracer:
             change = (0.0, 0.0) if assessed else (link.learn, link.forget)
             after = [bkt.transition(posterior, *change) for posterior in mastery.tolist()]
             memory[link.skill] = after + clocks.get(link.skill, [])
+
+    def reset(self, memory: Memory, skill: int) -> None:
+        name = self._authored.skills[skill]
+        for authored, own in zip(
+            self._authored.item_skills, self.chains.wiring.item_skills, strict=True
+        ):
+            for each in own if skill in authored else ():
+                if self._discovered or self.chains.wiring.skills[each] == name:
+                    memory.pop(each, None)

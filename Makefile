@@ -1,25 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+ONE_THREAD := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHON
+# Without bytecode, every process that a test starts would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench weights lint format generate constraints
+.PHONY: demo test test-all tools kernels bench weights lint lint-python lint-proto format generate constraints
 
 demo: .venv/.installed
 	@$(BIN)/tutelage demo $(ARGS)
 
+test: SELECT := -m 'not slow'
+test test-all: tools kernels
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal $(SELECT) $(ARGS)
+
 # The tests decide what a missing tool means: a skip, or for Redis with CI=true a failure.
-test: .venv/.installed-dev
+tools:
 	-@scripts/get-tool redis-server
 	-@scripts/get-tool grpcurl
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
-lint: .venv/.installed-dev
+# Once, rather than in each process that finds the cache empty.
+kernels: .venv/.installed-dev
+	@$(BIN)/tutelage compile
+
+lint: lint-python lint-proto
+
+lint-python: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+lint-proto: .venv/.installed-dev
 	scripts/get-tool buf
 	buf lint
 	scripts/generate --check
@@ -27,7 +41,7 @@ lint: .venv/.installed-dev
 # One thread, since speeds are compared as CPU time. ARGS names the benchmarks to run.
 bench: .venv/.installed-dev
 	@$(PIP) --editable '.[bench]'
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ARGS)
+	$(ONE_THREAD) $(BIN)/python -m benchmarks $(ARGS)
 
 weights: .venv/.installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.vocabulary_weights
@@ -36,13 +50,13 @@ format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-generate:
+generate: | $(BIN)/pip
 	scripts/generate
 
 # Pins the newest version of everything.
 constraints:
 	$(PYTHON) -m venv --clear .tools/pins
-	.tools/pins/bin/pip install --quiet '.[test,lint,bench]'
+	.tools/pins/bin/pip install --quiet uv '.[test,lint,bench]'
 	.tools/pins/bin/pip freeze --exclude tutelage > constraints.txt
 
 $(BIN)/pip:
@@ -56,5 +70,5 @@ $(BIN)/pip:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Tutelage and its development tools into .venv"
-	@$(PIP) --editable '.[test,lint]'
+	@scripts/install .venv --constraint constraints.txt --editable '.[test,lint]'
 	@touch $@ .venv/.installed

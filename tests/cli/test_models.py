@@ -2,7 +2,7 @@ import pytest
 
 import tutelage
 from tests.support import planted
-from tests.support.processes import run, run_json
+from tests.support.commands import run, run_json
 
 TRUTH = {f"q{n}": f"k.{n % 2}" for n in range(8)}
 
@@ -61,10 +61,10 @@ def test_suggest_offers_a_prerequisite(tmp_path):
     assert "multiply  add" in run("suggest", tmp_path / "log.csv").stdout
 
 
-def test_an_exported_release_is_the_model_that_was_published(log, tmp_path, serve):
-    at, model = {"TUTELAGE_ADDRESS": serve("--port", 0).address}, tutelage.fit(log, "bkt-plus")
+def test_an_exported_release_is_the_model_that_was_published(log, tmp_path, address):
+    at, model = {"TUTELAGE_ADDRESS": address}, tutelage.fit(log, "bkt-plus")
     model.save(tmp_path / "in.json")
-    run("import", "maths", log, "--create", **at)
-    release = run_json("release", "publish", "maths", tmp_path / "in.json", **at)["release"]
-    run("release", "export", "maths", release, "--out", tmp_path / "out.json", **at)
+    run("import", "exported", log, "--create", **at)
+    release = run_json("release", "publish", "exported", tmp_path / "in.json", **at)["release"]
+    run("release", "export", "exported", release, "--out", tmp_path / "out.json", **at)
     assert tutelage.load(tmp_path / "out.json").model == model.model

@@ -11,8 +11,9 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 from tests.skills import oracle
+from tests.support.commands import run, run_json
 from tests.support.courses import simulated_log, write_log
-from tests.support.processes import TUTELAGE, clean_environment, run, run_json
+from tests.support.processes import TUTELAGE, clean_environment
 
 ROWS = simulated_log(learners=40)
 

@@ -4,8 +4,9 @@ from functools import partial
 
 import pytest
 
+from tests.support.commands import run, run_apart, run_json
 from tests.support.courses import applied, course, simulated_log, write_log
-from tests.support.processes import free_port, run, run_json
+from tests.support.processes import free_port
 from tutelage import Client, NotFound
 
 
@@ -112,7 +113,7 @@ def test_an_id_cannot_drive_the_terminal(client, address):
 
 def test_a_server_that_is_not_there_is_named():
     address = f"127.0.0.1:{free_port()}"
-    assert address in run("next", "c", "s", "--address", address, status=1).stderr
+    assert address in run_apart("next", "c", "s", "--address", address, status=1).stderr
 
 
 def test_serve_keeps_its_port_to_itself_and_its_data_across_a_clean_stop(serve, tmp_path):
@@ -120,7 +121,7 @@ def test_serve_keeps_its_port_to_itself_and_its_data_across_a_clean_stop(serve, 
     server = serve("--port", port)
     with Client(server.address) as client:
         name = applied(client)
-        second = run("serve", "--port", port, "--data-dir", tmp_path / "other", status=1)
+        second = run_apart("serve", "--port", port, "--data-dir", tmp_path / "other", status=1)
         assert "cannot listen" in second.stderr
         server.send(signal.SIGTERM)
         assert server.process.wait(30) == 0
@@ -138,4 +139,4 @@ def test_serve_keeps_its_port_to_itself_and_its_data_across_a_clean_stop(serve, 
     ],
 )
 def test_serve_refuses_settings_that_cannot_work(arguments, message):
-    assert message in run("serve", *arguments, status=1).stderr
+    assert message in run_apart("serve", *arguments, status=1).stderr

@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 
 from benchmarks.courses import engine_for
 from tests.concepts import oracle
-from tests.support.processes import run, run_json
+from tests.support.commands import run, run_json
 from tutelage import InvalidArgument, authoring
 from tutelage.core.simulation import compare
 from tutelage.formats.course_file import read_course, write_course

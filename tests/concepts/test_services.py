@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 
 from benchmarks.courses import engine_for, simulated_logs
+from tests.support.commands import run, run_json
 from tests.support.concepts import line_course, planned, task
 from tests.support.courses import applied, refit
-from tests.support.processes import run, run_json
 from tutelage import (
     AlreadyExists,
     ExampleShown,

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 import tutelage
 from tests.support import planted
 from tests.support.courses import START, engine
+from tests.support.datasets import unseen_skills_of
 from tutelage import Answer, Event, InvalidArgument, View
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.replay import advance, one_step_ahead, pack, replay, unpack
@@ -217,11 +218,12 @@ def test_auto_is_not_a_model_that_can_be_served():
 @pytest.mark.parametrize(
     ("folder", "ending", "name", "floor"),
     [
-        ("assist09-dkt", "csv", "dkt", 0.85),
-        ("assist09", "tsv", "bkt-plus", 0.78),
+        pytest.param("assist09-dkt", "csv", "dkt", 0.85, marks=pytest.mark.slow),
+        pytest.param("assist09", "tsv", "bkt-plus", 0.78, marks=pytest.mark.slow),
         ("statics", "tsv", "bkt-plus", 0.83),
     ],
 )
 def test_the_best_model_on_real_data(datasets, folder, ending, name, floor):
     model = tutelage.fit(datasets / folder / f"train.{ending}", name)
-    assert model.evaluate(datasets / folder / f"test.{ending}").auc >= floor
+    with unseen_skills_of(folder):
+        assert model.evaluate(datasets / folder / f"test.{ending}").auc >= floor

@@ -10,6 +10,7 @@ import tutelage
 from tests.skills import oracle
 from tests.support import planted
 from tests.support.courses import PLANTED, answer, engine, simulated_log, write_log
+from tests.support.datasets import unseen_skills_of
 from tutelage import batch
 from tutelage.core.protocols import ignore_progress
 from tutelage.formats.logs import read_log
@@ -145,5 +146,6 @@ def test_log_loss_on_real_data_is_within_a_margin_of_pybkts(datasets, folder, en
     )
     for name, loss in pybkt.items():
         model = tutelage.fit(train, name)
-        assert model.evaluate(test).log_loss <= loss + 0.003
+        with unseen_skills_of(folder):
+            assert model.evaluate(test).log_loss <= loss + 0.003
         assert all(map(oracle.wrong_answers_behave, model.model.parameters["skills"].values()))

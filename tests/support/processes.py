@@ -1,6 +1,5 @@
 """Real servers for tests, on private loopback ports. Each ends only the process it started."""
 
-import json
 import os
 import signal
 import socket
@@ -102,20 +101,3 @@ class Service(Process):
                 self.address = line.split()[-1]
                 return True
         return False
-
-
-def run(*arguments, status=0, **environment):
-    """Run the real command, and check its exit status."""
-    result = subprocess.run(
-        [*TUTELAGE, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        env=clean_environment(**environment),
-    )
-    assert result.returncode == status, result.stdout + result.stderr
-    assert "Traceback" not in result.stderr
-    return result
-
-
-def run_json(*arguments, **keywords):
-    return json.loads(run(*arguments, "--json", **keywords).stdout)

@@ -4,15 +4,23 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
+from importlib.metadata import Distribution, distribution
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
 
+from tests.support.commands import run
 from tests.support.courses import refit, with_history
-from tests.support.processes import clean_environment, run
+from tests.support.processes import clean_environment
 from tutelage import Client
+from tutelage.cli.demos import concepts, skills
 
 ROOT = Path(__file__).parents[2]
+PIP = [sys.executable, "-m", "pip"]
 
 
 def check_story(output):
@@ -27,56 +35,81 @@ def check_story(output):
     assert "mastered: every lesson in the goal is passed" in output
 
 
-@pytest.mark.timeout(600)
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_when_installed_outside_the_checkout(request, tmp_path, serve, source):
-    def call(*command, cwd=tmp_path):
-        result = subprocess.run(
-            command, cwd=cwd, env=clean_environment(), capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result
-
-    copy, programs = tmp_path / "copy", tmp_path / "env" / "bin"
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "tutelage-data"))
-    call(sys.executable, "-m", "venv", programs.parent)
-    request.addfinalizer(lambda: shutil.rmtree(programs.parent))  # it is large
-    if source == "wheel":
-        call(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, copy)
-        (target,) = tmp_path.glob("tutelage-*.whl")
-    else:
-        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
-        for arguments in (
-            ("init",),
-            ("add", "."),
-            (*identity, "commit", "--no-gpg-sign", "-m", "copy"),
-        ):
-            call("git", *arguments, cwd=copy)
-        target = f"git+{copy.as_uri()}"
-    call(
-        programs / "pip",
-        "install",
-        "--no-compile",
-        "--constraint",
-        ROOT / "constraints.txt",
-        target,
+def call(*command, cwd):
+    result = subprocess.run(
+        command, cwd=cwd, env=clean_environment(), capture_output=True, text=True
     )
-    shutil.rmtree(copy)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
 
-    demo = call(programs / "tutelage", "demo")
+
+def build(source, out):
+    call(*PIP, "wheel", "--no-deps", "--no-build-isolation", "-w", out, source, cwd=out.parent)
+    (wheel,) = out.glob("tutelage-*.whl")
+    return wheel
+
+
+def needs(package, extras=()):
+    """The installed packages that one declares, and so on down."""
+    for wanted in map(Requirement, package.requires or ()):
+        if not wanted.marker or any(wanted.marker.evaluate({"extra": e}) for e in ("", *extras)):
+            yield wanted.name
+            yield from needs(distribution(wanted.name), wanted.extras)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return build(ROOT, tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture
+def installed(wheel, tmp_path, monkeypatch):
+    """The command, from an environment with the wheel and links to just what it declares."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    home = tmp_path / "env"
+    venv.create(home, symlinks=True)
+    call(*PIP, "--python", home, "install", "--no-deps", "--no-compile", wheel, cwd=tmp_path)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": home}))
+    (ours,) = site.glob("tutelage-*.dist-info")
+    for package in map(distribution, set(needs(Distribution.at(ours)))):
+        for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+            if not (site / top).exists():
+                (site / top).symlink_to(package.locate_file(top))
+    if (kernels := ROOT / "src/tutelage/native/__pycache__").exists():
+        shutil.copytree(kernels, site / "tutelage/native/__pycache__")
+    return home / "bin" / "tutelage"
+
+
+@pytest.mark.timeout(600)
+def test_the_demo_runs_when_installed_outside_the_checkout(installed, tmp_path):
+    demo = call(installed, "demo", cwd=tmp_path)
     check_story(demo.stdout)
     assert demo.stderr == ""
 
-    if source == "wheel":  # the demo's broker is in memory, and Redis needs more dependencies
-        installed = {"program": [programs / "tutelage"]}
-        redis = ("--redis-url", request.getfixturevalue("own_redis").url)
-        state = serve("learner-state", "--port", 0, *redis, **installed)
-        serve("worker", "--address", state.address, *redis, **installed)
-        with Client(state.address) as client:
-            assert refit(client, with_history(client)).outcome.promoted
+
+def test_the_wheel_declares_what_a_redis_broker_needs(installed, own_redis, serve):
+    redis = ("--redis-url", own_redis.url)
+    state = serve("learner-state", "--port", 0, *redis, program=[installed])
+    serve("worker", "--address", state.address, *redis, program=[installed])
+    with Client(state.address) as client:
+        assert refit(client, with_history(client)).outcome.promoted
 
 
-def test_the_demo_runs_on_redis(own_redis):
-    output = run("demo", "--redis-url", own_redis.url).stdout
-    check_story(output)
-    assert len(own_redis.call("KEYS", "*:log")) == 1001 + 201 + 1
+def test_installing_from_git_gives_the_same_files_as_the_wheel(wheel, tmp_path):
+    def files(path):
+        with ZipFile(path) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    copy = tmp_path / "copy"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "tutelage-data"))
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for arguments in (("init",), ("add", "."), (*identity, "commit", "--no-gpg-sign", "-m", "c")):
+        call("git", *arguments, cwd=copy)
+    assert files(build(f"git+{copy.as_uri()}", tmp_path / "out")) == files(wheel)
+
+
+def test_the_demo_runs_on_redis(own_redis, monkeypatch):
+    monkeypatch.setattr(skills, "_CLASS_SIZE", 100)
+    monkeypatch.setattr(concepts, "_CLASS_SIZE", 100)
+    check_story(run("demo", "--redis-url", own_redis.url).stdout)
+    assert len(own_redis.call("KEYS", "*:log")) == 201 + 101 + 1

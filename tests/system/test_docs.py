@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import tutelage
+from tests.support.commands import run
 from tests.support.courses import simulated_log, write_log
-from tests.support.processes import run
 from tutelage.formats.course_file import read_course
 from tutelage.formats.logs.columns import USUAL_NAMES
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.skills import oracle
+from tests.support.commands import run, run_json
 from tests.support.courses import (
     PLANTED,
     answer,
@@ -18,8 +19,10 @@ from tests.support.courses import (
     with_history,
     write_log,
 )
-from tests.support.processes import free_port, run, run_json, wait_until
+from tests.support.processes import free_port, wait_until
 from tutelage import Client, DeadlineExceeded, FailedPrecondition, RefitState, Unavailable
+
+SLOW = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def start_worker(own_redis, learner_state, serve):
     )
 
 
-@pytest.fixture(params=["simulated", "assist09-dkt"])
+@pytest.fixture(params=["simulated", pytest.param("assist09-dkt", marks=SLOW)])
 def history(request, tmp_path):
     """A log, and how many answers it holds."""
     if request.param == "simulated":

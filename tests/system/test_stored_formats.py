@@ -11,9 +11,9 @@ import pytest
 import tutelage
 from tests.concepts.oracle import expected_error
 from tests.skills import oracle
+from tests.support.commands import run_json
 from tests.support.concepts import line_course
 from tests.support.courses import START, TEXTBOOK
-from tests.support.processes import run_json
 from tests.support.vocabulary import answers
 from tutelage import (
     UNTIMED,

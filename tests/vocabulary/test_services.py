@@ -10,8 +10,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.courses import engine_for, simulated_logs
+from tests.support.commands import run, run_json
 from tests.support.courses import applied, refit
-from tests.support.processes import run, run_json
 from tests.support.vocabulary import animals, answers, world
 from tutelage import (
     Client,
@@ -171,6 +171,7 @@ def planted_logs():
 
 
 @pytest.mark.parametrize("store", ["redis"], indirect=True)
+@pytest.mark.usefixtures("quick_tuning")
 def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
     course = live(client, world(training_rounds=2))
     rows = ((f"s{n}", event) for n, log in enumerate(planted_logs()) for event in log)
@@ -186,6 +187,7 @@ def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
 
 
 @pytest.mark.parametrize("wins", [True, False])
+@pytest.mark.usefixtures("quick_tuning")
 def test_a_retrained_controller_replaces_the_live_one_only_if_it_wins(monkeypatch, wins):
     values = world(words=4, teacher={"name": "policy-gradient", "budget": 900})
     hasty = (*UNTRAINED[:-1], UNTRAINED[-1] + 30)
@@ -258,15 +260,10 @@ def test_simulate_measures_seconds_to_pass_also_for_learners_whom_the_model_gets
         assert seconds("--trait", trait) > 1.1 * usual
 
 
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("sample", ["fractions", "insects", "animals"])
-def test_a_person_can_take_each_bundled_course_in_the_terminal(serve, sample):
-    command = [
-        sys.executable,
-        ROOT / "examples/tutor.py",
-        sample,
-        "--address",
-        serve("--port", 0).address,
-    ]
+def test_a_person_can_take_each_bundled_course_in_the_terminal(address, sample):
+    command = [sys.executable, ROOT / "examples/tutor.py", sample, "--address", address]
     result = subprocess.run(
         command, input="1\n" * 5000, capture_output=True, text=True, timeout=200
     )

@@ -37,6 +37,7 @@ def lesson(values, knows=lambda word: False, **options):
 
 
 @pytest.mark.parametrize("teacher", MACROS)
+@pytest.mark.usefixtures("quick_tuning")
 def test_a_learner_who_never_passes_ends_with_budget_and_one_who_does_with_mastered(teacher):
     values = world(teacher={"name": teacher, "budget": 900})
     actions = lesson(values)
@@ -49,6 +50,7 @@ def test_a_learner_who_never_passes_ends_with_budget_and_one_who_does_with_maste
 
 @pytest.mark.parametrize("teacher", MACROS)
 @pytest.mark.parametrize("options", [{}, {"exclude": ["sofa"]}, {"include": ["park"]}])
+@pytest.mark.usefixtures("quick_tuning")
 def test_a_teach_is_always_true_and_uses_an_allowed_image(teacher, options):
     values = animals(teacher={"name": teacher, "budget": 1000})
     means = {word["id"]: word["means"] for word in values["words"]}
@@ -100,6 +102,7 @@ def test_a_test_can_be_answered_a_word_at_a_time():
     assert choice_after(engine, *apart).action.kind == "test"
 
 
+@pytest.mark.usefixtures("quick_tuning")
 def test_missed_words_goes_back_to_just_those():
     actions = lesson(world(teacher={"name": "missed-words"}), knows=lambda word: word > "w2")
     first, second = [n for n, action in enumerate(actions) if isinstance(action, Test)][:2]
@@ -108,6 +111,7 @@ def test_missed_words_goes_back_to_just_those():
 
 
 @pytest.mark.parametrize("teacher", ["policy-gradient", "random-word"])
+@pytest.mark.usefixtures("quick_tuning")
 def test_the_selection_probability_is_how_often_the_action_is_drawn(teacher):
     engine = engine_for(animals(teacher={"name": teacher}))
     state = replay(engine.model, "s", ())
@@ -127,6 +131,7 @@ def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
 
 
 @pytest.mark.parametrize("teacher", MACROS)
+@pytest.mark.usefixtures("quick_tuning")
 def test_training_sees_the_same_lessons_as_serving(teacher):
     engine = engine_for(world(teacher={"name": teacher}))
     served = scores(engine.kind.scenario(engine.course, engine.bundle, {}, None), teacher, 100, 0)

@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 ONE_THREAD := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
+# glibc would return each large array's pages, and fault them in again for the next.
+KEEP_MEMORY := MALLOC_TOP_PAD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHON
 # Without bytecode, every process that a test starts would compile all that it imports.
@@ -14,7 +16,7 @@ demo: .venv/.installed
 
 test: SELECT := -m 'not slow'
 test test-all: tools kernels
-	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal $(SELECT) $(ARGS)
+	$(ONE_THREAD) $(KEEP_MEMORY) $(BIN)/pytest --numprocesses 2 --dist worksteal $(SELECT) $(ARGS)
 
 # The tests decide what a missing tool means: a skip, or for Redis with CI=true a failure.
 tools:

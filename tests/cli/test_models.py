@@ -61,6 +61,7 @@ def test_suggest_offers_a_prerequisite(tmp_path):
     assert "multiply  add" in run("suggest", tmp_path / "log.csv").stdout
 
 
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 def test_an_exported_release_is_the_model_that_was_published(log, tmp_path, address):
     at, model = {"TUTELAGE_ADDRESS": address}, tutelage.fit(log, "bkt-plus")
     model.save(tmp_path / "in.json")

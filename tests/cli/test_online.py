@@ -50,10 +50,10 @@ def test_import_refit_and_releases(cli, client, tmp_path):
     log = write_log(tmp_path / "log.csv", rows)
     assert cli("import", name, log, "--create")["recorded"] == len(rows)
     first = client.get_course(name)[0].release_id
-    result = cli("refit", name, "--wait")
+    result = cli("refit", name, "--model", "bkt", "--wait")
     assert result["promoted"]
     assert cli("refit", name, "--status", result["refit"]) == result
-    assert not cli("refit", name, "--wait")["promoted"]  # and the exit status is still 0
+    assert not cli("refit", name, "--model", "bkt", "--wait")["promoted"]  # and still status 0
     assert [r["id"] for r in cli("release", "list", name)["releases"] if r["live"]] == [
         result["release"]
     ]

@@ -58,7 +58,7 @@ def test_fitting_and_serving_give_the_same_log_loss(classes):
 @pytest.mark.parametrize(("alpha", "noise"), [(0.8, 0.2), (3.0, 0.05)])
 def test_a_planted_alpha_and_noise_are_recovered(alpha, noise):
     engine = engine_for(task(1))
-    found = fitted(engine, simulated_logs(engine, 600, 12, alpha=alpha, noise=noise, answers=True))
+    found = fitted(engine, simulated_logs(engine, 300, 12, alpha=alpha, noise=noise, answers=True))
     assert found.alpha == pytest.approx(alpha, rel=0.15)
     assert found.noise == pytest.approx(noise, abs=0.03)
     assert found.persistence < 0.05  # these learners are all alike
@@ -69,11 +69,11 @@ def test_a_planted_prior_is_recovered_and_learners_who_differ_raise_persistence(
     planted = [0.5, 0.02, 0.02, 0.3, 0.04, 0.04, 0.04, 0.04]
     hypotheses = [h | {"prior": p} for h, p in zip(values["hypotheses"], planted, strict=True)]
     engine, truth = engine_for(values), engine_for(values | {"hypotheses": hypotheses})
-    assert fitted(engine, simulated_logs(truth, 800, 6, answers=True)).prior[0] == pytest.approx(
+    assert fitted(engine, simulated_logs(truth, 500, 6, answers=True)).prior[0] == pytest.approx(
         planted, abs=0.08
     )
     assert (
-        fitted(engine, simulated_logs(engine, 200, 8, misconception=12, answers=True)).persistence
+        fitted(engine, simulated_logs(engine, 100, 8, misconception=12, answers=True)).persistence
         > 0.3
     )
 

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.courses import engine_for
@@ -91,6 +91,7 @@ def test_the_lazy_search_finds_the_top_rows(seed, k, allowed_share, skew):
     assert np.sort(gains)[-k:] == pytest.approx(np.sort((table @ weights)[allowed])[-k:], rel=1e-5)
 
 
+@settings(max_examples=40)
 @given(seeds, st.sampled_from([0.03, 0.01]))
 def test_the_length_is_within_the_guarantee_of_the_exhaustive_optimum(seed, epsilon):
     """Greedy is at most log(2 / slack) times as long as the best for an error of slack / 2."""

@@ -87,6 +87,7 @@ def test_a_better_fit_is_promoted_and_beliefs_equal_a_fresh_replay(client, model
     assert [client.get_learner(course, name) for name in names] == before
 
 
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_becomes_a_release_that_serves_what_it_predicts_offline(
     client, model, tmp_path
@@ -215,7 +216,8 @@ def test_a_refit_starts_over_against_a_release_that_went_live_while_it_ran(clien
     (entered, resume), course = held_fit, with_history(client, ROWS)
     job = client.start_refit(course)
     assert entered.wait(60)
-    edited = client.apply_course(course_file({"add": {}}, {"new": ["add"]}, id=course)).course
+    values = course_file({"add": {}}, {"new": ["add"]}, id=course, fitting={"candidates": ["bkt"]})
+    edited = client.apply_course(values).course
     client.record(course, "s1", item="new", score=1)
     resume.set()
     outcome = client.wait_for_refit(course, job.id, timeout=120).outcome

@@ -39,14 +39,14 @@ def start_worker(own_redis, learner_state, serve):
 
 @pytest.fixture(params=["simulated", pytest.param("assist09-dkt", marks=SLOW)])
 def history(request, tmp_path):
-    """A log, and how many answers it holds."""
+    """A log, how many answers it holds, and a model."""
     if request.param == "simulated":
-        return write_log(tmp_path / "log.csv", simulated_log()), 3200
-    return request.getfixturevalue("datasets") / "assist09-dkt" / "train.csv", 407_967
+        return write_log(tmp_path / "log.csv", simulated_log()), 3200, "bkt"
+    return request.getfixturevalue("datasets") / "assist09-dkt" / "train.csv", 407_967, "auto"
 
 
 def test_the_main_job(history, learner_state, start_worker, serve):
-    log, answers = history
+    log, answers, model = history
     worker = start_worker()
     policy = serve("policy", "--port", 0, "--address", learner_state.address)
     at = {"TUTELAGE_ADDRESS": learner_state.address, "TUTELAGE_POLICY_ADDRESS": policy.address}
@@ -54,7 +54,7 @@ def test_the_main_job(history, learner_state, start_worker, serve):
     assert (first["recorded"], first["duplicates"]) == (answers, 0)
     assert (second["recorded"], second["duplicates"]) == (0, answers)
 
-    result = run_json("refit", "maths", "--wait", **at)
+    result = run_json("refit", "maths", "--model", model, "--wait", **at)
     assert (result["promoted"], result["events"]) == (True, answers)
 
     with Client(learner_state.address, policy_address=policy.address, timeout=60) as client:

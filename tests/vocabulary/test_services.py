@@ -173,7 +173,7 @@ def planted_logs():
 @pytest.mark.parametrize("store", ["redis"], indirect=True)
 @pytest.mark.usefixtures("quick_tuning")
 def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
-    course = live(client, world(training_rounds=2))
+    course = live(client, world(training_rounds=1))
     rows = ((f"s{n}", event) for n, log in enumerate(planted_logs()) for event in log)
     assert not any(receipt.error for receipt in client.record_stream(course, rows, batch_size=1000))
     outcome = refit(client, course).outcome

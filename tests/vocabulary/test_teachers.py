@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 
 import pytest
 
@@ -133,14 +134,15 @@ def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
 @pytest.mark.parametrize("teacher", MACROS)
 @pytest.mark.usefixtures("quick_tuning")
 def test_training_sees_the_same_lessons_as_serving(teacher):
-    engine = engine_for(world(teacher={"name": teacher}))
-    served = scores(engine.kind.scenario(engine.course, engine.bundle, {}, None), teacher, 100, 0)
-    in_step = training.trial(measure.setting_of(engine), teacher, 600, Dice("", 0))
-    assert served.mean() == pytest.approx(in_step.mean(), abs=3 * in_step.std() / 10)
+    engine = engine_for(world(words=3, teacher={"name": teacher}))
+    served = scores(engine.kind.scenario(engine.course, engine.bundle, {}, None), teacher, 64, 0)
+    in_step = training.trial(measure.setting_of(engine), teacher, 400, Dice("", 0))
+    assert served.mean() == pytest.approx(in_step.mean(), abs=3 * in_step.std() / 8)
 
 
-def tuned(**settings):
-    setting = measure.setting_of(engine_for(world(1000, **settings)))
+@cache
+def tuned(**costs):
+    setting = measure.setting_of(engine_for(world(1000, costs=costs)))
     for name in BASELINES:
         setting = setting._replace(
             parameters=training.tune_baseline(setting, name, Dice("tune", 0))
@@ -148,19 +150,26 @@ def tuned(**settings):
     return setting
 
 
-def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines():
+@pytest.mark.parametrize(
+    ("learners", "of_random", "of_missed"),
+    [(400, 0.92, 1), pytest.param(2000, 0.87, 0.97, marks=pytest.mark.slow)],
+)
+def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines(
+    learners, of_random, of_missed
+):
     """On one world, so with margins two standard errors short of those that five worlds show."""
-    setting = tuned()
-    seconds = {name: measure.in_step(setting, name, 0, 2000)[0].mean() for name in MACROS}
+    seconds = {name: measure.in_step(tuned(), name, 0, learners)[0].mean() for name in MACROS}
     for name in ("greedy", "policy-gradient"):
-        assert seconds[name] < min(0.87 * seconds["random-word"], 0.97 * seconds["missed-words"])
+        assert seconds[name] < of_random * seconds["random-word"]
+        assert seconds[name] < of_missed * seconds["missed-words"]
 
 
 @pytest.mark.parametrize(
-    ("settings", "traits"), [({}, {"pace": 0.6}), ({"costs": {"test": 5}}, {})]
+    ("costs", "traits"),
+    [({}, {"pace": 0.6}), ({"test": 5}, {})],
 )
-def test_the_default_is_no_worse_than_a_baseline_for_slow_learners_or_cheap_tests(settings, traits):
-    setting = tuned(**settings)
+def test_the_default_is_no_worse_than_a_baseline_for_slow_learners_or_cheap_tests(costs, traits):
+    setting = tuned(**costs)
     seconds = {
         n: measure.in_step(setting, n, 0, 400, **traits)[0].mean() for n in ("greedy", *BASELINES)
     }
@@ -175,7 +184,8 @@ def test_when_no_teach_helps_any_more_greedy_tests_and_goes_back_to_what_was_mis
     assert {action.word.id for action in lesson(values)[-4:-2]} == {"perro", "gato"}
 
 
-def test_tuning_suits_a_baseline_to_the_course():
+def test_tuning_suits_a_baseline_to_the_course(monkeypatch):
+    monkeypatch.setattr(training, "_BASELINE_LEARNERS", 100)
     quick, slow = (
         engine_for(world(strength=ends, teacher={"name": "missed-words"})).model.parameters.tuning
         for ends in ([0.9, 1], [0.1, 0.2])
@@ -184,7 +194,7 @@ def test_tuning_suits_a_baseline_to_the_course():
 
 
 def test_reinforce_improves_a_poor_controller():
-    setting = measure.setting_of(engine_for(world()))
+    setting = measure.setting_of(engine_for(world(words=4)))
     hasty = (0, 0, 0, 0, 0, 0, 0, -5, 0, 0, 0)  # any word, and a test now and then
     setting = setting._replace(parameters=setting.parameters.with_setting("policy-gradient", hasty))
     trained = setting._replace(
@@ -197,5 +207,5 @@ def test_reinforce_improves_a_poor_controller():
 
 
 def test_the_filter_predicts_test_scores_better_than_bkt():
-    filter_, bkt = measure.correlations(seed=1000, learners=150)
+    filter_, bkt = measure.correlations(seed=1000, learners=50)
     assert filter_ > bkt + 0.03

@@ -109,7 +109,16 @@ def test_installing_from_git_gives_the_same_files_as_the_wheel(wheel, tmp_path):
 
 
 def test_the_demo_runs_on_redis(own_redis, monkeypatch):
-    monkeypatch.setattr(skills, "_CLASS_SIZE", 100)
-    monkeypatch.setattr(concepts, "_CLASS_SIZE", 100)
+    for lesson in (skills, concepts):
+        monkeypatch.setattr(lesson, "_CLASS_SIZE", 10)
+    monkeypatch.setattr(concepts, "_COMPARED_ON", 10)
+    output = run("demo", "--redis-url", own_redis.url).stdout
+    assert output.count("Refitted through Celery") == 2
+    assert "mastered: every lesson in the goal is passed" in output
+    assert len(own_redis.call("KEYS", "*:log")) == 21 + 11 + 1
+
+
+@pytest.mark.slow
+def test_the_demo_tells_its_whole_story_on_redis(own_redis):
     check_story(run("demo", "--redis-url", own_redis.url).stdout)
-    assert len(own_redis.call("KEYS", "*:log")) == 201 + 101 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 1001 + 201 + 1

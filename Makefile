@@ -24,8 +24,10 @@ tools:
 	-@scripts/get-tool grpcurl
 
 # Once, rather than in each process that finds the cache empty.
-kernels: .venv/.installed-dev
+kernels: .venv/.compiled
+.venv/.compiled: .venv/.installed-dev $(shell find src/tutelage/native src/tutelage/skills -name '*.py')
 	@$(BIN)/tutelage compile
+	@touch $@
 
 lint: lint-python lint-proto
 

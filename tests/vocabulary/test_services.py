@@ -158,7 +158,7 @@ def test_editing_a_course_keeps_its_lessons_and_so_its_passes(client):
 
 def planted_logs():
     rng = np.random.default_rng(0)
-    truth = engine_for(world(teacher={"name": "missed-words"}, **PLANTED))
+    truth = engine_for(world(words=4, teacher={"name": "missed-words"}, **PLANTED))
     logs = simulated_logs(truth, 250)
     asked = Event("ask", WordAsked("w0", ("i0", "i1"), "i0"))
     return [
@@ -173,7 +173,7 @@ def planted_logs():
 @pytest.mark.parametrize("store", ["redis"], indirect=True)
 @pytest.mark.usefixtures("quick_tuning")
 def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
-    course = live(client, world(training_rounds=1))
+    course = live(client, world(words=4, training_rounds=1))
     rows = ((f"s{n}", event) for n, log in enumerate(planted_logs()) for event in log)
     assert not any(receipt.error for receipt in client.record_stream(course, rows, batch_size=1000))
     outcome = refit(client, course).outcome

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.exact_teaching import Exact, tiny_course
-from tests.support.courses import START, TEXTBOOK, answer, applied, engine
+from tests.support.courses import START, TEXTBOOK, answer, applied, course, engine
 from tutelage import Answer, Event, Options, Practice, StopCause, View
 from tutelage.core.replay import fold, replay
 from tutelage.skills.teachers import TEACHERS
@@ -109,7 +109,8 @@ def test_an_item_longer_than_a_session_gets_one_of_its_own():
 @pytest.mark.parametrize(("rate", "item"), [(0.75, "easy"), (0.5, "fair"), (0.01, "hard")])
 def test_a_success_rate_is_met_as_nearly_as_the_items_allow(name, rate, item):
     skills = {"hard": {"init": 0.05}, "fair": {"init": 0.45}, "easy": {"init": 0.8}}
-    assert offered(one_item_each(skills, name=name, success_rate=rate)) == [item]
+    first, *others = offered(one_item_each(skills, name=name, success_rate=rate))
+    assert (first, len(others)) == (item, 2)
 
 
 @every_teacher
@@ -138,6 +139,24 @@ def test_review_says_when_to_come_back_and_then_has_work():
     assert later.come_back == START + timedelta(days=12)
 
 
+def test_a_failed_review_is_still_due_even_if_the_rule_keeps_the_skill_mastered():
+    live, later = one_item_each({"a": TEXTBOOK}, name="review", stop="streak"), 60 * 24 * 60
+    log = [answer("a", 1, 0)] * 8 + [answer("a", 0, later)]
+    assert "due for review" in decide(live, log, later).action.reason
+
+
+def test_a_learner_who_is_always_right_finishes_however_fast_they_forget():
+    live = one_item_each({"a": {}}, half_life_days=1e-6)
+    log = [answer("a", 1, minute) for minute in range(30)]
+    assert decide(live, log, 30).action.cause is StopCause.MASTERED
+
+
+def test_a_setting_with_no_effect_gets_a_warning(client):
+    values = course(teacher={"epsilon": 0.1, "retention": 0.8, "name": "review"})
+    (warning,) = client.apply_course(values, dry_run=True).warnings
+    assert warning.endswith("no effect here: 'epsilon'")
+
+
 def test_review_checks_on_what_untimed_history_mastered():
     live = one_item_each({"a": TEXTBOOK}, name="review")
     assert decide(live, [answer("a", 1)] * 3).action.item == "a"
@@ -145,12 +164,12 @@ def test_review_checks_on_what_untimed_history_mastered():
 
 def test_the_services_carry_instruction_the_budget_and_the_time_to_come_back(client):
     items = {"q": ["a"], "v": {"skills": ["a"], "type": "instruction", "seconds": 120}}
-    course = applied(client, {"a": TEXTBOOK}, items, teacher={"name": "review", "stuck_after": 1})
-    assert client.step(course, "ada", item="q", score=0).action.instruction
-    assert client.get_learner(course, "ada").skills["a"].stuck
-    assert client.next_action(course, "ada", seconds_left=60).action.cause is StopCause.BUDGET
+    name = applied(client, {"a": TEXTBOOK}, items, teacher={"name": "review", "stuck_after": 1})
+    assert client.step(name, "ada", item="q", score=0).action.instruction
+    assert client.get_learner(name, "ada").skills["a"].stuck
+    assert client.next_action(name, "ada", seconds_left=60).action.cause is StopCause.BUDGET
     for _ in range(4):
-        stop = client.step(course, "ada", item="q", score=1).action
+        stop = client.step(name, "ada", item="q", score=1).action
     last = datetime.now(UTC)
     assert (stop.come_back - last) / timedelta(days=1) == pytest.approx(
         -10 * np.log2(0.9), rel=0.01

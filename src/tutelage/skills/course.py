@@ -104,6 +104,17 @@ class TeacherSettings(Section):
         return self.stop or ("streak" if self.name == "streak" else "threshold")
 
     @property
+    def idle(self) -> list[str]:
+        """The keys that were given, and that the other settings leave with no effect."""
+        used = {
+            "epsilon": self.stop in ("similarity", "stability"),
+            "delta": self.stop == "similarity",
+            "growth": self.assumed_decay is not None,
+            "retention": self.name == "review",
+        }
+        return [key for key, is_used in used.items() if getattr(self, key) and not is_used]
+
+    @property
     def assumed_decay(self) -> tuple[float, float] | None:
         """The half-life in days and its growth, for a model that has fitted neither."""
         if self.name != "review" and self.half_life_days is None:

@@ -81,6 +81,7 @@ class SkillsKind:
         warnings = (
             *finding(f"{OVERRIDDEN} parameters", overridden),
             *finding("no practice item can be offered for", unteachable_skills(course)),
+            *finding("these teacher settings have no effect here", course.teacher.idle),
             *finding(_UNSOUND, after.unsound()),
             *threshold_findings(course, after),
         )

@@ -69,8 +69,9 @@ class BktModel:
     ) -> None:
         self.course = course
         self.settings = settings = settings or TeacherSettings()
-        if parameters.decay is None and settings.assumed_decay:
-            parameters = replace(parameters, decay=Decay(*settings.assumed_decay))
+        self._assumed_decay = settings.assumed_decay if parameters.decay is None else None
+        if self._assumed_decay:
+            parameters = replace(parameters, decay=Decay(*self._assumed_decay))
         self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
         self.item_index = {item.id: index for index, item in enumerate(course.items)}
         self.parameters = [parameters.of(skill) for skill in course.skills]
@@ -238,7 +239,13 @@ class BktModel:
         by_bkt = sum(chances) / len(links)
         if self.predictor is None or self.by_bkt_alone[item]:
             return by_bkt
-        return self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
+        p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
+        if not self._assumed_decay:
+            return p
+        # The predictor was fitted without that forgetting, so let it fade toward a guess.
+        kept = (self.chains.retention(belief.clocks, k.skill, belief.now) for k in links)
+        faded = (r * p + (1 - r) * min(k.guess, p) for r, k in zip(kept, links, strict=True))
+        return sum(faded) / len(links)
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         then, done = self.as_of(belief, time_of(event)), event.interaction

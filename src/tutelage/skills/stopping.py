@@ -64,8 +64,11 @@ class Threshold:
         self._targets: dict[Link, float] = {}
 
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
-        mastered = now.learned >= self._target(now.link) and (now.run > 0 or _holds(now))
-        return mastered, self._hopeless[now.link.skill] and now.answers >= self._patience
+        hopeless = self._hopeless[now.link.skill]
+        reached = now.learned >= self._target(now.link) and (now.run > 0 or _holds(now))
+        # Time between answers can take away as much as each adds, however many are right.
+        endless = now.run >= _ENDLESS_RUN and not hopeless
+        return reached or endless, hopeless and now.answers >= self._patience
 
     def aim(self, skill: int) -> str:
         return f"target {self._target(Link(skill, *self._own[skill].values[1:])):.2f}"
@@ -106,11 +109,12 @@ class Predictive:
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
         p = forecast(())
         high = p >= bkt.p_correct(0.5, now.link.guess, now.link.slip)
-        if high and _holds(now):
+        if high and _holds(now) and now.learned >= 0.5:  # a high ability alone can keep p high
             return True, False
         if now.run < _ENDLESS_RUN and not self._settled(p, forecast):
             return False, False
-        return high and now.run > 0, not high and now.answers >= _LEAST_ANSWERS_TO_GIVE_UP
+        failing = now.run < 0 and now.answers >= _LEAST_ANSWERS_TO_GIVE_UP
+        return high and now.run > 0, not high and (failing or now.run >= _ENDLESS_RUN)
 
     def aim(self, skill: int) -> str:
         return "until predictions settle"

@@ -69,7 +69,7 @@ class SkillsTeacher(ABC):
             self._picks(belief, replace(now, seconds_left=np.inf), dice), None
         ):
             return Choice(self.stop(belief, now, options))
-        reason = f"budget: no item fits in the {max(left, 0):.0f} seconds left of this session"
+        reason = f"budget: no item fits in the {int(max(left, 0))} seconds left of this session"
         rested = left < asked and sittings.spent(belief.clocks, belief.now)
         when = EPOCH + timedelta(seconds=sittings.next_start(belief.clocks)) if rested else None
         return Choice(Stop(cause=StopCause.BUDGET, reason=reason, come_back=when))
@@ -103,15 +103,20 @@ class SkillsTeacher(ABC):
         scores = self.rank(belief, now, offers)
         if (target := self.model.settings.success_rate) is not None:
             near = self._near(belief, offers, scores, target)
-            offers, scores = offers.only(near), None if scores is None else scores[near]
+            yield from self._in_order(belief, *_only(offers, scores, near), dice)
+            offers, scores = _only(offers, scores, ~np.isin(offers.items, offers.items[near]))
+        yield from self._in_order(belief, offers, scores, dice)
+
+    def _in_order(
+        self, belief: Belief, offers: Offers, scores: Floats | None, dice: Dice
+    ) -> Iterator[tuple[Practice, float]]:
         while len(offers.pairs):
             tied = None if scores is None else (scores == scores.max()).nonzero()[0]
             pick, chance = self.break_tie(offers, tied, dice)
             why = self.why(belief, offers, pick, 0.0 if scores is None else scores[pick])
             item = offers.items[pick]
             yield self._action(belief, self.shelf.skill[offers.pairs[pick]], item, why), chance
-            rest = offers.items != item
-            offers, scores = offers.only(rest), None if scores is None else scores[rest]
+            offers, scores = _only(offers, scores, offers.items != item)
 
     def _near(self, belief: Belief, offers: Offers, scores: Floats | None, rate: float) -> Indices:
         """Of the best few offers on the best few skills, those nearest to the success rate."""
@@ -150,3 +155,9 @@ class SkillsTeacher(ABC):
             reason=reason,
             instruction=why is None,
         )
+
+
+def _only(
+    offers: Offers, scores: Floats | None, some: Flags | Indices
+) -> tuple[Offers, Floats | None]:
+    return offers.only(some), None if scores is None else scores[some]

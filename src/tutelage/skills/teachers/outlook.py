@@ -33,7 +33,7 @@ class Outlook:
         thresholds = map(model.course.threshold_of, model.course.skills)
         targets = [own.target(at) for own, at in zip(model.parameters, thresholds, strict=True)]
         self.targets = np.array(targets)
-        self._target_odds = self.targets / (1 - self.targets)
+        self._target_odds = np.maximum(self.targets / (1 - self.targets), 1e-9)
         # The log odds of mastery after r right answers are about those before, plus r steps.
         self._step = np.maximum(np.log((1 - slip) / (guess * (1 - learn))), 1e-3)
         self._skills = np.arange(len(learn))

@@ -64,10 +64,14 @@ class ReviewTeacher(SkillsTeacher):
         return replace(stop, come_back=when)
 
     def _due_times(self, belief: Belief) -> Floats:
-        """A skill that only untimed history has met is due at once, and one with no items never."""
+        """Due at once if only untimed history has met it, or if its latest answer was wrong.
+
+        A skill with no items is never due.
+        """
         then, half_lives = self.model.chains.read_clocks(belief.clocks)
         rests = np.clip(half_lives * self._half_lives_until_due, _LEAST_REST, _LONGEST_REST)
-        return np.where(self.shelf.counts == 0, np.inf, np.where(then < 0, 0, then + rests))
+        at_once = (then < 0) | (self.model.columns(belief)["run"] < 0)
+        return np.where(self.shelf.counts == 0, np.inf, np.where(at_once, 0, then + rests))
 
 
 def _mean_retention(half_lives: Floats) -> Floats:

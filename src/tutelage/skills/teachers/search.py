@@ -40,37 +40,51 @@ def search(
             values[move, column[link.skill]], touches[move, column[link.skill]] = link[1:], True
             needs[move, [column[k] for k in requires[link.skill] if k in column]] = True
     learn, guess, slip, forget = values.transpose(2, 0, 1)
+    edge = 1 - slip - guess
     weights, target = counted[skills], targets[skills]
     helps = touches & (counted & ~now.stuck)[skills]
     mean = touches / touches.sum(1, keepdims=True)
 
-    def worth(t: Floats, mastered: Flags, left: Floats) -> Floats:
-        """By belief and move; minus infinity where the move may not be made."""
+    def worth(truth: Floats, t: Floats, mastered: Flags, left: Floats) -> Floats:
+        """By belief and move; minus infinity where the move may not be made.
+
+        BKT credits each of an item's skills with the whole answer, and its `t` decides what counts
+        as mastered. `truth` shares the credit out, and decides what is gained.
+        """
         legal = (~mastered @ helps.T) & ~(~mastered @ needs.T) & (costs <= left[:, None])
-        gains = (learn @ weights) - t @ ((learn + forget) * weights).T
+        gains = (learn @ weights) - truth @ ((learn + forget) * weights).T
         belief, move = (legal & (left[:, None] - costs >= costs.min())).nonzero()
         if 2 * len(belief) * len(skills) > _MOST_CELLS:
             raise _TooLargeError
         if len(belief):
-            t, mastered, touched = t[belief], mastered[belief], touches[move]
-            known = t * (1 - slip[move])
-            p = known + (1 - t) * guess[move]
-            posterior = np.array([known / p, (t - known) / (1 - p)])
-            learned = posterior + (1 - posterior) * learn[move]
-            after = np.where(touched, learned >= target, mastered)
+            truth, t, mastered = truth[belief], t[belief], mastered[belief]
+            guesses, edges, learns, forgets = guess[move], edge[move], learn[move], forget[move]
+            p = ((guesses + truth * edges) * mean[move]).sum(1, keepdims=True)
+            shared = _posteriors(truth, p, edges * mean[move])
+            posterior = _posteriors(t, guesses + t * edges, edges)
+            learned = posterior + (1 - posterior) * learns
+            after = np.where(touches[move], learned >= target, mastered)
             after[1] &= mastered
             ahead = worth(
-                np.concatenate(learned - posterior * forget[move]),
+                np.concatenate(shared * (1 - forgets) + (1 - shared) * learns),
+                np.concatenate(learned - posterior * forgets),
                 np.concatenate(after),
                 np.tile(left[belief] - costs[move], 2),
             ).max(1)
             if_right, if_wrong = np.where(ahead > -np.inf, ahead, 0).reshape(2, -1)
-            gains[belief, move] += if_wrong + (p * mean[move]).sum(1) * (if_right - if_wrong)
+            gains[belief, move] += if_wrong + p[:, 0] * (if_right - if_wrong)
         return np.where(legal, gains, -np.inf)
 
-    start = masteries[None, skills], now.mastered[None, skills], np.array([now.seconds_left])
+    t = masteries[None, skills]
+    start = t, t, now.mastered[None, skills], np.array([now.seconds_left])
     try:
         first: Floats = worth(*start)[0]
     except _TooLargeError:
         return None
     return first
+
+
+def _posteriors(t: Floats, p: Floats, edge: Floats) -> Floats:
+    """After a right and a wrong answer, where knowing the skill adds `edge` to the chance `p`."""
+    covariance = t * (1 - t) * edge
+    return np.array([t + covariance / p, t - covariance / (1 - p)])

@@ -10,7 +10,7 @@ from tutelage.core.protocols import Report
 
 
 class Snapshot:
-    """Logs only grow, so their lengths are enough to read the same events again and again."""
+    """Logs grow or are erased whole, so their lengths are enough to read the same events again."""
 
     def __init__(self, client: Client, course_id: str) -> None:
         self._client = client

@@ -63,6 +63,11 @@ class Heads:
     def get_all(self, tenant: str) -> list[Head]:
         return self._heads.get_all(Scope(tenant, ""))
 
+    def scopes(self, tenant: str) -> list[Scope]:
+        """The tenant's courses, by id."""
+        names = sorted(head.course.id for head in self.get_all(tenant))
+        return [Scope(tenant, name) for name in names]
+
     def earlier(self, scope: Scope, number: int) -> Head | None:
         return self._history.get(scope, str(number))
 

@@ -29,21 +29,24 @@ def page_of_learners(
 
 def page_of_events(
     store: Store, scope: Scope, only: str | None, start: Cursor, size: int, max_bytes: int
-) -> tuple[list[tuple[str, Event]], Cursor | None]:
-    """Up to `size` events of everyone, or `only` one learner, and where the next page starts."""
+) -> tuple[list[tuple[str, Event, str]], Cursor | None]:
+    """Up to `size` of (learner, event, class), perhaps of `only` one, and the next page's start."""
     if only is None:
         learners, following = page_of_learners(store, scope, start, _LEARNERS_PER_PAGE_OF_EVENTS)
     else:
-        learners, following = [LearnerSummary(only, store.snapshots(scope, [only])[0].length)], None
+        (found,) = store.snapshots(scope, [only])
+        learners, following = [LearnerSummary(only, found.length, found.class_id)], None
+    classes = {learner.id: learner.class_id for learner in learners}
     spans = list(_spans(learners, start, size + 1))  # one more shows where the next page starts
-    page: list[tuple[str, Event]] = []
+    page: list[tuple[str, Event, str]] = []
     for span, entries in zip(spans, store.read(scope, spans), strict=True):
-        overhead = len(span.learner.encode()) + _ROW_OVERHEAD_BYTES
+        class_id = classes[span.learner]
+        overhead = len((span.learner + class_id).encode()) + _ROW_OVERHEAD_BYTES
         for position, entry in enumerate(entries, span.start):
             max_bytes -= len(entry) + overhead
             if len(page) == size or max_bytes < 0:
                 return page, (span.learner, position)
-            page.append((span.learner, EVENTS.decode(entry)))
+            page.append((span.learner, EVENTS.decode(entry), class_id))
     return page, following
 
 

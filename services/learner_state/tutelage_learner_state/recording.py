@@ -12,7 +12,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
-from tutelage.core.errors import AlreadyExists, InvalidArgument, NotFound, TutelageError
+from tutelage.core.errors import (
+    AlreadyExists,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    TutelageError,
+    Unavailable,
+)
 from tutelage.core.events import MAX_CLOCK_LEAD, Event, Receipt, Void, cancels, check_event
 from tutelage.core.experiments import Experiment
 from tutelage.core.ids import check_id
@@ -20,6 +27,7 @@ from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
 from tutelage.registry import Engine
 from tutelage_learner_state.catalogue import Catalogue
+from tutelage_learner_state.erasures import Erasures
 from tutelage_learner_state.logs import EVENTS, read_logs
 from tutelage_learner_state.states import current_states, to_cache
 from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
@@ -64,6 +72,7 @@ class Recorder:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
         self._store = store
         self._catalogue = catalogue
+        self._erasures = Erasures(store)
 
     def read(self, scope: Scope, learner: str) -> Reading:
         """A learner's state, under their arm's release or else the live one."""
@@ -88,7 +97,7 @@ class Recorder:
         live = self._catalogue.engine(scope, head.course.release_id)
         now = datetime.now(UTC)
         faults: list[Result] = [_fault(live, row, now) for row in rows]  # arms share its content
-        self._check_voids(scope, rows, snapshots, faults)
+        self._check_against_logs(scope, rows, snapshots, faults)
         classes = {name: snapshot.class_id for name, snapshot in snapshots.items()}
         for row, fault in zip(rows, faults, strict=True):
             if isinstance(row, Turn) and not fault:
@@ -108,27 +117,30 @@ class Recorder:
             states |= current_states(self._store, scope, engine, group)
         return faults, Reading(live.release_id, places, states)
 
-    def _check_voids(
+    def _check_against_logs(
         self,
         scope: Scope,
         rows: Sequence[Row],
         snapshots: dict[str, Snapshot],
         faults: list[Result],
     ) -> None:
-        """Fault each void whose event is neither in the log nor in an earlier row."""
+        """Fault the events of erased learners, and voids of events that were never sent."""
         events = [
             (number, row.learner_id, row.event)
             for number, row in enumerate(rows)
             if isinstance(row, Turn) and row.event and not faults[number]
         ]
+        erased = self._erasures.among(scope, {n for _, n, _ in events if not snapshots[n].length})
         voiding = {name for _, name, event in events if isinstance(event.interaction, Void)}
-        if not voiding:
+        if not (erased or voiding):
             return
         spans = [Span(name, 0, snapshots[name].length) for name in voiding]
         logs = zip(voiding, read_logs(self._store, scope, spans), strict=True)
         known = {(name, event.id): event for name, log in logs for event in log}
         for number, name, event in events:
-            if isinstance(void := event.interaction, Void):
+            if name in erased:
+                faults[number] = _erased()
+            elif isinstance(void := event.interaction, Void):
                 faults[number] = _void_fault(void, known.get((name, void.event_id)))
             if not faults[number]:
                 known.setdefault((name, event.id), event)
@@ -156,11 +168,27 @@ class Recorder:
             cache = to_cache(place.engine, after) if after else None
             writes.append(Append(learner, known_length, entries, cache, place.class_id))
         outcomes = self._store.append(scope, writes)
-        for events, outcome in zip(arrivals.values(), outcomes, strict=True):
+        for (learner, events), outcome in zip(arrivals.items(), outcomes, strict=True):
+            if outcome.refused:
+                for number in events:
+                    results[number] = self._refusal(scope, learner)
+                continue
             for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
                 results[number] = _result(event, earlier)
         exact = all(outcome.cached for outcome in outcomes)
         return results, replace(reading, states=states) if exact else None
+
+    def _refusal(self, scope: Scope, learner: str) -> TutelageError:
+        if self._erasures.among(scope, [learner]):
+            return _erased()
+        # An erasure that has since been lifted, or a failover to a replica that was behind.
+        return Unavailable("the learner's log shrank during the write; send it again")
+
+
+def _erased() -> FailedPrecondition:
+    return FailedPrecondition(
+        "the learner was erased, and takes no events until an admin lifts that", "learner_id"
+    )
 
 
 def _fault(engine: Engine, row: Row, now: datetime) -> TutelageError | None:

@@ -1,5 +1,6 @@
 """The stored form of everything but a cache: one byte of format version, then MessagePack."""
 
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import msgspec
@@ -44,6 +45,10 @@ class Shelf(Generic[T]):
         data = self._store.get(scope, self._name, name)
         return None if data is None else self._codec.decode(data)
 
+    def get_many(self, scope: Scope, names: Sequence[str]) -> list[T | None]:
+        found = self._store.get_many(scope, self._name, names)
+        return [None if data is None else self._codec.decode(data) for data in found]
+
     def get_all(self, scope: Scope) -> list[T]:
         return [self._codec.decode(data) for data in self._store.get_all(scope, self._name)]
 
@@ -58,3 +63,10 @@ class Shelf(Generic[T]):
         if (None if data is None else self._codec.decode(data)) != old:
             return False
         return self._store.swap(scope, self._name, name, data, self._codec.encode(new))
+
+    def remove(self, scope: Scope, name: str) -> bool:
+        """Delete a record, and say whether there was one."""
+        while (data := self._store.get(scope, self._name, name)) is not None:
+            if self._store.swap(scope, self._name, name, data, None):
+                return True
+        return False

@@ -15,5 +15,5 @@ def servicers(store: Store, celery: Celery | None) -> list[Servicer]:
     return [
         LearnerStateServicer(store, catalogue, celery),
         InsightServicer(store, catalogue),
-        DataServicer(store, catalogue),
+        DataServicer(store),
     ]

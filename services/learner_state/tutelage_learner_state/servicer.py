@@ -123,8 +123,8 @@ class LearnerStateServicer:
             self._store, scope, only, page.start, page.size, limits.MAX_PAGE_BYTES
         )
         response = pb.ListEventsResponse(next_page_token=page.token(following))
-        for learner, event in events:
-            write_event(event, response.rows.add(learner_id=learner).event)
+        for learner, event, class_id in events:
+            write_event(event, response.rows.add(learner_id=learner, class_id=class_id).event)
         return response
 
     def GetLearner(self, request: pb.GetLearnerRequest, call: Call) -> pb.GetLearnerResponse:

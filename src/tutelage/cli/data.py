@@ -1,5 +1,168 @@
 """Taking data out, correcting it and erasing it."""
 
+import sys
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+from tutelage.cli import backups, learners
+from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Learner, Timeout, connect
+from tutelage.cli.output import emit, fields, json_text, printable, progress_bar, reporting, say_csv
+from tutelage.cli.record import emit_receipt, read_time
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count, first_few
+
 app = typer.Typer()
+app.command()(backups.backup)
+app.command()(backups.restore)
+
+Out = Annotated[Path | None, typer.Option(help="Write this file, not stdout.")]
+Who = Annotated[
+    list[str],
+    typer.Argument(metavar="[COURSE] LEARNER", help="Their ids; with --all-courses, no course."),
+]
+AllCourses = Annotated[bool, typer.Option("--all-courses", help="In every course.")]
+
+
+@app.command("export")
+def export_course(
+    course: Course,
+    out: Out = None,
+    form: Annotated[
+        Literal["parquet", "csv", "csv.gz"] | None,
+        typer.Option("--format", help="If the name of --out does not say."),
+    ] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Write a course's log as Parquet or CSV, one event to a row."""
+    from tutelage.core.export import ExportedEvent
+    from tutelage.formats.export import write_export
+
+    if not out and (as_json or form not in (None, "csv")):
+        raise InvalidArgument("stdout takes only CSV; name a file with --out")
+    with connect(address, timeout) as client:
+        total = sum(learner.events for learner in client.list_learners(course))
+        rows = client.export_events(course)
+        if not out:
+            say_csv(chain([ExportedEvent._fields], rows))
+            return
+        with progress_bar("exporting") as bar:
+            events = write_export(out, reporting(rows, total, bar), form)
+    emit(as_json, {"events": events}, f"Wrote {count(events, 'event')} to {out}.")
+
+
+@app.command()
+def void(
+    course: Course,
+    learner: Learner,
+    event_id: Annotated[str, typer.Argument(help="The id of the event that was a mistake.")],
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Make an event count as if it had never been recorded."""
+    with connect(address, timeout) as client:
+        receipt = client.void_event(course, learner, event_id)
+    emit_receipt(as_json, receipt, f", which voids {event_id}")
+
+
+@learners.app.command("export")
+def export_learner(
+    who: Who,
+    all_courses: AllCourses = False,
+    out: Out = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Write all that is held on a learner, as JSON."""
+    from tutelage.formats.writing import private_file
+
+    course, learner = _split(who, all_courses)
+    with connect(address, timeout) as client:
+        names = [each.id for each in client.list_courses()] if course is None else [course]
+        records = [client.export_learner(name, learner) for name in names]
+    held = [record for record in records if record["events"]]
+    result = {"learner": learner, "courses": held} if all_courses else records[0]
+    if not out:
+        emit(True, result)
+        return
+    with private_file(out) as file:
+        file.write(f"{json_text(result)}\n".encode())
+    events = sum(len(record["events"]) for record in held)
+    emit(as_json, {"events": events}, f"Wrote {count(events, 'event')} to {out}.")
+
+
+@learners.app.command()
+def reset(
+    course: Course,
+    learner: Learner,
+    skill: Annotated[learners.Ids, typer.Option(help="Only this skill. Repeatable.")] = None,
+    event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
+    at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Let a learner start the course, or some skills, afresh. Their log is kept."""
+    time = None if at is None else read_time(at)
+    with connect(address, timeout) as client:
+        receipt = client.reset_learner(course, learner, skill or None, event_id=event_id, at=time)
+    emit_receipt(as_json, receipt, f", which resets {first_few(skill) if skill else 'the course'}")
+
+
+@learners.app.command()
+def erase(
+    who: Who,
+    all_courses: AllCourses = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Delete a learner for good, and refuse their events from now on."""
+    course, learner = _split(who, all_courses)
+    whom = f"{learner} from {'all courses' if course is None else course}"
+    if sys.stdin.isatty() and not yes:
+        typer.confirm(printable(f"Erase {whom}? It cannot be undone."), abort=True, err=True)
+    with connect(address, timeout) as client:
+        if course is None:
+            receipt = client.erase_learner_everywhere(learner)
+        else:
+            receipt = client.erase_learner(course, learner)
+    emit(
+        as_json,
+        fields(receipt),
+        f"{'Already erased' if receipt.duplicate else 'Erased'} {whom}: "
+        f"{count(receipt.events, 'event')} in {count(receipt.courses, 'course')}.",
+        f"Receipt {receipt.id}, of {receipt.erase_time:%Y-%m-%d %H:%M:%S} UTC.",
+    )
+
+
+@learners.app.command()
+def readmit(
+    who: Who,
+    all_courses: AllCourses = False,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Lift an erasure, so that the learner's id takes events again. Nothing comes back."""
+    course, learner = _split(who, all_courses)
+    with connect(address, timeout) as client:
+        if course is None:
+            lifted = client.lift_erasure_everywhere(learner)
+        else:
+            lifted = client.lift_erasure(course, learner)
+    done = "may start again as a new learner" if lifted else "was not erased"
+    emit(as_json, {"lifted": lifted}, f"{learner} {done}.")
+
+
+def _split(who: list[str], all_courses: bool) -> tuple[str | None, str]:
+    if len(who) != (1 if all_courses else 2):
+        raise typer.BadParameter("give a course and a learner, or a learner and --all-courses")
+    return None if all_courses else who[0], who[-1]

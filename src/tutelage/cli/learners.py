@@ -22,7 +22,7 @@ from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teac
 from tutelage.core.learners import Standing
 from tutelage.core.words import count
 
-app = typer.Typer(help="Read learners.", no_args_is_help=True)
+app = typer.Typer(help="Read, export, reset and erase learners.", no_args_is_help=True)
 
 Ids = list[str] | None
 

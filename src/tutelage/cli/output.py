@@ -1,11 +1,15 @@
 """Results go to stdout. Progress, warnings and errors go to stderr."""
 
+import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import msgspec
+
+T = TypeVar("T")
 
 
 def printable(text: object) -> str:
@@ -13,10 +17,18 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
+def json_text(value: object) -> str:
+    """Indented JSON, which also escapes what it could hold raw but a terminal would obey."""
+    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    return re.sub(
+        r"[^\n -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text
+    )
+
+
 def emit(as_json: bool, value: object, *lines: str) -> None:
     """Print a result: `value` for programs, or `lines` for people."""
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(value)).decode())
+        print(json_text(value))
     else:
         say(*lines)
 
@@ -29,6 +41,14 @@ def fields(struct: msgspec.Struct) -> dict[str, Any]:
 
 def say(*lines: str) -> None:
     print(*map(printable, lines), sep="\n", flush=True)
+
+
+def say_csv(rows: Iterable[Iterable[object]]) -> None:
+    """Print CSV: exact for a pipe or a file, and escaped for a terminal."""
+    from tutelage.formats.writing import csv_lines
+
+    shown = printable if sys.stdout.isatty() else str
+    sys.stdout.writelines(f"{shown(line)}\n" for line in csv_lines(rows))
 
 
 def complain(level: str, *messages: object) -> None:
@@ -54,10 +74,21 @@ def progress_bar(label: str) -> Iterator[Bar]:
         yield lambda done, label=None: None
         return
     from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
+    from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    words = TextColumn("{task.description}", markup=False)
+    columns = (words, *Progress.get_default_columns()[1:3], TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task(label, total=1.0)
-        yield lambda done, label=None: progress.update(task, completed=done, description=label)
+        task = progress.add_task(printable(label), total=1.0)
+        yield lambda done, label=None: progress.update(
+            task, completed=done, description=label and printable(label)
+        )
+
+
+def reporting(things: Iterable[T], total: int, bar: Bar) -> Iterator[T]:
+    """`things`, moving the bar as they go by."""
+    for done, thing in enumerate(things):
+        if not done % 1000:
+            bar(done / max(total, 1))
+        yield thing

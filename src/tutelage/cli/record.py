@@ -18,7 +18,7 @@ from tutelage.cli.options import (
 )
 from tutelage.cli.output import emit
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import ExampleShown, Response, TestTaken, WordAsked, WordTaught
+from tutelage.core.events import ExampleShown, Receipt, Response, TestTaken, WordAsked, WordTaught
 from tutelage.core.words import quote
 
 
@@ -71,15 +71,19 @@ def record(
             learner,
             **what,
             event_id=event_id,
-            at=None if at is None else _read_time(at),
+            at=None if at is None else read_time(at),
             attempt=attempt,
             hints=hints,
             duration=duration,
             class_id=class_id,
         )
+    emit_receipt(as_json, receipt)
+
+
+def emit_receipt(as_json: bool, receipt: Receipt, what: str = "") -> None:
     result = {"event_id": receipt.event_id, "duplicate": receipt.duplicate}
     done = "Already recorded" if receipt.duplicate else "Recorded"
-    emit(as_json, result, f"{done}: event {receipt.event_id}.")
+    emit(as_json, result, f"{done}: event {receipt.event_id}{what}.")
 
 
 def _with_images(
@@ -92,7 +96,7 @@ def _with_images(
     return WordAsked(word, tuple(images), choice)
 
 
-def _read_time(text: str) -> datetime:
+def read_time(text: str) -> datetime:
     try:
         time = datetime.fromisoformat(text)
     except ValueError:

@@ -1,7 +1,91 @@
 """Taking data out, correcting it and erasing it."""
 
-from tutelage.client.connection import Connection
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from tutelage.client.courses import CourseCalls
+from tutelage.client.learners import LearnerCalls
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import Receipt, Reset, Void
+from tutelage.core.export import ExportedEvent, entries_of, rows_of
+from tutelage.core.ids import derive_id
+from tutelage.core.learners import Erasure
+from tutelage.rpc.events import read_event
+from tutelage.rpc.mirror import from_message
+from tutelage.v1 import data_pb2 as pb
+from tutelage.v1.data_pb2_grpc import DataServiceStub
+from tutelage.v1.learner_state_pb2 import ListEventsRequest
 
 
-class DataCalls(Connection):
-    pass
+class DataCalls(LearnerCalls, CourseCalls):
+    @cached_property
+    def _data(self) -> DataServiceStub:
+        return self._state_link.stub(DataServiceStub)
+
+    def export_events(self, course: str) -> Iterator[ExportedEvent]:
+        """Every event as a row, by learner and then in order of arrival.
+
+        Only one learner's log is held at a time.
+        """
+        items = self.get_course(course)[1].get("items", ())
+        skills = {item["id"]: "~~".join(item["skills"]) for item in items}
+        pages = self._pages(self._state.ListEvents, ListEventsRequest(course_id=course))
+        rows = (row for page in pages for row in page.rows)
+        for learner, group in groupby(rows, lambda row: row.learner_id):
+            own = list(group)
+            log = [read_event(row.event) for row in own]
+            yield from rows_of(learner, own[-1].class_id, log, skills)
+
+    def export_learner(self, course: str, learner: str) -> dict[str, Any]:
+        """All that a course holds on a learner, and what it believes of them, as JSON values."""
+        belief = self.get_learner(course, learner)
+        log = [event for _, event in self.list_events(course, learner)]
+        record = {"course": course, "learner": learner, "class_id": belief.class_id}
+        return dict(msgspec.to_builtins(record | {"events": entries_of(log), "belief": belief}))
+
+    def void_event(self, course: str, learner: str, event_id: str) -> Receipt:
+        """Make an event count as if it had never been recorded. A repeat is a duplicate."""
+        return self.record(course, learner, Void(event_id), event_id=derive_id("void", event_id))
+
+    def reset_learner(
+        self,
+        course: str,
+        learner: str,
+        skills: Sequence[str] | None = None,
+        *,
+        event_id: str | None = None,
+        at: datetime | None = None,
+    ) -> Receipt:
+        """Start some `skills` afresh, or with None the whole course. The log is kept."""
+        if skills is not None and (isinstance(skills, str) or not skills):
+            raise InvalidArgument("skills is a list of one or more, or None for all", "skills")
+        reset = Reset(tuple(dict.fromkeys(skills or ())))
+        return self.record(course, learner, reset, event_id=event_id, at=at)
+
+    def erase_learner(self, course: str, learner: str) -> Erasure:
+        """Delete a learner from a course for good, and refuse their events from now on."""
+        return self._erase(pb.EraseLearnerRequest(learner_id=learner, course_id=course))
+
+    def erase_learner_everywhere(self, learner: str) -> Erasure:
+        """`erase_learner` for every course, and for any that is made later."""
+        return self._erase(pb.EraseLearnerRequest(learner_id=learner, all_courses=True))
+
+    def lift_erasure(self, course: str, learner: str) -> bool:
+        """Take an erased learner's events again. False if they were not erased."""
+        return self._lift(pb.LiftErasureRequest(learner_id=learner, course_id=course))
+
+    def lift_erasure_everywhere(self, learner: str) -> bool:
+        """Lift every erasure of a learner, whether from all courses or from one."""
+        return self._lift(pb.LiftErasureRequest(learner_id=learner, all_courses=True))
+
+    def _erase(self, request: pb.EraseLearnerRequest) -> Erasure:
+        response = self._data.EraseLearner(request, timeout=self._document_timeout)
+        return from_message(response.erasure, Erasure)
+
+    def _lift(self, request: pb.LiftErasureRequest) -> bool:
+        return self._data.LiftErasure(request, timeout=self._timeout).lifted

@@ -128,9 +128,14 @@ class Receipt(Struct, frozen=True):
     error: TutelageError | None = None
 
 
+def type_of(interaction: Interaction) -> str:
+    """Its name in requests and exports, such as "test_taken"."""
+    return re.sub(r"\B(?=[A-Z])", "_", type(interaction).__name__).lower()
+
+
 def field_of(interaction: Interaction) -> str:
-    """Where an interaction stands in a request, such as "event.test_taken"."""
-    return "event." + re.sub(r"\B(?=[A-Z])", "_", type(interaction).__name__).lower()
+    """Where an interaction stands in a request."""
+    return f"event.{type_of(interaction)}"
 
 
 def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
@@ -138,7 +143,7 @@ def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
     field = field_of(interaction)
     if isinstance(interaction, Reset):
         return InvalidArgument(f"a {kind} course has no skills; reset all of it", field)
-    return InvalidArgument(f"a {kind} course takes no {field.removeprefix('event.')} events", field)
+    return InvalidArgument(f"a {kind} course takes no {type_of(interaction)} events", field)
 
 
 def cancels(interaction: Interaction) -> bool:

@@ -1,5 +1,7 @@
 """A belief as people and dashboards read it."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 
@@ -85,3 +87,19 @@ class LearnerSummary(Struct, frozen=True, omit_defaults=True):
     id: str
     events: int
     class_id: str = ""
+
+
+class Erasure(Struct, frozen=True, kw_only=True):
+    """The receipt for erasing a learner. It does not name them.
+
+    Attributes:
+        id: The keyed digest under which the erasure is remembered.
+        events: How many were deleted, in how many `courses`.
+        duplicate: The learner had been erased before, and this is that receipt.
+    """
+
+    id: str
+    erase_time: datetime
+    events: int
+    courses: int
+    duplicate: bool = False

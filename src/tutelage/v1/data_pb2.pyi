@@ -3,6 +3,142 @@
 isort:skip_file
 """
 
+import builtins
 import google.protobuf.descriptor
+import google.protobuf.message
+import google.protobuf.timestamp_pb2
+import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+@typing.final
+class EraseLearnerRequest(google.protobuf.message.Message):
+    """The request of EraseLearner."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEARNER_ID_FIELD_NUMBER: builtins.int
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    ALL_COURSES_FIELD_NUMBER: builtins.int
+    learner_id: builtins.str
+    """Required. The learner, who need not have any events yet."""
+    course_id: builtins.str
+    """One course."""
+    all_courses: builtins.bool
+    """Every course of the tenant, and any that it makes later."""
+    def __init__(
+        self,
+        *,
+        learner_id: builtins.str = ...,
+        course_id: builtins.str = ...,
+        all_courses: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["all_courses", b"all_courses", "course_id", b"course_id", "scope", b"scope"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["all_courses", b"all_courses", "course_id", b"course_id", "learner_id", b"learner_id", "scope", b"scope"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["scope", b"scope"]) -> typing.Literal["course_id", "all_courses"] | None: ...
+
+global___EraseLearnerRequest = EraseLearnerRequest
+
+@typing.final
+class EraseLearnerResponse(google.protobuf.message.Message):
+    """The response of EraseLearner."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ERASURE_FIELD_NUMBER: builtins.int
+    @property
+    def erasure(self) -> global___Erasure:
+        """The receipt."""
+
+    def __init__(
+        self,
+        *,
+        erasure: global___Erasure | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["erasure", b"erasure"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["erasure", b"erasure"]) -> None: ...
+
+global___EraseLearnerResponse = EraseLearnerResponse
+
+@typing.final
+class Erasure(google.protobuf.message.Message):
+    """The receipt for erasing a learner. It does not name them."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    ERASE_TIME_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    COURSES_FIELD_NUMBER: builtins.int
+    DUPLICATE_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    """The keyed digest under which the erasure is remembered."""
+    events: builtins.int
+    """How many events were deleted."""
+    courses: builtins.int
+    """In how many courses the learner had any."""
+    duplicate: builtins.bool
+    """The learner had been erased before, and this is that receipt."""
+    @property
+    def erase_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the learner was first erased."""
+
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        erase_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        events: builtins.int = ...,
+        courses: builtins.int = ...,
+        duplicate: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["erase_time", b"erase_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["courses", b"courses", "duplicate", b"duplicate", "erase_time", b"erase_time", "events", b"events", "id", b"id"]) -> None: ...
+
+global___Erasure = Erasure
+
+@typing.final
+class LiftErasureRequest(google.protobuf.message.Message):
+    """The request of LiftErasure."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEARNER_ID_FIELD_NUMBER: builtins.int
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    ALL_COURSES_FIELD_NUMBER: builtins.int
+    learner_id: builtins.str
+    """Required. The learner."""
+    course_id: builtins.str
+    """That from one course. FAILED_PRECONDITION if they were erased from all."""
+    all_courses: builtins.bool
+    """Every erasure of the learner, from all courses or from any one."""
+    def __init__(
+        self,
+        *,
+        learner_id: builtins.str = ...,
+        course_id: builtins.str = ...,
+        all_courses: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["all_courses", b"all_courses", "course_id", b"course_id", "scope", b"scope"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["all_courses", b"all_courses", "course_id", b"course_id", "learner_id", b"learner_id", "scope", b"scope"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["scope", b"scope"]) -> typing.Literal["course_id", "all_courses"] | None: ...
+
+global___LiftErasureRequest = LiftErasureRequest
+
+@typing.final
+class LiftErasureResponse(google.protobuf.message.Message):
+    """The response of LiftErasure."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIFTED_FIELD_NUMBER: builtins.int
+    lifted: builtins.bool
+    """False if there was no erasure to lift."""
+    def __init__(
+        self,
+        *,
+        lifted: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["lifted", b"lifted"]) -> None: ...
+
+global___LiftErasureResponse = LiftErasureResponse

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from tutelage.v1 import data_pb2 as tutelage_dot_v1_dot_data__pb2
 
 GRPC_GENERATED_VERSION = '1.70.0'
 GRPC_VERSION = grpc.__version__
@@ -25,7 +26,8 @@ if _version_not_supported:
 
 
 class DataServiceStub(object):
-    """Taking data out, correcting it and erasing it. The learner-state role serves it.
+    """Erasing learners. The learner-state role serves it. Voids and resets are
+    events, and ListEvents takes a log out.
     """
 
     def __init__(self, channel):
@@ -34,15 +36,52 @@ class DataServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.EraseLearner = channel.unary_unary(
+                '/tutelage.v1.DataService/EraseLearner',
+                request_serializer=tutelage_dot_v1_dot_data__pb2.EraseLearnerRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_data__pb2.EraseLearnerResponse.FromString,
+                _registered_method=True)
+        self.LiftErasure = channel.unary_unary(
+                '/tutelage.v1.DataService/LiftErasure',
+                request_serializer=tutelage_dot_v1_dot_data__pb2.LiftErasureRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_data__pb2.LiftErasureResponse.FromString,
+                _registered_method=True)
 
 
 class DataServiceServicer(object):
-    """Taking data out, correcting it and erasing it. The learner-state role serves it.
+    """Erasing learners. The learner-state role serves it. Voids and resets are
+    events, and ListEvents takes a log out.
     """
+
+    def EraseLearner(self, request, context):
+        """Deletes a learner's events, belief and class for good. Until the erasure is
+        lifted, their events are refused with FAILED_PRECONDITION. Calling again
+        finishes an erasure that was cut short, and gives the same receipt.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LiftErasure(self, request, context):
+        """Lets an erased learner's id be written again. Nothing comes back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_DataServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'EraseLearner': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseLearner,
+                    request_deserializer=tutelage_dot_v1_dot_data__pb2.EraseLearnerRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_data__pb2.EraseLearnerResponse.SerializeToString,
+            ),
+            'LiftErasure': grpc.unary_unary_rpc_method_handler(
+                    servicer.LiftErasure,
+                    request_deserializer=tutelage_dot_v1_dot_data__pb2.LiftErasureRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_data__pb2.LiftErasureResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'tutelage.v1.DataService', rpc_method_handlers)
@@ -52,5 +91,60 @@ def add_DataServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class DataService(object):
-    """Taking data out, correcting it and erasing it. The learner-state role serves it.
+    """Erasing learners. The learner-state role serves it. Voids and resets are
+    events, and ListEvents takes a log out.
     """
+
+    @staticmethod
+    def EraseLearner(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.DataService/EraseLearner',
+            tutelage_dot_v1_dot_data__pb2.EraseLearnerRequest.SerializeToString,
+            tutelage_dot_v1_dot_data__pb2.EraseLearnerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LiftErasure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.DataService/LiftErasure',
+            tutelage_dot_v1_dot_data__pb2.LiftErasureRequest.SerializeToString,
+            tutelage_dot_v1_dot_data__pb2.LiftErasureResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

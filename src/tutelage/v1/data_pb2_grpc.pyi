@@ -7,6 +7,7 @@ import abc
 import collections.abc
 import grpc
 import grpc.aio
+import tutelage.v1.data_pb2
 import typing
 
 _T = typing.TypeVar("_T")
@@ -17,19 +18,68 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class DataServiceStub:
-    """Taking data out, correcting it and erasing it. The learner-state role serves it."""
+    """Erasing learners. The learner-state role serves it. Voids and resets are
+    events, and ListEvents takes a log out.
+    """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    ...
+    EraseLearner: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.EraseLearnerRequest,
+        tutelage.v1.data_pb2.EraseLearnerResponse,
+    ]
+    """Deletes a learner's events, belief and class for good. Until the erasure is
+    lifted, their events are refused with FAILED_PRECONDITION. Calling again
+    finishes an erasure that was cut short, and gives the same receipt.
+    """
+
+    LiftErasure: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.LiftErasureRequest,
+        tutelage.v1.data_pb2.LiftErasureResponse,
+    ]
+    """Lets an erased learner's id be written again. Nothing comes back."""
 
 class DataServiceAsyncStub:
-    """Taking data out, correcting it and erasing it. The learner-state role serves it."""
+    """Erasing learners. The learner-state role serves it. Voids and resets are
+    events, and ListEvents takes a log out.
+    """
 
-    ...
+    EraseLearner: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.EraseLearnerRequest,
+        tutelage.v1.data_pb2.EraseLearnerResponse,
+    ]
+    """Deletes a learner's events, belief and class for good. Until the erasure is
+    lifted, their events are refused with FAILED_PRECONDITION. Calling again
+    finishes an erasure that was cut short, and gives the same receipt.
+    """
+
+    LiftErasure: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.LiftErasureRequest,
+        tutelage.v1.data_pb2.LiftErasureResponse,
+    ]
+    """Lets an erased learner's id be written again. Nothing comes back."""
 
 class DataServiceServicer(metaclass=abc.ABCMeta):
-    """Taking data out, correcting it and erasing it. The learner-state role serves it."""
+    """Erasing learners. The learner-state role serves it. Voids and resets are
+    events, and ListEvents takes a log out.
+    """
 
-    ...
+    @abc.abstractmethod
+    def EraseLearner(
+        self,
+        request: tutelage.v1.data_pb2.EraseLearnerRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.data_pb2.EraseLearnerResponse, collections.abc.Awaitable[tutelage.v1.data_pb2.EraseLearnerResponse]]:
+        """Deletes a learner's events, belief and class for good. Until the erasure is
+        lifted, their events are refused with FAILED_PRECONDITION. Calling again
+        finishes an erasure that was cut short, and gives the same receipt.
+        """
+
+    @abc.abstractmethod
+    def LiftErasure(
+        self,
+        request: tutelage.v1.data_pb2.LiftErasureRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.data_pb2.LiftErasureResponse, collections.abc.Awaitable[tutelage.v1.data_pb2.LiftErasureResponse]]:
+        """Lets an erased learner's id be written again. Nothing comes back."""
 
 def add_DataServiceServicer_to_server(servicer: DataServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -9,6 +9,10 @@ from tutelage.core.ids import digest
 from tutelage.core.learners import LearnerSummary
 
 DEFAULT_TIMEOUT = 2.0
+FENCE_SECONDS = 600  # far longer than a write can take from its read to its append
+
+Name = str | bytes
+"""A record's name, or the key that `Store.contents` gives for it."""
 
 
 class Scope(Struct, frozen=True):
@@ -62,10 +66,12 @@ class Appended(Struct, frozen=True):
     Attributes:
         earlier: For each entry, None if it was appended, or the bytes that already had its id.
         cached: Whether the cache was kept.
+        refused: Nothing was written, since the learner is fenced off or the log has shrunk.
     """
 
     earlier: Sequence[bytes | None]
     cached: bool
+    refused: bool = False
 
 
 class Store(Protocol):
@@ -75,13 +81,23 @@ class Store(Protocol):
     Any method may raise `Unavailable`, and any write `ResourceExhausted`.
     """
 
-    def get(self, scope: Scope, shelf: str, name: str) -> bytes | None: ...
+    def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None: ...
+
+    def get_many(self, scope: Scope, shelf: str, names: Sequence[Name]) -> list[bytes | None]: ...
 
     def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
         """Every record on a shelf, in no order."""
 
-    def swap(self, scope: Scope, shelf: str, name: str, old: bytes | None, new: bytes) -> bool:
+    def swap(
+        self, scope: Scope, shelf: str, name: Name, old: bytes | None, new: bytes | None
+    ) -> bool:
         """Write a record if it is still `old`, where None means absent. Say whether it was."""
+
+    def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
+        """The shelf and key of every record in a scope, at one instant."""
+
+    def tenants(self) -> list[str]:
+        """Every tenant that has a record, and perhaps some that have none."""
 
     def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]: ...
 
@@ -96,6 +112,14 @@ class Store(Protocol):
         Everyone with an entry is listed. So may be someone whose first write did not finish.
         """
 
+    def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
+        """Delete all of a learner in each scope, and say how many entries there were.
+
+        For `FENCE_SECONDS` their appends are refused, which stops writes that are under way.
+        """
+
+    def unfence(self, scopes: Sequence[Scope], learner: str) -> None: ...
+
     def ping(self) -> None: ...
 
     def warnings(self) -> list[str]:
@@ -109,5 +133,5 @@ def entry_key(event_id: str) -> bytes:
     return digest(event_id, size=8)
 
 
-def record_key(name: str) -> bytes:
-    return digest(name, size=15)
+def record_key(name: Name) -> bytes:
+    return name if isinstance(name, bytes) else digest(name, size=15)

@@ -6,8 +6,11 @@ A learner's keys share a hash tag, so the script touches one Cluster slot:
     tutelage:1:<tenant>:{<learner>}:ids     a hash from an event id's digest to its position
     tutelage:1:<tenant>:{<learner>}:cache   a string
     tutelage:1:<tenant>:{<learner>}:class   a string, if the learner has a class
+    tutelage:1:<tenant>:{<learner>}:fence   set for some minutes when the learner is erased
     tutelage:1:<tenant>:{<course>}:learners a sorted set of the course's learners
     tutelage:1:<tenant>:{<course>}:<shelf>  a hash of records
+    tutelage:1:<tenant>:{<course>}:shelves  a set of the names of those hashes
+    tutelage:1:tenants                      a set, so that a backup needs no SCAN
 """
 
 from base64 import urlsafe_b64encode
@@ -26,8 +29,10 @@ from tutelage.core.ids import digest
 from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store.base import (
     DEFAULT_TIMEOUT,
+    FENCE_SECONDS,
     Append,
     Appended,
+    Name,
     Scope,
     Snapshot,
     Span,
@@ -37,7 +42,12 @@ from tutelage_learner_state.store.base import (
 
 _SWAP = """
 if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+if ARGV[3] == '' then
+  redis.call('HDEL', KEYS[1], ARGV[1])
+else
+  redis.call('SADD', KEYS[2], ARGV[4])
+  redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+end
 return 1
 """
 
@@ -50,6 +60,9 @@ return {redis.call('LLEN', KEYS[1]), strings[1] or '', strings[2] or ''}
 # and the cache comes last. Empty strings stand for nil, whose encoding depends on the protocol.
 _APPEND = """
 local length = redis.call('LLEN', KEYS[1])
+if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[5]) == 1) then
+  return {-1}
+end
 local keep_cache = ARGV[2] ~= '' and length == tonumber(ARGV[1])
 local class = ARGV[3]
 local reply = {0}
@@ -74,6 +87,18 @@ end
 return reply
 """
 
+_ERASE = """
+local length = redis.call('LLEN', KEYS[1])
+redis.call('SET', KEYS[5], 1, 'EX', ARGV[1])
+redis.call('DEL', KEYS[1], KEYS[2], KEYS[3], KEYS[4])
+return length
+"""
+
+_TENANTS = b"tutelage:1:tenants"
+# What the versions that kept no sets of tenants and shelves could write.
+_UNLISTED_TENANTS = {b"default"}
+_UNLISTED_SHELVES = {b"heads", b"history", b"parts", b"refits", b"releases"}
+
 _SAFE_SETTINGS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 
 
@@ -91,23 +116,46 @@ class RedisStore:
             )
         except ValueError as error:
             raise InvalidArgument(f"the Redis URL is invalid: {error}") from None
-        self._swap, self._snapshot, self._append = map(
-            self._redis.register_script, (_SWAP, _SNAPSHOT, _APPEND)
+        self._swap, self._snapshot, self._append, self._erase = map(
+            self._redis.register_script, (_SWAP, _SNAPSHOT, _APPEND, _ERASE)
         )
 
-    def get(self, scope: Scope, shelf: str, name: str) -> bytes | None:
+    def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
         with _translated():
             record: bytes | None = self._redis.hget(_course_key(scope, shelf), record_key(name))
         return record
+
+    def get_many(self, scope: Scope, shelf: str, names: Sequence[Name]) -> list[bytes | None]:
+        with _translated():
+            keys = [record_key(name) for name in names]
+            return list(self._redis.hmget(_course_key(scope, shelf), keys)) if keys else []
 
     def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
         with _translated():
             return list(self._redis.hvals(_course_key(scope, shelf)))
 
-    def swap(self, scope: Scope, shelf: str, name: str, old: bytes | None, new: bytes) -> bool:
+    def swap(
+        self, scope: Scope, shelf: str, name: Name, old: bytes | None, new: bytes | None
+    ) -> bool:
+        keys = [_course_key(scope, shelf), _course_key(scope, "shelves")]
         with _translated():
-            return bool(
-                self._swap([_course_key(scope, shelf)], [record_key(name), old or b"", new])
+            if old is None:
+                self._redis.sadd(_TENANTS, scope.tenant)
+            return bool(self._swap(keys, [record_key(name), old or b"", new or b"", shelf]))
+
+    def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
+        with _translated(), self._redis.pipeline(transaction=True) as pipeline:  # in one slot
+            listed = self._redis.smembers(_course_key(scope, "shelves"))
+            shelves = sorted(shelf.decode() for shelf in _UNLISTED_SHELVES.union(listed))
+            for shelf in shelves:
+                pipeline.hkeys(_course_key(scope, shelf))
+            found = zip(shelves, pipeline.execute(), strict=True)
+        return [(shelf, key) for shelf, keys in found for key in sorted(keys)]
+
+    def tenants(self) -> list[str]:
+        with _translated():
+            return sorted(
+                t.decode() for t in _UNLISTED_TENANTS.union(self._redis.smembers(_TENANTS))
             )
 
     def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
@@ -135,23 +183,41 @@ class RedisStore:
             for event_id, entry in write.entries:
                 arguments += (entry_key(event_id), entry)
             calls.append((_learner_keys(scope, write.learner), arguments))
-        return [
-            Appended([entry or None for entry in earlier], bool(cached))
-            for cached, *earlier in self._run(self._append, calls)
+        results = [
+            Appended([entry or None for entry in earlier], cached=code == 1, refused=code == -1)
+            for code, *earlier in self._run(self._append, calls)
         ]
+        refused = (w.learner for w, result in zip(writes, results, strict=True) if result.refused)
+        if fenced := new.keys() & refused:
+            with _translated():
+                self._redis.zrem(_course_key(scope, "learners"), *fenced)
+        return results
 
     def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
         with _translated(), self._redis.pipeline(transaction=False) as pipeline:
             index = _course_key(scope, "learners")
             names = [n.decode() for n in self._redis.zrangebylex(index, f"[{start}", "+", 0, limit)]
             for name in names:
-                log, *_, class_key = _learner_keys(scope, name)
+                log, _, _, class_key, _ = _learner_keys(scope, name)
                 pipeline.llen(log).get(class_key)
             replies = pipeline.execute()
         return [
             LearnerSummary(name, length, (class_id or b"").decode())
             for name, length, class_id in zip(names, replies[::2], replies[1::2], strict=True)
         ]
+
+    def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
+        calls = [(_learner_keys(scope, learner), [FENCE_SECONDS]) for scope in scopes]
+        lengths: list[int] = self._run(self._erase, calls)
+        with _translated():
+            for scope in scopes:
+                self._redis.zrem(_course_key(scope, "learners"), learner)
+        return lengths
+
+    def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
+        with _translated():
+            for scope in scopes:
+                self._redis.delete(_learner_keys(scope, learner)[-1])
 
     def ping(self) -> None:
         with _translated():
@@ -207,4 +273,4 @@ def _course_key(scope: Scope, suffix: str) -> bytes:
 
 def _learner_keys(scope: Scope, learner: str) -> list[bytes]:
     stem = b"%b:{%b}:" % (_tenant_prefix(scope.tenant), urlsafe_b64encode(scope.key(learner)))
-    return [stem + b"log", stem + b"ids", stem + b"cache", stem + b"class"]
+    return [stem + b"log", stem + b"ids", stem + b"cache", stem + b"class", stem + b"fence"]

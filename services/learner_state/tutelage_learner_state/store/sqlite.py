@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +11,10 @@ from tutelage.core.errors import FailedPrecondition, ResourceExhausted, Unavaila
 from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store.base import (
     DEFAULT_TIMEOUT,
+    FENCE_SECONDS,
     Append,
     Appended,
+    Name,
     Scope,
     Snapshot,
     Span,
@@ -37,6 +40,7 @@ _MIGRATIONS = (
     ) WITHOUT ROWID
     """,
     "ALTER TABLE learners ADD COLUMN class BLOB NOT NULL DEFAULT x''",
+    "CREATE TABLE fences (learner BLOB PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID",
 )
 _FORMAT = len(_MIGRATIONS)
 _ON_SHELF = "tenant = ? AND course = ? AND shelf = ?"
@@ -65,6 +69,7 @@ class SqliteStore:
         version = self._version()
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = FULL")
+        self._db.execute("PRAGMA secure_delete = ON")
         if version == _FORMAT:
             return
         with self._db:
@@ -80,11 +85,15 @@ class SqliteStore:
             raise sqlite3.DatabaseError(f"it has format {version}, from a newer Tutelage")
         return int(version)
 
-    def get(self, scope: Scope, shelf: str, name: str) -> bytes | None:
+    def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
         with self._transaction():
             return self._get(scope, shelf, name)
 
-    def _get(self, scope: Scope, shelf: str, name: str) -> bytes | None:
+    def get_many(self, scope: Scope, shelf: str, names: Sequence[Name]) -> list[bytes | None]:
+        with self._transaction():
+            return [self._get(scope, shelf, name) for name in names]
+
+    def _get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
         row = self._db.execute(
             f"SELECT value FROM records WHERE {_ON_SHELF} AND name = ?",
             (*_columns(scope), shelf, record_key(name)),
@@ -96,15 +105,27 @@ class SqliteStore:
             query = f"SELECT value FROM records WHERE {_ON_SHELF}"
             return [value for (value,) in self._db.execute(query, (*_columns(scope), shelf))]
 
-    def swap(self, scope: Scope, shelf: str, name: str, old: bytes | None, new: bytes) -> bool:
+    def swap(
+        self, scope: Scope, shelf: str, name: Name, old: bytes | None, new: bytes | None
+    ) -> bool:
+        key = (*_columns(scope), shelf, record_key(name))
         with self._transaction("IMMEDIATE"):
             if self._get(scope, shelf, name) != old:
                 return False
-            self._db.execute(
-                "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
-                (*_columns(scope), shelf, record_key(name), new),
-            )
+            self._db.execute(f"DELETE FROM records WHERE {_ON_SHELF} AND name = ?", key)
+            if new is not None:
+                self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?)", (*key, new))
             return True
+
+    def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
+        query = "SELECT shelf, name FROM records WHERE tenant = ? AND course = ? ORDER BY 1, 2"
+        with self._transaction():
+            return self._db.execute(query, _columns(scope)).fetchall()
+
+    def tenants(self) -> list[str]:
+        with self._transaction():
+            rows = self._db.execute("SELECT DISTINCT tenant FROM records ORDER BY tenant")
+            return [tenant for (tenant,) in rows]
 
     def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
         query = f"SELECT length, cache, class FROM learners WHERE {_LEARNER}"
@@ -126,16 +147,19 @@ class SqliteStore:
 
     def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
         with self._transaction("IMMEDIATE"):
-            return [self._append((*_columns(scope), w.learner.encode()), w) for w in writes]
+            return [self._append(scope, write) for write in writes]
 
-    def _append(self, learner: tuple[str, bytes, bytes], write: Append) -> Appended:
-        execute = self._db.execute
-        if write.entries:
-            execute("INSERT OR IGNORE INTO learners (tenant, course, id) VALUES (?, ?, ?)", learner)
+    def _append(self, scope: Scope, write: Append) -> Appended:
+        execute, learner = self._db.execute, (*_columns(scope), write.learner.encode())
         row = execute(f"SELECT number, length FROM learners WHERE {_LEARNER}", learner).fetchone()
-        if row is None:
-            return Appended([], cached=False)
-        number, length = row
+        number, length = row or (None, 0)
+        if length < write.known_length or (not row and self._fenced(scope, write.learner)):
+            return Appended([], cached=False, refused=True)
+        if not row:
+            if not write.entries:
+                return Appended([], cached=False)
+            query = "INSERT INTO learners (tenant, course, id) VALUES (?, ?, ?)"
+            number = execute(query, learner).lastrowid
         keep_cache = write.cache is not None and length == write.known_length
         earlier: list[bytes | None] = []
         for event_id, entry in write.entries:
@@ -157,6 +181,14 @@ class SqliteStore:
             execute(query, (write.class_id.encode(), number))
         return Appended(earlier, keep_cache)
 
+    def _fenced(self, scope: Scope, learner: str) -> bool:
+        self._drop_old_fences()
+        query = "SELECT 1 FROM fences WHERE learner = ?"
+        return bool(self._db.execute(query, (scope.key(learner),)).fetchone())
+
+    def _drop_old_fences(self) -> None:
+        self._db.execute("DELETE FROM fences WHERE until < ?", (time.time(),))
+
     def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
         with self._transaction():
             rows = self._db.execute(
@@ -165,6 +197,33 @@ class SqliteStore:
                 (*_columns(scope), start.encode(), limit),
             )
             return [LearnerSummary(name.decode(), length, of.decode()) for name, length, of in rows]
+
+    def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
+        with self._transaction("IMMEDIATE"):
+            self._drop_old_fences()
+            lengths = [self._erase(scope, learner) for scope in scopes]
+        with self._in_turn():
+            # secure_delete misses the copies of rows that are left behind when pages are balanced.
+            self._db.execute("VACUUM")
+            if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("a reader keeps erased data in the write-ahead log")
+        return lengths
+
+    def _erase(self, scope: Scope, learner: str) -> int:
+        execute, key = self._db.execute, (*_columns(scope), learner.encode())
+        fence = (scope.key(learner), time.time() + FENCE_SECONDS)
+        execute("INSERT OR REPLACE INTO fences VALUES (?, ?)", fence)
+        query = (
+            f"DELETE FROM entries WHERE learner = (SELECT number FROM learners WHERE {_LEARNER})"
+        )
+        length = execute(query, key).rowcount
+        execute(f"DELETE FROM learners WHERE {_LEARNER}", key)
+        return length
+
+    def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
+        with self._transaction("IMMEDIATE"):
+            keys = [(scope.key(learner),) for scope in scopes]
+            self._db.executemany("DELETE FROM fences WHERE learner = ?", keys)
 
     def ping(self) -> None:
         with self._transaction():
@@ -179,12 +238,16 @@ class SqliteStore:
 
     @contextmanager
     def _transaction(self, mode: str = "DEFERRED") -> Iterator[None]:
+        with self._in_turn(), self._db:
+            self._db.execute(f"BEGIN {mode}")
+            yield
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
         if not self._turn.acquire(timeout=self._timeout):
             raise Unavailable("the store is unavailable: it is too busy")
         try:
-            with self._db:
-                self._db.execute(f"BEGIN {mode}")
-                yield
+            yield
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
                 raise ResourceExhausted("the store's disk is full") from None

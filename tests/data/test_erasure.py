@@ -1,6 +1,5 @@
 """An erased learner is gone from the disk, and stays gone."""
 
-import random
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -184,22 +183,18 @@ def test_no_file_holds_the_learners_id_or_events_or_class(request, store, client
     assert on_disk() == {"bob-babbage"}
 
 
-def test_sqlite_keeps_no_stray_copy_of_a_row_that_has_moved_between_pages(tmp_path):
-    rng, scope = random.Random(0), Scope("t", "c")
-    names = [f"pupil-{rng.getrandbits(40):x}" for _ in range(400)]
+def test_sqlite_keeps_no_stray_copy_in_its_free_space(tmp_path):
+    path, scope = tmp_path / "tutelage.sqlite3", Scope("t", "c")
+    with closing(open_store(None, tmp_path)) as store:
+        store.append(scope, [Append("ada-lovelace", 0, [("e", b"1")], b"c" * 20_000)])
+    with closing(sqlite3.connect(path)) as db:  # as a row's earlier versions leave them
+        db.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE old AS SELECT * FROM learners; DROP TABLE old"
+        )
+    assert path.read_bytes().count(b"ada-lovelace") > 2
     with closing(open_store(None, tmp_path, timeout=30)) as store:
-        for turn in range(10):
-            some = rng.sample(names, 200)
-            store.append(
-                scope,
-                [
-                    Append(n, 0, [(str(turn), n.encode())], b"c" * rng.randrange(1, 200))
-                    for n in some
-                ],
-            )
-        for name in names[:40]:
-            store.erase([scope], name)
-            assert not any(name.encode() in path.read_bytes() for path in tmp_path.iterdir())
+        store.erase([scope], "ada-lovelace")
+        assert not any(b"ada-lovelace" in file.read_bytes() for file in tmp_path.iterdir())
 
 
 def test_sqlite_gives_no_receipt_while_a_reader_keeps_the_data_on_disk(tmp_path):

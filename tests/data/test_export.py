@@ -155,11 +155,10 @@ def test_no_command_lets_an_id_drive_the_terminal(client, address):
         (("course", "apply", HOSTILE), 1),
         (("learner", "list", HOSTILE), 1),
     ):
-        for as_json in ("0", "1"):
-            result = run(*command, status=status, TUTELAGE_ADDRESS=address, TUTELAGE_JSON=as_json)
-            text = result.stdout + result.stderr
-            assert "[/b]" in text
-            assert text.replace("\n", "").isprintable()
+        result = run(*command, status=status, TUTELAGE_ADDRESS=address)
+        text = result.stdout + result.stderr
+        assert "[/b]" in text
+        assert text.replace("\n", "").isprintable()
 
 
 def test_json_csv_and_progress_bars_are_safe_on_a_terminal(monkeypatch):

@@ -138,3 +138,28 @@ def test_of_racing_writers_the_first_to_append_sets_the_class(store, scope):
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda write: store.append(scope, write), writes))
     assert store.snapshots(scope, ["s"])[0].class_id.encode() == log_of(store, scope, "s")[0]
+
+
+def test_records_can_be_listed_copied_by_key_and_removed(store, scope):
+    store.swap(scope, "one", "a", None, b"1")
+    store.swap(scope, "two", "b", None, b"2")
+    assert scope.tenant in store.tenants()
+    assert store.get_many(scope, "one", ["b", "a"]) == [None, b"1"]
+    assert store.get_many(scope, "one", []) == []
+    copy = Scope(scope.tenant, "copy")
+    for shelf, key in store.contents(scope):
+        store.swap(copy, shelf, key, None, store.get(scope, shelf, key))
+    assert (store.get(copy, "one", "a"), store.get(copy, "two", "b")) == (b"1", b"2")
+    assert [store.swap(scope, "one", "a", old, None) for old in (b"2", b"1")] == [False, True]
+    assert [shelf for shelf, _ in store.contents(scope)] == ["two"]
+
+
+def test_an_erased_learner_is_fenced_off_and_a_log_that_shrank_takes_nothing(store, scope):
+    store.append(scope, [Append(name, 0, [("a", b"1")], b"c", "7b") for name in "st"])
+    assert store.erase([scope, Scope(scope.tenant, "other")], "s") == [1, 0]
+    assert store.append(scope, [Append("s", 0, [("b", b"2")])])[0].refused
+    store.unfence([scope], "s")
+    assert store.append(scope, [Append("s", 1, [("b", b"2")], b"c", "7b")])[0].refused
+    assert store.snapshots(scope, ["s"]) == [Snapshot(0, None)]
+    assert store.learners(scope, "", 10) == [LearnerSummary("t", 1, "7b")]
+    assert store.append(scope, [Append("s", 0, [("a", b"3")])]) == [Appended([None], False)]

@@ -14,6 +14,7 @@ from tests.support import planted
 from tests.support.courses import START, engine
 from tests.support.datasets import unseen_skills_of
 from tutelage import Answer, Event, InvalidArgument, View
+from tutelage.core.events import Reset
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.replay import advance, one_step_ahead, pack, replay, unpack
 from tutelage.registry import Engine
@@ -227,3 +228,17 @@ def test_the_best_model_on_real_data(datasets, folder, ending, name, floor):
     model = tutelage.fit(datasets / folder / f"train.{ending}", name)
     with unseen_skills_of(folder):
         assert model.evaluate(datasets / folder / f"test.{ending}").auc >= floor
+
+
+@WITH_OPTIONS
+def test_a_reset_skill_is_a_new_learners_again_and_the_others_stay(name, options):
+    model = fitted(name, options)[0].model
+    log = [Event("e", Answer(item, 1.0), START) for item in ["a1", "b1"] * 9]
+    new, before, after = (
+        model.describe(replay(model, "s", events).belief, ["a1"])
+        for events in ([], log, [*log, Event("r", Reset(("a",)), START)])
+    )
+    assert (after.skills["a"].mastery, after.skills["a"].answers) == (new.skills["a"].mastery, 0)
+    assert after.skills["b"].mastery == before.skills["b"].mastery
+    if name != "dkt":  # whose memory has no part that is one skill's
+        assert after.items != before.items

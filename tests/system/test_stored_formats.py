@@ -1,5 +1,6 @@
 """What each released version stored still opens whole. The fixtures are never edited."""
 
+import io
 import json
 import sqlite3
 from contextlib import closing
@@ -14,6 +15,7 @@ from tests.skills import oracle
 from tests.support.commands import run_json
 from tests.support.concepts import line_course
 from tests.support.courses import START, TEXTBOOK
+from tests.support.stores import client_on
 from tests.support.vocabulary import answers
 from tutelage import (
     UNTIMED,
@@ -30,6 +32,7 @@ from tutelage import (
 )
 from tutelage.embedded import serve_all
 from tutelage_fitter.promotion import is_held_out
+from tutelage_learner_state.backup import back_up, restore
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 
@@ -123,6 +126,43 @@ def test_a_store_with_classes_and_experiments_opens_whole(client):
     assert client.get_release("fractions", learner.release_id)[1].teacher["stuck_after"] == 1
     new = client.report_experiment("fractions", "1").arms[1]
     assert (new.accuracy.difference.value, new.seconds.difference.value) == (1, -15)
+
+
+def assert_corrections_and_erasures_hold(client):
+    learner = client.get_learner("fractions", "ada")
+    assert (learner.events, learner.class_id) == (6, "7b")
+    assert learner.skills["add"].mastery == pytest.approx(oracle.mastery_after(TEXTBOOK, [True]))
+    assert learner.skills["multiply"].answers == 0
+    for erased in ("bob", "cy"):
+        with pytest.raises(FailedPrecondition, match="erased"):
+            client.record("fractions", erased, item="q1", score=1)
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1.with_name("format-3")], ids=["format-3"])
+def test_a_store_with_corrections_and_erasures_opens_whole(store):
+    assert_corrections_and_erasures_hold(client_on(store))
+
+
+def test_a_version_1_backup_restores_whole(tmp_path):
+    run_json("restore", FORMAT_1.with_name("format-3") / "backup.gz", "--data-dir", tmp_path)
+    with closing(open_store(None, tmp_path)) as store:
+        assert_corrections_and_erasures_hold(client_on(store))
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_1.with_name("format-2")], ids=["1", "2"])
+def test_a_store_from_before_backups_is_backed_up_whole(store, tmp_path):
+    def shown(client):
+        listings = (client.list_releases, client.list_refits, client.list_experiments)
+        learners = [
+            client.export_learner("fractions", s.id) for s in client.list_learners("fractions")
+        ]
+        return learners, [list(listing("fractions")) for listing in listings]
+
+    file = io.BytesIO()
+    assert back_up(store, file).learners >= 2
+    with closing(open_store(None, tmp_path / "restored")) as restored:
+        restore(restored, file)
+        assert shown(client_on(restored)) == shown(client_on(store))
 
 
 def test_a_format_1_model_file_predicts_as_it_did():

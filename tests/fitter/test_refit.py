@@ -273,6 +273,15 @@ def test_a_sweep_refits_once_for_each_batch_of_enough_new_events(client, monkeyp
         assert len(sweep_one(client, course, monkeypatch)) == refits
 
 
+def test_a_sweep_goes_on_refitting_after_erasures_have_shortened_the_log(client, monkeypatch):
+    course = with_history(client, [("leaver", "add", True)] * 30, refit={"min_new_events": 10})
+    assert len(sweep_one(client, course, monkeypatch)) == 1
+    client.erase_learner(course, "leaver")
+    for rows, refits in ((ROWS[:1], 2), (ROWS[1:2], 2), (ROWS[2:11], 3)):
+        record_rows(client, course, rows)
+        assert len(sweep_one(client, course, monkeypatch)) == refits
+
+
 def test_a_course_can_opt_out_of_the_schedule(client, monkeypatch):
     assert sweep_one(client, with_history(client, refit={"scheduled": False}), monkeypatch) == []
 

@@ -51,7 +51,7 @@ def _start_if_due(client: FitterClient, course_id: str, refits: Iterable[Refit])
     if not settings.scheduled:
         return
     events = sum(learner.events for learner in client.list_learners(course_id))
-    seen = max((r.outcome.events for r in refits if r.outcome), default=0)
-    if events - seen >= settings.min_new_events:
+    seen = next((r.outcome.events for r in refits if r.outcome), 0)  # they come newest first
+    if abs(events - seen) >= settings.min_new_events:  # erasures make a log shorter
         # Keyed by the data, so that a second scheduler or a repeated sweep starts nothing more.
         client.start_refit(course_id, request_id=f"scheduled at {events} events")

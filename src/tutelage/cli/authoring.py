@@ -1,22 +1,30 @@
-"""`tutelage course create`."""
+"""The `tutelage course` commands that need no server: `create`, `convert` and `schema`."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tutelage.cli.courses import app
 from tutelage.cli.options import Columns, Encoding, Json, Seed, pairs, setting
 from tutelage.cli.output import complain, emit
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, first_few
 
+if TYPE_CHECKING:
+    from tutelage.formats.courses.convert import ConvertedFile
+
+CourseId = Annotated[
+    str | None, typer.Option("--id", help="The course's id. The default is --out's name.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")]
+
 
 def create(
     table: Annotated[Path, typer.Argument(help="A CSV or Parquet table of features and labels.")],
     out: Annotated[Path, typer.Option(help="The course file to write: YAML, or JSON if so named.")],
-    course_id: Annotated[
-        str | None, typer.Option("--id", help="The course's id. The default is --out's name.")
-    ] = None,
+    course_id: CourseId = None,
     crowd: Annotated[
         bool, typer.Option("--crowd", help="The table's rows are annotator, example, label.")
     ] = False,
@@ -33,7 +41,7 @@ def create(
     dimensions: Annotated[
         int | None, setting("--dimensions", "The most features to keep.", min=1, max=1024)
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
+    force: Force = False,
     seed: Seed = 0,
     encoding: Encoding = None,
     as_json: Json = False,
@@ -90,3 +98,66 @@ def create(
         f"({result['held_back']:,} held back), {count(course.dimensions, 'feature')}, "
         f"{len(course.hypotheses):,} hypotheses.",
     )
+
+
+@app.command()
+def convert(
+    source: Annotated[
+        Path, typer.Argument(help="A table of items, OATutor's folder, or pyBKT's params().")
+    ],
+    out: Annotated[
+        Path, typer.Option(help="The course or model file to write, or a folder for OATutor's.")
+    ],
+    course_id: CourseId = None,
+    only: Annotated[str | None, typer.Option(help="The one OATutor course to convert.")] = None,
+    into: Annotated[
+        Path | None, typer.Option(help="The course file that pyBKT's parameters are added to.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,  # with no variable, since TUTELAGE_COLUMN describes a log
+        typer.Option(help="Which column has a role. Repeatable.", metavar="ROLE=NAME"),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="A column to leave out. Repeatable.")
+    ] = None,
+    separator: Annotated[
+        str | None, typer.Option(help="What stands between a cell's skills; '' for nothing.")
+    ] = None,
+    force: Force = False,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Make a skills course or a model file from another format. It needs no server."""
+    from tutelage.formats.courses.convert import convert_course
+
+    done = convert_course(
+        source,
+        out,
+        course_id=course_id,
+        only=only,
+        into=into,
+        columns=pairs("--column", "ROLE=NAME", column),
+        ignore=ignore or (),
+        separator=separator,
+        encoding=encoding,
+        force=force,
+    )
+    complain("note", *done.notes)
+    complain("warning", *done.warnings)
+    first = done.files[0]
+    command = "release publish COURSE" if first.kind == "model" else "course apply"
+    next_step = f"Next: tutelage {command} {shlex.quote(first.path)}"
+    emit(as_json, done, *map(_written, done.files), next_step)
+
+
+def _written(file: "ConvertedFile") -> str:
+    sizes = {"skill": file.skills, "item": file.items, "lesson": file.lessons}
+    return f"Wrote {file.path}: {', '.join(count(n, noun) for noun, n in sizes.items() if n)}."
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of course files, for an editor or a linter."""
+    from tutelage.formats.courses.schema import course_schema
+
+    emit(True, course_schema())

@@ -5,6 +5,7 @@ such as `no` or `1.10` stays what the author typed.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,17 @@ from tutelage.formats.text import at_line, replacing
 from tutelage.registry import parse_course
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_DEPTH = 20
 _MAX_ALIASED_VALUES = 1_000_000
+_CHARACTERS_A_VALUE = 32  # long text counts as many values, or aliases of it could fill the memory
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Also quotes text such as `1e3`, `089` or `y`, which other parsers would not leave as text."""
+
+
+_Dumper.add_implicit_resolver("!ambiguous", re.compile(r"[-+.]*\d[\w.+-]*$|[yYnN]$"), None)
 
 
 def read_course(text: str) -> Course:
@@ -36,8 +44,11 @@ def read_course(text: str) -> Course:
         raise InvalidArgument(
             "a course file is a mapping with `id`, `kind` and the course's content"
         )
+    values.pop("$schema", None)  # how a JSON file tells an editor of its schema
     try:
         return parse_course(values)
+    except RecursionError:  # JSON and aliases can nest more deeply than a message can show
+        raise InvalidArgument("it is nested too deeply") from None
     except CourseError as error:
         if line := _line_of(error.location, text):
             raise at_line(line, error, error.field) from None
@@ -51,7 +62,7 @@ def write_course(course: Course, path: Path) -> None:
         text = json.dumps(values, ensure_ascii=False) + "\n"
     else:
         style: dict[str, Any] = {"default_flow_style": None, "width": 2**30, "allow_unicode": True}
-        text = yaml.dump(values, Dumper=_DUMPER, sort_keys=False, **style)
+        text = yaml.dump(values, Dumper=_Dumper, sort_keys=False, **style)
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
@@ -110,6 +121,7 @@ class _Yaml:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value
+            self._count += len(event.value) // _CHARACTERS_A_VALUE
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(child, (*location, i)) for i, child in enumerate(self._children())]
         else:
@@ -125,6 +137,7 @@ class _Yaml:
                 raise at_line(_line(key), "a key must be plain text")
             if key.value in mapping:
                 raise at_line(_line(key), f"the key {quote(key.value)} appears twice")
+            self._count += len(key.value) // _CHARACTERS_A_VALUE
             self.lines[*location, key.value] = _line(key)
             mapping[key.value] = self._value(next(self._events), (*location, key.value))
         if isinstance(mapping.get("<<"), dict):

@@ -1,0 +1,56 @@
+"""Cells that hold several skills."""
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from tutelage.core.words import quote
+from tutelage.formats.sheet import Sheet
+
+_PLAIN_SEPARATORS = r"~~|[;|\r\n]"
+_COMMA = r",(?![^()]*\))"  # but not one in brackets
+
+Cell = str | list[str]
+
+
+def cells(sheet: Sheet, position: int) -> list[Cell]:
+    """A column's text, but a list where Parquet holds one or pandas has spelled one out."""
+    return [_cell(cell) for cell in sheet.column(position)]
+
+
+def _cell(cell: object) -> Cell:
+    if isinstance(cell, str) and re.fullmatch(r"\[(['\"].*['\"]|[\d, ]*)\]", cell):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            cell = ast.literal_eval(cell)
+    if isinstance(cell, list):
+        return [str(part) for part in cell if part is not None]
+    return "" if cell is None or cell != cell else str(cell)  # NaN differs from itself
+
+
+def separator_of(column: Iterable[Cell], one_a_row: bool) -> tuple[str, list[str]]:
+    """The pattern between a cell's skills, and a note if commas leave room for doubt.
+
+    Names have commas too, so one separates only where the table shows no other way to give an
+    item several skills.
+    """
+    texts = [cell for cell in column if isinstance(cell, str)]
+    doubtful = next((text for text in texts if re.search(_COMMA, text)), None)
+    if doubtful is None:
+        return _PLAIN_SEPARATORS, []
+    if one_a_row or any(re.search(_PLAIN_SEPARATORS, text) for text in texts):
+        note = f"the comma in {quote(doubtful)} is part of a name; if not, pass --separator ,"
+        return _PLAIN_SEPARATORS, [note]
+    note = f"{quote(doubtful)} is read as several skills; if it is one, pass --separator ''"
+    return _COMMA, [note]
+
+
+def names(row: Sequence[Cell], separator: str) -> list[str]:
+    """The different skills in some cells. An empty `separator` leaves each cell whole."""
+    parts: list[str] = []
+    for cell in row:
+        if isinstance(cell, list):
+            parts += cell
+        else:
+            parts += re.split(separator, cell) if separator else [cell]
+    return list(dict.fromkeys(filter(None, map(str.strip, parts))))

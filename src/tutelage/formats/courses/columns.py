@@ -1,0 +1,51 @@
+"""The header of a table of items, or of pyBKT's parameters."""
+
+from collections.abc import Mapping, Sequence
+
+from tutelage.core.words import first_few
+from tutelage.formats.roles import Roles
+
+USUAL_NAMES = {
+    "item": "item_id question_id problem_id exercise_id item items id item_name question problem "
+    "problem_name exercise step task activity",
+    "skill": "skills skill skill_id skill_ids skill_name skill_names kc kcs kc_default "
+    "knowledge_component knowledge_components concept concepts objective objectives "
+    "learning_objective learning_objectives topic topics tags",
+    "requires": "requires prerequisites prerequisite prereqs prereq depends_on",
+    "type": "type item_type",
+    "seconds": "seconds expected_seconds duration_seconds",
+    "payload": "payload url link",
+    "resource": "resource template template_id",
+}
+_PYBKT_NAMES = {"param": "param", "class": "class", "value": "value"}
+
+
+def is_pybkt(positions: Mapping[str, int]) -> bool:
+    return {"skill", "param", "value"} <= positions.keys()
+
+
+class CourseRoles(Roles):
+    """Finds either kind of header, so that a table is read once before we know which it is."""
+
+    def __init__(self, mapping: Mapping[str, str]) -> None:
+        super().__init__(USUAL_NAMES | _PYBKT_NAMES, (), mapping)
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        found = super().positions(header)
+        if is_pybkt(found):
+            return found
+        if len(header) > 2 and not header[0] and all(header[1:]):
+            found.setdefault("item", 0)  # a matrix with an empty corner, as pandas and R save one
+        return {role: position for role, position in found.items() if role in USUAL_NAMES}
+
+    def fault(self, header: Sequence[str]) -> str | None:
+        found, names = self.positions(header), [name for name in header if name]
+        if (fault := super().fault(header)) or is_pybkt(found):
+            return fault
+        if "item" in found and len(names) > 1:  # a title such as "Items" is no header
+            return None
+        role = "skill" if "item" in found else "item"
+        return (
+            f"found no column for the {role}; name it with --column {role}=NAME; "
+            f"the columns are {first_few(names)}"
+        )

@@ -1,0 +1,170 @@
+"""A skills course from a table of items: skills in a cell, a row for each pair, or a Q-matrix."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from tutelage.core.courses import Course, CourseError, validate
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import count, first_few, quote
+from tutelage.formats.courses.cells import Cell, cells, names, separator_of
+from tutelage.formats.roles import fold_name
+from tutelage.formats.sheet import Sheet
+from tutelage.registry import parse_course
+from tutelage.skills.course import Item
+
+_YES, _NO = r"1([.,]0+)?|x|y|yes|true|✓|✔", r"0([.,]0+)?|n|no|false|-|"
+_NUMBERED = r"(skill|kc|concept|topic|objective|tag)\d+"
+
+
+def read_items(
+    sheet: Sheet, course_id: str, ignore: Collection[str] = (), separator: str | None = None
+) -> tuple[Course, list[str]]:
+    """The course, and notes on what was left out or could be read in another way."""
+    table = _Table(sheet, ignore, separator)
+    items = table.items()
+    skills = [{"id": name, "requires": list(needs)} for name, needs in table.requires().items()]
+    values = {"id": course_id, "kind": "skills", "skills": skills, "items": items}
+    return parse_course(values), table.notes
+
+
+class _Table:
+    def __init__(self, sheet: Sheet, ignore: Collection[str], separator: str | None) -> None:
+        for name in ignore:
+            if name not in sheet.names:
+                raise InvalidArgument(f"there is no column {quote(name)} to ignore")
+        kept = {p: cells(sheet, p) for p, name in enumerate(sheet.names) if name not in ignore}
+        roles = {r: p for r, p in sheet.positions.items() if p in kept or r == "item"}
+        self.sheet = sheet._replace(positions=roles)
+        self.notes: list[str] = []
+        self.ids = self.sheet.texts("item")
+        self.order: list[str] = []
+
+        others = {position for role, position in roles.items() if role != "skill"}
+        free = {p: column for p, column in kept.items() if p not in others}
+        used, is_matrix = self._skill_columns(free)
+        if unused := [p for p, column in free.items() if p not in used and any(column)]:
+            labels = (sheet.names[p] or f"column {p + 1}" for p in unused)
+            self.notes.append(f"columns not used: {first_few(labels)}")
+
+        lists = [] if is_matrix else [free[position] for position in used]
+        needs = kept[roles["requires"]] if "requires" in roles else [""] * len(self.ids)
+        if separator is None:
+            ids = list(filter(None, self.ids))
+            one_a_row = is_matrix or len(lists) > 1 or len(set(ids)) < len(ids)
+            between, notes = separator_of((cell for each in lists for cell in each), one_a_row)
+            self.notes += notes
+        else:
+            between = re.escape(separator)
+        if is_matrix:
+            self.skills = self._marked({position: free[position] for position in used})
+        else:
+            self.skills = [names(row, between) for row in zip(*lists, strict=True)]
+        self.needs = [names([cell], between) for cell in needs]
+
+    def _skill_columns(self, free: dict[int, list[Cell]]) -> tuple[list[int], bool]:
+        """The columns that give the skills, and whether they are a matrix of marks."""
+        header, named = self.sheet.names, self.sheet.positions.get("skill")
+        marks = [p for p, column in free.items() if header[p] and _holds_marks(column)]
+        lists = [p for p in free if p == named or re.fullmatch(_NUMBERED, fold_name(header[p]))]
+        # Skills may be called 0 and 1, and a matrix's columns may be called KC1 and KC2.
+        if named in lists and fold_name(header[named]).startswith(("skill", "kc")):
+            return lists, False
+        if any(position not in marks and any(free[position]) for position in lists):
+            if len(marks) > 1 and not set(marks) & set(lists):
+                self.notes.append(
+                    f"the skills are those in {quote(header[lists[0]])}; if they are the columns "
+                    "of 0 and 1, leave that one out with --ignore"
+                )
+            return lists, False
+        if not marks:
+            raise InvalidArgument(
+                "found no column for the skill, and none of 0 and 1; name it with "
+                f"--column skill=NAME; the columns are {first_few(header)}"
+            )
+        return marks, True
+
+    def _marked(self, columns: dict[int, list[Cell]]) -> list[list[str]]:
+        skills: list[list[str]] = [[] for _ in self.ids]
+        for position, column in columns.items():
+            name = self.sheet.names[position]
+            if name in self.order:
+                raise InvalidArgument(f"the column {quote(name)} appears twice")
+            self.order.append(name)
+            for row, cell in enumerate(column):
+                if _is(_YES, cell):
+                    skills[row].append(name)
+                elif not _is(_NO, cell):
+                    cause = f"{quote(cell)} under {quote(name)} is not 0 or 1"
+                    raise self.sheet.fault(row, f"{cause}; if that is no skill, use --ignore")
+        marked = {name for row in skills for name in row}
+        if idle := [name for name in self.order if name not in marked]:
+            self.notes.append(f"left out skills that no item has: {first_few(idle)}")
+        self.order = [name for name in self.order if name in marked]
+        return skills
+
+    def items(self) -> list[dict[str, Any]]:
+        """Rows of the same item are merged, if they agree."""
+        details = {key: self.sheet.texts(key) for key in ("type", "seconds", "payload", "resource")}
+        items: dict[str, dict[str, Any]] = {}
+        for row, name in enumerate(self.ids):
+            if not name:
+                if not (self.skills[row] and self.needs[row]):
+                    raise self.sheet.fault(row, "the item is empty")
+                continue
+            item = items.setdefault(name, {"id": name, "skills": []})
+            item["skills"] = list(dict.fromkeys(item["skills"] + self.skills[row]))
+            given = {key: column[row] for key, column in details.items() if column[row]}
+            for key, value in self._checked(row, given).items():
+                if item.setdefault(key, value) != value:
+                    cause = f"{quote(name)} has the {key} {quote(value)} here"
+                    raise self.sheet.fault(row, f"{cause}, and {quote(item[key])} above")
+        if bare := [name for name, item in items.items() if not item["skills"]]:
+            self.notes.append(
+                f"left out {count(len(bare), 'item')} with no skill: {first_few(bare)}"
+            )
+        if len(bare) == len(items):
+            raise InvalidArgument("no item has a skill")
+        return [item for item in items.values() if item["skills"]]
+
+    def _checked(self, row: int, given: dict[str, str]) -> dict[str, Any]:
+        """A row's details as the course file has them, checked here so that a fault has a line."""
+        if "type" in given:
+            given["type"] = given["type"].lower()
+        if seconds := given.get("seconds"):
+            if re.fullmatch(r"[1-9]\d?,\d{3}", seconds):
+                cause = f"{quote(seconds)} seconds could be thousands or a decimal; drop the comma"
+                raise self.sheet.fault(row, cause)
+            given["seconds"] = seconds.replace(",", ".")
+        try:
+            item = validate(
+                Item, {"id": self.ids[row], "skills": self.skills[row] or ["-"]} | given
+            )
+        except CourseError as error:
+            hint = "; if that column means something else, use --ignore" * (error.field in given)
+            raise self.sheet.fault(row, f"{error}{hint}") from None
+        return {key: getattr(item, key) for key in given}
+
+    def requires(self) -> dict[str, dict[str, None]]:
+        """Each skill's prerequisites. A row's apply to those of its skills that they do not name."""
+        found: dict[str, dict[str, None]] = {name: {} for name in self.order}
+        found |= {name: {} for row in self.skills for name in row}
+        for row, (skills, needs) in enumerate(zip(self.skills, self.needs, strict=True)):
+            # "a, b" is a list here even if no cell of skills showed that commas separate.
+            needs = [part for n in needs for part in ([n] if n in found else names([n], ","))]
+            for name in needs:
+                if name not in found:
+                    raise self.sheet.fault(row, f"the prerequisite {quote(name)} is no row's skill")
+            for name in set(skills) - set(needs):
+                found[name] |= dict.fromkeys(needs)
+        return found
+
+
+def _is(pattern: str, cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(re.fullmatch(pattern, cell.lower()))
+
+
+def _holds_marks(column: list[Cell]) -> bool:
+    """Mostly, so that a slip of the finger is an error and not a skill that goes missing."""
+    filled = list(filter(None, column))
+    return 2 * sum(_is(f"{_YES}|{_NO}", cell) for cell in filled) >= max(len(filled), 1)

@@ -29,7 +29,7 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
     """Also quotes text such as `1e3`, `089` or `y`, which other parsers would not leave as text."""
 
 
-_Dumper.add_implicit_resolver("!ambiguous", re.compile(r"[-+.]*\d[\w.+-]*$|[yYnN]$"), None)
+_Dumper.add_implicit_resolver("!ambiguous", re.compile(r"[-+.]*\d[\d_.oeE+-]*$|[yYnN]$"), None)
 
 
 def read_course(text: str) -> Course:

@@ -11,21 +11,23 @@ from msgspec import Struct
 
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count, first_few, quote
+from tutelage.core.words import count, quote
 from tutelage.formats.text import naming, read_text
 from tutelage.registry import parse_course
 
 _PLANS, _STEPS = "coursePlans.json", "skillModel.json"
 _PARAMETERS = ("defaultBKTParams.json", "bktParams.json")
 _HIGHEST_THRESHOLD = 0.9999
+_LISTED = 30
 
 T = TypeVar("T")
+_Label = str | int | float | None  # they come from a spreadsheet, whose cells need not be text
 
 
 class _Lesson(Struct, rename="camel"):
     id: str
-    name: str = ""
-    topics: str = ""
+    name: _Label = ""
+    topics: _Label = ""
     allow_recycle: bool = True
     learning_objectives: dict[str, float] = {}
 
@@ -33,8 +35,8 @@ class _Lesson(Struct, rename="camel"):
 class _Plan(Struct, rename="camel"):
     course_name: str
     lessons: list[_Lesson]
-    course_license: str = ""
-    source: str = msgspec.field(default="", name="courseOER")
+    course_license: _Label = ""
+    source: _Label = msgspec.field(default="", name="courseOER")
 
 
 class _Parameters(Struct):
@@ -139,7 +141,7 @@ class Content:
         nameless = [skill for skill in asked | tagged if not skill.strip()]
         foreign = [tag for tag in tagged if tag.strip() and tag not in skills]
         empty = [lesson["name"] or lesson["id"] for lesson in lessons if not lesson["goal"]]
-        strict = [each.name for each in plan.lessons if recycles and not each.allow_recycle]
+        strict = [each.id for each in plan.lessons if recycles and not each.allow_recycle]
         disputed = [skill for skill in skills if len(asked[skill]) > 1]
         notes = [
             *_note("left out", "skill", "with no name", nameless),
@@ -150,7 +152,11 @@ class Content:
             *_note("took the highest threshold for", "skill", "on which lessons differ", disputed),
             *_note("gave", "skill", "the default parameters", skills.keys() - self._parameters),
         ]
-        about = {"course": course_id, "source": plan.source, "license": plan.course_license}
+        about = {
+            "course": course_id,
+            "source": _text(plan.source),
+            "license": _text(plan.course_license),
+        }
         # An empty goal would mean the whole course.
         return Taught(course, about | {"lessons": [x for x in lessons if x["goal"]]}, notes)
 
@@ -161,7 +167,7 @@ class Content:
 
 def _lesson(lesson: _Lesson, skills: dict[str, float]) -> dict[str, Any]:
     thresholds = {s: t for s, t in lesson.learning_objectives.items() if s in skills}
-    about = {"id": lesson.id, "name": lesson.name, "topics": lesson.topics}
+    about = {"id": lesson.id, "name": _text(lesson.name), "topics": _text(lesson.topics)}
     return about | {"goal": list(thresholds), "thresholds": thresholds}
 
 
@@ -182,10 +188,15 @@ def _unknown(entries: Iterable[dict[str, Any]], shape: type[Struct]) -> list[str
     return list({key for entry in entries for key in entry} - known)
 
 
+def _text(label: _Label) -> str:
+    return str(label or "")
+
+
 def _slug(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-")
 
 
 def _note(verb: str, noun: str, cause: str, found: Iterable[str]) -> list[str]:
     names = sorted(found)
-    return [f"{verb} {count(len(names), noun)} {cause}: {first_few(names)}"] if names else []
+    listed = ", ".join(map(quote, names[:_LISTED])) + ", ..." * (len(names) > _LISTED)
+    return [f"{verb} {count(len(names), noun)} {cause}: {listed}"] if names else []

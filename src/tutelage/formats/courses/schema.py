@@ -70,7 +70,8 @@ class _AsRead(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> Schema:
         """A bound is a pair, or one value for both ends."""
         pair = super().function_before_schema(schema)
-        return pair | pair["items"] | {"type": ["array", "number"]}
+        end: Schema = pair["items"]
+        return pair | end | {"type": ["array", "number"]}
 
     def tuple_schema(self, schema: Any) -> Schema:
         found = super().tuple_schema(schema)

@@ -146,7 +146,7 @@ class _Table:
         return {key: getattr(item, key) for key in given}
 
     def requires(self) -> dict[str, dict[str, None]]:
-        """Each skill's prerequisites. A row's apply to those of its skills that they do not name."""
+        """Each skill's prerequisites. A row's are for those of its skills that they leave out."""
         found: dict[str, dict[str, None]] = {name: {} for name in self.order}
         found |= {name: {} for row in self.skills for name in row}
         for row, (skills, needs) in enumerate(zip(self.skills, self.needs, strict=True)):

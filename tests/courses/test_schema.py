@@ -112,13 +112,14 @@ def test_written_ids_are_text_under_any_version_of_yaml(tmp_path):
         (f"a: &a {'x' * 100_000}\nid: [{'*a, ' * 400}]", "aliases expand"),
         (f"a: &a [{{? {'x' * 100_000} : x}}]\nid: [{'*a, ' * 400}]", "aliases expand"),
         (
-            "kind: skills\n<<: {id: x}\nrefit:\n  margin:\n  - &a0 x\n"
+            f"# {'x' * 50_000}\nkind: skills\nid: x\nrefit:\n  margin:\n  - &a0 x\n"
             + "".join(f"  - &a{n + 1} {'[' * 15}*a{n}{']' * 15}\n" for n in range(100))
             + "title: *a100",
             "nested too deeply|title: ",
         ),
+        (f"kind: skills\nskills: [&a [{'x, ' * 900}]{', *a' * 900}]", "aliases expand"),
     ],
-    ids=["long text", "long key", "depth"],
+    ids=["long text", "long key", "depth", "width"],
 )
 def test_aliases_cannot_multiply_text_or_depth(text, message):
     with pytest.raises(InvalidArgument, match=message):

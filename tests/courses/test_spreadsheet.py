@@ -97,6 +97,7 @@ def test_a_comma_is_never_settled_in_silence(convert):
         ("item,skill,type\na,x,essay\n", {}, "line 2: type: .*'essay'.*--ignore"),
         ("item,skill,seconds\na,x,5\na,y,6\n", {}, "line 3: .*6.0 here, and 5.0 above"),
         ('item,skill,seconds\na,x,"1,200"\n', {}, "line 2: .*thousands or a decimal"),
+        ("item;skill;seconds\na;x;1.500\n", {}, "line 2: .*thousands or a decimal"),
         ("item,skill,requires\na,x,z\n", {}, "line 2: the prerequisite 'z'"),
         ("item,skill,requires\na,x,y\nb,y,x\n", {}, "cycle: 'x' requires 'y'"),
     ],

@@ -97,6 +97,8 @@ class _Yaml:
         self.values: Any = None
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._count = self._aliased = 0
+        # Checking values takes time, so a small file may not expand as far as a large one.
+        self._allowed = min(50_000 + 4 * len(text), _MAX_ALIASED_VALUES)
         self._events: Iterator[Any] = yaml.parse(text, Loader=_LOADER)
         try:
             for event in self._events:
@@ -154,8 +156,8 @@ class _Yaml:
         value, size = self._anchors[event.anchor]
         self._count += size
         self._aliased += size
-        if self._aliased > _MAX_ALIASED_VALUES:
-            raise at_line(_line(event), f"aliases expand to over {_MAX_ALIASED_VALUES:,} values")
+        if self._aliased > self._allowed:
+            raise at_line(_line(event), f"aliases expand to over {self._allowed:,} values")
         return value
 
 

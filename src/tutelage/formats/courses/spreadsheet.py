@@ -132,8 +132,8 @@ class _Table:
         if "type" in given:
             given["type"] = given["type"].lower()
         if seconds := given.get("seconds"):
-            if re.fullmatch(r"[1-9]\d?,\d{3}", seconds):
-                cause = f"{quote(seconds)} seconds could be thousands or a decimal; drop the comma"
+            if re.fullmatch(r"[1-9]\d?(,\d{3}|\.\d\d0)", seconds):
+                cause = f"{quote(seconds)} seconds could be thousands or a decimal; write it as 1200 or 1.2"
                 raise self.sheet.fault(row, cause)
             given["seconds"] = seconds.replace(",", ".")
         try:

@@ -38,7 +38,7 @@ def skills_of(course):
         "skill\titem\nno\t007\nno\t7\n1.10\tq3\n1.10\t7\nno\t7\n",
         "item,Skill 1,Skill 2,Skill 3\n007,no,,\n7,no,1.10,\nq3,1.10,,\n",
         "item,no,1.10\n007,1,0\n7,1,1\nq3,0,1\n",
-        '"","no","1.10"\n007,1.0,0.0\n7,1.0,1.0\nq3,0.0,1.0\n',
+        '"","no","1.10"\n007,1.00e+00,0.00e+00\n7,1.0,1.0\nq3,0.0,1.0\n',
         "item,text,no,1.10,idle\n007,Why?,x,,0\n7,How?,TRUE,X,0\nq3,,FALSE,x,0\n",
         pl.DataFrame({"item": list(WANTED), "skills": list(map(list, WANTED.values()))}),
         pl.DataFrame({"item": list(WANTED), "no": [True, True, False], "1.10": [0, 1, 1]}),
@@ -52,6 +52,7 @@ def test_every_layout_gives_the_same_course(convert, table):
 
 def test_numbered_columns_of_marks_are_a_matrix_and_numbered_skills_are_not(convert):
     assert skills_of(convert("item,KC1,KC2\na,1,0\nb,0,1\n")[0]) == {"a": ("KC1",), "b": ("KC2",)}
+    assert skills_of(convert("item,link,type\na,1,1\n")[0]) == {"a": ("link", "type")}
     assert skills_of(convert("item,skill\na,1\nb,0\n")[0]) == {"a": ("1",), "b": ("0",)}
 
 

@@ -13,7 +13,8 @@ from tutelage.formats.sheet import Sheet
 from tutelage.registry import parse_course
 from tutelage.skills.course import Item
 
-_YES, _NO = r"1([.,]0+)?|x|y|yes|true|✓|✔", r"0([.,]0+)?|n|no|false|-|"
+_ZEROS = r"([.,]0+)?(e[-+]?0+)?"
+_YES, _NO = rf"1{_ZEROS}|x|y|yes|true|✓|✔", rf"0{_ZEROS}|n|no|false|-|"
 _NUMBERED = r"(skill|kc|concept|topic|objective|tag)\d+"
 
 
@@ -35,6 +36,9 @@ class _Table:
                 raise InvalidArgument(f"there is no column {quote(name)} to ignore")
         kept = {p: cells(sheet, p) for p, name in enumerate(sheet.names) if name not in ignore}
         roles = {r: p for r, p in sheet.positions.items() if p in kept or r == "item"}
+        for role in roles.keys() & {"type", "payload", "resource"}:
+            if "skill" not in roles and _holds_marks(kept[roles[role]]):
+                del roles[role]  # a matrix may have a skill called "link" or "template"
         self.sheet = sheet._replace(positions=roles)
         self.notes: list[str] = []
         self.ids = self.sheet.texts("item")
@@ -43,7 +47,7 @@ class _Table:
         others = {position for role, position in roles.items() if role != "skill"}
         free = {p: column for p, column in kept.items() if p not in others}
         used, is_matrix = self._skill_columns(free)
-        if unused := [p for p, column in free.items() if p not in used and any(column)]:
+        if unused := [p for p in free if p not in used and (sheet.names[p] or any(free[p]))]:
             labels = (sheet.names[p] or f"column {p + 1}" for p in unused)
             self.notes.append(f"columns not used: {first_few(labels)}")
 

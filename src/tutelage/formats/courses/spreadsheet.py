@@ -137,8 +137,8 @@ class _Table:
             given["type"] = given["type"].lower()
         if seconds := given.get("seconds"):
             if re.fullmatch(r"[1-9]\d?(,\d{3}|\.\d\d0)", seconds):
-                cause = f"{quote(seconds)} seconds could be thousands or a decimal; write it as 1200 or 1.2"
-                raise self.sheet.fault(row, cause)
+                cause = f"{quote(seconds)} seconds could be thousands or a decimal"
+                raise self.sheet.fault(row, f"{cause}; write it like 1200 or 1.2")
             given["seconds"] = seconds.replace(",", ".")
         try:
             item = validate(

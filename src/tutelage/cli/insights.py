@@ -1,5 +1,116 @@
-"""Seeing what the engine believes, and why."""
+"""`tutelage report` and `learner trace`: seeing what the engine believes, and why."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from msgspec.structs import replace
+
+from tutelage.cli import learners
+from tutelage.cli.log_argument import LogSource
+from tutelage.cli.options import (
+    LOCAL,
+    TIMEOUT,
+    Address,
+    Course,
+    Json,
+    Learner,
+    Timeout,
+    connect,
+    grouped,
+)
+from tutelage.cli.output import complain, emit, progress_bar, table
+from tutelage.cli.traces import step_fields, step_row
+from tutelage.core.errors import InvalidArgument, NotFound
+from tutelage.core.words import count, quote
 
 app = typer.Typer()
+
+
+class _OptionalLog(LogSource):
+    """A log that may be left out, and then has None for its path."""
+
+    __signature__ = inspect.Signature(
+        [
+            each.replace(default=None) if each.name == "log" else each
+            for each in inspect.signature(LogSource).parameters.values()
+        ]
+    )
+
+
+@app.command()
+@grouped
+def report(
+    source: Annotated[
+        str, typer.Argument(metavar="COURSE|MODEL_FILE", help="A live course, or a model file.")
+    ],
+    log: _OptionalLog,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
+    class_id: Annotated[
+        str | None, typer.Option("--class", help="Put only this class's learners in the file.")
+    ] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Write one HTML page on a live course, or on a model file and a log."""
+    from tutelage.formats.model_file import ModelFile
+    from tutelage.formats.text import naming, replacing
+    from tutelage.report import checks, page, sources
+
+    if not log.path and source.endswith(".json") and Path(source).is_file():
+        raise InvalidArgument(f"a report on the model file {source} needs a log after it")
+    if log.path and out.resolve() in (Path(source).resolve(), log.path.resolve()):
+        raise InvalidArgument(f"--out {out} would overwrite an input")
+    if log.path:
+        file, answers = ModelFile.read(Path(source)), log.read()
+        with naming(source), progress_bar("replaying") as bar:
+            survey = sources.survey_log(file, answers, log.path.name, class_id, bar)
+    else:
+        with connect(address, timeout) as client, progress_bar("replaying") as bar:
+            survey = sources.survey_course(client, source, class_id, bar)
+    with replacing(out) as draft:
+        draft.write_bytes(page.render(survey).encode())
+    warnings = checks.warnings(survey)
+    complain("warning", *warnings)
+    emit(
+        as_json,
+        {"out": str(out), "learners": len(survey.rows), "answers": survey.answers}
+        | {"stuck": survey.stuck, "warnings": warnings},
+        f"Wrote {out}, on {count(len(survey.rows), 'learner')} "
+        f"and {count(survey.answers, 'answer')}.",
+    )
+
+
+@learners.app.command()
+def trace(
+    course: Course,
+    learner: Learner,
+    topic: Annotated[
+        str | None,
+        typer.Option("--topic", "--skill", help="Only what moved this skill, class or word."),
+    ] = None,
+    address: Address = LOCAL,
+    timeout: Timeout = TIMEOUT,
+    as_json: Json = False,
+) -> None:
+    """Show how each of a learner's events moved the belief."""
+    with connect(address, timeout) as client:
+        found = client.trace_learner(course, learner)
+        steps = found.steps
+        if topic is not None:
+            known = client.get_learner(course, learner)
+            if topic not in {*known.skills, *known.classes, *known.words}:
+                raise NotFound(f"the course has no skill, class or word {quote(topic)}")
+            narrowed = (
+                replace(s, moves=tuple(m for m in s.moves if m.topic == topic)) for s in steps
+            )
+            steps = tuple(step for step in narrowed if step.moves)
+    header = ("time (UTC)", "event", "what happened", "P(correct)", "belief")
+    emit(
+        as_json,
+        {"id": learner, "release": found.release_id, "steps": list(map(step_fields, steps))},
+        f"{learner}: {count(len(found.steps), 'event')}, under release {found.release_id}",
+        *(table(header, map(step_row, steps)) if steps else ()),
+    )

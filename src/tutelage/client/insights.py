@@ -1,7 +1,26 @@
 """Seeing what the engine believes, and why."""
 
 from tutelage.client.connection import Connection
+from tutelage.core.summary import ClassSummary, LearnerMarks, summarise
+from tutelage.core.trace import Trace
+from tutelage.rpc.mirror import from_message
+from tutelage.rpc.traces import read_step
+from tutelage.v1 import insights_pb2 as pb
+from tutelage.v1.insights_pb2_grpc import InsightServiceStub
 
 
 class InsightCalls(Connection):
-    pass
+    def summarise_class(self, course: str, class_id: str | None = None) -> ClassSummary:
+        """Where a class stands. With no id, every learner; with "", those who have no class."""
+        request = pb.SummariseClassRequest(course_id=course, class_id=class_id)
+        learners: list[LearnerMarks] = []
+        for page in self._pages(self._state_link.stub(InsightServiceStub).SummariseClass, request):
+            learners += (from_message(row, LearnerMarks) for row in page.learners)
+        return summarise([topic.id for topic in page.topics], learners)
+
+    def trace_learner(self, course: str, learner: str) -> Trace:
+        """How each of a learner's events moved the belief, under the release that they are on."""
+        request = pb.TraceLearnerRequest(course_id=course, learner_id=learner)
+        pages = list(self._pages(self._state_link.stub(InsightServiceStub).TraceLearner, request))
+        steps = tuple(read_step(step) for page in pages for step in page.steps)
+        return Trace(pages[-1].release_id, steps)

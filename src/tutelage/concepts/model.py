@@ -16,6 +16,7 @@ from tutelage.core.arrays import Floats, normalise
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import ClassState, Standing
 from tutelage.core.randomness import Dice
+from tutelage.core.summary import Marks
 
 _COUNTS = struct.Struct("<III")
 _EVIDENCE = np.dtype("<f4")
@@ -45,6 +46,7 @@ class HypothesisModel:
     def __init__(self, space: Space, parameters: Parameters) -> None:
         self.space = space
         self.parameters = parameters
+        self.topics = space.course.classes
         fitted = parameters.has_prior_for(space.course)
         with np.errstate(divide="ignore"):  # a prior may be 0
             self.log_prior: Floats = np.log(parameters.prior if fitted else space.declared_prior)
@@ -139,6 +141,13 @@ class HypothesisModel:
                 if space.labels[index] >= 0
             },
         )
+
+    def marks(self, belief: Belief) -> Marks:
+        states = self._classes(belief).values()
+        started = np.full(len(states), bool(belief.examples or belief.evidence.any()))
+        level = np.array([1 - state.expected_error for state in states])
+        mastered = started & [state.mastered for state in states]
+        return Marks(level, started, mastered, np.zeros_like(started))
 
     def encode(self, belief: Belief) -> bytes:
         return _COUNTS.pack(*belief[1:]) + belief.evidence.tobytes()

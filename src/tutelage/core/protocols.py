@@ -16,6 +16,7 @@ from tutelage.core.learners import Standing
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.releases import Bundle, Model
+from tutelage.core.summary import Marks
 
 Belief = TypeVar("Belief")
 Belief_contra = TypeVar("Belief_contra", contravariant=True)
@@ -80,6 +81,13 @@ class LearnerModel(Protocol[Belief]):
 
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
         """The belief for people, with a prediction for each item named."""
+
+    @property
+    def topics(self) -> Sequence[str]:
+        """The skills, classes or words that are not retired, in the course's order."""
+
+    def marks(self, belief: Belief) -> Marks:
+        """The belief by topic. Unlike `describe`, it is cheap enough for a whole school."""
 
     def encode(self, belief: Belief) -> bytes: ...
 

@@ -17,6 +17,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
 from tutelage.core.learners import SkillState, Standing
 from tutelage.core.randomness import Dice
+from tutelage.core.summary import Marks
 from tutelage.core.words import quote
 from tutelage.skills import bkt, predictors, sittings
 from tutelage.skills.bkt import Step
@@ -79,12 +80,15 @@ class BktModel:
         self.item_skills = self.chains.wiring.item_skills
         self.predictor = predictors.load(parameters.predictor, self.chains.wiring)
         self.rule = stop_rule(course, parameters, settings)
+        self.topics = [skill.id for skill in course.skills if not skill.retired]
+        self._current = np.flatnonzero([not skill.retired for skill in course.skills])
         self._decays = any(self.chains.decays)
         # A predictor knows nothing of a skill that has had no answers, but its author may.
         vouched = [
             bool(skill.declared) and not parameters.of(skill).answers for skill in course.skills
         ]
         self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
+        self._init = np.array(self.chains.init)
         self._initial = b"".join(_ROW.pack(init, *[0] * 6) for init in self.chains.init)
 
     def find_item(self, item_id: str, field: str) -> int:
@@ -272,6 +276,12 @@ class BktModel:
         tracer = self.predictor if isinstance(self.predictor, Tracer) else None
         ability = tracer.ability(belief.memory) if tracer else None
         return Standing(skills=skills, items=items, ability=ability)
+
+    def marks(self, belief: Belief) -> Marks:
+        rows = self.columns(belief)
+        started = (rows["answers"] > 0) | (rows["mastery"] != self._init)  # as by instruction
+        found = (self.masteries(belief), started, rows["mastered"], rows["stuck"])
+        return Marks._make(column[self._current] for column in found)
 
     def encode(self, belief: Belief) -> bytes:
         if not (belief.clocks or belief.memory):

@@ -3,6 +3,317 @@
 isort:skip_file
 """
 
+import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.message
+import tutelage.v1.events_pb2
+import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+@typing.final
+class SummariseClassRequest(google.protobuf.message.Message):
+    """Asks for a page of a class summary."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """The course."""
+    class_id: builtins.str
+    """Leave it out for every learner. Empty means those who have no class."""
+    page_size: builtins.int
+    """The most learners to return: 100 by default, and never over 1,000."""
+    page_token: builtins.str
+    """The last response's next_page_token."""
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        class_id: builtins.str | None = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_class_id", b"_class_id", "class_id", b"class_id"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_class_id", b"_class_id", "class_id", b"class_id", "course_id", b"course_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_class_id", b"_class_id"]) -> typing.Literal["class_id"] | None: ...
+
+global___SummariseClassRequest = SummariseClassRequest
+
+@typing.final
+class SummariseClassResponse(google.protobuf.message.Message):
+    """A page of a class summary. It may be short, or empty, and not be the last."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOPICS_FIELD_NUMBER: builtins.int
+    LEARNERS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def topics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TopicSummary]:
+        """Every topic that is not retired, in the course's order, with the totals of
+        this page's learners. Counts add up over pages.
+        """
+
+    @property
+    def learners(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LearnerMarks]:
+        """Learners who have events, by id."""
+
+    def __init__(
+        self,
+        *,
+        topics: collections.abc.Iterable[global___TopicSummary] | None = ...,
+        learners: collections.abc.Iterable[global___LearnerMarks] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["learners", b"learners", "next_page_token", b"next_page_token", "topics", b"topics"]) -> None: ...
+
+global___SummariseClassResponse = SummariseClassResponse
+
+@typing.final
+class TopicSummary(google.protobuf.message.Message):
+    """Some learners' totals on one topic."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    STARTED_FIELD_NUMBER: builtins.int
+    MASTERED_FIELD_NUMBER: builtins.int
+    STUCK_FIELD_NUMBER: builtins.int
+    MEAN_LEVEL_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    """The topic."""
+    started: builtins.int
+    """How many have started it, including those counted below."""
+    mastered: builtins.int
+    """How many have mastered it."""
+    stuck: builtins.int
+    """How many are stuck on it. Only skills courses have any."""
+    mean_level: builtins.float
+    """The mean level of those who have started it, if any have."""
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        started: builtins.int = ...,
+        mastered: builtins.int = ...,
+        stuck: builtins.int = ...,
+        mean_level: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_mean_level", b"_mean_level", "mean_level", b"mean_level"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_mean_level", b"_mean_level", "id", b"id", "mastered", b"mastered", "mean_level", b"mean_level", "started", b"started", "stuck", b"stuck"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_mean_level", b"_mean_level"]) -> typing.Literal["mean_level"] | None: ...
+
+global___TopicSummary = TopicSummary
+
+@typing.final
+class LearnerMarks(google.protobuf.message.Message):
+    """A learner in a class summary."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LevelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    ID_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
+    RELEASE_ID_FIELD_NUMBER: builtins.int
+    ARM_FIELD_NUMBER: builtins.int
+    LEVELS_FIELD_NUMBER: builtins.int
+    MASTERED_FIELD_NUMBER: builtins.int
+    STUCK_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    """The learner."""
+    class_id: builtins.str
+    """Their class, if a write has given one."""
+    events: builtins.int
+    """The length of their log."""
+    release_id: builtins.str
+    """The release under which it was read."""
+    arm: builtins.str
+    """Their arm, if they are in a running experiment."""
+    @property
+    def levels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """Their level on each topic that they have started."""
+
+    @property
+    def mastered(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The topics that they have mastered. For a word, its lesson is passed."""
+
+    @property
+    def stuck(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The skills with which practice has stopped helping."""
+
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        class_id: builtins.str = ...,
+        events: builtins.int = ...,
+        release_id: builtins.str = ...,
+        arm: builtins.str = ...,
+        levels: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        mastered: collections.abc.Iterable[builtins.str] | None = ...,
+        stuck: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["arm", b"arm", "class_id", b"class_id", "events", b"events", "id", b"id", "levels", b"levels", "mastered", b"mastered", "release_id", b"release_id", "stuck", b"stuck"]) -> None: ...
+
+global___LearnerMarks = LearnerMarks
+
+@typing.final
+class TraceLearnerRequest(google.protobuf.message.Message):
+    """Asks for a page of a learner's trace."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    LEARNER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """The course."""
+    learner_id: builtins.str
+    """The learner."""
+    page_size: builtins.int
+    """The most steps to return: 100 by default, and never over 1,000."""
+    page_token: builtins.str
+    """The last response's next_page_token."""
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        learner_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "learner_id", b"learner_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___TraceLearnerRequest = TraceLearnerRequest
+
+@typing.final
+class TraceLearnerResponse(google.protobuf.message.Message):
+    """A page of a learner's trace."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RELEASE_ID_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    release_id: builtins.str
+    """The release under which the whole log was read, whichever was live when
+    an event happened.
+    """
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TraceStep]:
+        """One for each event, in order of time."""
+
+    def __init__(
+        self,
+        *,
+        release_id: builtins.str = ...,
+        steps: collections.abc.Iterable[global___TraceStep] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "release_id", b"release_id", "steps", b"steps"]) -> None: ...
+
+global___TraceLearnerResponse = TraceLearnerResponse
+
+@typing.final
+class TraceStep(google.protobuf.message.Message):
+    """An event, and what it did to the belief."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: builtins.int
+    CANCELLED_FIELD_NUMBER: builtins.int
+    P_CORRECT_FIELD_NUMBER: builtins.int
+    CORRECT_FIELD_NUMBER: builtins.int
+    MOVES_FIELD_NUMBER: builtins.int
+    cancelled: builtins.str
+    """Empty if it counts, and otherwise why not: "voided" or "reset"."""
+    @property
+    def event(self) -> tutelage.v1.events_pb2.Event:
+        """The event."""
+
+    @property
+    def p_correct(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """P(correct) for each answer in it that is evidence, from earlier events."""
+
+    @property
+    def correct(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bool]:
+        """Whether each of those answers was right."""
+
+    @property
+    def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Move]:
+        """The topics that it changed, in the course's order."""
+
+    def __init__(
+        self,
+        *,
+        event: tutelage.v1.events_pb2.Event | None = ...,
+        cancelled: builtins.str = ...,
+        p_correct: collections.abc.Iterable[builtins.float] | None = ...,
+        correct: collections.abc.Iterable[builtins.bool] | None = ...,
+        moves: collections.abc.Iterable[global___Move] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["event", b"event"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["cancelled", b"cancelled", "correct", b"correct", "event", b"event", "moves", b"moves", "p_correct", b"p_correct"]) -> None: ...
+
+global___TraceStep = TraceStep
+
+@typing.final
+class Move(google.protobuf.message.Message):
+    """What one event did to one topic."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOPIC_FIELD_NUMBER: builtins.int
+    BEFORE_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    MASTERED_FIELD_NUMBER: builtins.int
+    STUCK_FIELD_NUMBER: builtins.int
+    topic: builtins.str
+    """The topic."""
+    before: builtins.float
+    """The level just before, less anything forgotten since the last event."""
+    after: builtins.float
+    """The level just after."""
+    mastered: builtins.bool
+    """Whether the topic was mastered afterwards."""
+    stuck: builtins.bool
+    """Whether the learner was stuck on it afterwards."""
+    def __init__(
+        self,
+        *,
+        topic: builtins.str = ...,
+        before: builtins.float = ...,
+        after: builtins.float = ...,
+        mastered: builtins.bool = ...,
+        stuck: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "mastered", b"mastered", "stuck", b"stuck", "topic", b"topic"]) -> None: ...
+
+global___Move = Move

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from tutelage.v1 import insights_pb2 as tutelage_dot_v1_dot_insights__pb2
 
 GRPC_GENERATED_VERSION = '1.70.0'
 GRPC_VERSION = grpc.__version__
@@ -26,6 +27,11 @@ if _version_not_supported:
 
 class InsightServiceStub(object):
     """Seeing what the engine believes, and why. The learner-state role serves it.
+
+    A "topic" is a skill, a concept course's class, or a word. A learner's
+    "level" on one is from 0 to 1: P(known) for a skill, one less the expected
+    error for a class, and the goodness for a word. During an experiment each
+    learner is read under their arm's release.
     """
 
     def __init__(self, channel):
@@ -34,15 +40,54 @@ class InsightServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.SummariseClass = channel.unary_unary(
+                '/tutelage.v1.InsightService/SummariseClass',
+                request_serializer=tutelage_dot_v1_dot_insights__pb2.SummariseClassRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_insights__pb2.SummariseClassResponse.FromString,
+                _registered_method=True)
+        self.TraceLearner = channel.unary_unary(
+                '/tutelage.v1.InsightService/TraceLearner',
+                request_serializer=tutelage_dot_v1_dot_insights__pb2.TraceLearnerRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_insights__pb2.TraceLearnerResponse.FromString,
+                _registered_method=True)
 
 
 class InsightServiceServicer(object):
     """Seeing what the engine believes, and why. The learner-state role serves it.
+
+    A "topic" is a skill, a concept course's class, or a word. A learner's
+    "level" on one is from 0 to 1: P(known) for a skill, one less the expected
+    error for a class, and the goodness for a word. During an experiment each
+    learner is read under their arm's release.
     """
+
+    def SummariseClass(self, request, context):
+        """Where each learner of a class stands now, and the totals by topic.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TraceLearner(self, request, context):
+        """How each of a learner's events moved the belief about them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_InsightServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'SummariseClass': grpc.unary_unary_rpc_method_handler(
+                    servicer.SummariseClass,
+                    request_deserializer=tutelage_dot_v1_dot_insights__pb2.SummariseClassRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_insights__pb2.SummariseClassResponse.SerializeToString,
+            ),
+            'TraceLearner': grpc.unary_unary_rpc_method_handler(
+                    servicer.TraceLearner,
+                    request_deserializer=tutelage_dot_v1_dot_insights__pb2.TraceLearnerRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_insights__pb2.TraceLearnerResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'tutelage.v1.InsightService', rpc_method_handlers)
@@ -53,4 +98,63 @@ def add_InsightServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class InsightService(object):
     """Seeing what the engine believes, and why. The learner-state role serves it.
+
+    A "topic" is a skill, a concept course's class, or a word. A learner's
+    "level" on one is from 0 to 1: P(known) for a skill, one less the expected
+    error for a class, and the goodness for a word. During an experiment each
+    learner is read under their arm's release.
     """
+
+    @staticmethod
+    def SummariseClass(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.InsightService/SummariseClass',
+            tutelage_dot_v1_dot_insights__pb2.SummariseClassRequest.SerializeToString,
+            tutelage_dot_v1_dot_insights__pb2.SummariseClassResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TraceLearner(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.InsightService/TraceLearner',
+            tutelage_dot_v1_dot_insights__pb2.TraceLearnerRequest.SerializeToString,
+            tutelage_dot_v1_dot_insights__pb2.TraceLearnerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

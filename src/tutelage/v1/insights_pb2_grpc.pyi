@@ -7,6 +7,7 @@ import abc
 import collections.abc
 import grpc
 import grpc.aio
+import tutelage.v1.insights_pb2
 import typing
 
 _T = typing.TypeVar("_T")
@@ -17,19 +18,71 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class InsightServiceStub:
-    """Seeing what the engine believes, and why. The learner-state role serves it."""
+    """Seeing what the engine believes, and why. The learner-state role serves it.
+
+    A "topic" is a skill, a concept course's class, or a word. A learner's
+    "level" on one is from 0 to 1: P(known) for a skill, one less the expected
+    error for a class, and the goodness for a word. During an experiment each
+    learner is read under their arm's release.
+    """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    ...
+    SummariseClass: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.insights_pb2.SummariseClassRequest,
+        tutelage.v1.insights_pb2.SummariseClassResponse,
+    ]
+    """Where each learner of a class stands now, and the totals by topic."""
+
+    TraceLearner: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.insights_pb2.TraceLearnerRequest,
+        tutelage.v1.insights_pb2.TraceLearnerResponse,
+    ]
+    """How each of a learner's events moved the belief about them."""
 
 class InsightServiceAsyncStub:
-    """Seeing what the engine believes, and why. The learner-state role serves it."""
+    """Seeing what the engine believes, and why. The learner-state role serves it.
 
-    ...
+    A "topic" is a skill, a concept course's class, or a word. A learner's
+    "level" on one is from 0 to 1: P(known) for a skill, one less the expected
+    error for a class, and the goodness for a word. During an experiment each
+    learner is read under their arm's release.
+    """
+
+    SummariseClass: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.insights_pb2.SummariseClassRequest,
+        tutelage.v1.insights_pb2.SummariseClassResponse,
+    ]
+    """Where each learner of a class stands now, and the totals by topic."""
+
+    TraceLearner: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.insights_pb2.TraceLearnerRequest,
+        tutelage.v1.insights_pb2.TraceLearnerResponse,
+    ]
+    """How each of a learner's events moved the belief about them."""
 
 class InsightServiceServicer(metaclass=abc.ABCMeta):
-    """Seeing what the engine believes, and why. The learner-state role serves it."""
+    """Seeing what the engine believes, and why. The learner-state role serves it.
 
-    ...
+    A "topic" is a skill, a concept course's class, or a word. A learner's
+    "level" on one is from 0 to 1: P(known) for a skill, one less the expected
+    error for a class, and the goodness for a word. During an experiment each
+    learner is read under their arm's release.
+    """
+
+    @abc.abstractmethod
+    def SummariseClass(
+        self,
+        request: tutelage.v1.insights_pb2.SummariseClassRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.insights_pb2.SummariseClassResponse, collections.abc.Awaitable[tutelage.v1.insights_pb2.SummariseClassResponse]]:
+        """Where each learner of a class stands now, and the totals by topic."""
+
+    @abc.abstractmethod
+    def TraceLearner(
+        self,
+        request: tutelage.v1.insights_pb2.TraceLearnerRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.insights_pb2.TraceLearnerResponse, collections.abc.Awaitable[tutelage.v1.insights_pb2.TraceLearnerResponse]]:
+        """How each of a learner's events moved the belief about them."""
 
 def add_InsightServiceServicer_to_server(servicer: InsightServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import groupby
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from tutelage.core.arrays import Singles
+from tutelage.core.arrays import Floats, Indices, Singles
 from tutelage.core.events import Answer, Event, Interaction, TestTaken
 from tutelage.core.learners import Standing, WordState
 from tutelage.core.randomness import Dice
+from tutelage.core.summary import Marks
 from tutelage.vocabulary import observations, particles
 from tutelage.vocabulary.belief import HALF, RECORD, SINGLE, Belief, Page, Record, Trace
 from tutelage.vocabulary.micro import GOODNESS, Micro
@@ -37,6 +38,7 @@ class ParticleModel:
         self.syllabus = syllabus
         self.parameters = parameters
         self.grid = grid or Grid.over(parameters)
+        self.topics = [word.id for word in syllabus.course.words if not word.retired]
         self.micro = cache(lambda lesson: Micro(syllabus.world(lesson), self.grid))
 
     def check(self, interaction: Interaction) -> None:
@@ -53,6 +55,11 @@ class ParticleModel:
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
         return [right for _, right in self._answers(interaction)]
+
+    def words_asked(self, interaction: Interaction) -> list[str]:
+        """The word of each of the `outcomes`."""
+        words, lessons = self.syllabus.course.words, self.syllabus.lessons
+        return [words[lessons[seen.lesson][seen.slot]].id for seen, _ in self._answers(interaction)]
 
     def assesses(self, interaction: Interaction) -> bool:
         return isinstance(interaction, TestTaken | Answer)
@@ -222,6 +229,24 @@ class ParticleModel:
             syllabus.find_word(name, "item_ids")
         items = {name: states[name].p_correct for name in item_ids if name in states}
         return Standing(words=states, items=items)
+
+    def marks(self, belief: Belief) -> Marks:
+        words, lessons, guesses = self._layout
+        level = np.frombuffer(belief.goodness, HALF).astype(float)
+        for lesson, page in belief.pages.items():
+            level[self.syllabus.lessons[lesson]] = page.outlook[:, GOODNESS].clip(max=1)
+        level = level[words]
+        started = level > 0  # a word starts with its lesson
+        passed = belief.progress["passed"][lessons].astype(bool)
+        return Marks(np.where(started, level, guesses), started, passed, np.zeros_like(started))
+
+    @cached_property
+    def _layout(self) -> tuple[Indices, Indices, Floats]:
+        """For each topic: its word, its lesson, and its goodness before any teach."""
+        syllabus, words = self.syllabus, sorted(self.syllabus.place)
+        lessons = np.array([syllabus.place[word][0] for word in words])
+        meanings = np.array([len(syllabus.world(n).columns) for n in range(len(syllabus.lessons))])
+        return np.array(words), lessons, 1 / meanings[lessons]
 
     def encode(self, belief: Belief) -> bytes:
         return msgspec.msgpack.encode(belief)

@@ -1,0 +1,108 @@
+"""A survey as one HTML file that loads nothing.
+
+Users' text reaches the page in two ways only: through the template, which escapes it, and in the
+packed data, which is base64 and which the script puts into text nodes.
+"""
+
+import base64
+import gzip
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import msgspec
+import numpy as np
+from markupsafe import Markup
+
+from tutelage.core.events import UNTIMED
+from tutelage.report import checks
+from tutelage.report.curves import EVERY_TOPIC, LONGEST, Point
+from tutelage.report.survey import Survey
+
+_SCRIPTS = ("dom.js", "data.js", "charts.js", "views.js", "main.js")
+_WORDS = {
+    "skills": {
+        "topic": "skill",
+        "topics": "skills",
+        "mastered": "mastered",
+        "level": "chance of knowing it",
+        "x": "Question number, within the skill",
+    },
+    "concepts": {
+        "topic": "category",  # "class" would also mean a class of learners
+        "topics": "categories",
+        "mastered": "mastered",
+        "level": "expected accuracy",
+        "x": "Examples seen",
+    },
+    "vocabulary": {
+        "topic": "word",
+        "topics": "words",
+        "mastered": "passed",
+        "level": "belief in the right meaning",
+        "x": "Times the word was taught",
+    },
+}
+
+
+def render(survey: Survey) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    style, script = _asset("page.css"), "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
+    kind, scores = survey.engine.course.kind, survey.scores()
+    header, parameters = checks.parameter_table(survey)
+    topics = survey.engine.model.topics
+    facts = {
+        "kind": kind,
+        "words": _WORDS[kind],
+        "topics": topics,
+        "learners": [row.id for row in survey.rows],
+        "classes": [row.class_id for row in survey.rows],
+        "started": [len(row.topics) for row in survey.rows],
+        "curves": [_curve(survey.curves.points.get(t, {})) for t in (EVERY_TOPIC, *topics)],
+        "calibration": scores.calibration if scores else [],
+        "parameters": {"header": header, "rows": parameters},
+    }
+    return environment.from_string(_asset("page.html")).render(
+        survey=survey,
+        kind=kind,
+        words=_WORDS[kind],
+        time=None if survey.time == UNTIMED else survey.time,
+        scores=scores,
+        warnings=checks.warnings(survey),
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'",
+        facts=_packed(msgspec.json.encode(facts)),
+        cells=_packed(_cells(survey)),
+    )
+
+
+def _curve(points: dict[int, Point]) -> list[tuple[Any, ...]]:
+    return [
+        (x, p.answers, p.right, round(p.predicted, 3), p.learners, round(p.level, 3))
+        for x, p in sorted(points.items())
+        if x <= LONGEST
+    ]
+
+
+def _cells(survey: Survey) -> bytes:
+    """Every started topic of every learner, as three columns. Gaps between topics pack best."""
+    gaps = (np.diff(row.topics, prepend=0).astype("<u2") for row in survey.rows)
+    columns = (gaps, (row.levels for row in survey.rows), (row.states for row in survey.rows))
+    return b"".join(part.tobytes() for column in columns for part in column)
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, compresslevel=6, mtime=0)).decode()
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+def _asset(name: str) -> str:
+    return files("tutelage.report").joinpath("assets", name).read_text(encoding="utf-8")

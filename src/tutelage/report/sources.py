@@ -1,0 +1,82 @@
+"""The two things that a report can be of."""
+
+from datetime import UTC, datetime
+from functools import cache
+from itertools import groupby, islice
+
+from tutelage import batch
+from tutelage.client import Client
+from tutelage.core.errors import NotFound
+from tutelage.core.events import UNTIMED, Event
+from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.releases import Bundle
+from tutelage.core.words import quote
+from tutelage.formats.logs.table import AnswerLog
+from tutelage.formats.model_file import ModelFile
+from tutelage.registry import Engine
+from tutelage.report.survey import Survey
+
+
+def survey_course(
+    client: Client, course: str, class_id: str | None = None, report: Report = ignore_progress
+) -> Survey:
+    """A live course. The client replays the logs, which would hold a serving thread for minutes."""
+
+    @cache
+    def engine(release_id: str) -> Engine:
+        release, bundle = client.get_release(course, release_id)
+        return Engine(release.id, bundle)
+
+    # Learners come first, so that the releases read after them know every item of theirs.
+    listed = {s.id: s for s in client.list_learners(course) if class_id in (None, s.class_id)}
+    _check_class(class_id, bool(listed))
+    while True:  # until no one has changed the course between the reads
+        live = client.get_course(course)[0].release_id
+        experiment = next((e for e in client.list_experiments(course) if not e.end_time), None)
+        releases = list(client.list_releases(course))
+        if any(release.live and release.id == live for release in releases):
+            break
+    survey = Survey(engine(live), engine(live).course.title or course, datetime.now(UTC), class_id)
+    survey.experiment, survey.releases = experiment, releases
+    if survey.engine.course.kind != "skills":  # whose findings come from its parameters alone
+        outcomes = (refit.outcome for refit in client.list_refits(course) if refit.outcome)
+        survey.warnings += next((o.warnings for o in outcomes if o.release_id == live), ())
+
+    whose = [None] if class_id is None else listed
+    rows = (row for learner in whose for row in client.list_events(course, learner))
+    for name, own in groupby(rows, lambda row: row[0]):
+        if learner := listed.get(name):
+            arm = experiment and experiment.arm_of(name, learner.class_id)
+            log = [event for _, event in islice(own, learner.events)]
+            survey.add(name, learner.class_id, engine(arm.release_id if arm else live), log)
+            report(len(survey.rows) / len(listed))
+    return survey
+
+
+def survey_log(
+    file: ModelFile,
+    log: AnswerLog,
+    title: str,
+    class_id: str | None = None,
+    report: Report = ignore_progress,
+) -> Survey:
+    """A skills model on a log, as things stood at the log's last answer."""
+    graded = batch.grade(log, file.pass_score)
+    gaps = batch.Gaps.between(file, graded)  # which also refuses a model of another kind
+    course = graded.course.model_dump(mode="json", exclude_none=True)
+    engine = Engine("", Bundle(course=course, model=file.model, teacher=course["teacher"]))
+    period = log.period()
+    survey = Survey(engine, title, period[1] if period else UNTIMED, class_id)
+    survey.warnings += gaps.lacking
+    for done, (name, rows) in enumerate(groupby(log.rows(), lambda row: row.learner), 1):
+        if class_id in (None, own_class := log.learner_classes.get(name, "")):
+            events = [Event(str(row.line), row.answer, row.time, row.duration) for row in rows]
+            survey.add(name, own_class, engine, events)
+        report(done / len(log.learners))
+    _check_class(class_id, bool(survey.rows))
+    return survey
+
+
+def _check_class(class_id: str | None, found: bool) -> None:
+    if class_id is not None and not found:
+        raise NotFound(f"no learner is in the class {quote(class_id)}", "class_id")

@@ -16,6 +16,7 @@ BENCHMARKS = (
     "vocabulary_teaching",
     "vocabulary_speed",
     "experiments",
+    "report",
 )
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -16,6 +16,8 @@ _MEANINGS = {
     "noise": "Share of answers given at random",
     "persistence": "How far a learner keeps to one rule between answers",
     "memory": "Share of what was learned that outlasts each new example",
+    "absorption": "Chance of taking in a picture, from the weakest learner to the strongest",
+    "strength": "How far a picture moves a belief, from the weakest learner to the strongest",
     "answers": "Answers that these were fitted on",
 }
 
@@ -66,8 +68,10 @@ def parameter_table(survey: Survey) -> tuple[list[str], list[list[str]]]:
     """A header and rows: one for each skill, or in other courses for each parameter."""
     course, model = survey.engine.course, survey.engine.bundle.model
     if not isinstance(course, SkillsCourse):
-        numbers = ((k, v) for k, v in model.parameters.items() if isinstance(v, int | float))
-        rows = [[name, _number(value), _MEANINGS.get(name, "")] for name, value in numbers]
+        values = model.parameters
+        rows = [
+            [key, _number(values[key]), text] for key, text in _MEANINGS.items() if key in values
+        ]
         return ["Parameter", "Value", "Meaning"], rows
     parameters, rows = Parameters.from_model(model), []
     for skill in (skill for skill in course.skills if not skill.retired):
@@ -77,8 +81,8 @@ def parameter_table(survey: Survey) -> tuple[list[str], list[list[str]]]:
         notes += ["threshold out of reach"] * (
             parameters.weakest(skill).ceiling() < course.threshold_of(skill)
         )
-        values = (f"{value:.2f}" for value in own.values)
-        rows.append([skill.id, *values, _number(own.answers), "; ".join(notes)])
+        chances = (f"{value:.2f}" for value in own.values)
+        rows.append([skill.id, *chances, _number(own.answers), "; ".join(notes)])
     return [
         "Skill",
         "Known at first",
@@ -92,4 +96,6 @@ def parameter_table(survey: Survey) -> tuple[list[str], list[list[str]]]:
 
 
 def _number(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return " to ".join(map(_number, value))
     return f"{value:,}" if isinstance(value, int) else f"{value:.3g}"

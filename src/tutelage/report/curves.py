@@ -1,14 +1,19 @@
-"""Learning curves: how answers went against how much teaching came before them."""
+"""Learning curves: how answers went, against how much teaching came before them.
 
+Those who master a topic stop being asked about it, so the share of right answers flattens however
+well they learn. The mean level does not, because each learner stays in it at their last level.
+"""
+
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
 from tutelage.concepts.model import HypothesisModel
 from tutelage.concepts.observations import observe
-from tutelage.core.events import Event, Interaction, WordTaught
+from tutelage.core.events import Event, Interaction, WordTaught, time_of
 from tutelage.core.protocols import LearnerModel
 from tutelage.skills.model import BktModel
 from tutelage.vocabulary.model import ParticleModel
@@ -16,112 +21,132 @@ from tutelage.vocabulary.model import ParticleModel
 LONGEST = 40
 EVERY_TOPIC = ""  # which no id can be
 
+Place = tuple[str, int]
+"""A topic, and how far along its curve a learner is."""
 
-class Point(Struct, array_like=True):
-    """Sums at one place on a curve: over answers, and over the learners who got that far."""
+Levels = Iterator[tuple[Place, float]]
+
+
+class Point(Struct):
+    """Sums at one place on a curve.
+
+    Attributes:
+        learners: How many got that far.
+        rise: The change in their levels since the place before. At the first, the levels.
+    """
 
     answers: int = 0
     right: int = 0
     predicted: float = 0.0
     learners: int = 0
-    level: float = 0.0
+    rise: float = 0.0
 
 
-class Place(NamedTuple):
-    """A topic, and how far along its curve a learner is."""
-
-    topic: str
-    x: int
-
-
-class Axis:
+class Axis(ABC):
     """Follows one learner. Each kind of course has its own measure of how far along they are."""
 
-    def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        """Where each of an interaction's outcomes belongs."""
-        raise NotImplementedError
+    origin = 0
 
-    def of_levels(
-        self, before: Any, after: Any, done: Interaction
-    ) -> Iterator[tuple[Place, float]]:
-        """The levels that an interaction led to. Only kinds that teach without asking have any."""
-        return iter(())
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._levels: dict[str, float] = {}
+
+    @abstractmethod
+    def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
+        """Where each of an interaction's outcomes belongs, given that it has some."""
+
+    @abstractmethod
+    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
+        """The levels that an event led to, after those at the origin if it was the first."""
+
+    def rises(self, before: Any, after: Any, event: Event) -> Levels:
+        for (topic, x), level in self._of_levels(before, after, event):
+            yield (topic, x), level if x == self.origin else level - self._levels[topic]
+            self._levels[topic] = level
 
 
 class _Opportunities(Axis):
-    """Which answer on the skill it is, from 1."""
+    """Which answer on the skill it is. A level is that just before the answer."""
 
-    def __init__(self, model: BktModel) -> None:
-        self._model = model
+    origin = 1
+    _model: BktModel
+
+    def _counts(self, belief: Any, done: Interaction) -> Iterator[tuple[int, str, int]]:
+        model = self._model
+        answers = model.columns(belief)["answers"]
+        for skill in model.item_skills[model.interpret(done)[0]]:
+            if not (entry := model.course.skills[skill]).retired:
+                yield skill, entry.id, int(answers[skill])
 
     def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
+        return [[(name, earlier + 1) for _, name, earlier in self._counts(before, done)]]
+
+    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
         model = self._model
-        item, _ = model.interpret(done)
-        answers = model.columns(before)["answers"]
-        skills = model.item_skills[item]
-        return [[Place(model.course.skills[n].id, int(answers[n]) + 1) for n in skills]]
+        if not model.outcomes(event.interaction):
+            return
+        for skill, name, earlier in self._counts(before, event.interaction):
+            if not earlier:
+                yield (name, 1), model.mastery(model.as_of(before, time_of(event)), skill)
+            yield (name, earlier + 2), model.mastery(model.as_of(after, time_of(event)), skill)
 
 
 class _Examples(Axis):
     """How many labelled examples came before."""
 
-    def __init__(self, model: HypothesisModel) -> None:
-        self._model = model
+    _model: HypothesisModel
 
     def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
         asked = (seen for seen in observe(self._model.space, done) if seen.answer is not None)
-        return [[Place(self._model.topics[seen.label], before.examples)] for seen in asked]
+        return [[(self._model.topics[seen.label], before.examples)] for seen in asked]
 
-    def of_levels(
-        self, before: Any, after: Any, done: Interaction
-    ) -> Iterator[tuple[Place, float]]:
+    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
         if after.examples == before.examples:
             return
         for belief in (after,) if before.examples else (before, after):
-            standing = self._model.describe(belief, ())
-            yield Place(EVERY_TOPIC, belief.examples), 1 - (standing.expected_error or 0)
-            for name, state in standing.classes.items():
-                yield Place(name, belief.examples), 1 - state.expected_error
+            levels = self._model.marks(belief).level.tolist()
+            for name, level in zip(self._model.topics, levels, strict=True):
+                yield (name, belief.examples), level
 
 
 class _Teaches(Axis):
     """How often the word had been taught."""
 
+    _model: ParticleModel
+
     def __init__(self, model: ParticleModel) -> None:
-        self._model = model
+        super().__init__(model)
         self._taught: Counter[str] = Counter()
 
     def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        return [[Place(word, self._taught[word])] for word in self._model.words_asked(done)]
+        return [[(word, self._taught[word])] for word in self._model.words_asked(done)]
 
-    def of_levels(
-        self, before: Any, after: Any, done: Interaction
-    ) -> Iterator[tuple[Place, float]]:
-        if not isinstance(done, WordTaught) or done.word_id not in self._model.topics:
+    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
+        done, topics = event.interaction, self._model.topics
+        if not isinstance(done, WordTaught) or done.word_id not in topics:
             return
         word, earlier = done.word_id, self._taught[done.word_id]
         self._taught[word] += 1
         for x, belief in [(0, before)] * (not earlier) + [(earlier + 1, after)]:
-            level = float(self._model.marks(belief).level[self._model.topics.index(word)])
-            yield Place(EVERY_TOPIC, x), level
-            yield Place(word, x), level
+            yield (word, x), float(self._model.marks(belief).level[topics.index(word)])
+
+
+_AXES: dict[type, type[Axis]] = {
+    BktModel: _Opportunities,
+    HypothesisModel: _Examples,
+    ParticleModel: _Teaches,
+}
 
 
 def axis_for(model: LearnerModel[Any]) -> Axis:
-    axes: dict[type, Any] = {
-        BktModel: _Opportunities,
-        HypothesisModel: _Examples,
-        ParticleModel: _Teaches,
-    }
-    axis: Axis = axes[type(model)](model)
-    return axis
+    return _AXES[type(model)](model)
 
 
 class Curves:
     """Each topic's points by x. Those beyond `LONGEST` share one, which is never drawn."""
 
     def __init__(self) -> None:
-        self.points: dict[str, dict[int, Point]] = defaultdict(lambda: defaultdict(Point))
+        self._points: dict[str, dict[int, Point]] = defaultdict(lambda: defaultdict(Point))
 
     def add(
         self,
@@ -134,22 +159,33 @@ class Curves:
         """Add an event, given the prediction and the outcome of each of its answers."""
         found = axis.of_answers(before, event.interaction) if marked else []
         for places, (predicted, right) in zip(found, marked, strict=True):
-            for topic, x in places:
-                for point in self._at(topic, x), self._at(EVERY_TOPIC, x):
+            for place in places:
+                for point in self._at(*place):
                     point.answers += 1
                     point.right += right
                     point.predicted += predicted
-        for place, level in axis.of_levels(before, after, event.interaction):
-            point = self._at(*place)
-            point.learners += 1
-            point.level += level
+        for place, rise in axis.rises(before, after, event):
+            for point in self._at(*place):
+                point.learners += 1
+                point.rise += rise
 
-    def _at(self, topic: str, x: int) -> Point:
-        return self.points[topic][min(x, LONGEST + 1)]
+    def _at(self, topic: str, x: int) -> tuple[Point, Point]:
+        x = min(x, LONGEST + 1)
+        return self._points[topic][x], self._points[EVERY_TOPIC][x]
+
+    def rows(self, topic: str) -> list[tuple[int, int, int, float, int, float | None]]:
+        """For each x: it, the answers, the right ones, their predictions, learners, mean level."""
+        rows, starters, level = [], 0, 0.0
+        for x, point in sorted(self._points[topic].items()):
+            starters, level = starters or point.learners, level + point.rise
+            mean = round(level / starters, 4) if starters else None
+            sums = (point.answers, point.right, round(point.predicted, 3), point.learners)
+            rows.append((x, *sums, mean))
+        return [row for row in rows if row[0] <= LONGEST]
 
     def total(self, topic: str) -> Point:
         """The sums over all of a topic's answers."""
-        points = self.points.get(topic, {}).values()
+        points = self._points[topic].values()
         return Point(
             sum(point.answers for point in points),
             sum(point.right for point in points),

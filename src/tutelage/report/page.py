@@ -8,7 +8,6 @@ import base64
 import gzip
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any
 
 import jinja2
 import msgspec
@@ -17,7 +16,7 @@ from markupsafe import Markup
 
 from tutelage.core.events import UNTIMED
 from tutelage.report import checks
-from tutelage.report.curves import EVERY_TOPIC, LONGEST, Point
+from tutelage.report.curves import EVERY_TOPIC
 from tutelage.report.survey import Survey
 
 _SCRIPTS = ("dom.js", "data.js", "charts.js", "views.js", "main.js")
@@ -26,7 +25,7 @@ _WORDS = {
         "topic": "skill",
         "topics": "skills",
         "mastered": "mastered",
-        "level": "chance of knowing it",
+        "level": "chance of knowing the skill",
         "x": "Question number, within the skill",
     },
     "concepts": {
@@ -61,7 +60,7 @@ def render(survey: Survey) -> str:
         "learners": [row.id for row in survey.rows],
         "classes": [row.class_id for row in survey.rows],
         "started": [len(row.topics) for row in survey.rows],
-        "curves": [_curve(survey.curves.points.get(t, {})) for t in (EVERY_TOPIC, *topics)],
+        "curves": [survey.curves.rows(topic) for topic in (EVERY_TOPIC, *topics)],
         "calibration": scores.calibration if scores else [],
         "parameters": {"header": header, "rows": parameters},
     }
@@ -79,14 +78,6 @@ def render(survey: Survey) -> str:
         facts=_packed(msgspec.json.encode(facts)),
         cells=_packed(_cells(survey)),
     )
-
-
-def _curve(points: dict[int, Point]) -> list[tuple[Any, ...]]:
-    return [
-        (x, p.answers, p.right, round(p.predicted, 3), p.learners, round(p.level, 3))
-        for x, p in sorted(points.items())
-        if x <= LONGEST
-    ]
 
 
 def _cells(survey: Survey) -> bytes:

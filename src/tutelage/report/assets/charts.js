@@ -31,7 +31,7 @@ function chart(xTitle, yTitle, ticks, marks) {
   const text = (x, y, anchor, words, more) => svg("text", { x, y, "text-anchor": anchor, ...more }, words);
   return svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${yTitle}, against ${xTitle}` },
+    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${yTitle}. By: ${xTitle}` },
     QUARTERS.map((y) => [
       path("rule", [[LEFT, up(y)], [WIDTH - RIGHT, up(y)]]),
       text(LEFT - 6, up(y) + 4, "end", percent(y)),
@@ -66,7 +66,7 @@ function drawCurve({ curves, kind, words }, index) {
     learners,
     observed: mean(right, answers),
     predicted: mean(predicted, answers),
-    level: mean(level, learners),
+    level: mean(level ?? NaN, 1),
   }));
   if (!all.length) return show("curve", empty("Nobody has worked on this yet."));
 
@@ -78,18 +78,18 @@ function drawCurve({ curves, kind, words }, index) {
   const stride = [1, 2, 5].find((step) => (last - first) / step <= 12);
   const ticks = [...Array(last + 1).keys()].filter((x) => x >= first && x % stride === 0);
   const least = points.some((point) => point.answers >= FEW) ? FEW : 1;
-  const [asked, taught] = [points.filter((p) => p.answers >= least), points.filter((p) => p.learners)];
+  const [asked, taught] = [points.filter((p) => p.answers >= least), points.filter((p) => p.level >= 0)];
   const share = errors ? "Wrong answers" : "Right answers";
-  const level = errors ? "Expected error on all examples" : capital(words.level);
+  const level = errors ? "Mean expected error" : `Mean ${words.level}`;
   const known = (value) => (Number.isNaN(value) ? "" : percent(value));
   show(
     "curve",
-    chart(words.x, share, ticks.map((x) => [across(x), `${x}`]), [
+    chart(words.x, errors ? "Error" : `${share}, and belief`, ticks.map((x) => [across(x), `${x}`]), [
       path("level", taught.map((p) => [across(p.x), up(p.level)])),
       path("predicted", asked.map((p) => [across(p.x), up(p.predicted)])),
       asked.map((p) => dot(across(p.x), p.observed, p.answers, `${percent(p.observed)} of ${number(p.answers)}`)),
     ]),
-    legend(["observed", "Observed, with 95% range"], ["predicted", "Predicted"], taught.length && ["level", level]),
+    legend(["observed", `${share} (95% range)`], ["predicted", "Predicted"], taught.length && ["level", level]),
     figures(
       [words.x, "Answers", share, "Predicted", ...(taught.length ? [level] : [])],
       all.map((p) => [
@@ -110,7 +110,7 @@ function drawCalibration({ calibration }) {
       path("predicted", [0, 1].map((share) => [across(share), up(share)])),
       calibration.map((bin) => dot(across(bin.predicted), bin.observed, bin.answers, title(bin))),
     ]),
-    legend(["observed", "Observed, with 95% range"], ["predicted", "Perfect predictions"]),
+    legend(["observed", "Right answers (95% range)"], ["predicted", "Perfect predictions"]),
     figures(
       ["Predicted", "Right answers", "Answers"],
       calibration.map((bin) => [percent(bin.predicted), percent(bin.observed), number(bin.answers)]),

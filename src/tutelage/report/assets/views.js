@@ -28,21 +28,22 @@ function drawTiles() {
     tile("Learners", number(standings.length)),
     tile(capital(words.topics), number(topics.length)),
     tile(`${capital(words.topics)} ${words.mastered}`, cells ? percent(sum(standings, (own) => own.mastered) / cells) : "–"),
-    tile(`Learners who ${words.mastered} all`, number(finished.length)),
+    tile("Learners who are done", number(finished.length)),
     kind === "skills" && tile("Learners who are stuck", number(stuck), stuck ? "alert" : ""),
   );
 }
 
 function classRow([name, members], topics) {
-  const { started, mastered, stuck } = school.tally(members);
+  const { started, mastered, stuck, level } = school.tally(members);
   const cells = topics.map((n) => {
     if (!started[n]) return html("td", { title: "Not started" }, "–");
-    const share = mastered[n] / members.length;
+    // A lesson's words are passed together, so only their levels tell them apart.
+    const share = school.kind === "vocabulary" ? level[n] / started[n] / 100 : mastered[n] / members.length;
     const title = `${mastered[n]} of ${members.length} ${school.words.mastered}, ${started[n]} started`;
     const flag = stuck[n] > 0 && html("b", { title: `${stuck[n]} stuck` }, `!${stuck[n]}`);
     return html("td", { class: shade(share), title }, percent(share), flag);
   });
-  const size = html("small", {}, number(members.length));
+  const size = html("small", { title: "Learners" }, `(${number(members.length)})`);
   return [[link(className(name), () => chooseClass(name)), size], ...cells];
 }
 
@@ -66,9 +67,12 @@ function drawGrid() {
   const { words, kind } = school;
   const { classes } = view;
   const stuck = (text) => (kind === "skills" ? text : "");
+  const measure =
+    kind === "vocabulary"
+      ? `Each class's mean ${words.level}, of those who have started the word.`
+      : `The share of each class that has mastered each ${words.topic}.`;
   byId("grid-key").textContent = classes
-    ? `The share of each class that has ${words.mastered} each ${words.topic}. ` +
-      `${stuck("“!2” means that two learners are stuck. ")}Choose a class to see its learners.`
+    ? `${measure} ${stuck("“!2” means that two learners are stuck. ")}Choose a class to see its learners.`
     : `Each learner's ${words.level}. ✓ is ${words.mastered}, ${stuck("! is stuck, ")}and – is not started.`;
   if (!view.standings.length || !view.topics.length) return show("grid", empty(NO_MATCH));
   const [topics, across] = pagers.columns.cut(view.topics, words.topics);

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from benchmarks.courses import engine_for, simulated_logs
 from tests.skills import oracle
+from tests.support.commands import run, run_json
 from tests.support.concepts import random_course
 from tests.support.courses import PLANTED, START, TEXTBOOK, answer, applied, course, model
-from tests.support.processes import run, run_json
 from tests.support.vocabulary import animals
 from tutelage import UNTIMED, Arm, Event, InvalidArgument, NotFound, View
 from tutelage.core.events import Reset, Void
@@ -143,7 +143,7 @@ def test_the_command_shows_voids_and_resets(client, address):
     assert (steps[0]["time"], steps[0]["interaction"]["item_id"]) == (None, "a")
     text = run(*command).stdout
     assert "\x1b" not in text
-    assert [line.split("  ")[-1] for line in text.splitlines()[2:]] == [
+    assert [line.split("  ")[-1].strip() for line in text.splitlines()[2:]] == [
         "does not count: before a reset",
         "starts afresh",
         "does not count: voided",

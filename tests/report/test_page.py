@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.courses import engine_for, simulated_logs
 from tests.skills import oracle
+from tests.support.commands import run, run_json
 from tests.support.concepts import random_course
 from tests.support.courses import PLANTED, TEXTBOOK, answer, applied, go_live, model, simulated_log
-from tests.support.processes import run, run_json
 from tests.support.vocabulary import animals
 from tutelage import Arm, Client, Event, Response, TestTaken, WordTaught
 from tutelage.core.events import Reset, Void
@@ -166,7 +166,7 @@ def test_hostile_ids_stay_text(client, report):
 
 
 def test_a_live_report_is_the_class_summary(client, report):
-    name = applied(client, {skill: TEXTBOOK for skill in PLANTED}, {s: [s] for s in PLANTED})
+    name = applied(client, dict.fromkeys(PLANTED, TEXTBOOK), {s: [s] for s in PLANTED})
     assert "Nobody has started" in report(name).inner_text("main")
     old, new = client.get_release(name)[0].id, go_live(client, name).id
     client.start_experiment(name, [Arm("new"), Arm("old", old)], salt="salt")

@@ -22,7 +22,8 @@ function select() {
   // What nobody in view has started goes last, or in a large course it would fill the page.
   const weakest = byId("order").value === "weakest";
   const rank = (n) => (totals.started[n] ? weakest * (totals.mastered[n] / totals.started[n]) : 2);
-  topics.sort((a, b) => rank(a) - rank(b));
+  const level = (n) => weakest * (totals.level[n] / (totals.started[n] || 1));
+  topics.sort((a, b) => rank(a) - rank(b) || level(a) - level(b));
   if (weakest) {
     const mastered = new Map(standings.map((own) => [own.learner, own.mastered]));
     const mean = new Map(classes?.map(([name, own]) => [name, sum(own, (n) => mastered.get(n)) / own.length]));

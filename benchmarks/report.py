@@ -85,7 +85,7 @@ def screenshot(browser: Browser, folder: Path) -> None:
     box = page.locator("#learning").bounding_box()
     clip = {"x": 0, "y": 0, "width": 1200, "height": box["y"] + box["height"] + 8}
     picture = Image.open(BytesIO(page.screenshot(full_page=True, clip=clip)))
-    picture.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(SCREENSHOT, optimize=True)
+    picture.convert("RGB").quantize(256).save(SCREENSHOT, optimize=True)
 
 
 def large_schools() -> dict[str, tuple[Survey, float | None]]:

@@ -80,6 +80,7 @@ function drawGrid() {
   const header = [classes ? "Class" : "Learner", ...topics.map(topicLink)];
   const body = rows.map((row) => (classes ? classRow : learnerRow)(row, topics));
   const controls = (across || down) && html("div", { class: "pagers" }, down, across);
+  byId("grid").style.setProperty("--columns", topics.length);
   show("grid", table("Mastery", header, body, topics.length > 10 ? "grid narrow" : "grid"), controls);
 }
 

@@ -7,6 +7,7 @@ well they learn. The mean level does not, because each learner stays in it at th
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -56,11 +57,11 @@ class Axis(ABC):
         """Where each of an interaction's outcomes belongs, given that it has some."""
 
     @abstractmethod
-    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
+    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
         """The levels that an event led to, after those at the origin if it was the first."""
 
-    def rises(self, before: Any, after: Any, event: Event) -> Levels:
-        for (topic, x), level in self._of_levels(before, after, event):
+    def rises(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
+        for (topic, x), level in self._of_levels(before, after, event, asked):
             yield (topic, x), level if x == self.origin else level - self._levels[topic]
             self._levels[topic] = level
 
@@ -71,24 +72,19 @@ class _Opportunities(Axis):
     origin = 1
     _model: BktModel
 
-    def _counts(self, belief: Any, done: Interaction) -> Iterator[tuple[int, str, int]]:
-        model = self._model
-        answers = model.columns(belief)["answers"]
-        for skill in model.item_skills[model.interpret(done)[0]]:
-            if not (entry := model.course.skills[skill]).retired:
-                yield skill, entry.id, int(answers[skill])
-
     def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        return [[(name, earlier + 1) for _, name, earlier in self._counts(before, done)]]
-
-    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
         model = self._model
-        if not model.outcomes(event.interaction):
-            return
-        for skill, name, earlier in self._counts(before, event.interaction):
-            if not earlier:
-                yield (name, 1), model.mastery(model.as_of(before, time_of(event)), skill)
-            yield (name, earlier + 2), model.mastery(model.as_of(after, time_of(event)), skill)
+        answers, skills = model.columns(before)["answers"], model.course.skills
+        own = model.item_skills[model.interpret(done)[0]]
+        return [[(skills[n].id, int(answers[n]) + 1) for n in own if not skills[n].retired]]
+
+    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
+        model = self._model
+        for name, x in chain.from_iterable(asked):
+            skill = model.skill_index[name]
+            if x == self.origin:
+                yield (name, x), model.mastery(model.as_of(before, time_of(event)), skill)
+            yield (name, x + 1), model.mastery(after, skill)
 
 
 class _Examples(Axis):
@@ -100,7 +96,7 @@ class _Examples(Axis):
         asked = (seen for seen in observe(self._model.space, done) if seen.answer is not None)
         return [[(self._model.topics[seen.label], before.examples)] for seen in asked]
 
-    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
+    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
         if after.examples == before.examples:
             return
         for belief in (after,) if before.examples else (before, after):
@@ -121,7 +117,7 @@ class _Teaches(Axis):
     def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
         return [[(word, self._taught[word])] for word in self._model.words_asked(done)]
 
-    def _of_levels(self, before: Any, after: Any, event: Event) -> Levels:
+    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
         done, topics = event.interaction, self._model.topics
         if not isinstance(done, WordTaught) or done.word_id not in topics:
             return
@@ -164,7 +160,7 @@ class Curves:
                     point.answers += 1
                     point.right += right
                     point.predicted += predicted
-        for place, rise in axis.rises(before, after, event):
+        for place, rise in axis.rises(before, after, event, found):
             for point in self._at(*place):
                 point.learners += 1
                 point.rise += rise

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from tutelage.core.events import Event
 from tutelage.core.experiments import Experiment
 from tutelage.core.metrics import Scores, score
+from tutelage.core.randomness import Dice
 from tutelage.core.releases import Release
-from tutelage.core.replay import fold, in_time_order, replay
+from tutelage.core.replay import in_time_order
 from tutelage.registry import Engine
 from tutelage.report.curves import Curves, axis_for
 
@@ -50,15 +51,15 @@ class Survey:
     def add(self, name: str, class_id: str, engine: Engine, log: Sequence[Event]) -> None:
         """Replay a learner's log under their release, whose topics are those of the live one."""
         model = engine.model
-        state, axis = replay(model, name, ()), axis_for(model)
-        for event in in_time_order(log):
-            before, state = state.belief, fold(model, state, [event])
+        belief, axis = model.initial(Dice(name, 0)), axis_for(model)
+        for position, event in enumerate(in_time_order(log)):
+            before, belief = belief, model.update(belief, (event,), Dice(name, position))
             predicted, correct = model.predict(before, event), model.outcomes(event.interaction)
             self._predicted.extend(predicted)
             self._correct.extend(correct)
             marked = list(zip(predicted, correct, strict=True))
-            self.curves.add(axis, event, before, state.belief, marked)
-        self.rows.append(self._row(name, class_id, engine, state.belief))
+            self.curves.add(axis, event, before, belief, marked)
+        self.rows.append(self._row(name, class_id, engine, belief))
 
     def _row(self, name: str, class_id: str, engine: Engine, belief: Any) -> Row:
         marks = engine.model.marks(engine.model.as_of(belief, self.time))

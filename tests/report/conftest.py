@@ -10,7 +10,7 @@ def tab():
         pytest.skip("there is no chromium on PATH")
     with chromium() as browser:
         page, faults = browser.new_page(offline=True), []
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))

@@ -25,6 +25,7 @@ HOSTILE = [
     "<!-- {{ 7 * 7 }} &amp;",
     "__proto__",
 ]
+NOT_STARTED = "\N{EN DASH}"
 _ROWS = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
 
 
@@ -129,7 +130,7 @@ def test_filters_and_paging_work_by_keyboard_and_printing_shows_every_row(report
     assert [row[0] for row in rows(page, "grid")] == [f"s{n}" for n in range(65, 70)]
     assert page.evaluate("document.activeElement.id") == "rows-next"
     page.press("#columns-next", "Space")
-    assert "Skills 17–20 of 20" in page.inner_text("#grid")
+    assert len(rows(page, "grid")[0]) == 1 + 4
 
     page.press("#clear", "Enter")
     page.select_option("#order", "weakest")
@@ -139,7 +140,7 @@ def test_filters_and_paging_work_by_keyboard_and_printing_shows_every_row(report
     assert page.locator("#tiles dd").all_inner_texts()[:2] == ["11", "11"]
     page.press("#grid tbody button:text-is('s6')", "Enter")
     assert [row[0] for row in rows(page, "grid")] == ["s6"]
-    page.press("#totals button:text-is('k19')", "Enter")
+    page.press("#totals button:text-is('k11')", "Enter")
     assert rows(page, "curve")[0][:3] == ["1", "3", "100%"]
     page.fill("#learner", "nobody")
     assert page.inner_text("#grid") == "Nothing to show."
@@ -176,10 +177,12 @@ def test_a_live_report_is_the_class_summary(client, report):
     page = report(name, "--class", "A")
     learners, grid = client.summarise_class(name, "A").learners, rows(page, "grid")
     assert {learner.arm for learner in learners} == {"old", "new"}
-    assert [row[1] for row in grid[:2]] == ["–", "–"]
+    assert [row[1] for row in grid[:2]] == [NOT_STARTED, NOT_STARTED]
     for learner, (shown, *cells) in zip(learners, grid, strict=True):
         assert shown == learner.id
-        assert shares(*(cell for cell in cells if cell != "–")) == near(*learner.levels.values())
+        assert shares(*(cell for cell in cells if cell != NOT_STARTED)) == near(
+            *learner.levels.values()
+        )
     status = {row[0]: row[1].split()[0] for row in rows(page, "releases")}
     assert (status[new], status[old]) == ("Live", "Was")
 

@@ -63,6 +63,9 @@ if TYPE_CHECKING:
         RefitState,
         Release,
     )
+    from tutelage.core.summary import ClassSummary, LearnerMarks, TopicSummary
+    from tutelage.core.trace import Move, Trace, TraceStep
+    from tutelage.formats.courses.convert import Conversion, convert_course
     from tutelage.notebook import FittedModel, Log, cross_validate, fit, load, suggest
     from tutelage.skills.diagnostics import SkillDiagnosis
     from tutelage.skills.suggestions import Prerequisite, SimilarSkills, Suggestions
@@ -81,9 +84,11 @@ __all__ = [
     "Bundle",
     "Change",
     "ClassState",
+    "ClassSummary",
     "Client",
     "Comparison",
     "Content",
+    "Conversion",
     "CourseInfo",
     "CrossValidation",
     "DeadlineExceeded",
@@ -97,10 +102,12 @@ __all__ = [
     "FittedModel",
     "InvalidArgument",
     "Learner",
+    "LearnerMarks",
     "LearnerSummary",
     "Log",
     "Measure",
     "Model",
+    "Move",
     "NotFound",
     "Options",
     "Practice",
@@ -125,6 +132,9 @@ __all__ = [
     "Teach",
     "Test",
     "TestTaken",
+    "TopicSummary",
+    "Trace",
+    "TraceStep",
     "Turn",
     "TutelageError",
     "Unavailable",
@@ -132,6 +142,7 @@ __all__ = [
     "WordAsked",
     "WordState",
     "WordTaught",
+    "convert_course",
     "cross_validate",
     "fit",
     "load",
@@ -147,8 +158,11 @@ _HOMES = (
     "core.experiments",
     "core.experiment_report",
     "core.metrics",
+    "core.summary",
+    "core.trace",
     "skills.suggestions",
     "client",
+    "formats.courses.convert",
     "notebook",
 )
 

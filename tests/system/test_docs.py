@@ -35,7 +35,8 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
     for command in commands:
         words = shlex.split(command, comments=True)[1:]
         words = [
-            tmp_path / word if re.fullmatch(r"\w+\.(csv|yaml)", word) else word for word in words
+            tmp_path / word if re.fullmatch(r"\w+\.(csv|yaml|html)", word) else word
+            for word in words
         ]
         assert run(*words, TUTELAGE_ADDRESS=address).stdout
 
@@ -44,6 +45,7 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
     for name, ending in (
         ("README.md", "is mastered"),
         ("docs/api.md", ""),
+        ("docs/report.md", "divide"),
         ("docs/concepts.md", "mastered:"),
         ("docs/vocabulary.md", "mastered:"),
     ):

@@ -2,9 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Protocol
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
+
+
+class Judge(Protocol):
+    """Says whether a row will do as a table's header."""
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]: ...
+
+    def fault(self, header: Sequence[str]) -> str | None: ...
 
 
 class Roles:
@@ -60,5 +70,6 @@ class Roles:
         return None
 
 
+@lru_cache(maxsize=1024)
 def fold_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())

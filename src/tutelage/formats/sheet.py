@@ -1,17 +1,16 @@
-"""A whole table from a CSV or Parquet file, with its columns' roles."""
+"""A whole table from a CSV, xlsx, Parquet or JSON file, with its columns' roles."""
 
-import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
-from tutelage.formats import separated
+from tutelage.formats.frames import reading_parquet, scan_parquet
+from tutelage.formats.packing import Source
 from tutelage.formats.roles import Roles
-from tutelage.formats.text import TextFile, at_line
-
-_PARQUET = b"PAR1"
+from tutelage.formats.tables import open_container, separated_table
+from tutelage.formats.text import TextFile, refuse
 
 
 class Sheet(NamedTuple):
@@ -52,37 +51,21 @@ class Sheet(NamedTuple):
 
 
 def read_sheet(path: Path, roles: Roles, encoding: str | None = None) -> Sheet:
-    is_parquet = False
-    if path.is_file():  # a pipe can be read only once
-        with path.open("rb") as file:
-            is_parquet = file.read(len(_PARQUET)) == _PARQUET
-    sheet = _parquet(path, roles) if is_parquet else _separated(TextFile(path, encoding), roles)
-    if not sheet.rows:
+    """Of a workbook, the first sheet that has the needed columns."""
+    source = Source(path)
+    table = open_container(source, roles, encoding)
+    if isinstance(table, TextFile):
+        table.check_bytes()
+        table = separated_table(table, roles)
+    if table.fault:
+        raise InvalidArgument(table.fault)
+    numbered: Iterable[tuple[int, Sequence[Any]]]
+    if table.container == "parquet":
+        with reading_parquet():
+            numbered = enumerate(scan_parquet(source).collect().rows(), 1)
+    else:
+        numbered = table.rows(range(len(table.names)), refuse)
+    rows = {f"{table.unit} {number}": list(cells) for number, cells in numbered}
+    if not rows:
         raise InvalidArgument("it has no rows")
-    return sheet
-
-
-def _separated(text: TextFile, roles: Roles) -> Sheet:
-    if text.blank:
-        raise InvalidArgument("it is empty")
-    header = separated.find_header(text, roles)
-    if header.fault:
-        raise at_line(header.line, header.fault)
-    rows = dict(separated.rows(text, header))
-    places = [f"line {line}" for line in rows]
-    return Sheet(header.names, roles.positions(header.names), places, list(rows.values()))
-
-
-def _parquet(path: Path, roles: Roles) -> Sheet:
-    import polars
-
-    try:  # from bytes, or polars would take the name for a pattern or a URL
-        frame = polars.read_parquet(io.BytesIO(path.read_bytes()))
-    except (polars.exceptions.PolarsError, polars.exceptions.PanicException) as error:
-        raise InvalidArgument(f"it is not a whole Parquet file: {error}") from None
-    if fault := roles.fault(frame.columns):
-        raise InvalidArgument(fault)
-    places = [f"row {number + 1}" for number in range(frame.height)]
-    return Sheet(
-        frame.columns, roles.positions(frame.columns), places, list(map(list, frame.rows()))
-    )
+    return Sheet(table.names, roles.positions(table.names), list(rows), list(rows.values()))

@@ -5,100 +5,121 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import groupby, islice
-from typing import Any
 
 from msgspec import Struct
 
 from tutelage.client import Client
-from tutelage.core.errors import InvalidArgument, NotFound
-from tutelage.core.events import Event, check_event
+from tutelage.core.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from tutelage.core.events import Answer, Event, Receipt, check_event
 from tutelage.core.ids import digest
 from tutelage.core.protocols import Report
 from tutelage.core.releases import Applied
 from tutelage.core.words import quote
-from tutelage.formats.logs.table import AnswerLog, Row
-from tutelage.formats.text import at_line
+from tutelage.formats.logs.table import Row, StreamedLog
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
+
+_LISTED_REFUSALS = 10
 
 
 class Imported(Struct):
-    """What became of a log's rows. `refused` holds a message for each row that was not stored."""
+    """What became of a log's kept rows. `refusals` says why the first few were refused."""
 
     recorded: int = 0
     duplicates: int = 0
-    refused: list[str] = []
+    erased: int = 0
+    refused: int = 0
+    refusals: list[str] = []
 
 
-def prepare(
-    client: Client, course_id: str, log: AnswerLog, create: bool, actor: str, report: Report
-) -> Applied:
-    """Check every row before anything is stored. With `create`, then add what the course lacks."""
-    implied = log.course(course_id)
-    try:
-        course, definition = client.get_course(course_id)
-        revision = course.revision
-    except NotFound as error:
-        if not create:
-            raise NotFound(f"{error}; apply it first, or pass --create") from None
-        revision, definition = 0, {**implied, "skills": [], "items": []}
-    if definition["kind"] != "skills":  # it has nothing that a log could describe
-        answerable = definition.get("examples") or definition["words"]
-        _check_rows(log, {entry["id"]: entry for entry in answerable}, "add it", report)
-        return Applied()
-    items = {item["id"]: item for item in definition["items"]}
-    _check_rows(log, items, None if create else "add it, or pass --create", report)
+class Backfill:
+    """An import: `check` each row as the log is read, then `extend_course`, then `send`.
 
-    new_items = _missing(implied["items"], definition["items"])
-    if not new_items:
-        return Applied()
-    used = dict.fromkeys(skill for item in new_items for skill in item["skills"])
-    definition["skills"] += _missing([{"id": skill} for skill in used], definition["skills"])
-    definition["items"] += new_items
-    return client.apply_course(definition, expected_revision=revision, actor=actor)
+    Args:
+        create: Add the course, or the items that it lacks, instead of refusing them.
+    """
 
-
-def _missing(wanted: list[dict[str, Any]], present: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    ids = {entry["id"] for entry in present}
-    return [entry for entry in wanted if entry["id"] not in ids]
-
-
-def _check_rows(log: AnswerLog, items: dict[str, Any], remedy: str | None, report: Report) -> None:
-    """`remedy` is what to do about an item that the course lacks, or None if that is no fault."""
-    now = datetime.now(UTC)
-    for done, row in enumerate(log.rows()):
-        if done % MAX_BATCH_EVENTS == 0:
-            report(done / len(log))
+    def __init__(self, client: Client, course_id: str, create: bool, dry_run: bool) -> None:
+        self._client, self._course_id, self._dry_run = client, course_id, dry_run
         try:
-            check_event(Event("row", row.answer, row.time, row.duration), now)
-        except InvalidArgument as error:
-            raise at_line(row.line, error) from None
-        item_id = row.answer.item_id
-        if item_id not in items and remedy:
-            raise at_line(row.line, f"the course has no item {quote(item_id)}; {remedy}")
-        if items.get(item_id, {}).get("type") == "instruction":
-            raise at_line(row.line, f"{quote(item_id)} is instruction, so it takes no score")
+            course, definition = client.get_course(course_id)
+            self._revision = course.revision
+        except NotFound as error:
+            if not create:
+                raise NotFound(f"{error}; apply it first, or pass --create") from None
+            self._revision = 0
+            definition = {"id": course_id, "kind": "skills", "skills": [], "items": []}
+        self._definition, self._now = definition, datetime.now(UTC)
+        self._of_skills = definition["kind"] == "skills"  # a log could describe no other kind
+        self._creates = create and self._of_skills
+        entries = (definition.get(key) or () for key in ("items", "examples", "words"))
+        self._items = {entry["id"]: entry for entry in next(filter(None, entries), ())}
 
+    def check(self, row: Row) -> None:
+        """Refuse a row that the server would, while nothing is yet stored."""
+        check_event(Event("row", row.answer, row.time, row.duration), self._now)
+        item = self._items.get(item_id := row.answer.item_id)
+        if item is None and not self._creates:
+            remedy = "add it, or pass --create" if self._of_skills else "add it"
+            raise InvalidArgument(f"the course has no item {quote(item_id)}; {remedy}")
+        if item and item.get("type") == "instruction" and isinstance(row.answer, Answer):
+            raise InvalidArgument(f"{quote(item_id)} is instruction, so it takes no score")
 
-def send(client: Client, course_id: str, log: AnswerLog, report: Report) -> Imported:
-    """Record every row of a log that `prepare` has passed."""
-    result, done = Imported(), 0
-    events = _events(log)
-    while batch := list(islice(events, MAX_BATCH_EVENTS)):
-        rows = [(r.learner, event, log.learner_classes.get(r.learner, "")) for r, event in batch]
-        receipts = client.record_batch(course_id, rows)
-        for (row, _), receipt in zip(batch, receipts, strict=True):
-            if receipt.error:
-                result.refused.append(str(at_line(row.line, receipt.error)))
+    def extend_course(self, log: StreamedLog, actor: str) -> Applied:
+        """Add what the course lacks. An item that is only ever viewed is instruction."""
+        answered = {each.item_id for each in log.answers if isinstance(each, Answer)}
+        items = [
+            item if item["id"] in answered else {**item, "type": "instruction"}
+            for item in log.course(self._course_id)["items"]
+            if item["id"] not in self._items
+        ]
+        if not items:
+            return Applied()
+        known = {skill["id"] for skill in self._definition["skills"]}
+        used = dict.fromkeys(skill for item in items for skill in item["skills"])
+        self._definition["skills"] += [{"id": skill} for skill in used if skill not in known]
+        self._definition["items"] += items
+        return self._client.apply_course(
+            self._definition, dry_run=self._dry_run, expected_revision=self._revision, actor=actor
+        )
+
+    def send(self, log: StreamedLog, report: Report) -> Imported:
+        """Record every row, or in a dry run find out what recording would do."""
+        result = Imported()
+        receipts = self._foresee(log) if self._dry_run else self._record(log)
+        for done, (row, receipt) in enumerate(receipts):
+            if isinstance(receipt.error, FailedPrecondition):
+                result.erased += 1
+            elif receipt.error:
+                result.refused += 1
+                if result.refused <= _LISTED_REFUSALS:
+                    result.refusals.append(f"{log.account.unit} {row.line}: {receipt.error}")
             elif receipt.duplicate:
                 result.duplicates += 1
             else:
                 result.recorded += 1
-        done += len(batch)
-        report(done / len(log))
-    return result
+            if done % MAX_BATCH_EVENTS == 0:
+                report(done / len(log))
+        return result
+
+    def _record(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+        events, classes = _events(log), log.learner_classes
+        while batch := list(islice(events, MAX_BATCH_EVENTS)):
+            rows = [(row.learner, event, classes.get(row.learner, "")) for row, event in batch]
+            receipts = self._client.record_batch(self._course_id, rows)
+            yield from zip((row for row, _ in batch), receipts, strict=True)
+
+    def _foresee(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+        for learner, rows in groupby(_events(log), lambda pair: pair[0].learner):
+            events = self._client.list_events(self._course_id, learner) if self._revision else ()
+            stored = {event.id: event.interaction for _, event in events}
+            for row, event in rows:
+                clash = stored.get(event.id, event.interaction) != event.interaction
+                cause = f"the event {quote(event.id)} was already recorded with other content"
+                error = AlreadyExists(cause) if clash else None
+                yield row, Receipt(event.id, event.id in stored, error)
 
 
-def _events(log: AnswerLog) -> Iterator[tuple[Row, Event]]:
+def _events(log: StreamedLog) -> Iterator[tuple[Row, Event]]:
     """A row with no id gets a digest of its content and of which occurrence of that it is.
 
     Stored logs rest on these ids to recognise a second import, so the recipe never changes.
@@ -107,7 +128,11 @@ def _events(log: AnswerLog) -> Iterator[tuple[Row, Event]]:
         occurrences: Counter[tuple[str, ...]] = Counter()
         for row in rows:
             answer = row.answer
-            outcome = f"{answer.score!r} {answer.attempt} {answer.hints}"
+            outcome = (
+                f"{answer.score!r} {answer.attempt} {answer.hints}"
+                if isinstance(answer, Answer)
+                else "view"
+            )
             content = (learner, answer.item_id, row.time.isoformat(), outcome)
             occurrences[content] += 1
             derived = urlsafe_b64encode(digest(*content, str(occurrences[content]), size=12))

@@ -13,10 +13,9 @@ import numpy as np
 from tutelage import batch, validation
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.metrics import Scores, score
-from tutelage.core.protocols import ignore_progress
 from tutelage.core.releases import Model
-from tutelage.formats.logs import read_log
-from tutelage.formats.logs.frames import is_pandas, read_frame
+from tutelage.formats.frames import is_pandas
+from tutelage.formats.logs import read_frame, read_log
 from tutelage.formats.logs.options import DateOrder, LogOptions
 from tutelage.formats.model_file import ModelFile
 from tutelage.formats.text import naming
@@ -31,6 +30,11 @@ Data = Any
 _FLAGS = (
     (r"--column (\w+)=(NAME)?", r"Log(..., columns={'\1': '\2'})"),
     (r"--date-order ([\w-]+)", r"Log(..., date_order='\1')"),
+    (r"--skip-bad-rows", "Log(..., skip_bad_rows=True)"),
+    (r"--as-learner( ID)?", "Log(..., learner=...)"),
+    (r"--item-prefix TEXT", "Log(..., item_prefix=...)"),
+    (r"--sheet( NAME)?", "Log(..., sheet=...)"),
+    (r"--log-format", "format"),
     (r"--column", "columns"),
     (r"--pass-score", "pass_score"),
 )
@@ -62,6 +66,8 @@ class Log:
     Args:
         columns: For a role such as "learner", the name of its column, if that is not a usual one.
         time_zone: The zone of times that name none.
+        format: The kind of export, such as "plain", if it is not to be recognised.
+        learner: Whose log it is, if it names no one.
 
     Attributes:
         notes: What was skipped, merged or assumed.
@@ -75,6 +81,11 @@ class Log:
         date_order: DateOrder | None = None,
         time_zone: str = "UTC",
         encoding: str | None = None,
+        format: str | None = None,
+        sheet: str | None = None,
+        learner: str = "",
+        item_prefix: str = "",
+        skip_bad_rows: bool = False,
     ) -> None:
         if date_order not in (None, "day-first", "month-first"):
             raise InvalidArgument("date_order is 'day-first' or 'month-first'")
@@ -82,13 +93,21 @@ class Log:
             raise InvalidArgument("columns maps each role to the name of its column")
         names = {role: "" if name is None else str(name) for role, name in (columns or {}).items()}
         options = LogOptions(
-            columns=names, date_order=date_order, time_zone=str(time_zone), encoding=encoding
+            columns=names,
+            date_order=date_order,
+            time_zone=str(time_zone),
+            encoding=encoding,
+            format=format,
+            sheet=sheet,
+            learner=str(learner),
+            item_prefix=str(item_prefix),
+            skip_bad_rows=skip_bad_rows,
         )
         with _naming_arguments():
             if isinstance(data, str | PathLike):
                 self._answers = read_log(Path(data).expanduser(), options)
             else:
-                self._answers = read_frame(data, options, ignore_progress)
+                self._answers = read_frame(data, options)
         self._index = data.index if is_pandas(data) else None
         self.notes = tuple(map(_in_python, self._answers.notes))
 

@@ -1,13 +1,10 @@
 """The options that say what to fit, which `fit` and `cross-validate` share."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from tutelage.cli.options import Seed, pairs, setting
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
-
-if TYPE_CHECKING:
-    pass
 
 MODEL_NAMES = "bkt-shared, bkt, bkt-f, bkt-i, bkt-s, bkt-fis, bkt-plus, dkt, or auto"
 

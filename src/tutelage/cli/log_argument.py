@@ -9,7 +9,8 @@ from tutelage.cli.options import Columns, Encoding, pairs, setting
 from tutelage.cli.output import complain, progress_bar
 
 if TYPE_CHECKING:
-    from tutelage.formats.logs.table import AnswerLog
+    from tutelage.formats.logs.collector import Check
+    from tutelage.formats.logs.table import AnswerLog, StreamedLog
 
 
 class LogSource:
@@ -17,7 +18,7 @@ class LogSource:
 
     def __init__(
         self,
-        log: Annotated[Path, typer.Argument(help="A delimited or three-line log, or its .gz.")],
+        log: Annotated[Path, typer.Argument(help="CSV, xlsx, Parquet or JSON, or its .gz.")],
         column: Columns = None,
         date_order: Annotated[
             Literal["day-first", "month-first"] | None,
@@ -25,6 +26,18 @@ class LogSource:
         ] = None,
         time_zone: Annotated[str, setting("--time-zone", "For times that name no zone.")] = "UTC",
         encoding: Encoding = None,
+        log_format: Annotated[
+            str | None,
+            setting("--log-format", "The kind of export, or plain. Default: recognised."),
+        ] = None,
+        sheet: Annotated[str | None, setting("--sheet", "Which sheet of an xlsx file.")] = None,
+        as_learner: Annotated[
+            str, setting("--as-learner", "Whose log it is, if it names no one.", metavar="ID")
+        ] = "",
+        item_prefix: Annotated[str, setting("--item-prefix", "Put before each item's id.")] = "",
+        skip_bad_rows: Annotated[
+            bool, setting("--skip-bad-rows", "Count rows that cannot be used, and go on.")
+        ] = False,
     ) -> None:
         self.path = log
         self._pairs = column
@@ -32,14 +45,22 @@ class LogSource:
             "date_order": date_order,
             "time_zone": time_zone,
             "encoding": encoding,
+            "format": log_format,
+            "sheet": sheet,
+            "learner": as_learner,
+            "item_prefix": item_prefix,
+            "skip_bad_rows": skip_bad_rows,
         }
 
     def read(self) -> "AnswerLog":
-        from tutelage.formats.logs import read_log
+        return self.stream().load()
+
+    def stream(self, check: "Check | None" = None) -> "StreamedLog":
+        from tutelage.formats.logs import stream_log
         from tutelage.formats.logs.options import LogOptions
 
         options = LogOptions(columns=pairs("--column", "ROLE=NAME", self._pairs), **self._options)
         with progress_bar("reading") as bar:
-            log = read_log(self.path, options, bar)
+            log = stream_log(self.path, options, bar, check)
         complain("note", *(f"{self.path}: {note}" for note in log.notes))
         return log

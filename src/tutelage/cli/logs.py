@@ -1,6 +1,6 @@
 """`tutelage inspect` and `tutelage import`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,21 +20,27 @@ from tutelage.cli.options import (
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.words import count
 
-_LISTED_REFUSALS = 10
+if TYPE_CHECKING:
+    from tutelage.formats.logs.account import Account
 
 
 @grouped
 def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) -> None:
     """Show how a log is read."""
+    import numpy as np
+
     from tutelage.batch import grade
+    from tutelage.core.events import View
 
     answers = log.read()
     correct = grade(answers, pass_score).correct
     period = answers.period()
+    views = int(np.array([isinstance(a, View) for a in answers.answers])[answers.answer].sum())
     counts = {
         "answers": len(correct),
         "correct": int(correct.sum()),
-        "later_attempts": len(answers) - len(correct),
+        "later_attempts": len(answers) - len(correct) - views,
+        "views": views,
         "learners": len(answers.learners),
         "items": len(answers.item_skills),
         "skills": len(answers.skills),
@@ -42,12 +48,13 @@ def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) 
     details = {"format": answers.format, "columns": answers.columns, "period": period}
     rows = [
         *((f"{role} column", name) for role, name in answers.columns.items()),
+        ("rows", _totals(answers.account)),
         *((name.replace("_", " "), f"{number:,}") for name, number in counts.items()),
         ("times", " to ".join(map(str, period)) if period else "none"),
     ]
     emit(
         as_json,
-        {**counts, **details, "notes": answers.notes},
+        {**counts, **details, **_account(answers.account)},
         *table(("format", answers.format), rows),
     )
 
@@ -59,6 +66,9 @@ def import_log(
     create: Annotated[
         bool, typer.Option("--create", help="Derive the course, or items it lacks, from the log.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would happen, and store nothing.")
+    ] = False,
     address: Address = LOCAL,
     timeout: Timeout = 60.0,
     as_json: Json = False,
@@ -67,20 +77,32 @@ def import_log(
     from tutelage import backfill
     from tutelage.formats.text import naming
 
-    answers = log.read()
     with connect(address, timeout) as client:
-        with naming(log.path), progress_bar("checking") as bar:
-            applied = backfill.prepare(client, course, answers, create, actor(), bar)
-        with progress_bar("importing") as bar:
-            imported = backfill.send(client, course, answers, bar)
-    complain("error", *(f"{log.path}: {cause}" for cause in imported.refused[:_LISTED_REFUSALS]))
-    refused = len(imported.refused)
+        target = backfill.Backfill(client, course, create, dry_run)
+        rows = log.stream(target.check)
+        with naming(log.path):
+            applied = target.extend_course(rows, actor())
+        with progress_bar("comparing" if dry_run else "importing") as bar:
+            done = target.send(rows, bar)
+    complain("error", *(f"{log.path}: {cause}" for cause in done.refusals))
+    counts = {name: getattr(done, name) for name in ("recorded", "duplicates", "refused", "erased")}
     emit(
         as_json,
-        {"recorded": imported.recorded, "duplicates": imported.duplicates, "refused": refused},
-        *([summary(applied)] if applied.total_changes else []),
-        f"Recorded {count(imported.recorded, 'event')}; {imported.duplicates:,} were there already"
-        + (f"; {refused:,} were refused." if refused else "."),
+        {**counts, "dry_run": dry_run, **_account(rows.account)},
+        f"Rows: {_totals(rows.account)}.",
+        *([summary(applied, dry_run)] if applied.total_changes else []),
+        f"{'Would record' if dry_run else 'Recorded'} {count(done.recorded, 'event')}; "
+        f"{done.duplicates:,} were there already"
+        + (f"; {done.erased:,} were of erased learners" if done.erased else "")
+        + (f"; {done.refused:,} were refused." if done.refused else "."),
     )
-    if refused:
+    if done.refused:
         raise typer.Exit(1)
+
+
+def _totals(account: "Account") -> str:
+    return ", ".join(f"{number:,} {fate}" for fate, number in account.totals().items())
+
+
+def _account(account: "Account") -> dict[str, Any]:
+    return {"rows": account.totals(), "findings": account.findings(), "notes": account.notes()}

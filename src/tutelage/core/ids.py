@@ -1,5 +1,6 @@
 """Ids are opaque text: checked for size, turned into keys by digest, and never parsed."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
 
 from tutelage.core.errors import InvalidArgument
@@ -26,6 +27,11 @@ def digest(*parts: str, size: int) -> bytes:
 
     Store keys, imported event ids and the holdout all rest on it, so its output never changes.
     """
+    return digest_all(parts, size)
+
+
+def digest_all(parts: Iterable[str], size: int) -> bytes:
+    """`digest`, of more texts than memory need hold."""
     hasher = blake2b(digest_size=size)
     for part in parts:
         data = part.encode()

@@ -1,28 +1,49 @@
-"""Users' logs of answers. One reader serves every command that takes one."""
+"""Users' logs of answers. One reader serves every command that takes one.
+
+A container gives rows of text cells (`formats.tables`), a dialect says what they mean, and a
+`Collector` sorts the answers and accounts for every row. Each function raises `InvalidArgument`
+naming the file, the line and the cause.
+"""
 
 from pathlib import Path
+from typing import Any
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Report, ignore_progress
-from tutelage.formats.logs.columns import log_roles
-from tutelage.formats.logs.delimited import read_delimited
+from tutelage.formats.logs.collector import Check, Collector
+from tutelage.formats.logs.dialects import Recogniser
 from tutelage.formats.logs.options import LogOptions
-from tutelage.formats.logs.table import AnswerLog
+from tutelage.formats.logs.reader import read_table
+from tutelage.formats.logs.table import AnswerLog, StreamedLog
 from tutelage.formats.logs.three_line import is_three_line, read_three_line
-from tutelage.formats.separated import find_header
+from tutelage.formats.packing import Source
+from tutelage.formats.tables import frame_table, open_container, separated_table
 from tutelage.formats.text import TextFile, naming
+
+
+def stream_log(
+    path: Path, options: LogOptions, report: Report = ignore_progress, check: Check | None = None
+) -> StreamedLog:
+    """Read and check a whole log, leaving its rows on disk. `check` may call a row bad."""
+    with naming(path):
+        recogniser = Recogniser(options)
+        table = open_container(Source(path), recogniser, options.encoding, options.sheet)
+        if isinstance(text := table, TextFile):
+            table = separated_table(text, recogniser)
+            if table.fault and is_three_line(text):
+                if options.columns or options.learner:
+                    raise InvalidArgument("a three-line file takes no --column or --as-learner")
+                log = Collector("line", options, check)
+                return read_three_line(text, log, options.item_prefix, report)
+        assert not isinstance(table, TextFile)
+        return read_table(table, options, report, check)
 
 
 def read_log(
     path: Path, options: LogOptions | None = None, report: Report = ignore_progress
 ) -> AnswerLog:
-    """Read a whole log, or raise `InvalidArgument` naming the file, the line and the cause."""
-    options = options or LogOptions()
-    with naming(path):
-        text = TextFile(path, options.encoding)
-        if text.blank:
-            raise InvalidArgument("it is empty")
-        header = find_header(text, log_roles(options.columns))
-        if header.fault and is_three_line(text):
-            return read_three_line(text.read(), report)
-        return read_delimited(text, header, options, report)
+    return stream_log(path, options or LogOptions(), report).load()
+
+
+def read_frame(frame: Any, options: LogOptions, report: Report = ignore_progress) -> AnswerLog:
+    return read_table(frame_table(frame, Recogniser(options)), options, report).load()

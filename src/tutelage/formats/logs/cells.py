@@ -12,7 +12,7 @@ from dateutil import parser, tz
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED
 from tutelage.core.words import quote
-from tutelage.formats.logs.options import DateOrder, LogOptions
+from tutelage.formats.logs.options import DateOrder, Doubt, LogOptions
 
 _OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n", "incorrect", "wrong"), 0.0
@@ -24,13 +24,15 @@ _MICROSECONDS_PER_UNIT = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
 _FILLERS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 
 
-def _number(cell: str) -> float | None:
+def read_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
 @lru_cache(maxsize=4096)
 def read_score(cell: str) -> float:
-    score = _OUTCOMES.get(cell.lower(), _number(cell.removesuffix("%").rstrip()))
+    if not cell:
+        raise InvalidArgument("the outcome is empty")
+    score = _OUTCOMES.get(cell.lower(), read_number(cell.removesuffix("%").rstrip()))
     if score is not None and cell.endswith("%"):
         score /= 100
     if score is None or not 0 <= score <= 1:
@@ -41,8 +43,15 @@ def read_score(cell: str) -> float:
     return abs(score)  # -0 is 0
 
 
+def share(mark: float, least: float, most: float) -> str:
+    """A mark as the cell of an outcome. A penalty counts as 0."""
+    if mark > most or most <= least:
+        raise InvalidArgument(f"the mark {mark:g} is not from {least:g} to {most:g}")
+    return str(max(mark - least, 0.0) / (most - least))
+
+
 def read_amount(cell: str, what: str) -> float:
-    amount = _number(cell)
+    amount = read_number(cell)
     if amount is None or not 0 <= amount < 2**53:
         raise InvalidArgument(f"{quote(cell)} is not {what}; expected a number, 0 or more")
     return amount
@@ -50,34 +59,50 @@ def read_amount(cell: str, what: str) -> float:
 
 def read_count(cell: str, what: str, least: int) -> int:
     """A whole number. An empty cell means `least`."""
-    count = _number(cell) if cell else float(least)
+    count = read_number(cell) if cell else float(least)
     if count is None or not count.is_integer() or not least <= count < 2**31:
         raise InvalidArgument(f"{quote(cell)} is not {what}; expected a whole number from {least}")
     return int(count)
 
 
+@lru_cache(maxsize=256)
+def _zone(name: str) -> tzinfo | None:
+    try:
+        return UTC if name == "UTC" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
 class TimeReader:
     """Reads one column of times. `column` yields all of it, in case dates need comparing."""
 
-    def __init__(self, options: LogOptions, column: Callable[[], Iterable[str]]) -> None:
-        self._order = options.date_order
+    def __init__(
+        self, options: LogOptions, column: Callable[[], Iterable[str]], usual: DateOrder | None
+    ) -> None:
+        self._order, self._usual = options.date_order, usual
         self._column = column
-        try:
-            self._zone = UTC if options.time_zone == "UTC" else ZoneInfo(options.time_zone)
-        except (KeyError, ValueError, OSError):
+        self._zone = _zone(options.time_zone)
+        if self._zone is None:
             raise InvalidArgument(
                 f"{quote(options.time_zone)} is not a time zone; expected one like Europe/Paris"
-            ) from None
+            )
+        self._last: tuple[str, str | None, datetime] = ("", None, UNTIMED)
 
-    def read(self, cell: str) -> datetime:
+    def read(self, cell: str, zone: str | None = None) -> datetime:
+        """`zone` is the row's own, if it has one. Neighbouring rows often have the same time."""
+        if cell != self._last[0] or zone != self._last[1]:
+            self._last = cell, zone, self._read(cell, (zone and _zone(zone)) or self._zone)
+        return self._last[2]
+
+    def _read(self, cell: str, zone: tzinfo | None) -> datetime:
         if not cell:
             return UNTIMED
         try:
-            if (number := _number(cell)) is not None:
+            if (number := read_number(cell)) is not None:
                 scale = next(scale for limit, scale in _MICROSECONDS_PER_UNIT if number < limit)
                 return EPOCH + timedelta(microseconds=number * scale)
             time = self._calendar_time(cell)
-            return (time if time.tzinfo else time.replace(tzinfo=self._zone)).astimezone(UTC)
+            return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
         except (ValueError, OverflowError, StopIteration):
             order = f" {self._order}" if self._order else ""
             raise InvalidArgument(
@@ -112,7 +137,9 @@ class TimeReader:
                 return "day-first"
             if int(match[3]) > 12:
                 return "month-first"
-        raise InvalidArgument(
+        if self._usual:
+            return self._usual
+        raise Doubt(
             f"{quote(cell)} could put the day or the month first; pass --date-order day-first "
             "or --date-order month-first"
         )

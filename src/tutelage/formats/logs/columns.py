@@ -1,8 +1,4 @@
-"""Which column of a delimited log plays which role."""
-
-from collections.abc import Mapping
-
-from tutelage.formats.roles import Roles
+"""Which column of a plain table plays which role."""
 
 USUAL_NAMES = {
     "learner": "learner_id learner user_id user student_id student anon_student_id pupil_id pupil",
@@ -18,9 +14,5 @@ USUAL_NAMES = {
     "duration": "duration duration_seconds",
     "class": "class_id",
     "resource": "",
+    "type": "",
 }
-_NEEDED = (("learner",), ("score",), ("item", "skill"))
-
-
-def log_roles(mapping: Mapping[str, str]) -> Roles:
-    return Roles(USUAL_NAMES, _NEEDED, mapping)

@@ -5,7 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tutelage.core.errors import InvalidArgument
+
 DateOrder = Literal["day-first", "month-first"]
+
+
+class Doubt(InvalidArgument):
+    """A row shows that the file needs an option, so skipping the row would not do."""
 
 
 class LogOptions(Struct, frozen=True, kw_only=True):
@@ -14,9 +20,16 @@ class LogOptions(Struct, frozen=True, kw_only=True):
     Attributes:
         columns: For a role such as "learner", the name of its column. "" means that it has none.
         time_zone: The zone of times that name none.
+        format: The name of a dialect, if it is not to be recognised.
+        learner: Whose log it is, if it names no one.
     """
 
     columns: Mapping[str, str] = {}
     date_order: DateOrder | None = None
     time_zone: str = "UTC"
     encoding: str | None = None
+    format: str | None = None
+    sheet: str | None = None
+    learner: str = ""
+    item_prefix: str = ""
+    skip_bad_rows: bool = False

@@ -1,0 +1,47 @@
+"""The exports that are recognised by their columns. To add one, subclass `Dialect` and list it."""
+
+from collections.abc import Sequence
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
+from tutelage.formats.logs.columns import USUAL_NAMES
+from tutelage.formats.logs.dialects.assistments import Assistments
+from tutelage.formats.logs.dialects.datashop import KddCup, Steps, Transactions
+from tutelage.formats.logs.dialects.flashcards import Reviews
+from tutelage.formats.logs.dialects.moodle import Moodle
+from tutelage.formats.logs.dialects.plain import Dialect, Export
+from tutelage.formats.logs.dialects.statements import Caliper, Xapi
+from tutelage.formats.logs.options import LogOptions
+from tutelage.formats.roles import Roles, fold_name
+from tutelage.formats.tables import MAX_COLUMNS
+
+DIALECTS: dict[str, type[Dialect]] = {
+    each.name: each
+    for each in (Export, Assistments, KddCup, Steps, Transactions, Reviews, Moodle, Xapi, Caliper)
+} | {"plain": Dialect}
+
+
+class Recogniser:
+    """Judges a header as the first dialect that knows it would."""
+
+    def __init__(self, options: LogOptions) -> None:
+        Roles(USUAL_NAMES, (), options.columns)  # which refuses a mistyped role
+        if options.format not in (None, *DIALECTS):
+            raise InvalidArgument(
+                f"--log-format is one of {', '.join(DIALECTS)}, and not {quote(options.format)}"
+            )
+        self._options = options
+
+    def dialect(self, header: Sequence[str]) -> Dialect:
+        folded = set(map(fold_name, header))
+        known = (each for each in DIALECTS.values() if each.knows(header, folded))
+        chosen = DIALECTS.get(self._options.format or "") or next(known, Dialect)
+        return chosen(header, self._options)
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        return self.dialect(header[:MAX_COLUMNS]).positions
+
+    def fault(self, header: Sequence[str]) -> str | None:
+        if len(header) > MAX_COLUMNS:
+            return f"it has over {MAX_COLUMNS:,} columns"
+        return self.dialect(header).fault

@@ -1,0 +1,56 @@
+"""Flash-card review logs, as FSRS's tools exchange them."""
+
+from collections.abc import Sequence
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
+from tutelage.formats.logs.cells import read_number
+from tutelage.formats.logs.columns import USUAL_NAMES
+from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip, own_skill, set_duration
+from tutelage.formats.logs.options import LogOptions
+
+_LEARNER = "me"
+_RATINGS = ("manual", "again", "hard", "good", "easy")
+
+
+class Reviews(Dialect):
+    """A card is an item. Only the rating 1, "again", is a lapse."""
+
+    name = "flash-cards"
+    signs = (
+        "card_id review_rating",
+        "card_id rating review_datetime",
+        "card_id rating review_time",
+    )
+    usual = USUAL_NAMES | {
+        "item": "card_id",
+        "score": "",
+        "rating": "review_rating rating",
+        "time": "review_time review_datetime",
+        "milliseconds": "review_duration",
+    }
+    needed = (("score", "rating"), ("item",))
+
+    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
+        super().__init__(header, options)
+        if "rating" in self.positions:
+            self.columns.setdefault("score", header[self.positions["rating"]])
+        if "learner" not in self.positions and not options.learner:
+            self.remarks.append(
+                f"it names no learner, so all reviews are by {quote(_LEARNER)}; to keep people "
+                "apart, pass --as-learner ID"
+            )
+
+    def adapt(self, cells: Cells) -> None:
+        cells.setdefault("learner", _LEARNER)
+        own_skill(cells)
+        set_duration(cells, "milliseconds", per_second=1000)
+        if "score" in cells:
+            return
+        word = cells["rating"].lower()
+        rating = _RATINGS.index(word) if word in _RATINGS else read_number(word)
+        if rating not in range(len(_RATINGS)):
+            raise InvalidArgument(f"{quote(cells['rating'])} is not a rating; expected 1 to 4")
+        if not rating:
+            raise Skip("for being a change of schedule, and not a review")
+        cells["score"] = "0" if rating == 1 else "1"

@@ -1,0 +1,124 @@
+"""A plain table, which every other dialect departs from, and Tutelage's own export."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from hashlib import sha1
+from typing import ClassVar
+
+from tutelage.core.events import MAX_DURATION_SECONDS
+from tutelage.formats.logs.cells import read_number
+from tutelage.formats.logs.columns import USUAL_NAMES
+from tutelage.formats.logs.options import DateOrder, LogOptions
+from tutelage.formats.roles import Roles, fold_name
+
+Cells = dict[str, str]
+"""A row's cells, by role."""
+
+Preview = Callable[[], Iterator[Cells]]
+
+_BY_EMAIL = (
+    "learners who have only an email address are named by a digest of it; to store the address, "
+    "pass --column learner=NAME"
+)
+
+
+class Skip(Exception):
+    """A sound row that is no answer. Its message completes "3 rows skipped ..."."""
+
+
+class Dialect:
+    """What the columns of one kind of export mean. The user's own mapping always wins.
+
+    Attributes:
+        signs: Sets of column names, set apart by spaces. A header with all of one set is known.
+        usual: The names for each role, best first. Roles of its own are for `adapt` to use.
+        needed: Groups of roles, of each of which it needs one.
+        varying: Roles whose column varies by row: the first of their usual ones that is filled.
+        date_order: What to assume of slashed dates that prove no order.
+        lasting_ids: Whether an event has the same id in a later export.
+        columns: For users, the column that each role was read from.
+        remarks: What was assumed.
+    """
+
+    name = ""
+    signs: ClassVar[Sequence[str]] = ()
+    usual: ClassVar[Mapping[str, str]] = USUAL_NAMES
+    needed: ClassVar[Sequence[Sequence[str]]] = (("learner",), ("score",), ("item", "skill"))
+    varying: ClassVar[Sequence[str]] = ()
+    date_order: DateOrder | None = None
+    lasting_ids = True
+
+    @classmethod
+    def knows(cls, header: Sequence[str], folded: set[str]) -> bool:
+        return any(folded.issuperset(map(fold_name, sign.split())) for sign in cls.signs)
+
+    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
+        self.mapped = options.columns
+        needed = [roles for roles in self.needed if not (options.learner and "learner" in roles)]
+        roles = Roles(dict.fromkeys(USUAL_NAMES, "") | dict(self.usual), needed, self.mapped)
+        self.positions, self.fault = roles.positions(header), self._fault(roles, header)
+        if options.learner and "learner" in self.positions:
+            self.fault = (
+                "--as-learner is for a log that names no learners; to ignore those of this one, "
+                "add --column learner="
+            )
+        self.columns = {r: header[at] for r, at in self.positions.items() if r in USUAL_NAMES}
+        self.remarks: list[str] = []
+        self._spares: list[tuple[str, str]] = []
+        for role in set(self.varying) - set(self.mapped):
+            folded = [fold_name(name) for name in header]
+            for name in map(fold_name, self.usual[role].split()):
+                if name in folded and folded.index(name) != self.positions[role]:
+                    self.positions[f"{role} {name}"] = folded.index(name)
+                    self._spares.append((role, f"{role} {name}"))
+
+    def _fault(self, roles: Roles, header: Sequence[str]) -> str | None:
+        return roles.fault(header)
+
+    def gather(self, cells: Cells) -> Cells:
+        """Fill in the roles whose column varies."""
+        for role, spare in self._spares:
+            cells[role] = cells[role] or cells[spare]
+        return cells
+
+    def by_email(self, address: str) -> str:
+        """A learner's id from their address, which spells their name: xAPI's `mbox_sha1sum`."""
+        if not address:
+            return ""
+        if _BY_EMAIL not in self.remarks:
+            self.remarks.append(_BY_EMAIL)
+        mbox = "mailto:" + address.lower().removeprefix("mailto:")
+        return sha1(mbox.encode(), usedforsecurity=False).hexdigest()
+
+    def survey(self, preview: Preview) -> None:
+        """Look ahead, if a row's meaning depends on later ones."""
+
+    def split(self, cells: Cells) -> Iterable[Cells]:
+        """The answers in a row."""
+        return (self.gather(cells),)
+
+    def adapt(self, cells: Cells) -> None:
+        """Turn an answer's cells into a plain table's, or raise `Skip`."""
+
+
+def set_duration(cells: Cells, role: str, per_second: int = 1) -> None:
+    """Take the duration from a `role` of a dialect's own. Real exports hold negative ones."""
+    if "duration" not in cells and (amount := read_number(cells.get(role, ""))) is not None:
+        seconds = amount / per_second
+        cells["duration"] = str(seconds) if 0 <= seconds <= MAX_DURATION_SECONDS else ""
+
+
+def own_skill(cells: Cells) -> None:
+    """Where skills are optional, an item that has none is its own."""
+    if cells.get("skill") == "" and "item" in cells:
+        del cells["skill"]
+
+
+class Export(Dialect):
+    """What `tutelage export` writes. Other tables use `type` for other things."""
+
+    name = "tutelage"
+    signs = ("learner item correct event_id attempt hints class_id type",)
+    usual = USUAL_NAMES | {"type": "type"}
+
+    def adapt(self, cells: Cells) -> None:
+        own_skill(cells)

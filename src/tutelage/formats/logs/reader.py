@@ -1,0 +1,90 @@
+"""From a table's cells, by way of its dialect, to a log's rows."""
+
+from collections.abc import Iterator
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import Answer, View
+from tutelage.core.protocols import Report
+from tutelage.formats.frames import LIST_SEPARATOR
+from tutelage.formats.logs.cells import TimeReader, read_amount, read_count, read_score
+from tutelage.formats.logs.collector import Check, Collector
+from tutelage.formats.logs.dialects import Recogniser
+from tutelage.formats.logs.dialects.plain import Cells, Skip
+from tutelage.formats.logs.options import LogOptions
+from tutelage.formats.logs.table import Row, StreamedLog
+from tutelage.formats.tables import Table
+
+_REPORT_EVERY_ROWS = 2**14
+
+
+def read_table(
+    table: Table, options: LogOptions, report: Report, check: Check | None = None
+) -> StreamedLog:
+    if table.fault:
+        raise InvalidArgument(table.fault)
+    dialect = Recogniser(options).dialect(table.names)
+    keys, positions = list(dialect.positions), list(dialect.positions.values())
+
+    def preview() -> Iterator[Cells]:
+        for _, texts in table.rows(positions, lambda *_: None):
+            yield dialect.gather(dict(zip(keys, texts, strict=True)))
+
+    dialect.survey(preview)
+    times = TimeReader(options, lambda: map(_when, preview()), dialect.date_order)
+    log = Collector(table.unit, options, check)
+    for number, texts in table.rows(positions, log.reject):
+        if not any(texts):
+            log.account.note("skipped", "for being empty in every column that is read", number)
+            continue
+        for cells in dialect.split(dict(zip(keys, texts, strict=False))):
+            try:
+                dialect.adapt(cells)
+                _add(log, number, cells, times, options)
+            except Skip as reason:
+                log.account.note("skipped", str(reason), number)
+            except (InvalidArgument, UnicodeEncodeError) as error:
+                log.reject(number, error)
+        if number % _REPORT_EVERY_ROWS == 0:
+            report(min(number / table.length, 1.0))
+    log.account.remarks += [*table.notes, *dialect.remarks]
+    return log.finish(dialect.name or table.container, dialect.columns, dialect.lasting_ids)
+
+
+def _add(log: Collector, line: int, cells: Cells, times: TimeReader, options: LogOptions) -> None:
+    kind = cells["type"].lower() if "type" in cells else "answer"
+    if kind not in ("answer", "view"):
+        raise Skip("for being neither an answer nor a view")
+    score = read_score(cells["score"]) if kind == "answer" else None
+    # With no skill column each item is its own skill, and with no item column the reverse.
+    item = cells.get("item")
+    if item and options.item_prefix:
+        item = options.item_prefix + item
+    skills = _skills(cells["skill"]) if "skill" in cells else [item] if item else []
+    if not skills and "skill" in cells:
+        raise Skip("for having no skill")
+    if item is None:
+        item = options.item_prefix + LIST_SEPARATOR.join(sorted(skills))
+    attempt = read_count(cells["attempt"], "an attempt", least=1) if "attempt" in cells else 1
+    hints = read_count(cells["hints"], "a number of hints", least=0) if "hints" in cells else 0
+    row = Row(
+        line,
+        options.learner or cells["learner"],
+        View(item) if score is None else Answer(item, score, attempt, hints),
+        times.read(_when(cells), cells.get("zone")),
+        read_amount(cells["duration"], "seconds") if cells.get("duration") else None,
+        cells.get("event", ""),
+        read_amount(cells["order"], "an order") if "order" in cells else 0.0,
+    )
+    log.add(row, skills, cells.get("class", ""), cells.get("resource", ""))
+
+
+def _skills(cell: str) -> list[str]:
+    return list(filter(None, map(str.strip, cell.split(LIST_SEPARATOR))))
+
+
+def _when(cells: Cells) -> str:
+    """The time, with the date before it if the file keeps the two apart."""
+    date, time = cells.get("date"), cells.get("time", "")
+    if date and ":" in time[:3]:
+        return f"{date.removesuffix(' 00:00:00')} {time}"  # xlsx gives every date a time
+    return time or date or ""

@@ -12,8 +12,8 @@ from tutelage.formats.text import MAX_LINE, OnFault, TextFile, at_line
 
 _ENVELOPES = ("statements", "data", "events", "records", "rows", "results")
 _ENVELOPE = re.compile(rf'"({"|".join(_ENVELOPES)})"\s*:\s*\[')
-_OPENING = re.compile(r'[\s\[]*\{\s*["}]|\s*\[\s*\]\s*$')
-_GAP = re.compile(r"[\s,:\ufeff]*")
+_OPENING = re.compile(r'(?:[\s\[]|(?:#|//|```).*\n)*\{\s*["}]|\s*\[\s*\]\s*$')
+_GAP = re.compile(r"(?:[\s,:\ufeff]+|(?:#|//|```).*)?")  # with comments and Markdown's fences
 _MOST_DEPTH = 32
 # Numbers stay as they were written, since some are ids.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
@@ -124,7 +124,7 @@ def _objects(cursor: _Cursor, on_fault: OnFault, depth: int) -> Iterator[tuple[i
 
 def _is_envelope(value: Any) -> bool:
     lists = (value.get(key) for key in _ENVELOPES) if isinstance(value, dict) else ()
-    return any(isinstance(rows, list) and all(isinstance(r, dict) for r in rows) for rows in lists)
+    return any(isinstance(rows, list) and rows and isinstance(rows[0], dict) for rows in lists)
 
 
 def _unwrapped(cursor: _Cursor, on_fault: OnFault, depth: int) -> Iterator[tuple[int, Record]]:

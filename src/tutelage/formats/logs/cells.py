@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
@@ -18,6 +18,10 @@ _OUTCOMES = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), 1.0) | 
     ("false", "f", "no", "n", "incorrect", "wrong"), 0.0
 )
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")
+_DIGITS_OF_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
+_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
+_SERIAL_DAYS = (36_526, 54_789)  # the years 2000 to 2049
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
 # A number is in the coarsest unit that puts it before the year 5000.
 _MICROSECONDS_PER_UNIT = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
@@ -26,6 +30,11 @@ _FILLERS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 
 def read_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def ungroup(cell: str) -> str:
+    """Where only whole numbers make sense, 25,060 and 25.060 are both 25060."""
+    return cell.replace(match[1], "") if (match := _GROUPED.fullmatch(cell)) else cell
 
 
 @lru_cache(maxsize=4096)
@@ -81,6 +90,7 @@ class TimeReader:
     ) -> None:
         self._order, self._usual = options.date_order, usual
         self._column = column
+        self.remarks: list[str] = []
         self._zone = _zone(options.time_zone)
         if self._zone is None:
             raise InvalidArgument(
@@ -98,17 +108,35 @@ class TimeReader:
         if not cell:
             return UNTIMED
         try:
-            if (number := read_number(cell)) is not None:
-                scale = next(scale for limit, scale in _MICROSECONDS_PER_UNIT if number < limit)
-                return EPOCH + timedelta(microseconds=number * scale)
-            time = self._calendar_time(cell)
+            if (number := read_number(cell)) is None or self._numbers == "digits":
+                time = self._calendar_time(cell)
+            elif self._numbers == "days":
+                time = _DAY_ZERO + timedelta(seconds=round(number * 86400))
+            else:
+                return EPOCH + timedelta(microseconds=number * _microseconds_per_unit(number))
             return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
-        except (ValueError, OverflowError, StopIteration):
+        except (ValueError, OverflowError):
             order = f" {self._order}" if self._order else ""
             raise InvalidArgument(
                 f"{quote(cell)} is not a{order} date and time; expected one like "
                 "2024-03-14 09:00:00+01:00, or seconds since 1970"
             ) from None
+
+    @cached_property
+    def _numbers(self) -> str:
+        """What the column's numbers are. It is "epoch" unless all of them look otherwise."""
+        kinds = {"days", "digits"}
+        for cell in self._column():
+            if (number := read_number(cell)) is not None:
+                if not _SERIAL_DAYS[0] <= number < _SERIAL_DAYS[1]:
+                    kinds.discard("days")
+                if not _DIGITS_OF_DATE.fullmatch(cell):
+                    kinds.discard("digits")
+                if not kinds:
+                    return "epoch"
+        if "days" in kinds:
+            self.remarks.append("the times are read as a spreadsheet's dates: days since 1900")
+        return kinds.pop()
 
     def _calendar_time(self, cell: str) -> datetime:
         if match := _YEAR_LAST.fullmatch(cell):
@@ -143,6 +171,13 @@ class TimeReader:
             f"{quote(cell)} could put the day or the month first; pass --date-order day-first "
             "or --date-order month-first"
         )
+
+
+def _microseconds_per_unit(number: float) -> float:
+    for limit, scale in _MICROSECONDS_PER_UNIT:
+        if number < limit:
+            return scale
+    raise OverflowError
 
 
 def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:

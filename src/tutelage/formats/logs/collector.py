@@ -1,7 +1,8 @@
 """Collecting a log's rows in the order of its file, then merging and sorting each learner's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
+from unicodedata import normalize
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED, Answer, View
@@ -42,7 +43,7 @@ class Collector:
         self._item_resources: dict[str, str] = {}
         self._learner_classes: dict[str, str] = {}
         self._filled = {"line", "answer"}
-        self._latest = NO_TIME
+        self._latest, self._widened = NO_TIME, False
 
     def reject(self, line: int, error: InvalidArgument | UnicodeError) -> None:
         """Stop at a bad row, or skip it if that was asked for."""
@@ -63,6 +64,7 @@ class Collector:
         if (known := self._item_skills.get(item)) != skills:
             self._item_skills[item] = merged = list(dict.fromkeys([*(known or ()), *skills]))
             entry.widens = known is not None and len(merged) > len(known)
+            self._widened |= entry.widens
         if row.time is not UNTIMED:
             entry.time = (row.time - EPOCH) // MICROSECOND
             if entry.time and entry.time > self._latest:  # a log whose times are all 0 has none
@@ -74,6 +76,7 @@ class Collector:
             entry.event_id = row.event_id
             self._filled.add("event_id")
         entry.order = row.order
+        self.account.kept += 1
         self._spool.add(self._learners.setdefault(row.learner, len(self._learners)), entry)
         if class_id and self._learner_classes.setdefault(row.learner, class_id) != class_id:
             reason = "gave a learner another class, and the first is kept"
@@ -103,8 +106,10 @@ class Collector:
     def finish(self, name: str, columns: dict[str, str], lasting_ids: bool = True) -> StreamedLog:
         """Without `lasting_ids`, event ids hold only in this file: they merge rows, and then go."""
         answers, spool, has_ids = list(self._answers), self._spool, "event_id" in self._filled
-        for learner in self._learners.values():
-            self._settle(spool.entries(learner), answers)
+        partial = {at for at, a in enumerate(answers) if isinstance(a, Answer) and 0 < a.score < 1}
+        if has_ids or partial or self._widened:  # or else a pass over the rows would find nothing
+            for learner in self._learners.values():
+                self._settle(spool.entries(learner), partial)
         if not self.account.kept:
             remedy = "if the wrong column is read, pass --column score=NAME or the like"
             causes = [*notes, remedy] if (notes := self.account.notes()) else []
@@ -112,6 +117,8 @@ class Collector:
         if timed := self._latest != NO_TIME:
             self._filled.add("time")
             self.account.remarks += [_SMALL_TIMES] * (self._latest < _FIRST_YEAR)
+        skills = {skill: None for each in self._item_skills.values() for skill in each}
+        self.account.remarks += _lookalikes(self._learners, self._item_skills, skills)
 
         def history(learner: int) -> list[Entry]:
             entries = spool.entries(learner)
@@ -139,12 +146,13 @@ class Collector:
             filled=self._filled if lasting_ids else self._filled - {"event_id"},
         )
 
-    def _settle(self, entries: list[Entry], answers: list[Answer | View]) -> None:
+    def _settle(self, entries: list[Entry], partial: set[int]) -> None:
         """Account for a learner's rows. Those with one event id are one answer."""
         firsts: dict[str, Entry] = {}
         note = self.account.note
         for entry in entries:
             first = firsts.setdefault(entry.event_id, entry) if entry.event_id else entry
+            self.account.kept -= first is not entry
             if first.answer != entry.answer:
                 cause = (
                     f"the event id {quote(entry.event_id)} is also on {self.account.unit} "
@@ -155,9 +163,22 @@ class Collector:
             elif first is not entry:
                 note("merged", "into an earlier row with the same event id", entry.line)
             else:
-                self.account.kept += 1
                 if entry.widens:
                     reason = "gave an item more skills, which count for all of its answers"
                     note("kept", reason, entry.line)
-                if isinstance(answer := answers[entry.answer], Answer) and 0 < answer.score < 1:
+                if entry.answer in partial:
                     note("kept", _PARTIAL, entry.line)
+
+
+def _lookalikes(*kinds: Iterable[str]) -> list[str]:
+    """Ids are opaque, so these stay apart, but they are likely to be slips."""
+    for ids in kinds:
+        firsts: dict[str, str] = {}
+        for each in ids:
+            first = firsts.setdefault(normalize("NFKC", each).casefold(), each)
+            if first != each:
+                return [
+                    f"some ids differ only in case or Unicode form, and are kept apart, such as "
+                    f"{first[:80]!a} and {each[:80]!a}"
+                ]
+    return []

@@ -1,12 +1,19 @@
 """From a table's cells, by way of its dialect, to a log's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, View
 from tutelage.core.protocols import Report
 from tutelage.formats.frames import LIST_SEPARATOR
-from tutelage.formats.logs.cells import TimeReader, read_amount, read_count, read_score
+from tutelage.formats.logs.cells import (
+    TimeReader,
+    read_amount,
+    read_count,
+    read_number,
+    read_score,
+    ungroup,
+)
 from tutelage.formats.logs.collector import Check, Collector
 from tutelage.formats.logs.dialects import Recogniser
 from tutelage.formats.logs.dialects.plain import Cells, Skip
@@ -15,6 +22,7 @@ from tutelage.formats.logs.table import Row, StreamedLog
 from tutelage.formats.tables import Table
 
 _REPORT_EVERY_ROWS = 2**14
+_FOOTERS = ("total", "totals", "grand total", "sum", "average", "mean", "```")
 
 
 def read_table(
@@ -43,10 +51,10 @@ def read_table(
             except Skip as reason:
                 log.account.note("skipped", str(reason), number)
             except (InvalidArgument, UnicodeEncodeError) as error:
-                log.reject(number, error)
+                _reject(log, number, texts, error)
         if number % _REPORT_EVERY_ROWS == 0:
             report(min(number / table.length, 1.0))
-    log.account.remarks += [*table.notes, *dialect.remarks]
+    log.account.remarks += [*table.notes, *dialect.remarks, *times.remarks]
     return log.finish(dialect.name or table.container, dialect.columns, dialect.lasting_ids)
 
 
@@ -73,9 +81,20 @@ def _add(log: Collector, line: int, cells: Cells, times: TimeReader, options: Lo
         times.read(_when(cells), cells.get("zone")),
         read_amount(cells["duration"], "seconds") if cells.get("duration") else None,
         cells.get("event", ""),
-        read_amount(cells["order"], "an order") if "order" in cells else 0.0,
+        read_amount(ungroup(cells["order"]), "an order") if "order" in cells else 0.0,
     )
     log.add(row, skills, cells.get("class", ""), cells.get("resource", ""))
+
+
+def _reject(
+    log: Collector, line: int, texts: Sequence[str], error: InvalidArgument | UnicodeError
+) -> None:
+    """A footer is no fault. It has a label, a gap, and nothing else but numbers."""
+    words = [text.lower().rstrip(":") for text in texts if text and read_number(text) is None]
+    if "" in texts and len(words) == 1 and words[0] in _FOOTERS:
+        log.account.note("skipped", "for being a footer, such as a total", line)
+    else:
+        log.reject(line, error)
 
 
 def _skills(cell: str) -> list[str]:

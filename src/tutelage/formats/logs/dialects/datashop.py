@@ -14,11 +14,12 @@ from tutelage.formats.roles import Roles, fold_name
 _SKILL_MODEL = re.compile(r"kc(?![\W_]*category)([\W_].*)?", re.IGNORECASE)
 _OUTCOMES = {"ok": "1", "error": "0", "bug": "0"}
 _UNGRADED = ("", ".", "unknown", "study")
-_COMMON = {
-    "learner": USUAL_NAMES["learner"],
-    "item": "problem_name",
+_AUTOMATIC = ("kcsinglekc", "kcuniquestep")  # models that DataShop adds to every data set
+_COMMON = USUAL_NAMES | {
+    "item": f"problem_name {USUAL_NAMES['item']}",
     "step": "step_name",
-    "class": "class",
+    "hints": "",
+    "class": "class class_id",
     "order": "row",
 }
 
@@ -30,6 +31,7 @@ class _DataShop(Dialect):
 
     def __init__(self, header: Sequence[str], options: LogOptions) -> None:
         models = list(dict.fromkeys(filter(_SKILL_MODEL.fullmatch, header)))
+        models.sort(key=lambda name: fold_name(name) in _AUTOMATIC)
         super().__init__(header, options)
         if models and "skill" not in self.mapped:
             self.columns["skill"], self.positions["skill"] = models[0], header.index(models[0])
@@ -71,14 +73,15 @@ class Steps(_DataShop):
     signs = ("anon_student_id first_attempt",)
     usual = _COMMON | {
         "score": "first_attempt",
-        "time": "first_transaction_time step_start_time",
+        "time": f"first_transaction_time step_start_time {USUAL_NAMES['time']}",
         "seconds": "step_duration_sec",
     }
     varying = ("time",)
 
     def __init__(self, header: Sequence[str], options: LogOptions) -> None:
         super().__init__(header, options)
-        self.lasting_ids = "event" in self.mapped  # each export numbers its rows afresh
+        # Each export numbers its rows afresh.
+        self.lasting_ids = "event" in self.mapped or "event" in self.positions
 
     def adapt(self, cells: Cells) -> None:
         super().adapt(cells)
@@ -98,7 +101,6 @@ class Transactions(_DataShop):
     signs = ("anon_student_id outcome problem_name", "outcome attempt_at_step")
     usual = _COMMON | {
         "score": "outcome",
-        "time": "time",
         "zone": "time_zone",
         "attempt": "attempt_at_step",
         "event": "transaction_id",

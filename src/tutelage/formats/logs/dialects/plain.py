@@ -5,7 +5,7 @@ from hashlib import sha1
 from typing import ClassVar
 
 from tutelage.core.events import MAX_DURATION_SECONDS
-from tutelage.formats.logs.cells import read_number
+from tutelage.formats.logs.cells import read_number, ungroup
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.options import DateOrder, LogOptions
 from tutelage.formats.roles import Roles, fold_name
@@ -102,7 +102,8 @@ class Dialect:
 
 def set_duration(cells: Cells, role: str, per_second: int = 1) -> None:
     """Take the duration from a `role` of a dialect's own. Real exports hold negative ones."""
-    if "duration" not in cells and (amount := read_number(cells.get(role, ""))) is not None:
+    cell = ungroup(cells.get(role, "")) if per_second > 1 else cells.get(role, "")
+    if "duration" not in cells and (amount := read_number(cell)) is not None:
         seconds = amount / per_second
         cells["duration"] = str(seconds) if 0 <= seconds <= MAX_DURATION_SECONDS else ""
 

@@ -111,7 +111,7 @@ class Caliper(Dialect):
     """The actor of a `GradeEvent` is whoever marked it, so the learner is the attempt's."""
 
     name = "caliper"
-    signs = ("eventTime action",)
+    signs = ("type action eventTime actor.id", "type action eventTime actor")
     usual = {  # noqa: RUF012
         "kind": "type",
         "learner": _of_attempt("assignee.id", "assignee", "actor.id", "actor"),

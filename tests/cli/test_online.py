@@ -65,7 +65,8 @@ def test_a_later_export_adds_only_its_new_rows_and_items(cli, client, tmp_path):
     name, rows = course()["id"], [("s", "a", True), ("s", "a", True), ("s", "a", False)]
     cli("import", name, write_log(tmp_path / "1.csv", rows), "--create")
     later = write_log(tmp_path / "2.csv", [*rows, ("s", "a", True), ("t", "b", True)])
-    assert cli("import", name, later, "--create") == {"recorded": 2, "duplicates": 3, "refused": 0}
+    done = cli("import", name, later, "--create")
+    assert (done["recorded"], done["duplicates"], done["refused"]) == (2, 3, 0)
     assert [event.interaction.score for _, event in client.list_events(name, "s")] == [1, 1, 0, 1]
 
 

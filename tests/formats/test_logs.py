@@ -4,8 +4,6 @@ from datetime import UTC, datetime
 import pytest
 
 from tutelage import UNTIMED, Answer, InvalidArgument
-from tutelage.formats.logs import read_log
-from tutelage.formats.logs.options import LogOptions
 
 CLEAN = """\
 learner,item,skill,correct,time
@@ -14,16 +12,6 @@ learner,item,skill,correct,time
 007,q3,add (whole)~~área,1,2024-03-14T09:00:00Z
 """
 NINE = datetime(2024, 3, 14, 9, tzinfo=UTC)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="log.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_log(path, LogOptions(**options))
-
-    return read
 
 
 def meaning(log):

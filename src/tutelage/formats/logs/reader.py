@@ -31,6 +31,7 @@ def read_table(
     if table.fault:
         raise InvalidArgument(table.fault)
     dialect = Recogniser(options).dialect(table.names)
+    dialect.container = table.container
     keys, positions = list(dialect.positions), list(dialect.positions.values())
 
     def preview() -> Iterator[Cells]:

@@ -1,5 +1,6 @@
 """A plain table, which every other dialect departs from, and Tutelage's own export."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha1
 from typing import ClassVar
@@ -15,6 +16,7 @@ Cells = dict[str, str]
 
 Preview = Callable[[], Iterator[Cells]]
 
+_NO_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")  # what keeps a spreadsheet from running an id
 _BY_EMAIL = (
     "learners who have only an email address are named by a digest of it; to store the address, "
     "pass --column learner=NAME"
@@ -35,6 +37,7 @@ class Dialect:
         varying: Roles whose column varies by row: the first of their usual ones that is filled.
         date_order: What to assume of slashed dates that prove no order.
         lasting_ids: Whether an event has the same id in a later export.
+        container: What the table came in, such as "xlsx".
         columns: For users, the column that each role was read from.
         remarks: What was assumed.
     """
@@ -46,6 +49,7 @@ class Dialect:
     varying: ClassVar[Sequence[str]] = ()
     date_order: DateOrder | None = None
     lasting_ids = True
+    container = ""
 
     @classmethod
     def knows(cls, header: Sequence[str], folded: set[str]) -> bool:
@@ -123,3 +127,7 @@ class Export(Dialect):
 
     def adapt(self, cells: Cells) -> None:
         own_skill(cells)
+        if self.container == "delimited":
+            for role, cell in cells.items():
+                if cell.startswith("'"):
+                    cells[role] = _NO_FORMULA.sub("", cell)

@@ -1,0 +1,14 @@
+import pytest
+
+from tutelage.formats.logs import read_log
+from tutelage.formats.logs.options import LogOptions
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="log.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_log(path, LogOptions(**options))
+
+    return read

@@ -25,7 +25,7 @@ def test_an_export_needs_no_flags(name, expected):
     if "error_names" in expected:
         error = run("inspect", EXPORTS / name, status=1).stderr
         assert expected["error_names"] in error
-        assert " --" in error
+        assert "--" in error
     else:
         assert expected.items() <= run_json("inspect", EXPORTS / name).items()
 

@@ -146,6 +146,8 @@ def _gzip(path: Path) -> None:
     with path.open("rb") as plain:
         if plain.peek().startswith(GZIP):
             return
+        mode = path.stat().st_mode
         path.unlink()  # the open file lives on, and its name is free for the gzipped one
+        path.touch(mode)
         with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
             shutil.copyfileobj(plain, packed)

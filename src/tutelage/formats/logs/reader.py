@@ -56,7 +56,8 @@ def read_table(
         if number % _REPORT_EVERY_ROWS == 0:
             report(min(number / table.length, 1.0))
     log.account.remarks += [*table.notes, *dialect.remarks, *times.remarks]
-    return log.finish(dialect.name or table.container, dialect.columns, dialect.lasting_ids)
+    columns = {r: name.encode(errors="replace").decode() for r, name in dialect.columns.items()}
+    return log.finish(dialect.name or table.container, columns, dialect.lasting_ids)
 
 
 def _add(log: Collector, line: int, cells: Cells, times: TimeReader, options: LogOptions) -> None:

@@ -16,7 +16,8 @@ Cells = dict[str, str]
 
 Preview = Callable[[], Iterator[Cells]]
 
-_NO_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")  # what keeps a spreadsheet from running an id
+# The apostrophe that an export puts before an id that a spreadsheet could run as a formula.
+_NO_FORMULA = re.compile(r"^'(?=['\s]*[-+=@\uff0d\uff0b\uff1d\uff20]|'*[\t\r\n])")
 _BY_EMAIL = (
     "learners who have only an email address are named by a digest of it; to store the address, "
     "pass --column learner=NAME"

@@ -38,16 +38,26 @@ if TYPE_CHECKING:
         Event,
         ExampleShown,
         Receipt,
+        Reset,
         Response,
         TestTaken,
         View,
+        Void,
         WordAsked,
         WordTaught,
     )
     from tutelage.core.experiment_report import ArmReport, ExperimentReport, Measure
     from tutelage.core.experiments import Arm, Experiment
+    from tutelage.core.export import ExportedEvent
     from tutelage.core.intervals import Estimate
-    from tutelage.core.learners import ClassState, Learner, LearnerSummary, SkillState, WordState
+    from tutelage.core.learners import (
+        ClassState,
+        Erasure,
+        Learner,
+        LearnerSummary,
+        SkillState,
+        WordState,
+    )
     from tutelage.core.metrics import Bin, Scores
     from tutelage.core.releases import (
         Applied,
@@ -93,11 +103,13 @@ __all__ = [
     "CrossValidation",
     "DeadlineExceeded",
     "Decision",
+    "Erasure",
     "Estimate",
     "Event",
     "ExampleShown",
     "Experiment",
     "ExperimentReport",
+    "ExportedEvent",
     "FailedPrecondition",
     "FittedModel",
     "InvalidArgument",
@@ -119,6 +131,7 @@ __all__ = [
     "RefitOutcome",
     "RefitState",
     "Release",
+    "Reset",
     "ResourceExhausted",
     "Response",
     "Scores",
@@ -139,6 +152,7 @@ __all__ = [
     "TutelageError",
     "Unavailable",
     "View",
+    "Void",
     "WordAsked",
     "WordState",
     "WordTaught",
@@ -154,6 +168,7 @@ _HOMES = (
     "core.events",
     "core.actions",
     "core.learners",
+    "core.export",
     "core.releases",
     "core.experiments",
     "core.experiment_report",

@@ -170,3 +170,19 @@ def test_json_csv_and_progress_bars_are_safe_on_a_terminal(monkeypatch):
             bar(0.5, "[/b]\x9b")
     assert out.getvalue().removesuffix("\n").isprintable()
     assert r"[/b]\x9b" in err.getvalue()
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+def test_an_export_imports_as_it_was_but_for_the_voided_and_the_erased(client, cli, tmp_path, name):
+    course, copy = applied(client), applied(client)
+    kept = [
+        ("=1+1", Event("-a", Answer("q2", 0.5, 2, 1), START, 1.5)),
+        ("=1+1", Event("b", View("q1"), START)),
+    ]
+    client.record_batch(course, [*kept, ("gone", Event("g", Answer("q1", 1.0), UNTIMED))])
+    client.void_event(course, "=1+1", client.record(course, "=1+1", item="q1", score=0).event_id)
+    cli("export", course, "--out", tmp_path / name)
+    client.erase_learner(copy, "gone")
+    assert cli("import", copy, tmp_path / name)["erased"] == 1
+    assert list(client.list_events(copy)) == kept
+    assert cli("import", course, tmp_path / name)["recorded"] == 0

@@ -1,9 +1,7 @@
 """Modelling with no server: fitting, scoring and reading skills models."""
 
-import csv
-import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,7 +11,7 @@ from msgspec.structs import asdict
 from tutelage.cli.fit_options import FitOptions
 from tutelage.cli.log_argument import LogSource
 from tutelage.cli.options import Json, ModelPath, PassScore, Seed, grouped, setting
-from tutelage.cli.output import complain, emit, progress_bar, table
+from tutelage.cli.output import complain, emit, progress_bar, say_csv, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count
 
@@ -74,18 +72,19 @@ def predict(
 ) -> None:
     """Write each answer's P(correct) as CSV. It rests on that learner's earlier answers."""
     from tutelage.formats.text import replacing
+    from tutelage.formats.writing import csv_lines
 
     _protect(log.path, model_file, out=out)
     scores, result, rows = _predict(model_file, log)
     if out:
         with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            _write_csv(file, rows)
+            file.writelines(f"{line}\n" for line in csv_lines(rows))
         emit(as_json, result, _sentence(scores), f"Wrote {out}.")
     elif as_json:
         header = next(rows)
         emit(as_json, {**result, "predictions": [dict(zip(header, r, strict=True)) for r in rows]})
     else:
-        _write_csv(sys.stdout, rows)
+        say_csv(rows)
 
 
 @grouped
@@ -244,9 +243,3 @@ def _calibration(scores: "Scores") -> list[str]:
         (f"{b.predicted:.3f}", f"{b.observed:.3f}", f"{b.answers:,}") for b in scores.calibration
     ]
     return ["", *table(("predicted", "observed", "answers"), rows)]
-
-
-def _write_csv(file: Any, rows: Iterable[tuple[Any, ...]]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    for row in rows:  # a leading apostrophe stops a spreadsheet from running an id as a formula
-        writer.writerow(f"'{c}" if isinstance(c, str) and c[0] in "=+-@" else c for c in row)

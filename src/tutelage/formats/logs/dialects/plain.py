@@ -10,6 +10,7 @@ from tutelage.formats.logs.cells import read_number, ungroup
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.options import DateOrder, LogOptions
 from tutelage.formats.roles import Roles, fold_name
+from tutelage.formats.writing import unguarded
 
 Cells = dict[str, str]
 """A row's cells, by role."""
@@ -127,6 +128,7 @@ class Export(Dialect):
     usual = USUAL_NAMES | {"type": "type"}
 
     def adapt(self, cells: Cells) -> None:
+        cells.update({role: unguarded(cell) for role, cell in cells.items()})
         own_skill(cells)
         if self.container == "delimited":
             for role, cell in cells.items():

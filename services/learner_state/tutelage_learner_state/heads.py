@@ -1,5 +1,8 @@
 """A course's head: the one small record of it that changes, and only by compare-and-set."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 from msgspec import Struct
 
 from tutelage.core.errors import Aborted, NotFound
@@ -7,8 +10,8 @@ from tutelage.core.experiments import Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.releases import CourseInfo, Promotion
 from tutelage.core.words import quote
-from tutelage_learner_state.records import Shelf
-from tutelage_learner_state.store.base import Scope, Store
+from tutelage_learner_state.records import Codec, Shelf
+from tutelage_learner_state.store.base import Scope, Snapshot, Store
 
 
 class Intent(Struct, frozen=True, kw_only=True):
@@ -49,6 +52,8 @@ class Heads:
     """Each course's head, and those that came before it."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
+        self._decode = lru_cache(1024)(Codec(Head).decode)
         self._heads = Shelf(store, "heads", Head)
         self._history = Shelf(store, "history", Head)
 
@@ -58,7 +63,15 @@ class Heads:
     def get(self, scope: Scope) -> Head:
         if head := self.find(scope):
             return head
-        raise NotFound(f"there is no course {quote(scope.course)}", "course_id")
+        raise _missing(scope)
+
+    def get_after(self, scope: Scope, learners: Sequence[str]) -> tuple[list[Snapshot], Head]:
+        """Some learners' snapshots, and the head as it was no earlier than those."""
+        where = Scope(scope.tenant, ""), "heads", check_id(scope.course, "course_id")
+        snapshots, data = self._store.snapshots_then_get(scope, learners, *where)
+        if data is None:
+            raise _missing(scope)
+        return snapshots, self._decode(data)
 
     def get_all(self, tenant: str) -> list[Head]:
         return self._heads.get_all(Scope(tenant, ""))
@@ -82,3 +95,7 @@ class Heads:
         if not self._heads.swap(Scope(scope.tenant, ""), scope.course, old, new):
             raise Aborted("someone else changed the course at the same moment; try again")
         return new
+
+
+def _missing(scope: Scope) -> NotFound:
+    return NotFound(f"there is no course {quote(scope.course)}", "course_id")

@@ -92,8 +92,8 @@ class Recorder:
         # Lengths first. Revisions only add content, so a release read afterwards knows every
         # event within them, even if a course is being applied at this moment.
         learners = list({row.learner_id for row in rows if isinstance(row, Turn)})
-        snapshots = dict(zip(learners, self._store.snapshots(scope, learners), strict=True))
-        head = self._catalogue.heads.get(scope)
+        found, head = self._catalogue.heads.get_after(scope, learners)
+        snapshots = dict(zip(learners, found, strict=True))
         live = self._catalogue.engine(scope, head.course.release_id)
         now = datetime.now(UTC)
         faults: list[Result] = [_fault(live, row, now) for row in rows]  # arms share its content

@@ -101,6 +101,11 @@ class Store(Protocol):
 
     def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]: ...
 
+    def snapshots_then_get(
+        self, scope: Scope, learners: Sequence[str], where: Scope, shelf: str, name: Name
+    ) -> tuple[list[Snapshot], bytes | None]:
+        """`snapshots` and then `get`, in as few round trips as keep that order."""
+
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]: ...
 
     def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:

@@ -136,6 +136,11 @@ class SqliteStore:
             ]
         return [Snapshot(r[0], r[1], r[2].decode()) if r else Snapshot(0, None) for r in rows]
 
+    def snapshots_then_get(
+        self, scope: Scope, learners: Sequence[str], where: Scope, shelf: str, name: Name
+    ) -> tuple[list[Snapshot], bytes | None]:
+        return self.snapshots(scope, learners), self.get(where, shelf, name)
+
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
         query = (
             f"SELECT value FROM learners JOIN entries ON learner = number WHERE {_LEARNER} "

@@ -1,0 +1,149 @@
+"""A Redis deployment, from its URL: commands go in, and replies or Tutelage's own errors come out.
+
+    redis://host:port/db
+    redis+sentinel://host:port,host:port/master[/db]
+    redis+cluster://host:port,host:port
+
+Each has a `rediss` form for TLS. `wait=N` and `sentinel_password` are ours, and any other option is
+redis-py's.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import redis
+from redis.connection import parse_url
+from redis.exceptions import AskError, MovedError, NoScriptError, OutOfMemoryError, TryAgainError
+
+from tutelage.core.errors import InvalidArgument, ResourceExhausted, Unavailable
+from tutelage_learner_state.store.nodes import Command, Node
+from tutelage_learner_state.store.topologies import Cluster, Sentinels, Single, Topology
+
+_NOT_RUN = (AskError, NoScriptError, TryAgainError)  # and so safe to send again
+_PAUSE_SECONDS = 0.02
+
+
+class Database:
+    """Nothing that may have run is sent twice: the caller has the deadline, so the caller retries.
+
+    Attributes:
+        replicas: How many must have a durable write before it returns.
+    """
+
+    def __init__(self, url: str, timeout: float) -> None:
+        try:
+            self._topology, self.replicas = _open(url, timeout)
+        except ValueError:  # whose message could quote a password
+            raise InvalidArgument(
+                "the Redis URL is invalid; its forms are redis://HOST:PORT/DB, "
+                "redis+sentinel://HOST:PORT,.../MASTER and redis+cluster://HOST:PORT,..., "
+                "with rediss for TLS, ?wait=N for replicas, and a password percent-encoded"
+            ) from None
+        self._timeout = timeout
+        self._wait = (b"WAIT", self.replicas, max(1, round(750 * timeout)))
+
+    def run(self, commands: Sequence[Command], durable: bool = False) -> list[Any]:
+        """Each command's reply. They run in no particular order."""
+        try:
+            return self._run(commands, durable and self.replicas > 0)
+        except redis.RedisError as error:
+            raise self._failure(error) from None
+
+    def read_then(self, first: Sequence[Command], last: Command) -> list[Any]:
+        """The replies to reads, of which `last` runs after the others."""
+        if self._topology.ordered:
+            try:
+                replies = self._topology.node_for(last).exchange([*first, last])
+            except redis.RedisError as error:
+                raise self._failure(error) from None
+            if not any(isinstance(reply, Exception) for reply in replies):
+                return replies
+        return self.run(first) + self.run([last])
+
+    def ask_masters(self, command: Command) -> list[Any]:
+        try:
+            return [_checked(node.exchange([command])[0]) for node in self._topology.masters()]
+        except redis.RedisError as error:
+            raise self._failure(error) from None
+
+    def close(self) -> None:
+        self._topology.close()
+
+    def _run(self, commands: Sequence[Command], waits: bool) -> list[Any]:
+        replies: list[Any] = [None] * len(commands)
+        pending: Sequence[int] = range(len(commands))
+        deadline = time.monotonic() + self._timeout
+        while pending:
+            for (node, asking), numbers in self._route(commands, replies, pending).items():
+                some = self._send(node, [commands[number] for number in numbers], asking, waits)
+                for number, reply in zip(numbers, some, strict=True):
+                    replies[number] = reply
+            pending = [number for number in pending if isinstance(replies[number], Exception)]
+            for number in pending:
+                if not isinstance(replies[number], _NOT_RUN) or time.monotonic() > deadline:
+                    raise replies[number]
+            # A script's keys must be together, which they are not while their slot is moving.
+            if any(isinstance(replies[number], TryAgainError) for number in pending):
+                time.sleep(_PAUSE_SECONDS)
+        return replies
+
+    def _route(
+        self, commands: Sequence[Command], replies: list[Any], pending: Iterable[int]
+    ) -> dict[tuple[Node, bool], list[int]]:
+        routes: dict[tuple[Node, bool], list[int]] = {}
+        for number in pending:
+            if isinstance(reply := replies[number], AskError):
+                route = self._topology.follow(reply), not isinstance(reply, MovedError)
+            else:
+                route = self._topology.node_for(commands[number]), False
+            routes.setdefault(route, []).append(number)
+        return routes
+
+    def _send(self, node: Node, commands: list[Command], asking: bool, waits: bool) -> list[Any]:
+        if asking:
+            commands = [each for command in commands for each in ((b"ASKING",), command)]
+        replies = node.exchange([*commands, self._wait] if waits else commands)
+        if waits and (reached := _checked(replies.pop())) < self.replicas:
+            raise redis.RedisError(f"a write reached {reached} replicas, and needs {self.replicas}")
+        return replies[1::2] if asking else replies
+
+    def _failure(self, error: redis.RedisError) -> Exception:
+        if isinstance(error, OutOfMemoryError):
+            return ResourceExhausted("the store is out of memory")
+        self._topology.doubt()
+        return Unavailable(f"the store is unavailable: {error}")
+
+
+def _checked(reply: Any) -> Any:
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
+
+
+def _open(url: str, timeout: float) -> tuple[Topology, int]:
+    scheme, _, rest = url.partition("://")
+    scheme, _, form = scheme.partition("+")
+    hosts, path = [], ""
+    if form:  # put its first host in the place of them all, for the usual parser
+        authority = rest.partition("?")[0].partition("/")[0]
+        login, at, listed = authority.rpartition("@")
+        hosts = [urlsplit(f"//{host}") for host in listed.split(",")]
+        path, mark, query = rest[len(authority) :].partition("?")
+        rest = f"{login}{at}{hosts[0].netloc}{mark}{query}"
+    settings = {"socket_timeout": timeout, "socket_connect_timeout": timeout}
+    given: dict[str, Any] = parse_url(f"{scheme}://{rest}")  # type: ignore[no-untyped-call]
+    replicas, password = int(given.pop("wait", 0)), given.pop("sentinel_password", None)
+    name, _, db = path.strip("/").partition("/")
+    if replicas < 0 or not all(host.hostname for host in hosts):
+        raise ValueError
+    seeds = [(h.hostname or "", h.port or (26379 if form == "sentinel" else 6379)) for h in hosts]
+    if form == "sentinel" and name:
+        given["db"] = int(db or given.get("db", 0))
+        return Sentinels(settings | given, seeds, unquote(name), password), replicas
+    if form == "cluster" and name in ("", "0"):
+        return Cluster(settings | given, seeds), replicas
+    if form:
+        raise ValueError
+    return Single(settings | given), replicas

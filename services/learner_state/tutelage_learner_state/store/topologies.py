@@ -1,0 +1,189 @@
+"""Where a command goes: to one server, to the master that Sentinels name, or within a Cluster."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import redis
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+from redis.exceptions import AskError, MovedError
+
+from tutelage_learner_state.store.nodes import Command, Node
+
+Address = tuple[str, int]
+
+_POLL_SECONDS = 0.5
+
+
+class Topology(ABC):
+    ordered = True
+    """Whether commands that are sent together run in their order."""
+
+    @abstractmethod
+    def node_for(self, command: Command) -> Node: ...
+
+    @abstractmethod
+    def masters(self) -> list[Node]: ...
+
+    def follow(self, redirection: AskError) -> Node:
+        """The node that a Cluster's reply points to."""
+        raise redis.RedisError("it is a Cluster, so its URL must start with redis+cluster://")
+
+    @abstractmethod
+    def doubt(self) -> None:
+        """A node has failed, so its work may have passed to another."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Single(Topology):
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._node = Node(settings)
+
+    def node_for(self, command: Command) -> Node:
+        return self._node
+
+    def masters(self) -> list[Node]:
+        return [self._node]
+
+    def doubt(self) -> None:
+        """There is no other."""
+
+    def close(self) -> None:
+        self._node.close()
+
+
+class _Watched(Topology):
+    """Keeps its map current from a thread, since a deposed master does not always know it."""
+
+    def __init__(self, settings: dict[str, Any], seeds: Sequence[Address]) -> None:
+        self._settings = settings
+        self._nodes: dict[Address, Node] = {}
+        self._node_at(seeds[0])  # so that bad settings are refused at once
+        self._doubted, self._closed = threading.Event(), False
+        self._watcher = threading.Thread(target=self._watch, name="redis map", daemon=True)
+
+    @abstractmethod
+    def _survey(self) -> None:
+        """Ask where things are now, or raise `RedisError`."""
+
+    def _node_at(self, address: Address) -> Node:
+        if address not in self._nodes:
+            node = Node(self._settings | {"host": address[0], "port": address[1]})
+            self._nodes.setdefault(address, node)
+        return self._nodes[address]
+
+    def _watch(self) -> None:
+        while True:
+            self._doubted.wait(_POLL_SECONDS)
+            self._doubted.clear()
+            if self._closed:
+                return
+            with suppress(redis.RedisError):
+                self._survey()
+
+    def doubt(self) -> None:
+        self._doubted.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._doubted.set()
+        self._watcher.join()
+        for node in list(self._nodes.values()):
+            node.close()
+
+
+def _ask_any(nodes: list[Node], question: Command) -> tuple[Node, Any]:
+    """The first answer that is not empty. Whoever gave it is asked first next time."""
+    failure: Exception = redis.ConnectionError("no server knows of it")
+    for node in list(nodes):
+        try:
+            (reply,) = node.exchange([question])
+        except redis.RedisError as error:
+            reply = error
+        if isinstance(reply, Exception):
+            failure = reply
+        elif reply:
+            nodes[:] = [node, *(other for other in nodes if other is not node)]
+            return node, reply
+    raise redis.ConnectionError(str(failure))
+
+
+class Sentinels(_Watched):
+    def __init__(
+        self, settings: dict[str, Any], seeds: Sequence[Address], name: str, password: str | None
+    ) -> None:
+        super().__init__(settings, seeds)
+        own = {key: value for key, value in settings.items() if key not in ("db", "username")}
+        own["password"] = password
+        self._sentinels = [Node(own | {"host": host, "port": port}) for host, port in seeds]
+        self._name = name
+        self._master: Node | None = None
+        self._watcher.start()
+
+    def _survey(self) -> None:
+        question = (b"SENTINEL", b"GET-MASTER-ADDR-BY-NAME", self._name)
+        try:
+            _, (host, port) = _ask_any(self._sentinels, question)
+        except redis.ConnectionError as error:
+            raise redis.ConnectionError(
+                f"no Sentinel names the master {self._name}: {error}"
+            ) from None
+        self._master = self._node_at((host.decode(), int(port)))
+
+    def node_for(self, command: Command) -> Node:
+        if self._master is None:
+            self._survey()
+        assert self._master
+        return self._master
+
+    def masters(self) -> list[Node]:
+        return [self.node_for(())]
+
+    def close(self) -> None:
+        super().close()
+        for sentinel in self._sentinels:
+            sentinel.close()
+
+
+class Cluster(_Watched):
+    ordered = False
+
+    def __init__(self, settings: dict[str, Any], seeds: Sequence[Address]) -> None:
+        super().__init__(settings, seeds)
+        self._seeds = self._informants = [self._node_at(seed) for seed in seeds]
+        self._slots: list[Node | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
+        self._watcher.start()
+
+    def _survey(self) -> None:
+        asked, ranges = _ask_any(self._informants, (b"CLUSTER", b"SLOTS"))
+        own_host = next(host for (host, _), node in list(self._nodes.items()) if node is asked)
+        slots: list[Node | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
+        known = [asked, *self._seeds]
+        for first, last, *servers in ranges:
+            nodes = [self._node_at((s[0].decode() if s[0] else own_host, s[1])) for s in servers]
+            slots[first : last + 1] = nodes[:1] * (last + 1 - first)
+            known += nodes
+        self._slots, self._informants = slots, list(dict.fromkeys(known))
+
+    def node_for(self, command: Command) -> Node:
+        slot = key_slot(command[3 if command[0] == b"EVALSHA" else 1])
+        if self._slots[slot] is None:
+            self._survey()
+        if node := self._slots[slot]:
+            return node
+        raise redis.ConnectionError(f"no node of the Cluster serves slot {slot}")
+
+    def masters(self) -> list[Node]:
+        if self._slots[0] is None:
+            self._survey()
+        return [node for node in dict.fromkeys(self._slots) if node]
+
+    def follow(self, redirection: AskError) -> Node:
+        node = self._node_at((redirection.host, redirection.port))
+        if isinstance(redirection, MovedError):
+            self._slots[redirection.slot_id] = node
+        return node

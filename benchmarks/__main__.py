@@ -10,6 +10,7 @@ BENCHMARKS = (
     "skills_scale",
     "skills_teaching",
     "exact_teaching",
+    "serving",
     "teacher_speed",
     "concept_teaching",
     "concept_speed",

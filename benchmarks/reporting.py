@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
+from benchmarks import echo_server
 from tutelage.cli.output import say, table
 
 
@@ -44,14 +44,9 @@ def cpu_seconds(jobs: Sequence[Callable[[], object]], rounds: int) -> list[float
 @contextmanager
 def echo() -> Iterator[Callable[[bytes], bytes]]:
     """A call to a threaded server in this process, so that both ends count in its CPU time."""
-    handlers = {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, _: request)}
-    server = grpc.server(
-        ThreadPoolExecutor(2), [grpc.method_handlers_generic_handler("Bench", handlers)]
-    )
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
+    server, address = echo_server.start(2)
     try:
-        with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-            yield channel.unary_unary("/Bench/Echo")
+        with grpc.insecure_channel(address) as channel:
+            yield channel.unary_unary(echo_server.METHOD)
     finally:
         server.stop(None)

@@ -3,7 +3,8 @@
 import gzip
 import io
 import stat
-from contextlib import closing
+import zlib
+from contextlib import closing, suppress
 
 import pytest
 
@@ -126,11 +127,18 @@ def test_a_learner_erased_during_a_backup_is_not_restored(store, tmp_path):
         assert [learner.id for learner in client_on(target).list_learners(course)] == ["bob"]
 
 
+def unzipped(data):
+    with suppress(OSError, EOFError, zlib.error):
+        return gzip.decompress(data)
+    return None
+
+
 def test_a_damaged_file_is_refused_before_anything_is_written(pilot, tmp_path):
     data = pilot[-1]
     plain, places = gzip.decompress(data), [*range(20, len(data), len(data) // 12), len(data) - 5]
     damaged = [data[:at] for at in places]
-    damaged += [data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :] for at in places]
+    flipped = (data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :] for at in places)
+    damaged += [each for each in flipped if unzipped(each) != plain]  # deflate has spare bits
     damaged += [b"", b"learner,correct\n", plain, data + data, gzip.compress(plain[:-9])]
     with closing(open_store(None, tmp_path)) as store:
         for bad in damaged:

@@ -24,8 +24,9 @@ from tutelage_learner_state.backup_file import (
     read_frames,
     write_frames,
 )
+from tutelage_learner_state.entries import decode
 from tutelage_learner_state.heads import Heads
-from tutelage_learner_state.logs import EVENTS, page_of_learners
+from tutelage_learner_state.logs import page_of_learners
 from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Scope, Span, Store
 
@@ -94,9 +95,7 @@ def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
         classes = {learner.id: learner.class_id for learner in learners}
         for spans in _batches(learners):
             pieces = [
-                Piece(
-                    s.learner, classes[s.learner], s.start, [(EVENTS.decode(e).id, e) for e in log]
-                )
+                Piece(s.learner, classes[s.learner], s.start, [(decode(e).id, e) for e in log])
                 for s, log in zip(spans, store.read(scope, spans), strict=True)
                 if log
             ]

@@ -5,17 +5,15 @@ from collections.abc import Iterator, Sequence
 from tutelage.core.events import Event
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.paging import Cursor
-from tutelage_learner_state.records import Codec
+from tutelage_learner_state.entries import decode
 from tutelage_learner_state.store.base import Scope, Span, Store
-
-EVENTS = Codec(Event)
 
 _LEARNERS_PER_PAGE_OF_EVENTS = 500
 _ROW_OVERHEAD_BYTES = 64  # at least what a row's message adds to its id and stored entry
 
 
 def read_logs(store: Store, scope: Scope, spans: Sequence[Span]) -> list[list[Event]]:
-    return [[EVENTS.decode(entry) for entry in log] for log in store.read(scope, spans)]
+    return [[decode(entry) for entry in log] for log in store.read(scope, spans)]
 
 
 def page_of_learners(
@@ -46,7 +44,7 @@ def page_of_events(
             max_bytes -= len(entry) + overhead
             if len(page) == size or max_bytes < 0:
                 return page, (span.learner, position)
-            page.append((span.learner, EVENTS.decode(entry), class_id))
+            page.append((span.learner, decode(entry), class_id))
     return page, following
 
 

@@ -27,8 +27,9 @@ from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
 from tutelage.registry import Engine
 from tutelage_learner_state.catalogue import Catalogue
+from tutelage_learner_state.entries import decode, encode
 from tutelage_learner_state.erasures import Erasures
-from tutelage_learner_state.logs import EVENTS, read_logs
+from tutelage_learner_state.logs import read_logs
 from tutelage_learner_state.states import current_states, to_cache
 from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
 
@@ -164,7 +165,7 @@ class Recorder:
             place, known_length = reading.places[learner], states[learner].progress.events
             after = advance(place.engine.model, states[learner], list(events.values()))
             states[learner] = after or states[learner]
-            entries = [(event.id, EVENTS.encode(event)) for event in events.values()]
+            entries = [(event.id, encode(event)) for event in events.values()]
             cache = to_cache(place.engine, after) if after else None
             writes.append(Append(learner, known_length, entries, cache, place.class_id))
         outcomes = self._store.append(scope, writes)
@@ -219,7 +220,7 @@ def _void_fault(void: Void, target: Event | None) -> TutelageError | None:
 
 def _result(event: Event, earlier: bytes | None) -> Receipt | AlreadyExists:
     # Only the interaction is compared: a retry often comes with a fresh timestamp.
-    if earlier is None or EVENTS.decode(earlier).interaction == event.interaction:
+    if earlier is None or decode(earlier).interaction == event.interaction:
         return Receipt(event.id, duplicate=earlier is not None)
     return AlreadyExists(
         f"the event {quote(event.id)} was already recorded with another item or outcome", "event.id"

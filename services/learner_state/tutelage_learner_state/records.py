@@ -10,20 +10,19 @@ from tutelage_learner_state.store.base import Scope, Store
 
 T = TypeVar("T")
 
-_FORMAT = b"\x01"
-
 
 class Codec(Generic[T]):
     """Turns values of one type into stored bytes, and back."""
 
-    def __init__(self, value_type: type[T]) -> None:
+    def __init__(self, value_type: type[T], version: int = 1) -> None:
+        self._format = bytes([version])
         self._decoder = msgspec.msgpack.Decoder(value_type)
 
     def encode(self, value: T) -> bytes:
-        return _FORMAT + msgspec.msgpack.encode(value)
+        return self._format + msgspec.msgpack.encode(value)
 
     def decode(self, data: bytes) -> T:
-        if not data.startswith(_FORMAT):
+        if not data.startswith(self._format):
             raise FailedPrecondition(f"the store holds format {data[0]}, from a newer Tutelage")
         try:
             return self._decoder.decode(data[1:])

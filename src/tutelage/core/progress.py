@@ -1,5 +1,6 @@
 """What a teacher needs to know of a log that is not a belief."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.events import UNTIMED, Event, time_of
 
-_INDEX = np.dtype("<u4")
+_INDEX, _ONE = np.dtype("<u4"), struct.Struct("<I")
 
 
 class Progress(Struct, frozen=True, array_like=True):
@@ -37,19 +38,23 @@ class Progress(Struct, frozen=True, array_like=True):
         seconds = self.seconds_spent
         for event in events:  # not sum(), whose rounding depends on how the log was batched
             seconds += event.duration or 0.0
-        latest = np.array(list(dict.fromkeys(reversed(list(shown))))[::-1], _INDEX)
-        seen = self.seen
-        if len(latest) == 1:  # the usual case, over which isin takes many times longer
-            seen = seen[seen != latest]
-        elif len(latest):
-            seen = seen[~np.isin(seen, latest, kind="sort")]
         return Progress(
             self.events + len(events),
             time_of(events[-1]),
             seconds,
-            seen.tobytes() + latest.tobytes(),
+            self._seen_after(list(shown)),
             self.cancelled,
         )
+
+    def _seen_after(self, shown: list[int]) -> bytes:
+        if len(shown) == 1:  # the usual case, over which numpy takes many times longer
+            packed, last = self.packed_seen, _ONE.pack(shown[0])
+            at = packed.find(last)
+            while at > 0 and at % _ONE.size:  # it straddles two others
+                at = packed.find(last, at + 1)
+            return (packed if at < 0 else packed[:at] + packed[at + _ONE.size :]) + last
+        latest = np.array(list(dict.fromkeys(reversed(shown)))[::-1], _INDEX)
+        return self.seen[~np.isin(self.seen, latest, kind="sort")].tobytes() + latest.tobytes()
 
     def unseeing(self, content: Sequence[int]) -> "Progress":
         """The same progress, had `content` never been shown."""

@@ -10,6 +10,8 @@ from tutelage.rpc.events import read_event, write_event
 from tutelage.rpc.limits import MAX_TOP_K
 from tutelage.v1 import decisions_pb2 as pb
 
+_PLAIN, _PLAIN_MESSAGES = Options(), (pb.Options(top_k=1), pb.Options())
+
 
 def options_message(options: Options) -> pb.Options:
     lists = {"goal": options.goal, "include": options.include, "exclude": options.exclude}
@@ -21,6 +23,8 @@ def options_message(options: Options) -> pb.Options:
 
 
 def read_options(message: pb.Options) -> Options:
+    if message in _PLAIN_MESSAGES:  # as most are, and reading a message's lists is slow
+        return _PLAIN
     seconds_left = message.seconds_left if message.HasField("seconds_left") else None
     if seconds_left is not None and not math.isfinite(seconds_left):
         raise InvalidArgument("seconds_left must be a finite number", "options.seconds_left")

@@ -36,7 +36,7 @@ class Node:
     """Safe for many threads, whose number bounds that of its connections."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        self._settings = settings | {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
+        self._settings: dict[str, Any] = settings | {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
         self._type: Any = self._settings.pop("connection_class", redis.Connection)
         self._idle: deque[tuple[float, Any]] = deque()
         try:

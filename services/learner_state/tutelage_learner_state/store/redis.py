@@ -228,6 +228,7 @@ class RedisStore:
         return self._run([command], True)[0]
 
 
+@lru_cache(maxsize=1024)
 def _lookup(scope: Scope, shelf: str, name: Name) -> Command:
     return b"HGET", _course_key(scope, shelf), record_key(name)
 

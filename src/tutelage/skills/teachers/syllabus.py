@@ -80,7 +80,8 @@ class Shelf:
     def offers(self, skills: Flags, now: Situation) -> Offers:
         """Those of them whose item waits for no prerequisite."""
         offered = self.of(skills & ~now.locked, now)
-        offered[self._shared.compress(now.locked.take(self._sharer))] = False
+        if len(self._shared):
+            offered[self._shared.compress(now.locked.take(self._sharer))] = False
         pairs = offered.nonzero()[0]
         items = self.item.take(pairs)
         return Offers(pairs, items, now.recency.take(items))
@@ -98,12 +99,14 @@ class Syllabus:
             (skill, needed) for skill, needs in enumerate(self.requires) for needed in needs
         )
         self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
+        self._none = self.mask([])
         self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.uint32)
 
     def check(self, options: Options) -> None:
         """Refuse options that name what the course does not have."""
-        self.goal(options)
-        self._allowed(options)
+        if options.goal or options.include or options.exclude:
+            self.goal(options)
+            self._allowed(options)
 
     def situation(
         self, belief: Belief, progress: Progress, options: Options, due: Flags | None, left: float
@@ -112,7 +115,9 @@ class Syllabus:
         rows = self._model.columns(belief)
         mastered = rows["mastered"].copy()
         wanted = self._wanted(options, mastered if due is None else mastered & ~due)
-        locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
+        locked = self._none
+        if len(self.dependant):
+            locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
         recency, seen = np.zeros(len(self._ranks), np.uint32), progress.seen
         recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
         stuck = rows["stuck"] & wanted

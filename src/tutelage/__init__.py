@@ -28,8 +28,10 @@ if TYPE_CHECKING:
         FailedPrecondition,
         InvalidArgument,
         NotFound,
+        PermissionDenied,
         ResourceExhausted,
         TutelageError,
+        Unauthenticated,
         Unavailable,
     )
     from tutelage.core.events import (
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from tutelage.core.experiments import Arm, Experiment
     from tutelage.core.export import ExportedEvent
     from tutelage.core.intervals import Estimate
+    from tutelage.core.keys import ApiKey
     from tutelage.core.learners import (
         ClassState,
         Erasure,
@@ -86,6 +89,7 @@ __all__ = [
     "Aborted",
     "AlreadyExists",
     "Answer",
+    "ApiKey",
     "Applied",
     "Arm",
     "ArmReport",
@@ -122,6 +126,7 @@ __all__ = [
     "Move",
     "NotFound",
     "Options",
+    "PermissionDenied",
     "Practice",
     "Prerequisite",
     "Promotion",
@@ -150,6 +155,7 @@ __all__ = [
     "TraceStep",
     "Turn",
     "TutelageError",
+    "Unauthenticated",
     "Unavailable",
     "View",
     "Void",
@@ -167,6 +173,7 @@ _HOMES = (
     "core.errors",
     "core.events",
     "core.actions",
+    "core.keys",
     "core.learners",
     "core.export",
     "core.releases",

@@ -1,7 +1,8 @@
 """The Celery settings and task names that the learner-state service and the fitter share."""
 
 import secrets
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 
@@ -13,14 +14,16 @@ SHARE_TASK = "tutelage.share"
 SHARE_SECONDS = 3600  # how long a share of a refit, or its result, is kept
 IN_PROCESS = "memory://localhost/"
 
-_SCHEMES = ("redis", "rediss", "memory")
+_SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel", "memory")
 
 
 def celery_app(broker_url: str) -> Celery:
     """An app on `broker_url`. Each `IN_PROCESS` app gets a queue of its own."""
-    if urlsplit(broker_url).scheme not in _SCHEMES:
-        raise InvalidArgument("the broker URL must start with redis:// or rediss://")
-    app = Celery("tutelage", broker=broker_url, set_as_current=False)
+    try:
+        url, tls, sentinel = _translate(broker_url)
+    except ValueError:  # its words could quote a piece of the password
+        raise InvalidArgument("the broker URL is invalid; percent-encode its password") from None
+    app = Celery("tutelage", broker=url, set_as_current=False)
     app.conf.update(
         task_default_queue=secrets.token_hex(8) if broker_url == IN_PROCESS else "tutelage",
         accept_content=["json"],
@@ -37,6 +40,41 @@ def celery_app(broker_url: str) -> Celery:
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 2, "polling_interval": 0.1},
+        broker_transport_options={"socket_connect_timeout": 2, "polling_interval": 0.1, **sentinel},
+        result_backend_transport_options=sentinel,
+        broker_use_ssl=tls,
+        redis_backend_use_ssl=tls,
     )
     return app
+
+
+def _translate(url: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
+    """A URL in the store's form as Celery takes it: a URL, TLS settings and Sentinel's options."""
+    parts = urlsplit(url)
+    if parts.scheme not in _SCHEMES:
+        raise InvalidArgument(
+            "the broker URL must start with redis://, rediss://, redis+sentinel:// or "
+            "rediss+sentinel://; a store on Redis Cluster needs a separate --broker-url"
+        )
+    query = dict(parse_qsl(parts.query))
+    query.pop("wait", None)  # the store's alone, since a sweep makes up for a lost message
+    password = query.pop("sentinel_password", None)
+    given: dict[str, Any] = {key: query.pop(key) for key in list(query) if key.startswith("ssl_")}
+    tls = None
+    if parts.scheme.startswith("rediss"):
+        # Left to itself, Celery would accept any certificate.
+        tls = given | {
+            "ssl_cert_reqs": given.get("ssl_cert_reqs", "required").lower().removeprefix("cert_"),
+            "ssl_check_hostname": given.get("ssl_check_hostname", "").lower() != "false",
+        }
+    login, at, hosts = parts.netloc.rpartition("@")
+    for host in hosts.split(","):
+        urlsplit(f"//{host}").port  # noqa: B018, as it raises if it is no number
+    if not parts.scheme.endswith("+sentinel"):
+        return parts._replace(query=urlencode(query)).geturl(), tls, {}
+    master, _, database = parts.path.strip("/").partition("/")
+    if not master:
+        raise InvalidArgument("a Sentinel URL names its master: redis+sentinel://HOST:PORT/MASTER")
+    reach = {"password": password, "socket_timeout": 2, **({"ssl": True, **tls} if tls else {})}
+    urls = (f"sentinel://{login}{at}{host}/{database or 0}" for host in hosts.split(","))
+    return ";".join(urls), tls, {"master_name": master, "sentinel_kwargs": reach}

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from tutelage.broker import IN_PROCESS, celery_app
 from tutelage.rpc.links import DirectLink
-from tutelage.rpc.server import DEFAULT_THREADS, serving
-from tutelage_fitter.client import FitterClient
+from tutelage.rpc.server import DEFAULT_THREADS, OPEN, Safeguards, serving
 from tutelage_fitter.roles import scheduler_thread, worker_thread
-from tutelage_fitter.schedule import resume_unfinished
+from tutelage_fitter.schedule import for_each_tenant, resume_unfinished
+from tutelage_learner_state.keys import verifier
 from tutelage_learner_state.role import servicers
 from tutelage_learner_state.store.base import Store
 from tutelage_policy.servicer import PolicyServicer
@@ -22,6 +23,7 @@ def serve_all(
     threads: int = DEFAULT_THREADS,
     refit_interval: float = 0.0,
     resume_refits: bool = True,
+    safeguards: Safeguards = OPEN,
 ) -> Iterator[str]:
     """Serve until the block ends, and yield the address.
 
@@ -31,13 +33,14 @@ def serve_all(
     """
     celery = celery_app(IN_PROCESS)
     learner_state = servicers(store, celery)
-    link = DirectLink(*learner_state)
+    dial = partial(DirectLink, *learner_state)
+    verify = verifier(store, safeguards.service_key)
     with ExitStack() as running:
-        every = (*learner_state, PolicyServicer(link))
-        address = running.enter_context(serving(every, host, port, threads))
-        running.enter_context(worker_thread(celery, link))
+        every = (*learner_state, PolicyServicer(dial()))
+        address = running.enter_context(serving(every, host, port, threads, safeguards, verify))
+        running.enter_context(worker_thread(celery, dial))
         if resume_refits:
-            resume_unfinished(FitterClient(link))
+            for_each_tenant(dial, resume_unfinished)
         if refit_interval:
             running.enter_context(scheduler_thread(celery, refit_interval))
         yield address

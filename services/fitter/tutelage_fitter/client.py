@@ -1,12 +1,29 @@
-"""The public client, plus the one call that only the fitter makes."""
+"""The public client, plus the calls that only the fitter makes."""
+
+from collections.abc import Iterator
+from typing import Protocol
 
 from tutelage.client import Client
 from tutelage.core.releases import Refit, RefitUpdate
+from tutelage.rpc.links import Link
 from tutelage.rpc.mirror import from_message, to_message
+from tutelage.v1.keys_pb2 import ListTenantsRequest
 from tutelage.v1.learner_state_pb2 import UpdateRefitRequest
+
+CALL_SECONDS = 60.0
+
+
+class Dial(Protocol):
+    """Makes a link to the learner-state service that acts for one tenant."""
+
+    def __call__(self, *, tenant: str) -> Link: ...
 
 
 class FitterClient(Client):
+    def list_tenants(self) -> Iterator[str]:
+        for page in self._pages(self._keys.ListTenants, ListTenantsRequest()):
+            yield from page.tenants
+
     def update_refit(self, course: str, refit: str, update: RefitUpdate) -> Refit:
         request = to_message(update, UpdateRefitRequest)
         request.course_id, request.refit_id = course, refit

@@ -10,7 +10,7 @@ from celery import Celery, beat, signals
 
 import tutelage_fitter.tasks
 from tutelage.broker import SHARE_SECONDS, SWEEP_TASK
-from tutelage.rpc.links import Link
+from tutelage_fitter.client import Dial
 
 # Workers share nothing but the queue, so they need not talk to each other.
 _SOLITARY: dict[str, Any] = {
@@ -21,7 +21,7 @@ _SOLITARY: dict[str, Any] = {
 
 
 def run_worker(
-    app: Celery, learner_state: str, concurrency: int, on_ready: Callable[[], None]
+    app: Celery, learner_state: Dial, concurrency: int, on_ready: Callable[[], None]
 ) -> int:
     """Work until signalled, and return the exit status."""
     app.conf.update(
@@ -32,8 +32,6 @@ def run_worker(
         redis_socket_timeout=10,
         redis_socket_connect_timeout=2,
     )
-    if app.conf.broker_url.startswith("rediss:") and "ssl_cert_reqs" not in app.conf.broker_url:
-        app.conf.redis_backend_use_ssl = {"ssl_cert_reqs": "required"}  # it has no default
     app.set_current()
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
     worker: Any = app.Worker(
@@ -69,7 +67,7 @@ def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
 
 
 @contextmanager
-def worker_thread(app: Celery, learner_state: Link) -> Iterator[None]:
+def worker_thread(app: Celery, learner_state: Dial) -> Iterator[None]:
     """Work in this process, one task at a time."""
     app.conf.learner_state = learner_state
     ready = threading.Event()

@@ -1,17 +1,38 @@
 """What the scheduler's periodic sweep does."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from tutelage.core.courses import RefitSettings, validate
 from tutelage.core.errors import TutelageError
+from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.releases import Refit, RefitState, RefitUpdate
-from tutelage_fitter.client import FitterClient
+from tutelage_fitter.client import CALL_SECONDS, Dial, FitterClient
 
 LOST_AFTER = timedelta(minutes=10)
 
 _log = logging.getLogger(__name__)
+
+
+def for_each_tenant(dial: Dial, job: Callable[[FitterClient], None]) -> None:
+    """One tenant's trouble stops no other. What is missed waits for the next sweep."""
+    tenants: list[str] = []
+    with _client(dial, DEFAULT_TENANT, "list the tenants") as client:
+        tenants += client.list_tenants()
+    for tenant in tenants:
+        with _client(dial, tenant, f"sweep the tenant {tenant}") as client:
+            job(client)
+
+
+@contextmanager
+def _client(dial: Dial, tenant: str, purpose: str) -> Iterator[FitterClient]:
+    with FitterClient(dial(tenant=tenant), timeout=CALL_SECONDS) as client:
+        try:
+            yield client
+        except TutelageError as error:
+            _log.warning("Could not %s: %s", purpose, error)
 
 
 def sweep(client: FitterClient) -> None:
@@ -29,11 +50,8 @@ def sweep(client: FitterClient) -> None:
 
 def resume_unfinished(client: FitterClient) -> None:
     """Queue every unfinished refit again, for a broker that is known to have lost them."""
-    try:
-        for course in client.list_courses():
-            _resend_lost(client, course.id, client.list_refits(course.id), silence=timedelta(0))
-    except TutelageError as error:
-        _log.warning("Unfinished refits must wait for a sweep: %s", error)
+    for course in client.list_courses():
+        _resend_lost(client, course.id, client.list_refits(course.id), silence=timedelta(0))
 
 
 def _resend_lost(

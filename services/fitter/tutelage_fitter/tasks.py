@@ -1,4 +1,4 @@
-"""The Celery tasks. The app's `learner_state` setting is an address, or a link, to work through."""
+"""The Celery tasks. The app's `learner_state` setting is the `Dial` that they work through."""
 
 import logging
 import time
@@ -8,16 +8,16 @@ from celery import shared_task
 
 from tutelage.broker import REFIT_TASK, SWEEP_TASK
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
+from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.protocols import Spread
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
-from tutelage_fitter.client import FitterClient
+from tutelage_fitter.client import CALL_SECONDS, FitterClient
 from tutelage_fitter.fanout import fan_out
 from tutelage_fitter.refit import run_refit
-from tutelage_fitter.schedule import sweep
+from tutelage_fitter.schedule import for_each_tenant, sweep
 
 MAX_ATTEMPTS = 3
 
-_CALL_SECONDS = 60.0
 _REPORT_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
@@ -30,8 +30,8 @@ _log = logging.getLogger(__name__)
     retry_backoff=2,
     max_retries=5,
 )
-def refit_task(task: Any, course_id: str, refit_id: str) -> None:
-    with FitterClient(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
+def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_TENANT) -> None:
+    with FitterClient(task.app.conf.learner_state(tenant=tenant), timeout=CALL_SECONDS) as client:
         claim = RefitUpdate(state=RefitState.RUNNING, new_attempt=True, stage="starting")
         refit = client.update_refit(course_id, refit_id, claim)
         if refit.state.final:
@@ -72,5 +72,4 @@ def _attempt(
 
 @shared_task(name=SWEEP_TASK, bind=True)
 def sweep_task(task: Any) -> None:
-    with FitterClient(task.app.conf.learner_state, timeout=_CALL_SECONDS) as client:
-        sweep(client)
+    for_each_tenant(task.app.conf.learner_state, sweep)

@@ -1,8 +1,8 @@
 """The RPCs that proto/tutelage/v1/data.proto documents."""
 
 from tutelage.core.ids import check_id
+from tutelage.rpc.calls import Call
 from tutelage.rpc.mirror import to_message
-from tutelage.rpc.server import Call
 from tutelage.v1 import data_pb2 as pb
 from tutelage_learner_state.erasures import Erasures
 from tutelage_learner_state.store.base import Scope, Store

@@ -3,10 +3,10 @@
 from tutelage.core.ids import check_id
 from tutelage.core.summary import summarise
 from tutelage.core.trace import trace
+from tutelage.rpc.calls import Call
 from tutelage.rpc.limits import MAX_PAGE_BYTES
 from tutelage.rpc.mirror import to_message
 from tutelage.rpc.paging import Page
-from tutelage.rpc.server import Call
 from tutelage.rpc.traces import write_step
 from tutelage.v1 import insights_pb2 as pb
 from tutelage_learner_state.catalogue import Catalogue

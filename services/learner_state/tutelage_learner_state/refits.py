@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tutelage.broker import REFIT_TASK
 from tutelage.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
+from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.releases import Refit, RefitState, RefitUpdate
 from tutelage.core.words import quote
 from tutelage.registry import check_model_name
@@ -90,7 +91,9 @@ class Refits:
             options = {"socket_timeout": _BROKER_TIMEOUT, "max_retries": 0}
             try:
                 with celery.connection_for_write(transport_options=options) as connection:
-                    arguments = (scope.course, refit.id)
+                    # Workers from before there were tenants take only two arguments.
+                    tenant = () if scope.tenant == DEFAULT_TENANT else (scope.tenant,)
+                    arguments = (scope.course, refit.id, *tenant)
                     celery.send_task(REFIT_TASK, arguments, connection=connection, retry=False)
             except OperationalError as error:
                 raise Unavailable(f"the broker is unavailable: {error}") from None

@@ -18,11 +18,11 @@ from tutelage.core.replay import pack
 from tutelage.formats.course_file import read_course
 from tutelage.formats.model_file import parse_model_file
 from tutelage.rpc import documents, limits
+from tutelage.rpc.calls import Call
 from tutelage.rpc.decisions import read_turn
 from tutelage.rpc.events import error_message, read_event, receipt_message, write_event
 from tutelage.rpc.mirror import from_message, to_message
 from tutelage.rpc.paging import MAX_EVENTS, Page
-from tutelage.rpc.server import Call
 from tutelage.v1 import catalogue_pb2, decisions_pb2, events_pb2, experiments_pb2, learners_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage_learner_state.catalogue import Catalogue
@@ -61,7 +61,7 @@ class LearnerStateServicer:
         applied = self._catalogue.apply(
             call.tenant,
             read_course(document),
-            actor=request.actor,
+            actor=call.signed(request.actor),
             validate_only=request.validate_only,
             expected_revision=(
                 request.expected_revision if request.HasField("expected_revision") else None
@@ -158,7 +158,7 @@ class LearnerStateServicer:
         limits.check_batch(request.rows, limits.MAX_BATCH_DECISIONS)
         scope = Scope(call.tenant, request.course_id)
         results, reading = self._recorder.step(scope, [_read_row(row) for row in request.rows])
-        response = pb.AdvanceLearnersResponse(release_id=reading.release_id)
+        response = pb.AdvanceLearnersResponse(release_id=reading.release_id, tenant=call.tenant)
         for row, result in zip(request.rows, results, strict=True):
             if isinstance(result, TutelageError):
                 response.results.add(error=error_message(result))
@@ -206,14 +206,14 @@ class LearnerStateServicer:
     ) -> pb.PromoteReleaseResponse:
         scope = Scope(call.tenant, request.course_id)
         release_id = check_id(request.release_id, "release_id")
-        release = self._catalogue.promote(scope, release_id, _read_intent(request))
+        release = self._catalogue.promote(scope, release_id, _read_intent(request, call))
         return pb.PromoteReleaseResponse(release=to_message(release, catalogue_pb2.Release))
 
     def RollbackRelease(
         self, request: pb.RollbackReleaseRequest, call: Call
     ) -> pb.RollbackReleaseResponse:
         scope = Scope(call.tenant, request.course_id)
-        release = self._catalogue.roll_back(scope, _read_intent(request))
+        release = self._catalogue.roll_back(scope, _read_intent(request, call))
         return pb.RollbackReleaseResponse(release=to_message(release, catalogue_pb2.Release))
 
     def StartExperiment(
@@ -225,14 +225,14 @@ class LearnerStateServicer:
             request.unit or "learner",
             request.salt,
             [from_message(arm, Arm) for arm in request.arms],
-            _read_intent(request),
+            _read_intent(request, call),
         )
         return pb.StartExperimentResponse(experiment=_experiment_message(started))
 
     def EndExperiment(
         self, request: pb.EndExperimentRequest, call: Call
     ) -> pb.EndExperimentResponse:
-        scope, intent = Scope(call.tenant, request.course_id), _read_intent(request)
+        scope, intent = Scope(call.tenant, request.course_id), _read_intent(request, call)
         ended = self._experiments.end(scope, request.experiment_id, request.winner, intent)
         return pb.EndExperimentResponse(experiment=_experiment_message(ended))
 
@@ -296,9 +296,10 @@ def _read_intent(
     | pb.RollbackReleaseRequest
     | pb.StartExperimentRequest
     | pb.EndExperimentRequest,
+    call: Call,
 ) -> Intent:
     _check_labels(actor=request.actor, request_id=request.request_id)
-    return from_message(request, Intent)
+    return replace(from_message(request, Intent), actor=call.signed(request.actor))
 
 
 def _check_labels(**labels: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextvars import ContextVar
 from datetime import UTC, datetime
 
 import msgspec
@@ -10,16 +11,20 @@ from msgspec.structs import astuple
 from tutelage.core.actions import Decision, Options
 from tutelage.core.errors import Unavailable
 from tutelage.core.ids import derive_id
+from tutelage.core.keys import ApiKey
 from tutelage.core.releases import Bundle
 from tutelage.core.replay import unpack
 from tutelage.registry import Engine, engine_cache
 from tutelage.rpc import documents
+from tutelage.rpc.calls import Call, Metadata, bearer
 from tutelage.rpc.decisions import decision_message, read_options
 from tutelage.rpc.events import read_error
 from tutelage.rpc.links import Link
-from tutelage.rpc.server import Call
+from tutelage.rpc.mirror import from_message
 from tutelage.v1 import policy_pb2 as pb
 from tutelage.v1.decisions_pb2 import Turn
+from tutelage.v1.keys_pb2 import GetCallerRequest
+from tutelage.v1.keys_pb2_grpc import KeyServiceStub
 from tutelage.v1.learner_state_pb2 import (
     AdvanceLearnersRequest,
     AdvanceLearnersResponse,
@@ -28,6 +33,10 @@ from tutelage.v1.learner_state_pb2 import (
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 
 _LONGEST_WAIT = 60.0
+_KEY_SECONDS = 5.0
+
+# A release is fetched with the key of whichever call first needs it, which no cache should keep.
+_on_behalf: ContextVar[Metadata] = ContextVar("on_behalf")
 
 
 class PolicyServicer:
@@ -37,10 +46,18 @@ class PolicyServicer:
 
     def __init__(self, learner_state: Link) -> None:
         self._learner_state = learner_state.stub(LearnerStateServiceStub)
+        self._keys = learner_state.stub(KeyServiceStub)
         self._engine = engine_cache(self._download)
 
     def healthy(self) -> bool:
         return True
+
+    def verify(self, key: str) -> ApiKey:
+        """There is no store here, so learner-state is asked whose key it is."""
+        response = self._keys.GetCaller(
+            GetCallerRequest(), timeout=_KEY_SECONDS, metadata=(bearer(key),)
+        )
+        return from_message(response.api_key, ApiKey)
 
     def NextAction(self, request: pb.NextActionRequest, call: Call) -> pb.NextActionResponse:
         turn = Turn(
@@ -79,14 +96,18 @@ class PolicyServicer:
     def _many(self, course_id: str, turns: Sequence[Turn], call: Call) -> list[pb.TurnResult]:
         timeout = _LONGEST_WAIT if call.timeout is None else min(call.timeout, _LONGEST_WAIT)
         request = AdvanceLearnersRequest(course_id=course_id, rows=turns)
-        response = self._learner_state.AdvanceLearners(request, timeout=timeout)
+        response = self._learner_state.AdvanceLearners(
+            request, timeout=timeout, metadata=call.metadata
+        )
+        course = (response.tenant or call.tenant, course_id)
+        _on_behalf.set(call.metadata)
         results = []
         for turn, row in zip(turns, response.results, strict=True):
             if row.HasField("error"):
                 results.append(pb.TurnResult(error=row.error))
                 continue
             # An older learner-state service names the release only once.
-            engine = self._engine((call.tenant, course_id), row.release_id or response.release_id)
+            engine = self._engine(course, row.release_id or response.release_id)
             decision = _decide(engine, turn.learner_id, row, read_options(turn.options))
             receipt = row.receipt if row.HasField("receipt") else None
             results.append(pb.TurnResult(decision=decision_message(decision), receipt=receipt))
@@ -95,7 +116,9 @@ class PolicyServicer:
     def _download(self, course: tuple[str, str], release_id: str) -> Engine:
         _, course_id = course  # the tenant only keeps its cached releases from another's
         request = GetReleaseRequest(course_id=course_id, release_id=release_id)
-        pieces = self._learner_state.GetRelease(request, timeout=_LONGEST_WAIT)
+        pieces = self._learner_state.GetRelease(
+            request, timeout=_LONGEST_WAIT, metadata=_on_behalf.get()
+        )
         _, document = documents.join(pieces, limit=math.inf)
         return Engine(release_id, msgspec.json.decode(document, type=Bundle))
 

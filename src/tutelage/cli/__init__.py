@@ -14,6 +14,7 @@ from tutelage.cli import (
     demo,
     experiments,
     insights,
+    keys,
     learners,
     logs,
     models,
@@ -79,10 +80,15 @@ app.add_typer(courses.app, name="course")
 app.add_typer(learners.app, name="learner")
 app.add_typer(releases.app, name="release")
 app.add_typer(experiments.app, name="experiment")
+app.add_typer(keys.app, name="key")
 
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # it would repeat our errors, less clearly
+    # Kubernetes sets TUTELAGE_PORT=tcp://... for a Service named tutelage, and so on for others.
+    for name, value in list(os.environ.items()):
+        if name.startswith("TUTELAGE_") and name.endswith("_PORT") and value.startswith("tcp://"):
+            del os.environ[name]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # ids can hold what the locale cannot
     try:

@@ -4,17 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    Course,
-    CoursePath,
-    Json,
-    Timeout,
-    actor,
-    connect,
-)
+from tutelage.cli.options import Course, CoursePath, Json, Server, actor, grouped
 from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.releases import Applied
 from tutelage.core.words import count
@@ -25,15 +15,16 @@ _LISTED_CHANGES = 40
 
 
 @app.command()
+@grouped
 def apply(
     file: CoursePath,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Validate a course file, show what it changes, and make it live."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         applied = client.apply_course(file, dry_run=dry_run, actor=actor())
     complain("warning", *applied.warnings)
     result = {**fields(applied), "course": applied.course and fields(applied.course)}
@@ -62,18 +53,18 @@ def summary(applied: Applied, dry_run: bool = False) -> str:
 
 
 @app.command()
-def show(course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT) -> None:
+@grouped
+def show(course: Course, *, server: Server) -> None:
     """Print a course's current definition, as a JSON course file."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         emit(True, client.get_course(course)[1])
 
 
 @app.command("list")
-def list_courses(
-    address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
-) -> None:
+@grouped
+def list_courses(*, server: Server, as_json: Json = False) -> None:
     """List the courses."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         courses = list(client.list_courses())
     rows = [(course.id, course.kind, course.revision, course.release_id) for course in courses]
     emit(

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from tutelage.cli import backups, learners
-from tutelage.cli.options import LOCAL, TIMEOUT, Address, Course, Json, Learner, Timeout, connect
+from tutelage.cli.options import Course, Json, Learner, Server, grouped
 from tutelage.cli.output import emit, fields, json_text, printable, progress_bar, reporting, say_csv
 from tutelage.cli.record import emit_receipt, read_time
 from tutelage.core.errors import InvalidArgument
@@ -27,6 +27,7 @@ AllCourses = Annotated[bool, typer.Option("--all-courses", help="In every course
 
 
 @app.command("export")
+@grouped
 def export_course(
     course: Course,
     out: Out = None,
@@ -34,8 +35,8 @@ def export_course(
         Literal["parquet", "csv", "csv.gz"] | None,
         typer.Option("--format", help="If the name of --out does not say."),
     ] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Write a course's log as Parquet or CSV, one event to a row."""
@@ -44,7 +45,7 @@ def export_course(
 
     if not out and (as_json or form not in (None, "csv")):
         raise InvalidArgument("stdout takes only CSV; name a file with --out")
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         total = sum(learner.events for learner in client.list_learners(course))
         rows = client.export_events(course)
         if not out:
@@ -56,34 +57,36 @@ def export_course(
 
 
 @app.command()
+@grouped
 def void(
     course: Course,
     learner: Learner,
     event_id: Annotated[str, typer.Argument(help="The id of the event that was a mistake.")],
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Make an event count as if it had never been recorded."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         receipt = client.void_event(course, learner, event_id)
     emit_receipt(as_json, receipt, f", which voids {event_id}")
 
 
 @learners.app.command("export")
+@grouped
 def export_learner(
     who: Who,
     all_courses: AllCourses = False,
     out: Out = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Write all that is held on a learner, as JSON."""
     from tutelage.formats.writing import private_file
 
     course, learner = _split(who, all_courses)
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         names = [each.id for each in client.list_courses()] if course is None else [course]
         records = [client.export_learner(name, learner) for name in names]
     held = [record for record in records if record["events"]]
@@ -98,30 +101,32 @@ def export_learner(
 
 
 @learners.app.command()
+@grouped
 def reset(
     course: Course,
     learner: Learner,
     skill: Annotated[learners.Ids, typer.Option(help="Only this skill. Repeatable.")] = None,
     event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
     at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Let a learner start the course, or some skills, afresh. Their log is kept."""
     time = None if at is None else read_time(at)
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         receipt = client.reset_learner(course, learner, skill or None, event_id=event_id, at=time)
     emit_receipt(as_json, receipt, f", which resets {first_few(skill) if skill else 'the course'}")
 
 
 @learners.app.command()
+@grouped
 def erase(
     who: Who,
     all_courses: AllCourses = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Delete a learner for good, and refuse their events from now on."""
@@ -129,7 +134,7 @@ def erase(
     whom = f"{learner} from {'all courses' if course is None else course}"
     if sys.stdin.isatty() and not yes:
         typer.confirm(printable(f"Erase {whom}? It cannot be undone."), abort=True, err=True)
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         if course is None:
             receipt = client.erase_learner_everywhere(learner)
         else:
@@ -144,16 +149,17 @@ def erase(
 
 
 @learners.app.command()
+@grouped
 def readmit(
     who: Who,
     all_courses: AllCourses = False,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Lift an erasure, so that the learner's id takes events again. Nothing comes back."""
     course, learner = _split(who, all_courses)
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         if course is None:
             lifted = client.lift_erasure_everywhere(learner)
         else:

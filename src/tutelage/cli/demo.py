@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tutelage.cli.options import RedisUrl, Seed, connect
+from tutelage.cli.options import RedisUrl, Seed, Server
 from tutelage.cli.output import say
 from tutelage.cli.serve import opened_store
 
@@ -21,7 +21,7 @@ def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
         store.ping()
         with (
             serve_all(store, resume_refits=False) as address,
-            connect(address, timeout=30) as client,
+            Server(address, timeout=30).connect() as client,
         ):
             say(
                 f"Started learner-state, policy and a Celery worker on {address}, storing in "

@@ -4,17 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    Course,
-    Json,
-    Timeout,
-    actor,
-    connect,
-    pairs,
-)
+from tutelage.cli.options import Course, Json, Server, actor, grouped, pairs
 from tutelage.cli.output import complain, emit, fields, progress_bar, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.experiments import Arm, Experiment
@@ -35,6 +25,7 @@ _MEASURES = {
 
 
 @app.command()
+@grouped
 def start(
     course: Course,
     arm: Annotated[
@@ -47,13 +38,13 @@ def start(
     ],
     unit: Annotated[str, typer.Option(help="What is assigned: learner or class.")] = "learner",
     salt: Annotated[str, typer.Option(help="Repeats an earlier split. Default: a new one.")] = "",
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Start an experiment. Promotion pauses until it ends."""
     arms = list(map(_read_arm, arm))
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         started = client.start_experiment(course, arms, unit=unit, salt=salt, actor=actor())
     total = sum(each.weight for each in started.arms)
     rows = [
@@ -83,15 +74,16 @@ def _settings(arm: Arm) -> str:
 
 
 @app.command()
+@grouped
 def report(
     course: Course,
     experiment: Annotated[str, typer.Argument(help="Its id. Default: the latest.")] = "",
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Compare the arms by accuracy on assessment items, and by time spent."""
-    with connect(address, timeout) as client, progress_bar("reading the log") as bar:
+    with server.connect() as client, progress_bar("reading the log") as bar:
         found = client.report_experiment(course, experiment, on_progress=bar)
     complain("note", *found.notes)
     result = {**fields(found), "experiment": _fields(found.experiment)}
@@ -124,25 +116,25 @@ def _shown(estimate: "Estimate | None", scale: float, sign: str = "") -> str:
 
 
 @app.command()
+@grouped
 def end(
     course: Course,
     winner: Annotated[str, typer.Option(metavar="ARM", help="Make this arm live.")] = "",
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """End the running experiment. With no winner, everyone returns to the live release."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         ended = client.end_experiment(course, winner=winner, actor=actor())
     emit(as_json, _fields(ended), _headline(ended))
 
 
 @app.command("list")
-def list_experiments(
-    course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
-) -> None:
+@grouped
+def list_experiments(course: Course, *, server: Server, as_json: Json = False) -> None:
     """List a course's experiments, newest first."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         found = list(client.list_experiments(course))
     rows = [
         (e.id, f"{e.start_time:%F %H:%M}", _status(e), e.unit, ", ".join(a.name for a in e.arms))

@@ -9,17 +9,7 @@ from msgspec.structs import replace
 
 from tutelage.cli import learners
 from tutelage.cli.log_argument import LogSource
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    Course,
-    Json,
-    Learner,
-    Timeout,
-    connect,
-    grouped,
-)
+from tutelage.cli.options import Course, Json, Learner, Server, grouped
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.cli.traces import step_fields, step_row
 from tutelage.core.errors import InvalidArgument, NotFound
@@ -50,8 +40,8 @@ def report(
     class_id: Annotated[
         str | None, typer.Option("--class", help="Put only this class's learners in the file.")
     ] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Write one HTML page on a live course, or on a model file and a log."""
@@ -68,7 +58,7 @@ def report(
         with naming(source), progress_bar("replaying") as bar:
             survey = sources.survey_log(file, answers, log.path.name, class_id, bar)
     else:
-        with connect(address, timeout) as client, progress_bar("replaying") as bar:
+        with server.connect() as client, progress_bar("replaying") as bar:
             survey = sources.survey_course(client, source, class_id, bar)
     with replacing(out) as draft:
         draft.write_bytes(page.render(survey).encode())
@@ -84,6 +74,7 @@ def report(
 
 
 @learners.app.command()
+@grouped
 def trace(
     course: Course,
     learner: Learner,
@@ -91,12 +82,12 @@ def trace(
         str | None,
         typer.Option("--topic", "--skill", help="Only what moved this skill, class or word."),
     ] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Show how each of a learner's events moved the belief."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         found = client.trace_learner(course, learner)
         steps = found.steps
         if topic is not None:

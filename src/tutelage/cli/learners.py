@@ -5,18 +5,7 @@ from typing import Annotated, Any
 import typer
 from msgspec.structs import asdict
 
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    ClassId,
-    Course,
-    Json,
-    Learner,
-    Timeout,
-    connect,
-    setting,
-)
+from tutelage.cli.options import ClassId, Course, Json, Learner, Server, grouped, setting
 from tutelage.cli.output import emit, fields, table
 from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teach, Test
 from tutelage.core.learners import Standing
@@ -27,6 +16,7 @@ app = typer.Typer(help="Read, export, reset and erase learners.", no_args_is_hel
 Ids = list[str] | None
 
 
+@grouped
 def next_action(
     course: Course,
     learner: Learner,
@@ -36,15 +26,15 @@ def next_action(
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
     seconds_left: Annotated[float | None, typer.Option(help="Time left in the session.")] = None,
     class_id: ClassId = "",
-    address: Address = LOCAL,
+    *,
+    server: Server,
     policy_address: Annotated[
         str | None, setting("--policy-address", "The policy service, if it runs apart.")
     ] = None,
-    timeout: Timeout = TIMEOUT,
     as_json: Json = False,
 ) -> None:
     """Ask what a learner should do next."""
-    with connect(policy_address or address, timeout) as client:
+    with server.connect(policy_address) as client:
         decision = client.next_action(
             course,
             learner,
@@ -94,15 +84,16 @@ def _sentence(action: Action) -> str:
 
 
 @app.command()
+@grouped
 def show(
     course: Course,
     learner: Learner,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Show what is believed about a learner."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         found = client.get_learner(course, learner)
     emit(
         as_json,
@@ -139,11 +130,10 @@ def _standing(found: Standing) -> list[str]:
 
 
 @app.command("list")
-def list_learners(
-    course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
-) -> None:
+@grouped
+def list_learners(course: Course, *, server: Server, as_json: Json = False) -> None:
     """List a course's learners."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         learners = list(client.list_learners(course))
     rows = [(learner.id, learner.events, learner.class_id) for learner in learners]
     emit(as_json, {"learners": learners}, *table(("learner", "events", "class"), rows))

@@ -1,22 +1,13 @@
 """`tutelage inspect` and `tutelage import`."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tutelage.cli.courses import summary
 from tutelage.cli.log_argument import LogSource
-from tutelage.cli.options import (
-    LOCAL,
-    Address,
-    Course,
-    Json,
-    PassScore,
-    Timeout,
-    actor,
-    connect,
-    grouped,
-)
+from tutelage.cli.options import Course, Json, PassScore, Server, Timeout, actor, grouped
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.words import count
 
@@ -59,6 +50,11 @@ def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) 
     )
 
 
+@dataclass(frozen=True, repr=False)
+class _PatientServer(Server):
+    timeout: Timeout = 60.0
+
+
 @grouped
 def import_log(
     course: Course,
@@ -69,15 +65,15 @@ def import_log(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would happen, and store nothing.")
     ] = False,
-    address: Address = LOCAL,
-    timeout: Timeout = 60.0,
+    *,
+    server: _PatientServer,
     as_json: Json = False,
 ) -> None:
     """Backfill a course's history from a log. Running it again records nothing twice."""
     from tutelage import backfill
     from tutelage.formats.text import naming
 
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         target = backfill.Backfill(client, course, create, dry_run)
         rows = log.stream(target.check)
         with naming(log.path):

@@ -4,6 +4,7 @@ import functools
 import getpass
 import inspect
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from tutelage.client import Client
 
 LOCAL = "127.0.0.1:50051"
-TIMEOUT = 10.0
 
 
 def setting(flag: str, help: str, **details: Any) -> Any:
@@ -37,13 +37,38 @@ Columns = Annotated[
 ]
 Encoding = Annotated[str | None, setting("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")]
 Json = Annotated[bool, setting("--json", "Print the result as JSON.")]
-Address = Annotated[str, setting("--address", "The server, or the learner-state service.")]
 Timeout = Annotated[
     float, setting("--timeout", "Seconds allowed for each call.", min=0.001, max=86400)
 ]
 RedisUrl = Annotated[str | None, setting("--redis-url", "Store in this Redis instead of SQLite.")]
 Seed = Annotated[int, setting("--seed", "The random seed.", min=0, max=2**32 - 1)]
 PassScore = Annotated[float, setting("--pass-score", "The least score that counts as right.")]
+
+
+@dataclass(frozen=True, repr=False)
+class Server:
+    """How a command reaches a server. The fields are keywords of `Client`."""
+
+    address: Annotated[str, setting("--address", "The server, or the learner-state service.")] = (
+        LOCAL
+    )
+    timeout: Timeout = 10.0
+    api_key: Annotated[str | None, setting("--api-key", "The API key, if one is needed.")] = None
+    tenant: Annotated[str | None, setting("--tenant", "The tenant, if no API key decides it.")] = (
+        None
+    )
+    tls: Annotated[bool, setting("--tls", "Use TLS. Each --tls-* option implies it.")] = False
+    tls_ca: Annotated[Path | None, setting("--tls-ca", "The CA to trust, if not public.")] = None
+    tls_cert: Annotated[Path | None, setting("--tls-cert", "A certificate, for mutual TLS.")] = None
+    tls_key: Annotated[Path | None, setting("--tls-key", "Its private key.")] = None
+    tls_server_name: Annotated[
+        str | None, setting("--tls-server-name", "The server's name, if not that in --address.")
+    ] = None
+
+    def connect(self, policy_address: str | None = None) -> "Client":
+        from tutelage.client import Client
+
+        return Client(**asdict(self), policy_address=policy_address, wait_for_rate=True)
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -76,12 +101,6 @@ def pairs(flag: str, form: str, values: list[str] | None) -> dict[str, str]:
         if not equals:
             raise InvalidArgument(f"{flag} {quote(value)} is not {form}")
     return found
-
-
-def connect(address: str, timeout: float) -> "Client":
-    from tutelage.client import Client
-
-    return Client(address, timeout=timeout)
 
 
 def actor() -> str:

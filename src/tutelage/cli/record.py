@@ -5,23 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    ClassId,
-    Course,
-    Json,
-    Learner,
-    Timeout,
-    connect,
-)
+from tutelage.cli.options import ClassId, Course, Json, Learner, Server, grouped
 from tutelage.cli.output import emit
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import ExampleShown, Receipt, Response, TestTaken, WordAsked, WordTaught
 from tutelage.core.words import quote
 
 
+@grouped
 def record(
     course: Course,
     learner: Learner,
@@ -44,8 +35,8 @@ def record(
     hints: Annotated[int, typer.Option(help="Hints taken before answering.")] = 0,
     duration: Annotated[float | None, typer.Option(help="Seconds spent.")] = None,
     class_id: ClassId = "",
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Record one answer, or something that was shown."""
@@ -65,7 +56,7 @@ def record(
             raise InvalidArgument("the score of a test's question is 0 or 1")
         response = Response(item, score == 1 if choice is None else choice)
         what = {"interaction": TestTaken((response,)) if test else ExampleShown(item, choice or "")}
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         receipt = client.record(
             course,
             learner,

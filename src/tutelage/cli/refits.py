@@ -5,17 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tutelage.cli.fit_options import MODEL_NAMES
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    Course,
-    Json,
-    Seed,
-    Timeout,
-    connect,
-    setting,
-)
+from tutelage.cli.options import Course, Json, Seed, Server, grouped, setting
 from tutelage.cli.output import complain, emit, fields, progress_bar
 from tutelage.core.releases import Refit, RefitOutcome, RefitState
 from tutelage.core.words import count
@@ -24,6 +14,7 @@ if TYPE_CHECKING:
     from tutelage.client import Client
 
 
+@grouped
 def refit(
     course: Course,
     model: Annotated[str, setting("--model", f"For skills: {MODEL_NAMES}, the default.")] = "",
@@ -33,15 +24,15 @@ def refit(
     status: Annotated[
         str | None, typer.Option(metavar="REFIT", help="Read this refit instead of starting one.")
     ] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Refit a course's model from its log. It goes live only if it is better.
 
     The exit status is 0 whether or not it is promoted, and 1 if it fails.
     """
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         if status is None:
             job = client.start_refit(course, model=model, seed=seed)
         else:

@@ -5,17 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    Course,
-    Json,
-    ModelPath,
-    Timeout,
-    actor,
-    connect,
-)
+from tutelage.cli.options import Course, Json, ModelPath, Server, actor, grouped
 from tutelage.cli.output import emit, table
 from tutelage.core.releases import Provenance, Release
 
@@ -25,11 +15,10 @@ app = typer.Typer(
 
 
 @app.command("list")
-def list_releases(
-    course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
-) -> None:
+@grouped
+def list_releases(course: Course, *, server: Server, as_json: Json = False) -> None:
     """List a course's releases, newest first."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         releases = list(client.list_releases(course))
     header = ("release", "status", "made (UTC)", "by", "revision", "model", "held-out log loss")
     emit(as_json, {"releases": releases}, *table(header, map(_row, releases)))
@@ -46,31 +35,33 @@ def _row(release: Release) -> tuple[object, ...]:
 
 
 @app.command()
+@grouped
 def publish(
     course: Course,
     model_file: ModelPath,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Make a release from a model file. It does not go live until it is promoted."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         _report(as_json, client.publish_release(course, model_file))
 
 
 @app.command()
+@grouped
 def export(
     course: Course,
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     release: Annotated[str, typer.Argument(help="The release's id. Default: the live one.")] = "",
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Write a release's model as a model file, for `diagnose`, `evaluate` or `publish`."""
     from tutelage.formats.model_file import ModelFile
 
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         found, bundle = client.get_release(course, release)
     pass_score = bundle.course.get("grading", {}).get("pass_score", 1.0)
     origin = found.provenance or Provenance()
@@ -81,24 +72,24 @@ def export(
 
 
 @app.command()
+@grouped
 def promote(
     course: Course,
     release: Annotated[str, typer.Argument(help="The release's id.")],
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Make a release live, without the gate that refits pass."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         _report(as_json, client.promote_release(course, release, actor=actor()))
 
 
 @app.command()
-def rollback(
-    course: Course, address: Address = LOCAL, timeout: Timeout = TIMEOUT, as_json: Json = False
-) -> None:
+@grouped
+def rollback(course: Course, *, server: Server, as_json: Json = False) -> None:
     """Undo the latest change of parameters or teacher."""
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         _report(as_json, client.rollback_release(course, actor=actor()))
 
 

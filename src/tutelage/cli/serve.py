@@ -1,25 +1,31 @@
 """`tutelage serve`: every role in one process, or one role alone."""
 
-import ipaddress
 import logging
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options import LOCAL, RedisUrl, setting
+from tutelage.cli.options import LOCAL, RedisUrl, grouped, setting
 from tutelage.cli.output import complain, say
+from tutelage.cli.serve_options import Protection
 from tutelage.core.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from celery import Celery
 
+    from tutelage.rpc.server import Safeguards
+    from tutelage.rpc.tls import Tls
     from tutelage_learner_state.store.base import Store
+
+
+_Place = tuple[str, int, int]  # a host, a port and a number of threads
 
 
 class Role(StrEnum):
@@ -30,6 +36,7 @@ class Role(StrEnum):
     SCHEDULER = "scheduler"
 
 
+@grouped
 def serve(
     role: Annotated[Role, typer.Argument(help="What this process runs.")] = Role.ALL,
     host: Annotated[str, setting("--host", "The address to listen on.")] = "127.0.0.1",
@@ -37,9 +44,6 @@ def serve(
         int | None,
         setting("--port", "0 picks a free one. Default 50051; 50052 for policy.", min=0, max=65535),
     ] = None,
-    insecure: Annotated[
-        bool, setting("--insecure", "Listen off loopback, with no TLS and no authentication.")
-    ] = False,
     threads: Annotated[int, setting("--threads", "Calls served at once.", min=1)] = 32,
     data_dir: Annotated[Path, setting("--data-dir", "Where the SQLite file goes.")] = Path(
         "tutelage-data"
@@ -60,26 +64,19 @@ def serve(
         float,
         setting("--refit-interval", "Seconds between checks for due refits; 0 for none.", min=0),
     ] = 900.0,
+    *,
+    protection: Protection,
 ) -> None:
     """Run the services until interrupted. Prints a line with "ready" once they are."""
     if broker_url and role is Role.ALL:
         complain("warning", "--broker-url is unused when one process runs every role")
-    broker_url = broker_url or redis_url
+    if not broker_url and not (role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "")):
+        broker_url = redis_url
     if role is Role.WORKER:
-        from tutelage_fitter.roles import run_worker
-
-        celery = _celery(broker_url)
-        raise typer.Exit(
-            run_worker(celery, address, concurrency, lambda: say("tutelage worker ready"))
-        )
+        raise typer.Exit(_work(_celery(broker_url), address, concurrency, protection))
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("tutelage_fitter").setLevel(logging.INFO)
-    if role is not Role.SCHEDULER and not (insecure or _is_loopback(host)):
-        raise InvalidArgument(
-            f"anyone who can reach {host} could read and change pupils' data, as there is no TLS "
-            "or authentication; pass --insecure if the network is private"
-        )
     if port is None:
         port = 50052 if role is Role.POLICY else 50051
     stopping = threading.Event()
@@ -92,16 +89,19 @@ def serve(
             if refit_interval:
                 running.enter_context(scheduler_thread(_celery(broker_url), refit_interval))
             listening = ""
-        elif role is Role.POLICY:
-            listening = running.enter_context(_policy(address, host, port, threads))
         else:
-            store = running.enter_context(opened_store(redis_url, data_dir, store_timeout))
-            if role is Role.ALL:
-                from tutelage.embedded import serve_all
-
-                service = serve_all(store, host, port, threads, refit_interval)
+            safeguards = protection.safeguards(host)
+            place = (host, port, threads)
+            if role is Role.POLICY:
+                service = _policy(address, protection.onward_tls(), place, safeguards)
             else:
-                service = _learner_state(store, broker_url, host, port, threads)
+                store = running.enter_context(opened_store(redis_url, data_dir, store_timeout))
+                if role is Role.ALL:
+                    from tutelage.embedded import serve_all
+
+                    service = serve_all(store, *place, refit_interval, safeguards=safeguards)
+                else:
+                    service = _learner_state(store, broker_url, place, safeguards)
             listening = running.enter_context(service)
         name = "tutelage" if role is Role.ALL else f"tutelage {role}"
         say(f"{name} ready" + (listening and f" on {listening}"))
@@ -119,27 +119,44 @@ def opened_store(redis_url: str | None, data_dir: Path, timeout: float) -> Itera
 
 @contextmanager
 def _learner_state(
-    store: "Store", broker_url: str | None, host: str, port: int, threads: int
+    store: "Store", broker_url: str | None, place: _Place, safeguards: "Safeguards"
 ) -> Iterator[str]:
     from tutelage.rpc.server import serving
+    from tutelage_learner_state.keys import verifier
     from tutelage_learner_state.role import servicers
 
+    if broker_url and safeguards.auth and not safeguards.service_key:
+        complain("warning", "without --service-key no worker can run a refit")
     served = servicers(store, _celery(broker_url) if broker_url else None)
-    with serving(served, host, port, threads) as address:
+    with serving(served, *place, safeguards, verifier(store, safeguards.service_key)) as address:
         yield address
 
 
 @contextmanager
-def _policy(learner_state: str, host: str, port: int, threads: int) -> Iterator[str]:
+def _policy(
+    learner_state: str, tls: "Tls | None", place: _Place, safeguards: "Safeguards"
+) -> Iterator[str]:
     from tutelage.rpc.links import RemoteLink
     from tutelage.rpc.server import serving
+    from tutelage.rpc.status import Unreachable
     from tutelage_policy.servicer import PolicyServicer
 
-    with (
-        closing(RemoteLink(learner_state)) as link,
-        serving([PolicyServicer(link)], host, port, threads) as address,
-    ):
-        yield address
+    # It rides out a replica's restart. Retrying for a store that is down is left to the caller.
+    with closing(RemoteLink(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
+        policy = PolicyServicer(link)
+        with serving([policy], *place, safeguards, policy.verify) as address:
+            yield address
+
+
+def _work(celery: "Celery", learner_state: str, concurrency: int, protection: Protection) -> int:
+    from tutelage.rpc.links import RemoteLink
+    from tutelage_fitter.roles import run_worker
+
+    key, tls = protection.checked_service_key(), protection.onward_tls()
+    if tls:
+        tls.read()  # a bad file should stop the start, not each task
+    dial = partial(RemoteLink, learner_state, 4, api_key=key, tls=tls, wait_for_rate=True)
+    return run_worker(celery, dial, concurrency, lambda: say("tutelage worker ready"))
 
 
 def _celery(broker_url: str | None) -> "Celery":
@@ -148,10 +165,3 @@ def _celery(broker_url: str | None) -> "Celery":
     if not broker_url:
         raise InvalidArgument("this role needs --broker-url or --redis-url")
     return celery_app(broker_url)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

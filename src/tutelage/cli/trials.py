@@ -8,18 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import replace
 
-from tutelage.cli.options import (
-    LOCAL,
-    TIMEOUT,
-    Address,
-    CoursePath,
-    Json,
-    Seed,
-    Timeout,
-    connect,
-    pairs,
-    setting,
-)
+from tutelage.cli.options import CoursePath, Json, Seed, Server, grouped, pairs, setting
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
@@ -74,6 +63,7 @@ def plan(
     )
 
 
+@grouped
 def simulate(
     source: Annotated[
         str, typer.Argument(help="A course file or, with --live, a course's id.", metavar="COURSE")
@@ -99,8 +89,8 @@ def simulate(
     model: Annotated[
         Path | None, typer.Option(help="Use the parameters in this model file from `fit`.")
     ] = None,
-    address: Address = LOCAL,
-    timeout: Timeout = TIMEOUT,
+    *,
+    server: Server,
     as_json: Json = False,
 ) -> None:
     """Compare teachers on the same simulated learners."""
@@ -110,7 +100,7 @@ def simulate(
 
     traits = pairs("--trait", "KEY=VALUE", trait)
     if live or release:
-        release, course, bundle = _fetch(source, release, address, timeout)
+        release, course, bundle = _fetch(source, release, server)
     elif os.path.exists(source):  # noqa: PTH110, as Path's raises on a very long name
         course, bundle = _open(Path(source))
     else:
@@ -180,13 +170,11 @@ def _open(path: Path) -> tuple["Course", "Bundle"]:
     return release.course, release.bundle
 
 
-def _fetch(
-    course: str, release: str, address: str, timeout: float
-) -> tuple[str, "Course", "Bundle"]:
+def _fetch(course: str, release: str, server: Server) -> tuple[str, "Course", "Bundle"]:
     """A server's release with its id, by default the live one."""
     from tutelage.registry import Engine
 
-    with connect(address, timeout) as client:
+    with server.connect() as client:
         found, bundle = client.get_release(course, release)
     return found.id, Engine(found.id, bundle).course, bundle
 

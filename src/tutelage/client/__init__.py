@@ -3,6 +3,7 @@
 from tutelage.client.data import DataCalls
 from tutelage.client.experiments import ExperimentCalls
 from tutelage.client.insights import InsightCalls
+from tutelage.client.keys import KeyCalls
 from tutelage.client.learners import EventRow
 from tutelage.client.refits import RefitCalls
 from tutelage.client.teaching import TeachingCalls
@@ -10,7 +11,7 @@ from tutelage.client.teaching import TeachingCalls
 __all__ = ["Client", "EventRow"]
 
 
-class Client(TeachingCalls, InsightCalls, DataCalls, ExperimentCalls, RefitCalls):
+class Client(TeachingCalls, InsightCalls, DataCalls, ExperimentCalls, RefitCalls, KeyCalls):
     """A connection to Tutelage that threads can share.
 
     Every call has a deadline, and is retried within it while a service is unavailable. Writes
@@ -21,4 +22,12 @@ class Client(TeachingCalls, InsightCalls, DataCalls, ExperimentCalls, RefitCalls
         policy_address: The policy service, if it runs apart.
         timeout: Seconds allowed for each call, retries included.
         retries: How many more times to try a call after UNAVAILABLE.
+        api_key: The key, for a server that requires one. It decides the tenant.
+        tenant: The tenant to act for, with the service key. With any other it must be the key's.
+        tls: Use TLS, trusting the public authorities. Each of the next four implies it.
+        tls_ca: A PEM file of the authorities to trust instead.
+        tls_cert: A PEM file of this client's certificate, for mutual TLS.
+        tls_key: A PEM file of its private key.
+        tls_server_name: The name in the server's certificate, if not the host in the address.
+        wait_for_rate: Wait out a rate limit within the deadline, rather than fail at once.
     """

@@ -2,10 +2,12 @@
 
 import secrets
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self
 
 from tutelage.rpc import paging
 from tutelage.rpc.links import Link, RemoteLink
+from tutelage.rpc.tls import File, Tls
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
 
@@ -20,9 +22,26 @@ class Connection:
         policy_address: str | None = None,
         timeout: float = 10.0,
         retries: int = 4,
+        api_key: str | None = None,
+        tenant: str | None = None,
+        tls: bool = False,
+        tls_ca: File = None,
+        tls_cert: File = None,
+        tls_key: File = None,
+        tls_server_name: str | None = None,
+        wait_for_rate: bool = False,
     ) -> None:
-        state = RemoteLink(address, retries) if isinstance(address, str) else address
-        policy = RemoteLink(policy_address, retries) if policy_address else state
+        files = Tls(ca=tls_ca, cert=tls_cert, key=tls_key, server_name=tls_server_name)
+        remote = partial(
+            RemoteLink,
+            retries=retries,
+            api_key=api_key,
+            tenant=tenant,
+            tls=files if tls or files != Tls() else None,
+            wait_for_rate=wait_for_rate,
+        )
+        state = remote(address) if isinstance(address, str) else address
+        policy = remote(policy_address) if policy_address else state
         self._state_link = state
         self._links = {state, policy}
         self._state = state.stub(LearnerStateServiceStub)

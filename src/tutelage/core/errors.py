@@ -10,19 +10,33 @@ class TutelageError(Exception):
     Attributes:
         code: The name of its gRPC status.
         field: The input at fault, or "".
+        retry_after: Seconds until a rate limit would let the call through, or None.
     """
 
     code: ClassVar[str] = "INTERNAL"
 
-    def __init__(self, message: str, field: str = "") -> None:
+    def __init__(self, message: str, field: str = "", retry_after: float | None = None) -> None:
         super().__init__(message)
         self.field = field
+        self.retry_after = retry_after
 
 
 class InvalidArgument(TutelageError):
     """The input is wrong, and nothing was stored."""
 
     code = "INVALID_ARGUMENT"
+
+
+class Unauthenticated(TutelageError):
+    """The API key is missing, unknown or revoked."""
+
+    code = "UNAUTHENTICATED"
+
+
+class PermissionDenied(TutelageError):
+    """The API key lacks the scope, or belongs to another tenant."""
+
+    code = "PERMISSION_DENIED"
 
 
 class NotFound(TutelageError):
@@ -50,7 +64,7 @@ class Aborted(TutelageError):
 
 
 class ResourceExhausted(TutelageError):
-    """A message is too large, or the store is full."""
+    """A message is too large, a limit on calls was reached, or the store is full."""
 
     code = "RESOURCE_EXHAUSTED"
 

@@ -9,18 +9,21 @@ from typing import Any, TypeVar, cast
 
 import grpc
 
-from tutelage.core.errors import Unavailable
-from tutelage.rpc.server import DEFAULT_TENANT, Call, Servicer
+from tutelage.core.errors import InvalidArgument, TutelageError, Unavailable
+from tutelage.core.keys import DEFAULT_TENANT, check_tenant
+from tutelage.rpc.calls import TENANT_HEADER, Call, Metadata, Servicer, bearer
 from tutelage.rpc.status import from_failure
+from tutelage.rpc.tls import Tls
 
 Stub = TypeVar("Stub")
 
 _FIRST_PAUSE = 0.1
-_CHANNEL_OPTIONS = [
+_CHANNEL_OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", -1),  # a batch of beliefs can pass the default 4 MiB
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),  # replicas can all move within 30 s
 ]
 
 
@@ -32,7 +35,7 @@ class Link(ABC):
 
     @abstractmethod
     def bind(self, shape: str, path: str, **codecs: Any) -> Callable[..., Any]:
-        """A function of a request, or an iterator of them, and a `timeout` in seconds."""
+        """A function of a request, or an iterator of them, a `timeout` and more `metadata`."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -48,16 +51,20 @@ class Link(ABC):
 
 
 class DirectLink(Link):
-    """Calls servicers in this process, with no socket between."""
+    """Calls servicers in this process, with no socket between and no key asked for."""
 
-    def __init__(self, *servicers: Servicer) -> None:
+    def __init__(self, *servicers: Servicer, tenant: str | None = None) -> None:
         self._servicers = {servicer.service.full_name: servicer for servicer in servicers}
+        self._metadata = ((TENANT_HEADER, tenant),) if tenant else ()
 
     def bind(self, shape: str, path: str, **codecs: Any) -> Callable[..., Any]:
-        def call(request: Any, timeout: float | None = None) -> Any:
-            _, service, name = path.split("/")
+        _, service, name = path.split("/")
+
+        def call(request: Any, timeout: float | None = None, metadata: Metadata = ()) -> Any:
+            metadata += self._metadata
+            tenant = dict(metadata).get(TENANT_HEADER, DEFAULT_TENANT)
             method = getattr(self._servicers[service], name)
-            return method(request, Call(DEFAULT_TENANT, timeout))
+            return method(request, Call(tenant, timeout, None, metadata))
 
         return call
 
@@ -66,50 +73,88 @@ class DirectLink(Link):
 
 
 class RemoteLink(Link):
-    """Calls a server, and tries again while it is unavailable. Every write is safe to repeat."""
+    """Calls a server, and tries again while it is unavailable. Every write is safe to repeat.
 
-    def __init__(self, address: str, retries: int = 0) -> None:
-        self._address = address
-        self._retries = retries
-        self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+    Args:
+        retry_on: The error that is worth `retries` more tries.
+        wait_for_rate: Wait out a rate limit, if the deadline allows.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        retries: int = 0,
+        *,
+        api_key: str | None = None,
+        tenant: str | None = None,
+        tls: Tls | None = None,
+        retry_on: type[TutelageError] = Unavailable,
+        wait_for_rate: bool = False,
+    ) -> None:
+        self._address, self._tls = address, tls
+        self._retries, self._retry_on, self._wait_for_rate = retries, retry_on, wait_for_rate
+        self._metadata: Metadata = (bearer(check_key(api_key)),) if api_key else ()
+        if tenant is not None:
+            self._metadata += ((TENANT_HEADER, check_tenant(tenant)),)
+        if tls is None:
+            self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+        else:
+            name = [("grpc.ssl_target_name_override", tls.server_name)] if tls.server_name else []
+            credentials = grpc.ssl_channel_credentials(*tls.read())
+            self._channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS + name)
 
     def bind(self, shape: str, path: str, **codecs: Any) -> Callable[..., Any]:
         method = getattr(self._channel, shape)(path, **codecs)
 
-        def converse(requests: Iterable[Any], timeout: float | None = None) -> Iterator[Any]:
-            responses = method(requests, timeout=timeout)
+        def converse(
+            requests: Iterable[Any], timeout: float | None = None, metadata: Metadata = ()
+        ) -> Iterator[Any]:
+            responses = method(requests, timeout, self._metadata + metadata)
             try:
                 yield from responses
             except grpc.RpcError as failure:
-                raise from_failure(failure, self._address) from None
+                raise from_failure(failure, self._address, self._tls) from None
             finally:
                 responses.cancel()
 
-        def call(request: Any, timeout: float) -> Any:
+        def call(request: Any, timeout: float, metadata: Metadata = ()) -> Any:
+            metadata += self._metadata
             if shape == "stream_unary":
                 pieces = list(request)
-                return self._persist(lambda left: method(iter(pieces), timeout=left), timeout)
+                return self._persist(lambda left: method(iter(pieces), left, metadata), timeout)
             if shape == "unary_stream":
-                return self._persist(lambda left: list(method(request, timeout=left)), timeout)
-            return self._persist(lambda left: method(request, timeout=left), timeout)
+                return self._persist(lambda left: list(method(request, left, metadata)), timeout)
+            return self._persist(lambda left: method(request, left, metadata), timeout)
 
         return converse if shape == "stream_stream" else call
 
     def _persist(self, attempt: Callable[[float], Any], timeout: float) -> Any:
-        deadline = time.monotonic() + timeout
-        for retry in range(self._retries + 1):
+        deadline, retry = time.monotonic() + timeout, 0
+        while True:
             started = time.monotonic()
             try:
                 return attempt(deadline - started)
             except grpc.RpcError as failure:
-                error = from_failure(failure, self._address)
-            pause = _FIRST_PAUSE * 2**retry * random.uniform(0.8, 1.2)
+                error = from_failure(failure, self._address, self._tls)
+            if self._wait_for_rate and error.retry_after is not None:
+                pause = error.retry_after
+            elif isinstance(error, self._retry_on) and retry < self._retries:
+                pause = _FIRST_PAUSE * 2**retry * random.uniform(0.8, 1.2)
+                retry += 1
+            else:
+                raise error
             # A try that the deadline would cut off only swaps the real cause for a vaguer one.
-            fits = time.monotonic() + pause + 1.5 * (time.monotonic() - started) < deadline
-            if not (isinstance(error, Unavailable) and fits and retry < self._retries):
-                break
+            if time.monotonic() + pause + 1.5 * (time.monotonic() - started) >= deadline:
+                raise error
             time.sleep(pause)
-        raise error
 
     def close(self) -> None:
         self._channel.close()
+
+
+def check_key(key: str) -> str:
+    """A key without a file's last newline. gRPC's own complaint about a bad one would quote it."""
+    key = key.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise InvalidArgument("a key is one line of ASCII", "api_key")
+    return key

@@ -6,10 +6,15 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
-from tutelage.core.errors import BY_CODE, FailedPrecondition, TutelageError
+from tutelage.core.errors import BY_CODE, FailedPrecondition, TutelageError, Unavailable
+from tutelage.rpc.tls import Tls, advice
 
 # A status travels in the trailers, twice, and gRPC may drop trailers that pass 8 KiB.
 _MAX_MESSAGE_BYTES = 1000
+
+
+class Unreachable(Unavailable):
+    """No service answered, as opposed to one that said what it lacks."""
 
 
 def to_status(error: TutelageError) -> grpc.Status:
@@ -20,10 +25,14 @@ def to_status(error: TutelageError) -> grpc.Status:
         detail = error_details_pb2.BadRequest()
         detail.field_violations.add(field=_shorten(error.field), description=message)
         status.details.add().Pack(detail)
+    if error.retry_after is not None:
+        retry = error_details_pb2.RetryInfo()
+        retry.retry_delay.FromNanoseconds(round(error.retry_after * 1e9))
+        status.details.add().Pack(retry)
     return rpc_status.to_status(status)
 
 
-def from_failure(failure: Any, address: str) -> TutelageError:
+def from_failure(failure: Any, address: str, tls: Tls | None = None) -> TutelageError:
     """The error that a failed call stands for."""
     code, message = failure.code().name, failure.details() or ""
     status = rpc_status.from_call(failure)
@@ -33,10 +42,17 @@ def from_failure(failure: Any, address: str) -> TutelageError:
                 f"the server at {address} does not offer this call; when the roles run apart, "
                 "the policy and learner-state services each have their own address"
             )
-        return error_for(code, f"the call to {address} failed: {message}")
-    request = error_details_pb2.BadRequest()
+        message = f"the call to {address} failed: {message}"
+        # A server that is stopping cancels the calls that it has received but not begun.
+        if code == "UNAVAILABLE" or (code == "CANCELLED" and "Channel closed" not in message):
+            return Unreachable("; ".join(filter(None, (message, advice(message, tls)))))
+        return error_for(code, message)
+    request, retry = error_details_pb2.BadRequest(), error_details_pb2.RetryInfo()
     named = any(detail.Unpack(request) for detail in status.details)
-    return error_for(code, message, request.field_violations[0].field if named else "")
+    error = error_for(code, message, request.field_violations[0].field if named else "")
+    if any(detail.Unpack(retry) for detail in status.details):
+        error.retry_after = retry.retry_delay.ToNanoseconds() / 1e9
+    return error
 
 
 def error_for(code: str, message: str, field: str = "") -> TutelageError:

@@ -545,8 +545,11 @@ class AdvanceLearnersResponse(google.protobuf.message.Message):
 
     RELEASE_ID_FIELD_NUMBER: builtins.int
     RESULTS_FIELD_NUMBER: builtins.int
+    TENANT_FIELD_NUMBER: builtins.int
     release_id: builtins.str
     """The live release."""
+    tenant: builtins.str
+    """The caller's tenant, under which the policy service caches releases."""
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AdvanceLearnersResponse.Result]:
         """One for each row, in order."""
@@ -556,8 +559,9 @@ class AdvanceLearnersResponse(google.protobuf.message.Message):
         *,
         release_id: builtins.str = ...,
         results: collections.abc.Iterable[global___AdvanceLearnersResponse.Result] | None = ...,
+        tenant: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["release_id", b"release_id", "results", b"results"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["release_id", b"release_id", "results", b"results", "tenant", b"tenant"]) -> None: ...
 
 global___AdvanceLearnersResponse = AdvanceLearnersResponse
 

@@ -1,0 +1,46 @@
+"""Tenants, and the API keys that open them."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.words import quote
+
+DEFAULT_TENANT = "default"
+SCOPES = TEACH, AUTHOR, FIT, ADMIN = "teach", "author", "fit", "admin"
+SERVICE = "service"
+"""The scope that only the service key has."""
+
+_TENANT = re.compile(r"[A-Za-z0-9][\w.-]{0,62}", re.ASCII)
+
+
+class ApiKey(Struct, frozen=True, kw_only=True):
+    """All that is known of a key, but for the key itself. Its `id` is no secret."""
+
+    id: str
+    tenant: str
+    scopes: tuple[str, ...]
+    name: str = ""
+    create_time: datetime | None = None
+    revoke_time: datetime | None = None
+
+
+def check_tenant(tenant: str) -> str:
+    """Unlike an id, a tenant's name must fit in a header."""
+    if not _TENANT.fullmatch(tenant):
+        raise InvalidArgument(
+            "a tenant's name is a letter or digit, then up to 62 of those or of '.', '_' and '-'",
+            "tenant",
+        )
+    return tenant
+
+
+def check_scopes(scopes: Iterable[str]) -> tuple[str, ...]:
+    asked = set(scopes)
+    if (unknown := asked.difference(SCOPES)) or not asked:
+        problem = f"there is no scope {quote(min(unknown))}" if unknown else "a key needs a scope"
+        raise InvalidArgument(f"{problem}; choose from {', '.join(SCOPES)}", "scopes")
+    return tuple(scope for scope in SCOPES if scope in asked)

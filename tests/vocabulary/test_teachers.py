@@ -166,7 +166,7 @@ def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines(
 
 @pytest.mark.parametrize(
     ("costs", "traits"),
-    [({}, {"pace": 0.6}), ({"test": 5}, {})],
+    [({}, {"pace": 0.6}), pytest.param({"test": 5}, {}, marks=pytest.mark.slow)],
 )
 def test_the_default_is_no_worse_than_a_baseline_for_slow_learners_or_cheap_tests(costs, traits):
     setting = tuned(**costs)
@@ -206,6 +206,7 @@ def test_reinforce_improves_a_poor_controller():
     assert after.mean() < 0.92 * before.mean()
 
 
+@pytest.mark.slow
 def test_the_filter_predicts_test_scores_better_than_bkt():
     filter_, bkt = measure.correlations(seed=1000, learners=50)
     assert filter_ > bkt + 0.03

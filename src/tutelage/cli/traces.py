@@ -1,6 +1,8 @@
 """The steps of a trace, for programs and for people."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
@@ -18,8 +20,10 @@ from tutelage.core.events import (
     field_of,
     time_of,
 )
-from tutelage.core.trace import Move, TraceStep
 from tutelage.core.words import count
+
+if TYPE_CHECKING:
+    from tutelage.core.trace import Move, TraceStep
 
 _LISTED_MOVES = 3
 

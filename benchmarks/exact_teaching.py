@@ -121,7 +121,7 @@ class Exact:
 
 def main(courses: int = 60) -> None:
     rows = []
-    for questions in (2, 4, 6, 7):
+    for questions in (2, 4, 6):
         problems = [Exact(tiny_course(seed)) for seed in range(courses)]
         best = np.array([problem.best(30 * questions) for problem in problems])
         shares = [

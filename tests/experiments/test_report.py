@@ -67,7 +67,10 @@ def test_only_assessments_count_and_each_learner_counts_once(client):
     assert b.accuracy.difference.value == 0.5
     assert (a.seconds.mean.value, b.seconds.difference) == (60, Estimate(-55))
     assert a.assessed.mean.value == pytest.approx(2 / 3)
-    assert [note[:20] for note in report.notes] == ["1 of 8 events have n", "fewer than 10 units "]
+    assert [note[:20] for note in report.notes[:2]] == [
+        "1 of 8 events have n",
+        "fewer than 10 units ",
+    ]
 
     # Neither later events, a later experiment nor later grading change it.
     client.end_experiment(course)
@@ -98,6 +101,14 @@ def test_what_is_missing_is_said(client):
         assert phrase in note
 
 
+def test_an_interval_of_no_width_is_not_passed_off_as_proof(client):
+    course, experiment = started(client)
+    client.record_batch(
+        course, [(n, Event("e", Answer("t", 1))) for n in members(experiment, "a", 5)]
+    )
+    assert any("has no width" in note for note in client.report_experiment(course).notes)
+
+
 def test_an_arm_that_loses_learners_before_the_test_is_named(client):
     course, experiment = started(client)
     tested = members(experiment, "a", 30) + members(experiment, "b", 15)
@@ -108,7 +119,7 @@ def test_an_arm_that_loses_learners_before_the_test_is_named(client):
             for name in {*tested, *members(experiment, "b", 30)}
         ],
     )
-    (note,) = client.report_experiment(course).notes
+    _, note = client.report_experiment(course).notes
     assert "assessed differs from the first arm's in 'b'" in note
 
 

@@ -162,8 +162,17 @@ def _gaps(tallies: dict[str, _Tally]) -> Iterator[str]:
 def _biases(arms: Sequence[ArmReport], split: float | None) -> Iterator[str]:
     if split is not None and split < _SPLIT_ALARM:
         yield "the split does not fit the weights; look for lost events before trusting the rest"
+    if flat := [a.name for a in arms if a.units > 1 and _has_no_width(a.accuracy.mean)]:
+        yield (
+            f"every unit had the same accuracy in {first_few(flat)}, so its interval has no width "
+            "and proves little; the assessment may be too easy or too hard"
+        )
     if uneven := [a.name for a in arms if (gap := a.assessed.difference) and gap.excludes_zero]:
         yield (
             f"the share who were assessed differs from the first arm's in {first_few(uneven)}, "
             "so accuracy may compare different kinds of learner"
         )
+
+
+def _has_no_width(estimate: Estimate | None) -> bool:
+    return estimate is not None and estimate.low is not None and estimate.low == estimate.high

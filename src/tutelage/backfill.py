@@ -1,34 +1,50 @@
 """Importing a log into a live course. Running it again, or after a crash, doubles nothing."""
 
 from base64 import urlsafe_b64encode
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice
 
 from msgspec import Struct
 
 from tutelage.client import Client
 from tutelage.core.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
-from tutelage.core.events import Answer, Event, Receipt, check_event
+from tutelage.core.events import EPOCH, Answer, Event, Interaction, Receipt, View, check_event
 from tutelage.core.ids import digest
 from tutelage.core.protocols import Report
 from tutelage.core.releases import Applied
-from tutelage.core.words import quote
+from tutelage.core.words import count, quote
 from tutelage.formats.logs.table import Row, StreamedLog
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
 
 _LISTED_REFUSALS = 10
+_ECHO = timedelta(hours=14)  # the farthest that a time zone is from UTC
 
 
 class Imported(Struct):
-    """What became of a log's kept rows. `refusals` says why the first few were refused."""
+    """What became of a log's kept rows.
+
+    Attributes:
+        refusals: Why the first few were refused.
+        echoes: In a dry run, how many new rows look like stored events under other ids.
+    """
 
     recorded: int = 0
     duplicates: int = 0
     erased: int = 0
     refused: int = 0
     refusals: list[str] = []
+    echoes: int = 0
+
+    @property
+    def warnings(self) -> list[str]:
+        warning = (
+            f"{count(self.echoes, 'new row')} may double stored events, which differ only in id "
+            "or a little in time; check that --time-zone and --column are as they were before"
+        )
+        return [warning] if self.echoes else []
 
 
 class Backfill:
@@ -85,7 +101,7 @@ class Backfill:
     def send(self, log: StreamedLog, report: Report) -> Imported:
         """Record every row, or in a dry run find out what recording would do."""
         result = Imported()
-        receipts = self._foresee(log) if self._dry_run else self._record(log)
+        receipts = self._foresee(log, result) if self._dry_run else self._record(log)
         for done, (row, receipt) in enumerate(receipts):
             if isinstance(receipt.error, FailedPrecondition):
                 result.erased += 1
@@ -108,15 +124,30 @@ class Backfill:
             receipts = self._client.record_batch(self._course_id, rows)
             yield from zip((row for row, _ in batch), receipts, strict=True)
 
-    def _foresee(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
-        for learner, rows in groupby(_events(log), lambda pair: pair[0].learner):
+    def _foresee(self, log: StreamedLog, result: Imported) -> Iterator[tuple[Row, Receipt]]:
+        for learner, pairs in groupby(_events(log), lambda pair: pair[0].learner):
             events = self._client.list_events(self._course_id, learner) if self._revision else ()
-            stored = {event.id: event.interaction for _, event in events}
+            stored, rows = {event.id: event for _, event in events}, list(pairs)
+            result.echoes += _echoes(stored, {event.id: event for _, event in rows})
             for row, event in rows:
-                clash = stored.get(event.id, event.interaction) != event.interaction
+                clash = stored.get(event.id, event).interaction != event.interaction
                 cause = f"the event {quote(event.id)} was already recorded with other content"
                 error = AlreadyExists(cause) if clash else None
                 yield row, Receipt(event.id, event.id in stored, error)
+
+
+def _echoes(stored: dict[str, Event], given: dict[str, Event]) -> int:
+    """How many new events repeat one that `given` lacks, as after a change of time zone."""
+    times: dict[Interaction, list[datetime]] = defaultdict(list)
+    for event in sorted(stored.values(), key=lambda event: event.time):
+        if event.id not in given and isinstance(event.interaction, Answer | View):
+            times[event.interaction].append(event.time)
+
+    def repeats(event: Event) -> bool:
+        known = times.get(event.interaction, [])
+        return bisect_left(known, event.time - _ECHO) < bisect_right(known, event.time + _ECHO)
+
+    return sum(repeats(e) for e in given.values() if e.id not in stored and e.time > EPOCH)
 
 
 def _events(log: StreamedLog) -> Iterator[tuple[Row, Event]]:

@@ -177,7 +177,7 @@ def test_an_export_imports_as_it_was_but_for_the_voided_and_the_erased(client, c
     course, copy = applied(client), applied(client)
     kept = [
         ("=1+1", Event("-a", Answer("q2", 0.5, 2, 1), START, 1.5)),
-        ("=1+1", Event("b", View("q1"), START)),
+        ("=1+1", Event("'=b", View("q1"), START)),
     ]
     client.record_batch(course, [*kept, ("gone", Event("g", Answer("q1", 1.0), UNTIMED))])
     client.void_event(course, "=1+1", client.record(course, "=1+1", item="q1", score=0).event_id)

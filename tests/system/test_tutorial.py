@@ -6,6 +6,8 @@ import shlex
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import pytest
+
 from tests.support.commands import run
 
 ROOT = Path(__file__).parents[2]
@@ -29,6 +31,7 @@ def pattern(shown):
     return re.compile(".*".join(map(re.escape, parts)), re.DOTALL)
 
 
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 def test_an_export_becomes_a_live_course_and_a_report(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("examples").symlink_to(ROOT / "examples")

@@ -16,10 +16,11 @@ Cell = str | list[str]
 
 def cells(sheet: Sheet, position: int) -> list[Cell]:
     """A column's text, but a list where Parquet holds one or pandas has spelled one out."""
-    return [_cell(cell) for cell in sheet.column(position)]
+    return [as_list(cell) for cell in sheet.column(position)]
 
 
-def _cell(cell: object) -> Cell:
+def as_list(cell: object) -> Cell:
+    """A list if the cell is one or spells one, and otherwise its text."""
     if isinstance(cell, str) and re.fullmatch(r"\[(['\"].*['\"]|[\d, ]*)\]", cell):
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             cell = ast.literal_eval(cell)

@@ -1,8 +1,7 @@
 """Collecting a log's rows in the order of its file, then merging and sorting each learner's."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from unicodedata import normalize
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED, Answer, View
@@ -10,6 +9,7 @@ from tutelage.core.ids import check_id
 from tutelage.core.words import quote
 from tutelage.formats.logs.account import Account
 from tutelage.formats.logs.options import Doubt, LogOptions
+from tutelage.formats.logs.slips import likely_slips
 from tutelage.formats.logs.spool import Entry, Spool
 from tutelage.formats.logs.table import MICROSECOND, NO_TIME, Row, StreamedLog
 from tutelage.formats.text import STRAY_BYTE
@@ -43,7 +43,7 @@ class Collector:
         self._item_resources: dict[str, str] = {}
         self._learner_classes: dict[str, str] = {}
         self._filled = {"line", "answer"}
-        self._latest, self._widened = NO_TIME, False
+        self._latest, self._widened, self._gaps = NO_TIME, False, False
 
     def reject(self, line: int, error: InvalidArgument | UnicodeError) -> None:
         """Stop at a bad row, or skip it if that was asked for."""
@@ -69,6 +69,8 @@ class Collector:
             entry.time = (row.time - EPOCH) // MICROSECOND
             if entry.time and entry.time > self._latest:  # a log whose times are all 0 has none
                 self._latest = entry.time
+        else:
+            self._gaps = True
         if row.duration is not None:
             entry.duration = row.duration
             self._filled.add("duration")
@@ -107,7 +109,8 @@ class Collector:
         """Without `lasting_ids`, event ids hold only in this file: they merge rows, and then go."""
         answers, spool, has_ids = list(self._answers), self._spool, "event_id" in self._filled
         partial = {at for at, a in enumerate(answers) if isinstance(a, Answer) and 0 < a.score < 1}
-        if has_ids or partial or self._widened:  # or else a pass over the rows would find nothing
+        self._gaps &= self._latest != NO_TIME
+        if has_ids or partial or self._widened or self._gaps:  # or a pass would find nothing
             for learner in self._learners.values():
                 self._settle(spool.entries(learner), partial)
         if not self.account.kept:
@@ -118,7 +121,7 @@ class Collector:
             self._filled.add("time")
             self.account.remarks += [_SMALL_TIMES] * (self._latest < _FIRST_YEAR)
         skills = {skill: None for each in self._item_skills.values() for skill in each}
-        self.account.remarks += _lookalikes(self._learners, self._item_skills, skills)
+        self.account.remarks += likely_slips(self._learners, self._item_skills, skills)
 
         def history(learner: int) -> list[Entry]:
             entries = spool.entries(learner)
@@ -166,19 +169,7 @@ class Collector:
                 if entry.widens:
                     reason = "gave an item more skills, which count for all of its answers"
                     note("kept", reason, entry.line)
+                if self._gaps and entry.time is None:
+                    note("kept", "had no time, so came before all that have one", entry.line)
                 if entry.answer in partial:
                     note("kept", _PARTIAL, entry.line)
-
-
-def _lookalikes(*kinds: Iterable[str]) -> list[str]:
-    """Ids are opaque, so these stay apart, but they are likely to be slips."""
-    for ids in kinds:
-        firsts: dict[str, str] = {}
-        for each in ids:
-            first = firsts.setdefault(normalize("NFKC", each).casefold(), each)
-            if first != each:
-                return [
-                    f"some ids differ only in case or Unicode form, and are kept apart, such as "
-                    f"{first[:80]!a} and {each[:80]!a}"
-                ]
-    return []

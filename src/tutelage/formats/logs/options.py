@@ -1,5 +1,6 @@
 """What a user can say about a log where the file alone leaves doubt."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -22,6 +23,7 @@ class LogOptions(Struct, frozen=True, kw_only=True):
         time_zone: The zone of times that name none.
         format: The name of a dialect, if it is not to be recognised.
         learner: Whose log it is, if it names no one.
+        max_score: What the scores are out of, if they are marks and the log does not say.
     """
 
     columns: Mapping[str, str] = {}
@@ -33,3 +35,8 @@ class LogOptions(Struct, frozen=True, kw_only=True):
     learner: str = ""
     item_prefix: str = ""
     skip_bad_rows: bool = False
+    max_score: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_score is not None and not 0 < self.max_score < math.inf:
+            raise InvalidArgument("--max-score must be a number above 0")

@@ -7,18 +7,21 @@ from tutelage.core.events import Answer, View
 from tutelage.core.protocols import Report
 from tutelage.formats.frames import LIST_SEPARATOR
 from tutelage.formats.logs.cells import (
-    TimeReader,
+    NOTHING,
     read_amount,
     read_count,
+    read_hints,
     read_number,
     read_score,
+    read_seconds,
     ungroup,
 )
 from tutelage.formats.logs.collector import Check, Collector
 from tutelage.formats.logs.dialects import Recogniser
-from tutelage.formats.logs.dialects.plain import Cells, Skip
+from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import Row, StreamedLog
+from tutelage.formats.logs.times import TimeReader
 from tutelage.formats.tables import Table
 
 _REPORT_EVERY_ROWS = 2**14
@@ -48,23 +51,35 @@ def read_table(
         for cells in dialect.split(dict(zip(keys, texts, strict=False))):
             try:
                 dialect.adapt(cells)
-                _add(log, number, cells, times, options)
+                _add(log, number, cells, dialect, times, options)
             except Skip as reason:
                 log.account.note("skipped", str(reason), number)
             except (InvalidArgument, UnicodeEncodeError) as error:
                 _reject(log, number, texts, error)
         if number % _REPORT_EVERY_ROWS == 0:
             report(min(number / table.length, 1.0))
-    log.account.remarks += [*table.notes, *dialect.remarks, *times.remarks]
+    log.account.remarks += [
+        *table.notes,
+        *dialect.remarks,
+        *dialect.unread(table.names),
+        *times.remarks,
+    ]
     columns = {r: name.encode(errors="replace").decode() for r, name in dialect.columns.items()}
     return log.finish(dialect.name or table.container, columns, dialect.lasting_ids)
 
 
-def _add(log: Collector, line: int, cells: Cells, times: TimeReader, options: LogOptions) -> None:
+def _add(
+    log: Collector,
+    line: int,
+    cells: Cells,
+    dialect: Dialect,
+    times: TimeReader,
+    options: LogOptions,
+) -> None:
     kind = cells["type"].lower() if "type" in cells else "answer"
     if kind not in ("answer", "view"):
         raise Skip("for being neither an answer nor a view")
-    score = read_score(cells["score"]) if kind == "answer" else None
+    score = read_score(dialect.outcome(cells)) if kind == "answer" else None
     # With no skill column each item is its own skill, and with no item column the reverse.
     item = cells.get("item")
     if item and options.item_prefix:
@@ -74,14 +89,16 @@ def _add(log: Collector, line: int, cells: Cells, times: TimeReader, options: Lo
         raise Skip("for having no skill")
     if item is None:
         item = options.item_prefix + LIST_SEPARATOR.join(sorted(skills))
-    attempt = read_count(cells["attempt"], "an attempt", least=1) if "attempt" in cells else 1
-    hints = read_count(cells["hints"], "a number of hints", least=0) if "hints" in cells else 0
+    attempt = (
+        read_count(_given(cells, "attempt"), "an attempt", least=1) if "attempt" in cells else 1
+    )
+    hints = read_hints(_given(cells, "hints")) if "hints" in cells else 0
     row = Row(
         line,
         options.learner or cells["learner"],
         View(item) if score is None else Answer(item, score, attempt, hints),
         times.read(_when(cells), cells.get("zone")),
-        read_amount(cells["duration"], "seconds") if cells.get("duration") else None,
+        read_seconds(cells["duration"]) if _given(cells, "duration") else None,
         cells.get("event", ""),
         read_amount(ungroup(cells["order"]), "an order") if "order" in cells else 0.0,
     )
@@ -103,9 +120,15 @@ def _skills(cell: str) -> list[str]:
     return list(filter(None, map(str.strip, cell.split(LIST_SEPARATOR))))
 
 
+def _given(cells: Cells, role: str) -> str:
+    """A cell that is no id, where a word such as NULL can only mean that it is empty."""
+    cell = cells.get(role, "")
+    return "" if cell in NOTHING else cell
+
+
 def _when(cells: Cells) -> str:
     """The time, with the date before it if the file keeps the two apart."""
-    date, time = cells.get("date"), cells.get("time", "")
+    date, time = _given(cells, "date"), _given(cells, "time")
     if date and ":" in time[:3]:
         return f"{date.removesuffix(' 00:00:00')} {time}"  # xlsx gives every date a time
-    return time or date or ""
+    return time or date

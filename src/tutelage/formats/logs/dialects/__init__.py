@@ -7,7 +7,7 @@ from tutelage.core.words import quote
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.dialects.assistments import Assistments
 from tutelage.formats.logs.dialects.datashop import KddCup, Steps, Transactions
-from tutelage.formats.logs.dialects.flashcards import Reviews
+from tutelage.formats.logs.dialects.flashcards import Reviews, Revlog
 from tutelage.formats.logs.dialects.moodle import Moodle
 from tutelage.formats.logs.dialects.plain import Dialect, Export
 from tutelage.formats.logs.dialects.statements import Caliper, Xapi
@@ -17,7 +17,18 @@ from tutelage.formats.tables import MAX_COLUMNS
 
 DIALECTS: dict[str, type[Dialect]] = {
     each.name: each
-    for each in (Export, Assistments, KddCup, Steps, Transactions, Reviews, Moodle, Xapi, Caliper)
+    for each in (
+        Export,
+        Assistments,
+        KddCup,
+        Steps,
+        Transactions,
+        Reviews,
+        Revlog,
+        Moodle,
+        Xapi,
+        Caliper,
+    )
 } | {"plain": Dialect}
 
 

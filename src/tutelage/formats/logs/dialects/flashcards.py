@@ -54,3 +54,17 @@ class Reviews(Dialect):
         if not rating:
             raise Skip("for being a change of schedule, and not a review")
         cells["score"] = "0" if rating == 1 else "1"
+
+
+class Revlog(Reviews):
+    """Anki's own table, in which a review's id is its time, and `time` is how long it took."""
+
+    name = "anki"
+    signs = ("id cid ease last_ivl",)
+    usual = {  # noqa: RUF012
+        **Reviews.usual,
+        "item": "cid",
+        "rating": "ease",
+        "time": "id",
+        "milliseconds": "time",
+    }

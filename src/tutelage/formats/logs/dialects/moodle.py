@@ -9,7 +9,8 @@ from tutelage.formats.logs.cells import read_number, share
 from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip
 from tutelage.formats.logs.options import LogOptions
 
-_QUESTION = re.compile(r"[^\W\d]{1,8}\.[\s_]*(\d+)[\s_]*/[\s_]*(\d+[.,]?\d*)")  # "Q. 1 /2.00"
+# "Q. 1 /2.00", or in German "F 1 /2,00"
+_QUESTION = re.compile(r"(?:[^\W\d]{1,8}\.|[^\W\d]\s)[\s_]*(\d+)[\s_]*/[\s_]*(\d+[.,]?\d*)")
 _UNMARKED = ("", "-", "requires grading", "not yet graded", "not answered")
 
 
@@ -19,7 +20,7 @@ class Moodle(Dialect):
     name = "moodle"
     usual = {  # noqa: RUF012
         "learner": "id_number username user_id student_id",
-        "email": "email_address email e_mail_adresse",
+        "email": "email_address email e_mail_adresse adresse_de_courriel dirección_de_correo",
         "time": "started_on started",
         "state": "state status",
         "class": "class_id",
@@ -39,6 +40,8 @@ class Moodle(Dialect):
                 if (item := f"Q{match[1]}") in self._maxima:
                     self.fault = f"the question {match[1]} has two columns"
                 self.positions[item], self._maxima[item] = at, read_number(match[2]) or 0.0
+        if "time" not in self.positions and "time" not in self.mapped:
+            self.remarks.append("no column gives the time; to name one, pass --column time=NAME")
         if not options.item_prefix:
             self.remarks.append(
                 "every quiz numbers its questions from Q1; to keep several quizzes apart in one "

@@ -6,8 +6,11 @@ from hashlib import sha1
 from typing import ClassVar
 
 from tutelage.core.events import MAX_DURATION_SECONDS
-from tutelage.formats.logs.cells import read_number, ungroup
-from tutelage.formats.logs.columns import USUAL_NAMES
+from tutelage.core.words import quote
+from tutelage.formats.courses.cells import as_list
+from tutelage.formats.frames import LIST_SEPARATOR
+from tutelage.formats.logs.cells import read_amount, read_number, share, ungroup
+from tutelage.formats.logs.columns import HINTS, USUAL_NAMES
 from tutelage.formats.logs.options import DateOrder, LogOptions
 from tutelage.formats.roles import Roles, fold_name
 from tutelage.formats.writing import unguarded
@@ -17,8 +20,6 @@ Cells = dict[str, str]
 
 Preview = Callable[[], Iterator[Cells]]
 
-# The apostrophe that an export puts before an id that a spreadsheet could run as a formula.
-_NO_FORMULA = re.compile(r"^'(?=['\s]*[-+=@\uff0d\uff0b\uff1d\uff20]|'*[\t\r\n])")
 _BY_EMAIL = (
     "learners who have only an email address are named by a digest of it; to store the address, "
     "pass --column learner=NAME"
@@ -58,7 +59,7 @@ class Dialect:
         return any(folded.issuperset(map(fold_name, sign.split())) for sign in cls.signs)
 
     def __init__(self, header: Sequence[str], options: LogOptions) -> None:
-        self.mapped = options.columns
+        self.mapped, self.max_score = options.columns, options.max_score
         needed = [roles for roles in self.needed if not (options.learner and "learner" in roles)]
         roles = Roles(dict.fromkeys(USUAL_NAMES, "") | dict(self.usual), needed, self.mapped)
         self.positions, self.fault = roles.positions(header), self._fault(roles, header)
@@ -67,6 +68,8 @@ class Dialect:
                 "--as-learner is for a log that names no learners; to ignore those of this one, "
                 "add --column learner="
             )
+        if "max_score" not in self.mapped and (self.max_score or not self._has_marks(header)):
+            self.positions.pop("max_score", None)
         self.columns = {r: header[at] for r, at in self.positions.items() if r in USUAL_NAMES}
         self.remarks: list[str] = []
         self._spares: list[tuple[str, str]] = []
@@ -79,6 +82,22 @@ class Dialect:
 
     def _fault(self, roles: Roles, header: Sequence[str]) -> str | None:
         return roles.fault(header)
+
+    def _has_marks(self, header: Sequence[str]) -> bool:
+        """A column that says whether an answer is correct is not out of anything."""
+        at = self.positions.get("score")
+        return at is not None and "correct" not in fold_name(header[at])
+
+    def unread(self, header: Sequence[str]) -> Iterator[str]:
+        """Remarks on columns that look as if they could fill an empty role."""
+        used = set(self.positions.values())
+        taken = {"time" if role == "date" else role for role in (*self.positions, *self.mapped)}
+        for role, hint in HINTS.items():
+            free = (name for at, name in enumerate(header) if at not in used)
+            likely = next((name for name in free if re.search(hint, fold_name(name))), None)
+            if likely and role not in taken and not self.name:
+                remedy = f"if {quote(likely)} does, pass --column {role}=NAME"
+                yield f"no column gives the {role}; {remedy}"
 
     def gather(self, cells: Cells) -> Cells:
         """Fill in the roles whose column varies."""
@@ -104,6 +123,21 @@ class Dialect:
 
     def adapt(self, cells: Cells) -> None:
         """Turn an answer's cells into a plain table's, or raise `Skip`."""
+        if cells.get("skill", "").startswith("["):  # as pandas saves a list
+            skills = as_list(cells["skill"])
+            cells["skill"] = skills if isinstance(skills, str) else LIST_SEPARATOR.join(skills)
+
+    def outcome(self, cells: Cells) -> str:
+        """An adapted answer's score. If its column holds marks, their share of the maximum."""
+        cell = cells["score"]
+        if not ("score" in self.positions and (self.max_score or "max_score" in cells)):
+            return cell
+        if (mark := read_number(cell)) is None:
+            return cell
+        most = cells.get("max_score") or str(self.max_score or "")
+        if not (maximum := read_amount(most, "a maximum score")):
+            raise Skip("for being worth no marks")
+        return share(mark, 0.0, maximum)
 
 
 def set_duration(cells: Cells, role: str, per_second: int = 1) -> None:
@@ -128,9 +162,6 @@ class Export(Dialect):
     usual = USUAL_NAMES | {"type": "type"}
 
     def adapt(self, cells: Cells) -> None:
-        cells.update({role: unguarded(cell) for role, cell in cells.items()})
+        if self.container != "parquet":  # which alone holds ids as they are
+            cells.update({role: unguarded(cell) for role, cell in cells.items()})
         own_skill(cells)
-        if self.container == "delimited":
-            for role, cell in cells.items():
-                if cell.startswith("'"):
-                    cells[role] = _NO_FORMULA.sub("", cell)

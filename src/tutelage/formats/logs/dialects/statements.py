@@ -22,6 +22,7 @@ _DURATION = re.compile(
 )
 _SECONDS = (604800, 86400, 3600, 60, 1)
 _TOTAL = "for being the total of a whole quiz"
+_NO_MAXIMUM = "for having a mark with no maximum, which --max-score would give"
 _XAPI = {
     "learner": "actor.account.name actor.mbox_sha1sum actor.openid",
     "home": "actor.account.homePage",
@@ -97,8 +98,11 @@ class Xapi(Dialect):
             return cells["success"]
         if (scaled := _number(cells, "scaled")) is not None:
             return share(scaled, 0.0, 1.0)
-        raw = _number(cells, "raw")
-        return "" if raw is None or most is None else share(raw, least, most)
+        if (raw := _number(cells, "raw")) is None:
+            return ""
+        if (most := self.max_score if most is None else most) is None:
+            raise Skip(_NO_MAXIMUM)
+        return share(raw, least, most)
 
 
 def _of_attempt(*paths: str) -> str:
@@ -152,8 +156,10 @@ class Caliper(Dialect):
         if self._has_questions and self._is_total(cells):
             raise Skip(_TOTAL)
         if "score" not in cells:
-            if not (most := _number(cells, "most") or _number(cells, "item_most")):
-                raise Skip("for being worth no marks")
+            most = _number(cells, "most") or _number(cells, "item_most")
+            unsaid = not (cells.get("most") or cells.get("item_most"))
+            if not (most := self.max_score if unsaid else most):
+                raise Skip(_NO_MAXIMUM if unsaid else "for being worth no marks")
             cells["score"] = share(_number(cells, "raw") or 0.0, 0.0, most)
         graded = _term(cells.get("kind", "")) in ("gradeevent", "outcomeevent")
         for role, otherwise in (("learner", "actor"), ("item", "object")):

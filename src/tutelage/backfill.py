@@ -1,7 +1,7 @@
 """Importing a log into a live course. Running it again, or after a crash, doubles nothing."""
 
 from base64 import urlsafe_b64encode
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -139,15 +139,15 @@ class Backfill:
 def _echoes(stored: dict[str, Event], given: dict[str, Event]) -> int:
     """How many new events repeat one that `given` lacks, as after a change of time zone."""
     times: dict[Interaction, list[datetime]] = defaultdict(list)
-    for event in sorted(stored.values(), key=lambda event: event.time):
-        if event.id not in given and isinstance(event.interaction, Answer | View):
-            times[event.interaction].append(event.time)
-
-    def repeats(event: Event) -> bool:
-        known = times.get(event.interaction, [])
-        return bisect_left(known, event.time - _ECHO) < bisect_right(known, event.time + _ECHO)
-
-    return sum(repeats(e) for e in given.values() if e.id not in stored and e.time > EPOCH)
+    for event in stored.values():
+        if event.time and event.id not in given and isinstance(event.interaction, Answer | View):
+            insort(times[event.interaction], event.time)
+    echoes = 0
+    for event in given.values():
+        if event.id not in stored and (time := event.time) and time > EPOCH:
+            known = times.get(event.interaction, [])
+            echoes += bisect_left(known, time - _ECHO) < bisect_right(known, time + _ECHO)
+    return echoes
 
 
 def _events(log: StreamedLog) -> Iterator[tuple[Row, Event]]:

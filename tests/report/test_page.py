@@ -166,6 +166,14 @@ def test_hostile_ids_stay_text(client, report):
     assert "unsafe" not in policy
 
 
+def test_an_id_cannot_hide_or_reverse_its_letters(client, report):
+    name = applied(client, {"a\nb": {}}, {"q": ["a\nb"]}, title="\u202eevil")
+    client.record(name, "\u202eevil", item="q", score=1)
+    page = report(name)
+    assert page.inner_text("h1") == rows(page, "grid")[0][0] == r"\u202eevil"
+    assert r"a\nb" in page.inner_text("#grid")
+
+
 def test_a_live_report_is_the_class_summary(client, report):
     name = applied(client, dict.fromkeys(PLANTED, TEXTBOOK), {s: [s] for s in PLANTED})
     assert "Nobody has started" in report(name).inner_text("main")

@@ -6,6 +6,7 @@ packed data, which is base64 and which the script puts into text nodes.
 
 import base64
 import gzip
+import re
 from hashlib import sha256
 from importlib.resources import files
 
@@ -20,6 +21,7 @@ from tutelage.report.curves import EVERY_TOPIC
 from tutelage.report.survey import Survey
 
 _SCRIPTS = ("dom.js", "data.js", "charts.js", "views.js", "main.js")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WORDS = {
     "skills": {
         "topic": "skill",
@@ -47,7 +49,11 @@ _WORDS = {
 
 def render(survey: Survey) -> str:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     style, script = _asset("page.css"), "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
     kind, scores = survey.engine.course.kind, survey.scores()
@@ -56,13 +62,13 @@ def render(survey: Survey) -> str:
     facts = {
         "kind": kind,
         "words": _WORDS[kind],
-        "topics": topics,
-        "learners": [row.id for row in survey.rows],
-        "classes": [row.class_id for row in survey.rows],
+        "topics": _visible(topics),
+        "learners": [_visible(row.id) for row in survey.rows],
+        "classes": [_visible(row.class_id) for row in survey.rows],
         "started": [len(row.topics) for row in survey.rows],
         "curves": [survey.curves.rows(topic) for topic in (EVERY_TOPIC, *topics)],
         "calibration": scores.calibration if scores else [],
-        "parameters": {"header": header, "rows": parameters},
+        "parameters": {"header": header, "rows": _visible(parameters)},
     }
     return environment.from_string(_asset("page.html")).render(
         survey=survey,
@@ -78,6 +84,15 @@ def render(survey: Survey) -> str:
         facts=_packed(msgspec.json.encode(facts)),
         cells=_packed(_cells(survey)),
     )
+
+
+def _visible(value: object) -> object:
+    """Text with its controls spelled out, since a browser would hide them or write backwards."""
+    if isinstance(value, list | tuple):
+        return list(map(_visible, value))
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], value)
+    return value
 
 
 def _cells(survey: Survey) -> bytes:

@@ -1,6 +1,7 @@
 """Flash-card review logs, as FSRS's tools exchange them."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import quote
@@ -17,7 +18,7 @@ class Reviews(Dialect):
     """A card is an item. Only the rating 1, "again", is a lapse."""
 
     name = "flash-cards"
-    signs = (
+    signs: ClassVar[Sequence[str]] = (
         "card_id review_rating",
         "card_id rating review_datetime",
         "card_id rating review_time",

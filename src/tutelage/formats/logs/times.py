@@ -138,7 +138,7 @@ class TimeReader:
             seasons = (datetime(2024, month, 1, tzinfo=self._zone) for month in (1, 7))
             for season in seasons:
                 if season.tzname() == name:
-                    return tz.tzoffset(name, season.utcoffset())
+                    return tz.tzoffset(name, season.utcoffset() or 0)
             raise _Abbreviation(name)
         return None if offset is None else tz.tzoffset(name, offset)
 

@@ -34,6 +34,8 @@ _FLAGS = (
     (r"--as-learner( ID)?", "Log(..., learner=...)"),
     (r"--item-prefix TEXT", "Log(..., item_prefix=...)"),
     (r"--sheet( NAME)?", "Log(..., sheet=...)"),
+    (r"--max-score( N)?", "Log(..., max_score=...)"),
+    (r"--time-zone", "time_zone"),
     (r"--log-format", "format"),
     (r"--column", "columns"),
     (r"--pass-score", "pass_score"),
@@ -68,6 +70,7 @@ class Log:
         time_zone: The zone of times that name none.
         format: The kind of export, such as "plain", if it is not to be recognised.
         learner: Whose log it is, if it names no one.
+        max_score: What the scores are out of, if they are marks.
 
     Attributes:
         notes: What was skipped, merged or assumed.
@@ -86,6 +89,7 @@ class Log:
         learner: str = "",
         item_prefix: str = "",
         skip_bad_rows: bool = False,
+        max_score: float | None = None,
     ) -> None:
         if date_order not in (None, "day-first", "month-first"):
             raise InvalidArgument("date_order is 'day-first' or 'month-first'")
@@ -102,6 +106,7 @@ class Log:
             learner=str(learner),
             item_prefix=str(item_prefix),
             skip_bad_rows=skip_bad_rows,
+            max_score=max_score,
         )
         with _naming_arguments():
             if isinstance(data, str | PathLike):

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.commands import run_json
+from tests.support.commands import run, run_json
 from tests.support.courses import applied, course
 from tutelage import Answer, NotFound, View
 from tutelage.backfill import Backfill
@@ -66,3 +66,13 @@ def test_a_dry_run_warns_of_rows_that_another_time_zone_would_double(cli, client
     cli(course, path)
     assert echoes(first, time_zone="Asia/Tokyo") == echoes(first.replace(":30", "")) == 2
     assert echoes(first + "a,q1,1,2024-03-14 09:05\n") == echoes("a,q1,1,2024-03-15 09:00\n") == 0
+
+
+def test_the_command_takes_a_maximum_and_prints_the_dry_runs_warning(address, client, tmp_path):
+    path = tmp_path / "marks.csv"
+    path.write_text("learner,item,score,time\na,q1,80,2024-03-14 09:00\n")
+    words = ("import", course := applied(client), path, "--max-score", 100)
+    run(*words, TUTELAGE_ADDRESS=address)
+    assert [event.interaction.score for _, event in client.list_events(course)] == [0.8]
+    again = run(*words, "--dry-run", "--time-zone", "Asia/Tokyo", TUTELAGE_ADDRESS=address)
+    assert "warning: 1 new row may double" in again.stderr

@@ -35,6 +35,9 @@ class LogSource:
             str, setting("--as-learner", "Whose log it is, if it names no one.", metavar="ID")
         ] = "",
         item_prefix: Annotated[str, setting("--item-prefix", "Put before each item's id.")] = "",
+        max_score: Annotated[
+            float | None, setting("--max-score", "What the scores are out of, if they are marks.")
+        ] = None,
         skip_bad_rows: Annotated[
             bool, setting("--skip-bad-rows", "Count rows that cannot be used, and go on.")
         ] = False,
@@ -49,6 +52,7 @@ class LogSource:
             "sheet": sheet,
             "learner": as_learner,
             "item_prefix": item_prefix,
+            "max_score": max_score,
             "skip_bad_rows": skip_bad_rows,
         }
 

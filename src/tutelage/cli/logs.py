@@ -81,6 +81,7 @@ def import_log(
         with progress_bar("comparing" if dry_run else "importing") as bar:
             done = target.send(rows, bar)
     complain("error", *(f"{log.path}: {cause}" for cause in done.refusals))
+    complain("warning", *done.warnings)
     counts = {name: getattr(done, name) for name in ("recorded", "duplicates", "refused", "erased")}
     emit(
         as_json,

@@ -1,7 +1,6 @@
 """What is counted, logged and traced for each gRPC call."""
 
 import logging
-from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
@@ -33,7 +32,7 @@ class Meter:
 
 
 class Watch:
-    """Wraps one call. An error's message may quote the request, so only its code is kept.
+    """Wraps one call, on the thread that answers it.
 
     Attributes:
         trailers: What gives the request id back. Headers would cost a write of their own.
@@ -41,9 +40,11 @@ class Watch:
 
     __slots__ = ("_meter", "_span", "_started", "trailers")
 
-    def __init__(self, meter: Meter, headers: Mapping[str, Any]) -> None:
+    def __init__(self, meter: Meter, context: grpc.ServicerContext) -> None:
         self._meter, self._span, self._started = meter, None, perf_counter()
+        headers: dict[str, Any] = dict(context.invocation_metadata())
         self.trailers = ((REQUEST_ID, identity := request_id(headers)),)
+        context.set_trailing_metadata(self.trailers)
         if tracing.tracer is None:
             CARRIED.set(self.trailers)
             return
@@ -65,9 +66,12 @@ class Watch:
         level = logging.ERROR if unexpected else _LEVELS.get(code, logging.INFO)
         if _log.isEnabledFor(level):
             fields = {"method": meter.method, "code": code, "seconds": round(seconds, 6)}
-            what = "failed unexpectedly" if unexpected else "ended"
-            cause = error if unexpected else None
-            _log.log(level, "A call %s", what, exc_info=cause, extra={"fields": fields})
+            if unexpected:
+                _log.error("A call failed unexpectedly", exc_info=error, extra={"fields": fields})
+            elif code in _OUR_FAULTS:
+                _log.warning("A call failed: %s", error, extra={"fields": fields})
+            else:  # the message of a caller's mistake quotes their request
+                _log.log(level, "A call ended", extra={"fields": fields})
         if self._span and tracing.tracer:
             tracing.tracer.end(self._span, code, failed=code in _OUR_FAULTS)
         CARRIED.set(())

@@ -1,4 +1,4 @@
-"""Every role as a process with all of its reporting on. One lesson and two refits serve all tests."""
+"""Every role as a process with all of its reporting on, run once for all of these tests."""
 
 import json
 import re

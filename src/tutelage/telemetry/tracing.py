@@ -15,7 +15,7 @@ _EXPORT_SECONDS = 3  # which is also how long a dead collector can hold up an ex
 
 
 class Tracer:
-    """Continues W3C trace contexts. Spans name the work and its status, and hold none of its data."""
+    """Continues W3C trace contexts. Spans name the work and its status, and hold no data."""
 
     def __init__(self, endpoint: str, role: str, version: str) -> None:
         from opentelemetry import trace

@@ -2,15 +2,19 @@
 
 import io
 import json
+import logging
 import os
 import subprocess
 import sys
+import threading
 from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 
 from tests.support.processes import TUTELAGE, clean_environment
 from tutelage.cli import main
+
+_TAKEN_BY_SERVE = ((logging.root, "handlers"), (sys, "excepthook"), (threading, "excepthook"))
 
 
 def run(*arguments, status=0, **environment):
@@ -22,6 +26,8 @@ def run(*arguments, status=0, **environment):
         for name, value in {"GRPC_VERBOSITY": "NONE", **environment}.items():
             patch.setenv(name, value)
         patch.setattr(sys, "argv", words)
+        for owner, name in _TAKEN_BY_SERVE:
+            patch.setattr(owner, name, getattr(owner, name))
         with pytest.raises(SystemExit) as ended:
             main()
     result = subprocess.CompletedProcess(words, ended.value.code, out.getvalue(), err.getvalue())

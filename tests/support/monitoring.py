@@ -26,8 +26,12 @@ def dashboard_queries():
 
 
 def fetch(service, path):
-    """The status and text of a page on the metrics port that a service has logged."""
-    port = re.search(r"Serving metrics on port (\d+)", service.log.read_text())[1]
+    """A `page` on the metrics port that a service has logged."""
+    return page(re.search(r"Serving metrics on port (\d+)", service.log.read_text())[1], path)
+
+
+def page(port, path):
+    """Its status and text."""
     connection = HTTPConnection("127.0.0.1", int(port), timeout=60)
     try:
         connection.request("GET", path)

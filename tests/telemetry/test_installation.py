@@ -1,4 +1,4 @@
-"""Every role as a process with all of its reporting on, run once for all of these tests."""
+"""Both services and a worker with all of their reporting on, run once for all of these tests."""
 
 import json
 import re
@@ -48,14 +48,13 @@ def seen(redis_binary, tmp_path_factory):
 
         state = start("learner-state")
         teach_and_refit(state, start("policy", "--address", state), key["key"], start)
-        start("scheduler", "--refit-interval", 3600)
         failed = "tutelage_last_refit_failed"
         wait_until(lambda: any(each.name == failed for each in scrape(roles["learner-state"])))
         samples = {role: scrape(service) for role, service in roles.items()}
         pages = [[fetch(s, path)[0] for path in ("/healthz", "/")] for s in roles.values()]
         for service in roles.values():
             service.send(signal.SIGTERM)  # which sends the last spans
-        assert [service.process.wait(90) for service in roles.values()] == [0] * 4
+        assert [service.process.wait(90) for service in roles.values()] == [0] * 3
     logs = {role: service.log.read_text() for role, service in roles.items()}
     return SimpleNamespace(
         samples=samples, pages=pages, logs=logs, spans=collector.spans, key=key["key"]
@@ -86,8 +85,8 @@ def teach_and_refit(state, policy, key, start):
 
 
 def logged(seen, role):
-    lines = seen.logs[role].splitlines()
-    return [json.loads(line) for line in lines if not line.startswith(f"tutelage {role} ready")]
+    on_stdout = re.compile(rf"tutelage {role} ready|worker: Warm shutdown|$").match
+    return [json.loads(line) for line in seen.logs[role].splitlines() if not on_stdout(line)]
 
 
 def test_every_role_logs_json_and_answers_probes(seen):
@@ -95,7 +94,7 @@ def test_every_role_logs_json_and_answers_probes(seen):
         assert {line["role"] for line in logged(seen, role)} == {role}
         (info,) = (each for each in seen.samples[role] if each.name == "tutelage_info")
         assert info.labels["role"] == role
-    assert seen.pages == [[200, 404]] * 4
+    assert seen.pages == [[200, 404]] * 3
 
 
 def test_a_request_id_follows_its_work(seen):

@@ -1,16 +1,26 @@
 import math
+import threading
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
+from kombu.exceptions import OperationalError
+from prometheus_client import REGISTRY
 
 from tests.support import courses
+from tests.support.commands import run
 from tests.support.courses import answer, applied, go_live, with_history
+from tests.support.monitoring import page
+from tests.support.processes import free_port
 from tutelage import Answer, Client, Event, NotFound, Refit, RefitOutcome, RefitState, Void
+from tutelage.broker import IN_PROCESS, SWEEP_TASK, celery_app
+from tutelage.cli.telemetry_options import TelemetryOptions
 from tutelage.registry import parse_course
 from tutelage.rpc.links import DirectLink
-from tutelage.telemetry import metrics
+from tutelage.telemetry import logs, metrics
+from tutelage_fitter.roles import scheduler_thread
 from tutelage_learner_state import write_metrics
 from tutelage_learner_state.catalogue import Catalogue
 from tutelage_learner_state.records import Shelf
@@ -141,3 +151,36 @@ def test_a_store_that_is_down_is_reported_and_breaks_no_scrape(own_redis, tmp_pa
         assert read(store)["tutelage_store_up",] == 1
         own_redis.kill()
         assert read(store) == {("tutelage_store_up",): 0}
+
+
+def test_the_next_sweep_is_put_off_only_by_one_that_was_queued():
+    def due():
+        return REGISTRY.get_sample_value("tutelage_next_sweep_timestamp_seconds")
+
+    working, broken = map(celery_app, (IN_PROCESS, f"redis://127.0.0.1:{free_port()}"))
+    broken.conf.broker_transport_options["max_retries"] = 0
+    with scheduler_thread(working, 86400):
+        first = due()
+        assert first == pytest.approx(time.time() + 86400, abs=3600)
+        with pytest.raises(OperationalError):
+            broken.send_task(SWEEP_TASK, retry=False)
+        assert due() == first
+        working.send_task(SWEEP_TASK)
+        assert due() > first
+
+
+def test_healthz_fails_until_the_role_is_ready_and_after_a_thread_dies(monkeypatch):
+    def status():
+        return page(port, "/healthz")[0]
+
+    monkeypatch.setattr(logs, "configure", lambda *_: None)
+    monkeypatch.setattr(logs, "crashed", threading.Event())
+    options = TelemetryOptions(metrics_port=(port := free_port()))
+    with options.started("scheduler", "127.0.0.1") as ready:
+        assert status() == 503
+        ready.set()
+        assert status() == 200
+        logs.crashed.set()
+        assert status() == 503
+        taken = run("serve", "scheduler", "--metrics-port", port, status=1)
+        assert "see --metrics-port" in taken.stderr

@@ -55,7 +55,8 @@ def configure(role: str, as_json: bool, level: str) -> None:
     handler = _Handler()
     handler.setFormatter(Formatter(role, as_json))
     least = logging.getLevelNamesMapping()[level.upper()]
-    logging.basicConfig(handlers=[handler], level=max(least, logging.WARNING), force=True)
+    logging.root.handlers = [handler]
+    logging.root.setLevel(max(least, logging.WARNING))
     for name in _OURS:
         logging.getLogger(name).setLevel(least)
     logging.captureWarnings(True)

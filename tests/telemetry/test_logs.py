@@ -112,13 +112,14 @@ def test_credentials_are_masked_wherever_they_appear(text, as_json):
 
 def test_warnings_bad_messages_and_dying_threads_keep_to_the_log():
     script = f"""
-import logging, threading, warnings
+import billiard.util, logging, threading, warnings
 from tutelage.telemetry import logs
 logs.configure("policy", True, "debug")
 learner = {LEARNER!r}
 logging.getLogger("library").info("carrying %s", learner)
 logging.getLogger("library").warning("%d", learner)
 warnings.warn("careful")
+billiard.util.get_logger().error("a child exited")
 thread = threading.Thread(target=lambda: int(learner), name="health")
 thread.start(), thread.join()
 assert logs.crashed.is_set()
@@ -126,7 +127,7 @@ float(learner)
 """
     written = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     found = [json.loads(line) for line in written.splitlines()]
-    assert [line["level"] for line in found] == ["error", "warning", "critical", "critical"]
+    assert [line["level"] for line in found] == ["error", "warning", "error", *["critical"] * 2]
     assert found[-1]["traceback"].endswith("ValueError: (its message is withheld)")
     assert "lovelace" not in written
 

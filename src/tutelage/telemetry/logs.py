@@ -56,6 +56,8 @@ def configure(role: str, as_json: bool, level: str) -> None:
     handler.setFormatter(Formatter(role, as_json))
     least = logging.getLevelNamesMapping()[level.upper()]
     logging.root.handlers = [handler]
+    pool = logging.getLogger("multiprocessing")  # Celery's pool keeps it apart from the root
+    pool.handlers, pool.propagate = [handler], False
     logging.root.setLevel(max(least, logging.WARNING))
     for name in _OURS:
         logging.getLogger(name).setLevel(least)

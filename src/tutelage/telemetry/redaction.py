@@ -15,6 +15,7 @@ _PLAIN_SPOKEN = {
     "builtins.MemoryError",
     "builtins.OSError",
     "billiard.exceptions.WorkerLostError",
+    "celery.beat.SchedulingError",
     "kombu.exceptions.OperationalError",
     "redis.exceptions.ConnectionError",
     "redis.exceptions.TimeoutError",

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 
+import tutelage.telemetry.tasks  # noqa: F401, as it connects Celery's signals
 from tutelage.core.errors import InvalidArgument
 
 REFIT_TASK = "tutelage.refit"

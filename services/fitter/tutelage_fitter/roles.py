@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from celery import Celery, beat, signals
 
 import tutelage_fitter.tasks
 from tutelage.broker import SHARE_SECONDS, SWEEP_TASK
+from tutelage.telemetry.metrics import NEXT_SWEEP
 from tutelage_fitter.client import Dial
 
 # Workers share nothing but the queue, so they need not talk to each other.
@@ -37,7 +39,7 @@ def run_worker(
     worker: Any = app.Worker(
         hostname=f"tutelage@{socket.gethostname()}",
         concurrency=concurrency,
-        loglevel="INFO",
+        loglevel="ERROR",  # only for what a child logs before our own log is set up
         quiet=True,
         redirect_stdouts=False,
         **_SOLITARY,
@@ -55,6 +57,12 @@ def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
     scheduler: Any = beat.Scheduler(app)
     stopping = threading.Event()
 
+    def postpone(**_: Any) -> None:
+        NEXT_SWEEP.set(time.time() + interval)
+
+    postpone()
+    signals.after_task_publish.connect(postpone, sender=SWEEP_TASK)  # which a failure skips
+
     def run() -> None:
         while not stopping.wait(max(scheduler.tick(), 0)):
             pass
@@ -64,6 +72,7 @@ def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
         yield
     finally:
         stopping.set()
+        signals.after_task_publish.disconnect(postpone, sender=SWEEP_TASK)
 
 
 @contextmanager

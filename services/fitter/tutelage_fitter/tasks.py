@@ -36,6 +36,7 @@ def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_T
         refit = client.update_refit(course_id, refit_id, claim)
         if refit.state.final:
             return
+        _log.info("Refit %s of %r began attempt %d", refit_id, course_id, refit.attempts)
         state, outcome = _attempt(client, course_id, refit, fan_out(task.app))
         client.update_refit(
             course_id, refit_id, RefitUpdate(state=state, progress=1, outcome=outcome)

@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from enum import StrEnum
 from functools import partial
@@ -15,6 +15,7 @@ import typer
 from tutelage.cli.options import LOCAL, RedisUrl, grouped, setting
 from tutelage.cli.output import complain, say
 from tutelage.cli.serve_options import Protection
+from tutelage.cli.telemetry_options import TelemetryOptions
 from tutelage.core.errors import InvalidArgument
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 
 _Place = tuple[str, int, int]  # a host, a port and a number of threads
+
+_log = logging.getLogger(__name__)
 
 
 class Role(StrEnum):
@@ -66,23 +69,28 @@ def serve(
     ] = 900.0,
     *,
     protection: Protection,
+    telemetry: TelemetryOptions,
 ) -> None:
     """Run the services until interrupted. Prints a line with "ready" once they are."""
-    if broker_url and role is Role.ALL:
-        complain("warning", "--broker-url is unused when one process runs every role")
-    if not broker_url and not (role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "")):
-        broker_url = redis_url
-    if role is Role.WORKER:
-        raise typer.Exit(_work(_celery(broker_url), address, concurrency, protection))
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("tutelage_fitter").setLevel(logging.INFO)
     if port is None:
         port = 50052 if role is Role.POLICY else 50051
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    with ExitStack() as running:
+    with telemetry.started(role.value, host) as ready, ExitStack() as running:
+
+        def announce(listening: str = "") -> None:
+            ready.set()
+            name = "tutelage" if role is Role.ALL else f"tutelage {role}"
+            say(f"{name} ready" + (listening and f" on {listening}"))
+
+        if broker_url and role is Role.ALL:
+            _log.warning("--broker-url is unused when one process runs every role")
+        if not broker_url and not (role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "")):
+            broker_url = redis_url
+        if role is Role.WORKER:
+            celery = _celery(broker_url)
+            celery.conf.telemetry = telemetry.settings
+            raise typer.Exit(_work(celery, address, concurrency, protection, announce))
+
+        stopping = _on_signal()
         if role is Role.SCHEDULER:
             from tutelage_fitter.roles import scheduler_thread
 
@@ -95,7 +103,7 @@ def serve(
             if role is Role.POLICY:
                 service = _policy(address, protection.onward_tls(), place, safeguards)
             else:
-                store = running.enter_context(opened_store(redis_url, data_dir, store_timeout))
+                store = running.enter_context(_served_store(redis_url, data_dir, store_timeout))
                 if role is Role.ALL:
                     from tutelage.embedded import serve_all
 
@@ -103,9 +111,26 @@ def serve(
                 else:
                     service = _learner_state(store, broker_url, place, safeguards)
             listening = running.enter_context(service)
-        name = "tutelage" if role is Role.ALL else f"tutelage {role}"
-        say(f"{name} ready" + (listening and f" on {listening}"))
+        announce(listening)
         stopping.wait()
+
+
+def _on_signal() -> threading.Event:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+@contextmanager
+def _served_store(redis_url: str | None, data_dir: Path, timeout: float) -> Iterator["Store"]:
+    from tutelage_learner_state.store import open_store
+    from tutelage_learner_state.store_metrics import exporting
+
+    with closing(open_store(redis_url, data_dir, timeout)) as store, exporting(store):
+        for warning in store.warnings():
+            _log.warning("%s", warning)
+        yield store
 
 
 @contextmanager
@@ -126,7 +151,7 @@ def _learner_state(
     from tutelage_learner_state.role import servicers
 
     if broker_url and safeguards.auth and not safeguards.service_key:
-        complain("warning", "without --service-key no worker can run a refit")
+        _log.warning("without --service-key no worker can run a refit")
     served = servicers(store, _celery(broker_url) if broker_url else None)
     with serving(served, *place, safeguards, verifier(store, safeguards.service_key)) as address:
         yield address
@@ -148,7 +173,13 @@ def _policy(
             yield address
 
 
-def _work(celery: "Celery", learner_state: str, concurrency: int, protection: Protection) -> int:
+def _work(
+    celery: "Celery",
+    learner_state: str,
+    concurrency: int,
+    protection: Protection,
+    on_ready: Callable[[], None],
+) -> int:
     from tutelage.rpc.links import RemoteLink
     from tutelage_fitter.roles import run_worker
 
@@ -156,7 +187,7 @@ def _work(celery: "Celery", learner_state: str, concurrency: int, protection: Pr
     if tls:
         tls.read()  # a bad file should stop the start, not each task
     dial = partial(RemoteLink, learner_state, 4, api_key=key, tls=tls, wait_for_rate=True)
-    return run_worker(celery, dial, concurrency, lambda: say("tutelage worker ready"))
+    return run_worker(celery, dial, concurrency, on_ready)
 
 
 def _celery(broker_url: str | None) -> "Celery":

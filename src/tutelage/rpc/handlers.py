@@ -1,6 +1,5 @@
-"""What stands between gRPC and a servicer's method: the queue, the gate and error mapping."""
+"""What stands between gRPC and a servicer's method: the queue, the gate, errors, metrics."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,15 +12,14 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from tutelage.core.errors import ResourceExhausted, TutelageError
-from tutelage.rpc.calls import Call, Servicer
+from tutelage.rpc.calls import Call, Metadata, Servicer
 from tutelage.rpc.gate import Gate
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
 from tutelage.rpc.scopes import SCOPES_OF
 from tutelage.rpc.status import to_status
+from tutelage.telemetry.calls import Meter, Watch
 
 _Answer = Callable[[Any, grpc.ServicerContext], Any]
-
-_log = logging.getLogger(__name__)
 
 
 class _Pool(ThreadPoolExecutor):
@@ -43,7 +41,7 @@ class Handlers(grpc.GenericRpcHandler):
         # An open stream holds a thread while it idles, so streams get only half of the pool.
         self._pool = _Pool(2 * threads)
         self._streams = threading.Semaphore(threads)
-        self._refusal: Any = grpc.stream_stream_rpc_method_handler(on_own_threads(_refuse))
+        self._refusers = ThreadPoolExecutor(2)
         self._handlers = {
             f"/{servicer.service.full_name}/{rpc.name}": self._handler(servicer, rpc)
             for servicer in servicers
@@ -51,36 +49,28 @@ class Handlers(grpc.GenericRpcHandler):
         }
 
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
-        handler = self._handlers.get(handler_call_details.method)
-        return self._refusal if handler and self._pool.waiting() >= self._max_waiting else handler
+        handler, refusal = self._handlers.get(handler_call_details.method, (None, None))
+        return refusal if self._pool.waiting() >= self._max_waiting else handler
 
-    def _handler(self, servicer: Servicer, rpc: MethodDescriptor) -> Any:
+    def _handler(self, servicer: Servicer, rpc: MethodDescriptor) -> tuple[Any, Any]:
+        """The RPC's own handler, and the one that refuses it."""
         if rpc.name not in SCOPES_OF:
             raise LookupError(f"{rpc.full_name} is missing from the table in rpc/scopes.py")
         sides = (rpc.client_streaming, rpc.server_streaming)
         guard = self._conversation if all(sides) else self._single
         answer = guard(getattr(servicer, rpc.name), rpc)
-
-        def unary(request: Any, context: grpc.ServicerContext) -> Any:
-            try:
-                return answer(request, context)
-            except Exception as error:
-                _abort(context, error)
-
-        def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            try:
-                yield from answer(request, context)
-            except Exception as error:
-                _abort(context, error)
-
-        handle: Any = stream if rpc.server_streaming else unary
+        meter = Meter(servicer.service.full_name, rpc.name)
+        refuse = _watched(_refuse, meter, streaming=False)
+        refuse.experimental_thread_pool = self._refusers
+        handle = _watched(answer, meter, rpc.server_streaming)
         handle.experimental_thread_pool = self._pool
         shape = "_".join("stream" if streaming else "unary" for streaming in sides)
-        return getattr(grpc, f"{shape}_rpc_method_handler")(
+        handler = getattr(grpc, f"{shape}_rpc_method_handler")(
             handle,
             request_deserializer=GetMessageClass(rpc.input_type).FromString,
             response_serializer=GetMessageClass(rpc.output_type).SerializeToString,
         )
+        return handler, grpc.stream_stream_rpc_method_handler(refuse)
 
     def _single(self, method: Callable[[Any, Call], Any], rpc: MethodDescriptor) -> _Answer:
         gate, scopes = self._gate, SCOPES_OF[rpc.name]
@@ -139,14 +129,38 @@ def _rows(request: Any) -> int:
     return min(len(request.rows), MAX_BATCH_EVENTS) or 1  # a larger batch is refused unread
 
 
-def _refuse(_: Any, context: grpc.ServicerContext) -> NoReturn:
-    _abort(context, ResourceExhausted("the server has too many calls waiting; retry shortly"))
+def _refuse(*_: Any) -> NoReturn:
+    raise ResourceExhausted("the server has too many calls waiting; retry shortly")
 
 
-def _abort(context: grpc.ServicerContext, error: Exception) -> NoReturn:
+def _watched(answer: _Answer, meter: Meter, streaming: bool) -> Any:
+    """`answer`, measured and logged, with its errors as statuses."""
+
+    def unary(request: Any, context: grpc.ServicerContext) -> Any:
+        watch = Watch(meter, context)
+        try:
+            with watch:
+                return answer(request, context)
+        except Exception as error:
+            _abort(context, error, watch.trailers)
+
+    def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+        watch = Watch(meter, context)
+        try:
+            with watch:
+                yield from answer(request, context)
+        except Exception as error:
+            _abort(context, error, watch.trailers)
+
+    return stream if streaming else unary
+
+
+def _abort(context: grpc.ServicerContext, error: Exception, trailers: Metadata) -> NoReturn:
     if isinstance(error, grpc.RpcError):  # the caller hung up in the middle of a stream
         raise error
     if not isinstance(error, TutelageError):
-        _log.error("A call failed unexpectedly", exc_info=error)
-        error = TutelageError("the server failed unexpectedly; its log has the cause")
-    context.abort_with_status(to_status(error))
+        request_id = trailers[0][1]
+        error = TutelageError(f"the server failed unexpectedly; its log has request {request_id}")
+    status = to_status(error)
+    context.set_trailing_metadata((*status.trailing_metadata, *trailers))
+    context.abort(status.code, status.details)

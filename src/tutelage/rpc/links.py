@@ -14,6 +14,7 @@ from tutelage.core.keys import DEFAULT_TENANT, check_tenant
 from tutelage.rpc.calls import TENANT_HEADER, Call, Metadata, Servicer, bearer
 from tutelage.rpc.status import from_failure
 from tutelage.rpc.tls import Tls
+from tutelage.telemetry.context import CARRIED
 
 Stub = TypeVar("Stub")
 
@@ -109,7 +110,7 @@ class RemoteLink(Link):
         def converse(
             requests: Iterable[Any], timeout: float | None = None, metadata: Metadata = ()
         ) -> Iterator[Any]:
-            responses = method(requests, timeout, self._metadata + metadata)
+            responses = method(requests, timeout, self._metadata + metadata + CARRIED.get())
             try:
                 yield from responses
             except grpc.RpcError as failure:
@@ -118,7 +119,7 @@ class RemoteLink(Link):
                 responses.cancel()
 
         def call(request: Any, timeout: float, metadata: Metadata = ()) -> Any:
-            metadata += self._metadata
+            metadata += self._metadata + CARRIED.get()
             if shape == "stream_unary":
                 pieces = list(request)
                 return self._persist(lambda left: method(iter(pieces), left, metadata), timeout)

@@ -19,4 +19,4 @@ _well_formed = re.compile(r"[\w.:/+=-]{1,128}", re.ASCII).fullmatch
 def request_id(headers: Mapping[str, Any]) -> str:
     """The caller's id if it is fit for a log, and otherwise a fresh one."""
     given = headers.get(REQUEST_ID)
-    return given if given and _well_formed(given) else random.randbytes(8).hex()
+    return given if given and _well_formed(given) else random.getrandbits(64).to_bytes(8).hex()

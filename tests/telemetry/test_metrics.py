@@ -4,7 +4,9 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from queue import SimpleQueue
 
+import grpc
 import pytest
 from kombu.exceptions import OperationalError
 from prometheus_client import REGISTRY
@@ -13,13 +15,15 @@ from tests.support import courses
 from tests.support.commands import run
 from tests.support.courses import answer, applied, go_live, with_history
 from tests.support.monitoring import page
-from tests.support.processes import free_port
+from tests.support.processes import free_port, wait_until
 from tutelage import Answer, Client, Event, NotFound, Refit, RefitOutcome, RefitState, Void
 from tutelage.broker import IN_PROCESS, SWEEP_TASK, celery_app
 from tutelage.cli.telemetry_options import TelemetryOptions
 from tutelage.registry import parse_course
 from tutelage.rpc.links import DirectLink
 from tutelage.telemetry import logs, metrics
+from tutelage.v1.learner_state_pb2 import StreamEventsRequest
+from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage_fitter.roles import scheduler_thread
 from tutelage_learner_state import write_metrics
 from tutelage_learner_state.catalogue import Catalogue
@@ -41,6 +45,21 @@ def test_calls_are_counted_by_status_and_timed(client, growth):
     assert growth("tutelage_calls_total", method="Step", code="NOT_FOUND") == 1
     assert growth("tutelage_calls_total", method="GetCourse", code="OK") == 1
     assert growth("tutelage_call_seconds_count", method="Step") == 3
+
+
+def test_a_caller_who_hangs_up_is_no_failure_of_the_server(client, address, growth):
+    def counted(code):
+        return growth("tutelage_calls_total", method="StreamEvents", code=code)
+
+    requests = SimpleQueue()
+    requests.put(StreamEventsRequest(course_id=applied(client)))
+    with grpc.insecure_channel(address) as channel:
+        stream = LearnerStateServiceStub(channel).StreamEvents(iter(requests.get, None))
+        next(stream)
+        stream.cancel()
+        requests.put(None)
+    wait_until(lambda: counted("CANCELLED") + counted("OK"))  # gRPC may first report the end
+    assert counted("INTERNAL") == 0
 
 
 def test_events_are_counted_by_what_became_of_them(client, growth):

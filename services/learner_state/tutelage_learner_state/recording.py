@@ -32,6 +32,7 @@ from tutelage_learner_state.erasures import Erasures
 from tutelage_learner_state.logs import read_logs
 from tutelage_learner_state.states import current_states, to_cache
 from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
+from tutelage_learner_state.write_metrics import Scorer, count_results
 
 Row = Turn | TutelageError
 """A row of a request, or the reason that it could not even be read."""
@@ -74,6 +75,7 @@ class Recorder:
         self._store = store
         self._catalogue = catalogue
         self._erasures = Erasures(store)
+        self._scorer = Scorer()
 
     def read(self, scope: Scope, learner: str) -> Reading:
         """A learner's state, under their arm's release or else the live one."""
@@ -158,6 +160,7 @@ class Recorder:
                 event = reading.places[row.learner_id].stamp(row.event, row.event.time or arrival)
                 arrivals.setdefault(row.learner_id, {})[number] = event
         if not arrivals:
+            count_results(results)
             return results, reading
 
         writes, states = [], dict(reading.states)
@@ -176,6 +179,8 @@ class Recorder:
                 continue
             for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
                 results[number] = _result(event, earlier)
+        count_results(results)
+        self._scorer.sample(scope, reading, arrivals, results)
         exact = all(outcome.cached for outcome in outcomes)
         return results, replace(reading, states=states) if exact else None
 

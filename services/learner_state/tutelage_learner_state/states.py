@@ -8,10 +8,12 @@ from typing import Any
 from tutelage.core.errors import ResourceExhausted, Unavailable
 from tutelage.core.replay import State, advance, pack, replay, unpack
 from tutelage.registry import Engine
+from tutelage.telemetry.metrics import REPLAYED_EVENTS, REPLAYS
 from tutelage_learner_state.logs import read_logs
 from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
 
 _CHECKSUM_BYTES = 4
+_REPLAYS = {c: REPLAYS.labels(c) for c in ("behind", "late", "missing", "release", "corrupt")}
 
 
 def current_states(
@@ -28,6 +30,7 @@ def current_states(
         return states
     for tail, events in zip(tails, read_logs(store, scope, tails), strict=True):
         state = advance(engine.model, states[tail.learner], events)
+        _count(tail, snapshots[tail.learner].cache, late=state is None)
         if state is None:
             (earlier,) = read_logs(store, scope, [Span(tail.learner, 0, tail.start)])
             state = replay(engine.model, tail.learner, earlier + events)
@@ -55,6 +58,18 @@ def _from_cache(engine: Engine, learner: str, snapshot: Snapshot) -> State[Any]:
         if state and state.progress.events <= snapshot.length:
             return state
     return replay(engine.model, learner, ())
+
+
+def _count(tail: Span, cache: bytes | None, late: bool) -> None:
+    if tail.start:
+        cause = "late" if late else "behind"
+    elif not cache:
+        cause = "missing"
+    else:
+        whole = cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:])
+        cause = "release" if whole else "corrupt"
+    _REPLAYS[cause].inc()
+    REPLAYED_EVENTS.inc(tail.stop - (0 if late else tail.start))
 
 
 def _checksum(body: bytes) -> bytes:

@@ -9,7 +9,8 @@ export PYTHON
 # Without bytecode, every process that a test starts would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all tools kernels bench weights lint lint-python lint-proto format generate constraints
+.PHONY: demo test test-all tools tools-all tools-conda tools-debian image kernels bench weights
+.PHONY: lint lint-python lint-proto format generate constraints
 
 demo: .venv/.installed
 	@$(BIN)/tutelage demo $(ARGS)
@@ -18,10 +19,26 @@ test: SELECT := -m 'not slow'
 test test-all: tools kernels
 	$(ONE_THREAD) $(KEEP_MEMORY) $(BIN)/pytest --numprocesses 2 --dist worksteal $(SELECT) $(ARGS)
 
-# The tests decide what a missing tool means: a skip, or for Redis with CI=true a failure.
+# A test whose tool is missing is skipped, so only CI insists on getting them.
+GET := $(if $(filter true,$(CI)),,-)@
+
 tools:
-	-@scripts/get-tool redis-server
-	-@scripts/get-tool grpcurl
+	$(GET)scripts/get-tool redis-server redis-cli grpcurl
+
+# Several hundred MB more, for the tests of the chart, the Node client, the alerts and the report.
+tools-all: tools-conda tools-debian
+
+tools-conda: tools
+	$(GET)scripts/get-tool helm kube-apiserver etcd docker-compose node npm
+	$(GET)npm install --prefix examples/node --silent --no-audit --no-fund
+
+tools-debian: tools
+	$(GET)scripts/get-tool promtool
+	-@scripts/get-tool chromium
+
+# Builds the image and runs the demo in it. ARGS goes to `buildah build`.
+image:
+	scripts/build-image $(ARGS)
 
 # Once, rather than in each process that finds the cache empty.
 kernels: .venv/.compiled

@@ -17,7 +17,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      # For buf, grpcurl and redis-server.
+      # For the programs that scripts/get-tool fetches.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tutelage.metadata" (list . "") | nindent 2 }}
+automountServiceAccountToken: false

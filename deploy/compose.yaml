@@ -28,7 +28,6 @@ services:
   learner-state:
     <<: *role
     build: {context: .., dockerfile: deploy/Dockerfile}
-    pull_policy: build
     command: [serve, learner-state]
     environment:
       <<: [*settings, *server]

@@ -67,3 +67,6 @@ def test_the_containers_teach_and_refit(tls, tmp_path):
         redis.process.send_signal(signal.SIGTERM)
         wait_until(lambda: not state.probe("readinessProbe"))
         assert state.probe("livenessProbe")
+        logs = "".join(container.log.read_text() for container in running)
+        for name, field in (("auth", "service-key"), ("redis", "password")):
+            assert kubelet.secrets[f"tutelage-{name}"][field] not in logs

@@ -18,9 +18,9 @@ def test_it_takes_a_lesson_with_a_key_over_mutual_tls(serve, tmp_path):
         lacking("examples/node/node_modules")
     tls = issue(tmp_path / "tls", "tutor.example")
     own = flags(tls_cert=tls["tls_cert"], tls_key=tls["tls_key"], tls_client_ca=tls["tls_ca"])
-    author, teacher = (
+    admin, teacher = (
         run_json("key", "create", "--scope", scope, "--data-dir", tmp_path / "data")["key"]
-        for scope in ("author", "teach")
+        for scope in ("admin", "teach")
     )
     reach = tls | {"tls_server_name": "tutor.example"}
     reach["address"] = serve("--port", 0, "--auth", *own).address
@@ -30,7 +30,7 @@ def test_it_takes_a_lesson_with_a_key_over_mutual_tls(serve, tmp_path):
         environment = clean_environment(**settings)
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
-    with Client(**reach, api_key=author, timeout=60) as client:
+    with Client(**reach, api_key=admin, timeout=60) as client:
         client.apply_course(str(files("tutelage") / "samples" / "fractions.yaml"))
     refused = lesson()
     assert (refused.returncode, "UNAUTHENTICATED" in refused.stderr) == (1, True)
@@ -39,7 +39,7 @@ def test_it_takes_a_lesson_with_a_key_over_mutual_tls(serve, tmp_path):
     assert taken.returncode == 0, taken.stderr
     *steps, ending = taken.stdout.splitlines()
     assert ending.startswith("STOP_CAUSE_MASTERED")
-    with Client(**reach, api_key=teacher, timeout=60) as client:
+    with Client(**reach, api_key=admin, timeout=60) as client:
         answers = [event.interaction for _, event in client.list_events("fractions", "ada")]
     assert [[a.item_id, f"{a.score:g}"] for a in answers] == [s.split("\t")[:2] for s in steps]
     assert [answer.score for answer in answers].count(0) == 4  # once for each skill

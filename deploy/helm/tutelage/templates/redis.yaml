@@ -2,7 +2,7 @@
 {{- $named := list . "redis" }}
 {{- $whole := list . "redis" .Values.redis }}
 {{- $port := include "tutelage.port" $named }}
-{{- $cli := list "redis-cli" "-p" $port }}
+{{- $cli := list "redis-cli" "-h" .Values.host "-p" $port }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -14,7 +14,10 @@ RUN python3 -m venv /opt/tutelage \
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/tutelage /opt/tutelage
-RUN install -d -o 10001 -g 0 -m 770 /data
+# Celery takes a group with no name for root's, and warns.
+RUN echo tutelage:x:10001:10001::/tmp:/usr/sbin/nologin >>/etc/passwd \
+    && echo tutelage:x:10001: >>/etc/group \
+    && install -d -o 10001 -g 0 -m 770 /data
 ENV PATH=/opt/tutelage/bin:/usr/local/bin:/usr/bin:/bin \
     HOME=/tmp \
     PYTHONUNBUFFERED=1

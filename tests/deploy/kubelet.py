@@ -21,7 +21,7 @@ from tests.support.tools import need_tool
 class Kubelet:
     def __init__(self, manifests, folder):
         self.manifests, self.folder = manifests, folder
-        self.ports = defaultdict(free_port)  # by component and container port
+        self.ports = defaultdict(self._unused_port)  # by component and container port
         self.secrets = {
             name: {key: b64decode(value).decode() for key, value in secret["data"].items()}
             for name, secret in manifests.named("Secret").items()
@@ -39,6 +39,10 @@ class Kubelet:
                 with suppress(ProcessLookupError):
                     os.killpg(container.process.pid, signal.SIGKILL)
             container.process.wait()
+
+    def _unused_port(self):
+        """One that is free now may have been promised to a process that is still starting."""
+        return next(port for port in iter(free_port, None) if port not in self.ports.values())
 
     def resolve(self, caller, host, port):
         """The local address of a Service, which the caller must be able to reach and trust."""

@@ -1,5 +1,4 @@
 import os
-import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -7,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.processes import RedisServer, Service
+from tests.support.tools import find_tool, need_tool
 from tutelage import Client
 from tutelage.embedded import serve_all
 from tutelage_learner_state.store import open_store
@@ -20,12 +20,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-TOOLS = Path(__file__).parents[1] / ".tools" / "bin"
-
-
-def find_tool(name):
-    return shutil.which(name) or shutil.which(name, path=TOOLS)
-
 
 def pytest_terminal_summary(terminalreporter):
     if not find_tool("redis-server"):
@@ -38,13 +32,12 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(scope="session")
 def redis_binary():
-    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return find_tool("redis-server") or give_up("there is no redis-server on PATH or in .tools")
+    return need_tool("redis-server")
 
 
 @pytest.fixture(scope="session")
 def grpcurl():
-    return find_tool("grpcurl") or pytest.skip("there is no grpcurl on PATH or in .tools")
+    return need_tool("grpcurl")
 
 
 @pytest.fixture(scope="session")

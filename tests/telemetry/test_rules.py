@@ -4,13 +4,13 @@ import subprocess
 import pytest
 import yaml
 
-from tests.conftest import find_tool
 from tests.support.monitoring import FOLDER, ROOT, dashboard_queries, rules
+from tests.support.tools import need_tool
 
 
 @pytest.fixture
 def promtool():
-    path = find_tool("promtool") or pytest.skip("there is no promtool on PATH or in .tools")
+    path = need_tool("promtool")
 
     def run(*arguments):
         result = subprocess.run([path, *arguments], capture_output=True, text=True)

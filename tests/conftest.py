@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.processes import RedisServer, Service
+from tests.support.processes import DURABLE, RedisServer, Service
 from tests.support.tools import find_tool, need_tool
+from tests.support.topologies import Cluster, Replicated
 from tutelage import Client
 from tutelage.embedded import serve_all
 from tutelage_learner_state.store import open_store
@@ -57,10 +58,21 @@ def shared_redis(redis_binary, tmp_path_factory):
 @pytest.fixture
 def own_redis(redis_binary, tmp_path):
     """A durable Redis that the test may abuse."""
-    durable = ("--appendonly", "yes", "--appendfsync", "always")
-    server = RedisServer(redis_binary, tmp_path / "redis", *durable)
+    server = RedisServer(redis_binary, tmp_path / "redis", *DURABLE)
     yield server
     server.kill()
+
+
+@pytest.fixture(scope="session")
+def shared_sentinel(redis_binary, tmp_path_factory):
+    with Replicated(redis_binary, tmp_path_factory.mktemp("sentinel")) as group:
+        yield group
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(redis_binary, tmp_path_factory):
+    with Cluster(redis_binary, tmp_path_factory.mktemp("cluster")) as group:
+        yield group
 
 
 @pytest.fixture(scope="session", params=["sqlite", "redis"])

@@ -11,7 +11,15 @@ import pytest
 from tests.support.commands import run, run_json
 from tests.support.concepts import line_course
 from tests.support.courses import answer, applied, go_live
-from tests.support.stores import Interrupted, client_on, crash, empty_store
+from tests.support.stores import (
+    REDISES,
+    STORES,
+    Interrupted,
+    client_on,
+    crash,
+    empty_redis,
+    empty_store,
+)
 from tests.support.vocabulary import animals
 from tutelage import Arm, ExampleShown, FailedPrecondition, InvalidArgument, WordAsked, WordTaught
 from tutelage_learner_state.backup import back_up, restore
@@ -56,15 +64,17 @@ def pilot(tmp_path_factory):
         return folder, course, everything(store), file.getvalue()
 
 
-@pytest.fixture(params=["sqlite", "redis"])
+@pytest.fixture(params=STORES)
 def store(request, tmp_path):
     with empty_store(request.param, request, tmp_path) as opened:
         yield opened
 
 
-def test_sqlite_to_redis_and_back_gives_identical_beliefs(pilot, own_redis, tmp_path):
+@pytest.mark.parametrize("kind", REDISES)
+def test_sqlite_to_redis_and_back_gives_identical_beliefs(request, pilot, kind, tmp_path):
     folder, course, expected, _ = pilot
-    file, redis = tmp_path / "backup", ("--redis-url", own_redis.url)
+    redis_url = empty_redis(kind, request).url
+    file, redis = tmp_path / "backup", ("--redis-url", redis_url)
     made = run_json("backup", file, "--data-dir", folder)
     assert (made["courses"], made["learners"], made["events"]) == (3, 5, 1709)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -72,7 +82,7 @@ def test_sqlite_to_redis_and_back_gives_identical_beliefs(pilot, own_redis, tmp_
     assert "Already restored 3 courses" in run("restore", file, *redis).stdout
     run("backup", file, *redis)
     run("restore", file, "--data-dir", tmp_path)
-    for url in (own_redis.url, None):
+    for url in (redis_url, None):
         with closing(open_store(url, tmp_path)) as store:
             assert everything(store) == expected
             client = client_on(store)

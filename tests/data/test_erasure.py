@@ -9,13 +9,13 @@ import pytest
 
 from tests.support.courses import answer, applied
 from tests.support.processes import wait_until
-from tests.support.stores import Interrupted, client_on, crash, empty_store
+from tests.support.stores import STORES, Interrupted, client_on, crash, empty_store, redis_of
 from tutelage import Answer, Event, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope, Snapshot
 
 
-@pytest.fixture(params=["sqlite", "redis"])
+@pytest.fixture(params=STORES)
 def store(request, tmp_path):
     with empty_store(request.param, request, tmp_path) as opened:
         yield opened
@@ -158,8 +158,12 @@ def test_a_fence_runs_out(store, monkeypatch):
 
 
 def test_no_file_holds_the_learners_id_or_events_or_class(request, store, client, tmp_path):
+    kind = request.node.callspec.params["store"]
+    servers = [] if kind == "sqlite" else redis_of(kind, request).servers
+    folders = [tmp_path, *(server.directory for server in servers)]
+
     def on_disk():
-        files = (path for path in tmp_path.rglob("*") if path.is_file())
+        files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
         data = b"".join(path.read_bytes() for path in files)
         return {
             word
@@ -174,12 +178,8 @@ def test_no_file_holds_the_learners_id_or_events_or_class(request, store, client
     assert len(on_disk()) == 4
     client.erase_learner(course, "ada-lovelace")
     assert client.record_batch(course, [hers])[0].error
-    if "own_redis" in request.fixturenames:
-        server = request.getfixturevalue("own_redis")
-        server.call("CONFIG SET", "rdbcompression", "no")  # or a search could miss what is there
-        server.call("BGREWRITEAOF")
-        wait_until(lambda: not server.call("INFO", "persistence")["aof_rewrite_in_progress"])
-        wait_until(lambda: not list(tmp_path.rglob("*.aof.1.*")))
+    for server in servers:
+        server.rewrite_files()
     assert on_disk() == {"bob-babbage"}
 
 

@@ -5,8 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.stores import STORES, empty_store
 from tutelage import LearnerSummary
 from tutelage_learner_state.store.base import Append, Appended, Scope, Snapshot, Span
+
+
+@pytest.fixture(params=STORES)
+def store(request, tmp_path):
+    with empty_store(request.param, request, tmp_path) as opened:
+        yield opened
 
 
 @pytest.fixture

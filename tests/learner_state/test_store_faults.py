@@ -1,63 +1,24 @@
-"""What is particular to each store: how it fails, and what it warns of."""
+"""What is particular to each store: its keys, files and warnings. tests/faults has the rest."""
 
-import signal
 import sqlite3
 import stat
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 from redis.crc import key_slot
 
 from tests.support.courses import applied
-from tutelage import Client, FailedPrecondition, ResourceExhausted, Unavailable
-from tutelage.embedded import serve_all
+from tests.support.stores import client_on
+from tutelage import FailedPrecondition, Unavailable
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 from tutelage_learner_state.store.sqlite import SqliteStore
 
 
-@contextmanager
-def served(redis_url, directory):
-    with (
-        closing(open_store(redis_url, directory, timeout=1)) as store,
-        serve_all(store) as address,
-        Client(address, timeout=5) as client,
-    ):
-        yield client, applied(client)
-
-
-def test_a_dead_redis_is_unavailable_and_service_resumes_with_it(own_redis, tmp_path):
-    with served(own_redis.url, tmp_path) as (client, course):
-        client.record(course, "s", item="q1", score=1)
-        own_redis.kill()
-        with pytest.raises(Unavailable, match="the store is unavailable"):
-            client.step(course, "s", item="q1", score=0)
-        own_redis.start()  # which has also lost the scripts
-        client.step(course, "s", item="q1", score=1)
-        assert client.get_learner(course, "s").events == 2
-
-
-def test_a_stalled_redis_is_unavailable_rather_than_past_the_deadline(own_redis, tmp_path):
-    with served(own_redis.url, tmp_path) as (client, course):
-        own_redis.send(signal.SIGSTOP)
-        with pytest.raises(Unavailable, match="the store is unavailable"):
-            client.next_action(course, "s")
-        own_redis.send(signal.SIGCONT)
-        assert client.next_action(course, "s").item == "q1"
-
-
-def test_a_full_redis_refuses_writes_and_still_teaches(own_redis, tmp_path):
-    with served(own_redis.url, tmp_path) as (client, course):
-        client.record(course, "s", item="q1", score=1)
-        own_redis.call("DEL", *own_redis.call("KEYS", "*:cache"))
-        own_redis.call("CONFIG SET", "maxmemory", 1)
-        with pytest.raises(ResourceExhausted):
-            client.record(course, "s", item="q1", score=0)
-        assert client.next_action(course, "s").action.mastery == pytest.approx(0.92)
-
-
 def test_a_locked_sqlite_file_is_unavailable(tmp_path):
-    with served(None, tmp_path) as (client, course):
+    with closing(open_store(None, tmp_path, timeout=0.1)) as store:
+        client = client_on(store)
+        course = applied(client)
         with closing(sqlite3.connect(tmp_path / "tutelage.sqlite3")) as intruder:
             intruder.execute("BEGIN IMMEDIATE")
             with pytest.raises(Unavailable, match="locked"):

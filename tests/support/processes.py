@@ -1,6 +1,7 @@
 """Real servers for tests, on private loopback ports. Each ends only the process it started."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -11,6 +12,9 @@ from contextlib import suppress
 import redis
 
 TUTELAGE = [sys.executable, "-m", "tutelage"]
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+
+_given_ports = set()
 
 
 def clean_environment(**extra):
@@ -19,9 +23,14 @@ def clean_environment(**extra):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port below those that the system hands out, so it stays free while its server restarts."""
+    while True:
+        port = 10_000 + secrets.randbelow(16_000)
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            if port not in _given_ports:
+                _given_ports.add(port)
+                return port
 
 
 def wait_until(condition, seconds=90):
@@ -57,8 +66,12 @@ class Process:
             raise
 
     def _started(self):
-        assert self.process.poll() is None, self.log.read_text()
+        assert self.alive, self.log.read_text()
         return self.ready()
+
+    @property
+    def alive(self):
+        return self.process.poll() is None
 
     def send(self, number):
         self.process.send_signal(number)
@@ -71,21 +84,44 @@ class Process:
 
 
 class RedisServer(Process):
-    def __init__(self, binary, directory, *settings):
-        port = free_port()
-        self.url = f"redis://127.0.0.1:{port}/0"
-        directory.mkdir(exist_ok=True)
-        address = ["--bind", "127.0.0.1", "--port", port]
-        super().__init__(
-            [binary, *address, "--dir", directory, "--save", "", *settings], directory / "redis.log"
-        )
+    def __init__(self, binary, directory, *settings, password=None, config=None):
+        self.port, self.password, self.directory = free_port(), password, directory
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        directory.mkdir(exist_ok=True, parents=True)
+        if password:
+            settings += ("--requirepass", password)
+        place = ["--bind", "127.0.0.1", "--port", self.port, "--dir", directory, "--save", ""]
+        program = [binary, config] if config else [binary]
+        super().__init__([*program, *place, *settings], directory / "redis.log")
+
+    @property
+    def servers(self):
+        """So that one server can stand wherever a group of them can."""
+        return [self]
 
     def ready(self):
         return "Ready to accept connections" in self.log.read_text()
 
+    def connect(self):
+        return redis.Redis("127.0.0.1", self.port, password=self.password, socket_timeout=60)
+
     def call(self, *command):
-        with redis.Redis.from_url(self.url) as connection:
+        with self.connect() as connection:
             return connection.execute_command(*command)
+
+    def info(self, section):
+        return self.call("INFO", section)
+
+    def is_master(self):
+        return self.info("replication")["role"] == "master"
+
+    def rewrite_files(self):
+        """Replace the append-only files by ones that hold only what is there now."""
+        old = list(self.directory.rglob("*.aof.*.*"))
+        self.call("CONFIG SET", "rdbcompression", "no")  # or a search could miss what is there
+        self.call("BGREWRITEAOF")
+        wait_until(lambda: not self.info("persistence")["aof_rewrite_in_progress"])
+        wait_until(lambda: not any(path.exists() for path in old))
 
 
 class Service(Process):

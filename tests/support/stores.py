@@ -8,15 +8,31 @@ from tutelage_learner_state.role import servicers
 from tutelage_learner_state.store import open_store
 from tutelage_policy.servicer import PolicyServicer
 
+REDISES = ["redis", "sentinel", "cluster"]
+STORES = ["sqlite", *REDISES]
+
 
 def client_on(store):
     served = servicers(store, None)
     return Client(DirectLink(*served, PolicyServicer(DirectLink(*served))))
 
 
+def redis_of(kind, request):
+    """A durable Redis. Groups take seconds to form, so tests take turns on them."""
+    return request.getfixturevalue("own_redis" if kind == "redis" else f"shared_{kind}")
+
+
+def empty_redis(kind, request):
+    redis = redis_of(kind, request)
+    for server in redis.servers:
+        if server.is_master():
+            server.call("FLUSHALL")
+    return redis
+
+
 @contextmanager
 def empty_store(kind, request, folder):
-    url = request.getfixturevalue("own_redis").url if kind == "redis" else None
+    url = None if kind == "sqlite" else empty_redis(kind, request).url
     with closing(open_store(url, folder, timeout=30)) as store:
         yield store
 

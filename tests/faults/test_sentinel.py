@@ -1,0 +1,63 @@
+"""A master behind Sentinel stalls, dies or is deposed, with `wait=1`."""
+
+import signal
+from contextlib import closing
+
+import pytest
+
+from tests.faults.deployment import Deployment
+from tests.faults.load import Load, persist
+from tests.support.topologies import Replicated
+from tutelage import Unavailable
+from tutelage_learner_state.store import open_store
+from tutelage_learner_state.store.base import Scope
+
+
+@pytest.fixture(scope="module")
+def deployment(redis_binary, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sentinel")
+    with (
+        Replicated(redis_binary, folder) as group,
+        Deployment(folder, group, store_timeout=1) as running,
+    ):
+        yield running
+
+
+def test_a_stalled_redis_is_unavailable_rather_than_past_the_deadline(deployment, client):
+    master = deployment.store.master
+    with Load(client) as load:
+        load.advance(then=lambda: master.send(signal.SIGSTOP))
+        with pytest.raises(Unavailable, match="the store is unavailable"):
+            client.next_action(load.course, "s")
+        load.suffer(Unavailable, "the store is unavailable")
+        master.send(signal.SIGCONT)
+    assert {type(error) for error in load.failures} == {Unavailable}
+
+
+def test_a_failover_to_a_replica_that_is_behind_loses_only_what_did_not_wait(
+    deployment, client, tmp_path
+):
+    group, record = deployment.store, (Scope("hasty", ""), "shelf", "name")
+    with (
+        closing(open_store(group.url_without_wait, tmp_path, timeout=30)) as hasty,
+        Load(client) as load,
+    ):
+        load.advance(then=lambda: group.replica.send(signal.SIGSTOP))
+        group.master.call("CLIENT KILL", "TYPE", "replica")  # or its socket would keep the writes
+        assert hasty.swap(*record, None, b"acknowledged")
+        for _ in range(5):  # so that events are sent again, and found to be there already
+            load.suffer(Unavailable, "reached 0 replicas")
+        group.master.kill()
+        group.replica.send(signal.SIGCONT)
+        group.fail_over()
+
+        load.suffer(Unavailable, "reached 0 replicas")
+        assert persist(lambda: client.next_action(load.course, "s")).item
+        group.rejoin()
+        assert persist(lambda: hasty.get(*record)) is None
+
+
+def test_a_master_that_does_not_know_it_is_deposed_acknowledges_nothing(deployment, client):
+    with Load(client) as load:
+        load.advance(then=deployment.store.fail_over)
+        deployment.store.rejoin()

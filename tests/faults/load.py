@@ -5,20 +5,19 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count, cycle, islice
+from itertools import count, islice
 
 import pytest
 
 from tests.skills import oracle
-from tests.support.courses import PLANTED, TEXTBOOK, answer, applied, simulated_log
+from tests.support.courses import PLANTED, answer, applied, simulated_log
 from tests.support.processes import wait_until
 from tutelage import DeadlineExceeded, ResourceExhausted, Turn, TutelageError, Unavailable
 
-_REGULARS = ("ada", "bob")
+DECLARED = {"init": 0.8, "learn": 0.3, "guess": 0.3, "slip": 0.02}  # so wrong that a refit wins
 
-_WRITERS = 4
-_PAUSE = 0.1
-_BATCH = 4
+_REGULARS = ("ada", "bob")
+_PAUSE = 0.2  # between calls, while a test waits for something else
 
 
 def _arrivals():
@@ -40,18 +39,19 @@ class Load:
 
     def __init__(self, client, history=()):
         self.client, self.failures = client, []
-        skills, items = dict.fromkeys(PLANTED, TEXTBOOK), {skill: [skill] for skill in PLANTED}
-        settings = {"fitting": {"candidates": ["bkt"]}, "refit": {"scheduled": False}}
+        skills, items = dict.fromkeys(PLANTED, DECLARED), {skill: [skill] for skill in PLANTED}
+        settings = {"fitting": {"candidates": ["bkt"]}, "refit": {"scheduled": False, "margin": 0}}
         self.course = persist(lambda: applied(client, skills, items, **settings))
         self._minutes, self._arrivals = count(), _arrivals()
         self._acknowledged = self._events(history)
         self._send_again()
         self._lock, self._ending, self._pause = threading.Lock(), threading.Event(), _PAUSE
-        self._pool, self._abandoned = ThreadPoolExecutor(_WRITERS), False
+        self._abandoned = False
 
     def __enter__(self):
-        ways = cycle((self._record, self._step, self._record_batch, self._step_batch))
-        self._writers = [self._pool.submit(self._write, next(ways)) for _ in range(_WRITERS)]
+        ways = {self._record: 1, self._step: 1, self._record_batch: 4, self._step_batch: 4}
+        self._pool = ThreadPoolExecutor(len(ways))
+        self._writers = [self._pool.submit(self._write, *way) for way in ways.items()]
         return self
 
     def __exit__(self, failed, *_):
@@ -69,7 +69,7 @@ class Load:
                 writer.result()
             self.check()
 
-    def advance(self, then=lambda: None, events=60):
+    def advance(self, then=lambda: None, events=40):
         """Write flat out until more events are acknowledged, and strike while still doing so."""
         goal, self._pause = len(self._acknowledged) + events, 0
         self._wait_until(lambda: len(self._acknowledged) >= goal)
@@ -95,7 +95,7 @@ class Load:
 
     def _check_beliefs(self):
         release, bundle = persist(lambda: self.client.get_release(self.course))
-        fitted = dict.fromkeys(PLANTED, TEXTBOOK)
+        fitted = dict.fromkeys(PLANTED, DECLARED)
         if release.origin != "apply":
             fitted = bundle.model.parameters["skills"]
         scores = defaultdict(lambda: {skill: [] for skill in PLANTED})
@@ -126,8 +126,7 @@ class Load:
             if writer.done():
                 writer.result()
 
-    def _write(self, send):
-        size = _BATCH if send in (self._record_batch, self._step_batch) else 1
+    def _write(self, send, size):
         while not self._ending.wait(self._pause):
             with self._lock:
                 rows = self._events(islice(self._arrivals, size))

@@ -12,11 +12,11 @@ from tutelage import Unavailable
 
 
 @pytest.fixture(scope="module")
-def deployment(redis_binary, tmp_path_factory):
+def deployment(redis_binary, shared_redis, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     with (
         Cluster(redis_binary, folder, replicated=True) as cluster,
-        Deployment(folder, cluster) as running,
+        Deployment(folder, cluster, shared_redis) as running,
     ):
         yield running
 

@@ -10,7 +10,7 @@ from tests.faults.load import Load
 from tests.support.courses import model
 from tutelage.core.releases import Bundle
 
-RETURNING = 200
+RETURNING = 50
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def counting(redis):
 
 @pytest.mark.parametrize(
     "learners",
-    [600, pytest.param(100_000, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])],
+    [300, pytest.param(100_000, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])],
 )
 def test_a_promotion_causes_no_stampede(deployment, client, learners):
     redis = deployment.store

@@ -4,7 +4,8 @@ from itertools import cycle
 
 import pytest
 
-from tests.faults.load import Load
+from tests.faults.load import DECLARED, Load
+from tests.skills import oracle
 from tests.support.courses import simulated_log
 from tutelage import ResourceExhausted, Unavailable
 
@@ -20,13 +21,13 @@ def test_kill_9_of_redis(deployment, client):
 
 def test_a_full_redis_refuses_writes_and_still_teaches(deployment, client):
     redis = deployment.store
-    with Load(client, [("idle", "add", True)]) as load:
+    with Load(client, [("idle", "add", False)]) as load:
         try:
             load.advance(then=lambda: redis.call("CONFIG SET", "maxmemory", 1))
             load.suffer(ResourceExhausted, "out of memory")
             redis.call("DEL", *redis.call("KEYS", "*:cache"))
             decision = client.next_action(load.course, "idle", goal=["add"])
-            assert decision.action.mastery == pytest.approx(0.92)
+            assert decision.action.mastery == pytest.approx(oracle.mastery_after(DECLARED, [False]))
         finally:
             redis.call("CONFIG SET", "maxmemory", 0)
     assert {type(error) for error in load.failures} == {ResourceExhausted}

@@ -14,11 +14,11 @@ from tutelage_learner_state.store.base import Scope
 
 
 @pytest.fixture(scope="module")
-def deployment(redis_binary, tmp_path_factory):
+def deployment(redis_binary, shared_redis, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sentinel")
     with (
         Replicated(redis_binary, folder) as group,
-        Deployment(folder, group, store_timeout=1) as running,
+        Deployment(folder, group, shared_redis, store_timeout=1) as running,
     ):
         yield running
 

@@ -31,6 +31,7 @@ def test_a_rolling_restart_fails_no_call(deployment, client):
             load.advance(then=lambda service=service: service.send(signal.SIGTERM))
             assert service.process.wait(90) == 0
             service.start()
+            deployment.wait_for_callers(service)
     assert load.failures == []
 
 

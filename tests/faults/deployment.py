@@ -51,13 +51,13 @@ class Deployment(ExitStack):
         return service
 
     @contextmanager
-    def client(self):
+    def client(self, retries=0):
         """For one test, which finds everything running whatever the last one did."""
         for processes in ([*self.store.servers, self.broker], self.services):
             together(_revive, processes)
         policy = address_of(self._policy_ports)
         with Client(
-            address_of(self.state_ports), policy_address=policy, timeout=60, retries=0
+            address_of(self.state_ports), policy_address=policy, timeout=60, retries=retries
         ) as client:
             self._wait_for_policies()
             yield client

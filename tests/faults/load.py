@@ -34,7 +34,7 @@ class Load:
     """Teaches a new course while its block runs, and then checks it against what was sent.
 
     Each writer uses one of the four ways to record, and sends an event until it is acknowledged.
-    The client must not retry by itself, so that `failures` has every call that failed.
+    `failures` has the error of every call that failed, after any retries of the client's own.
     """
 
     def __init__(self, client, history=()):

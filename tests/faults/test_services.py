@@ -25,8 +25,9 @@ def test_kill_9_of_every_replica_of_a_service(deployment, client, role):
     assert {type(error) for error in load.failures} == {Unavailable}
 
 
-def test_a_rolling_restart_fails_no_call(deployment, client):
-    with Load(client) as load:
+def test_a_rolling_restart_fails_no_call(deployment):
+    # gRPC cancels a call that arrives just as its server stops, so it takes one retry.
+    with deployment.client(retries=1) as client, Load(client) as load:
         for service in deployment.services:
             load.advance(then=lambda service=service: service.send(signal.SIGTERM))
             assert service.process.wait(90) == 0

@@ -144,6 +144,7 @@ def _open(url: str, timeout: float) -> tuple[Topology, int]:
         return Sentinels(settings | given, seeds, unquote(name), password), replicas
     if form == "cluster" and name in ("", "0"):
         return Cluster(settings | given, seeds), replicas
-    if form:
+    # redis-py would take a database that is not a number to be 0, which may be another's.
+    if form or (scheme != "unix" and urlsplit(url).path.strip("/") and "db" not in given):
         raise ValueError
     return Single(settings | given), replicas

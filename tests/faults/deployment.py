@@ -53,7 +53,7 @@ class Deployment(ExitStack):
     @contextmanager
     def client(self, retries=0):
         """For one test, which finds everything running whatever the last one did."""
-        for processes in ([*self.store.servers, self.broker], self.services):
+        for processes in ({*self.store.servers, *self.broker.servers}, self.services):
             together(_revive, processes)
         policy = address_of(self._policy_ports)
         with Client(

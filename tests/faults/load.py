@@ -17,7 +17,8 @@ from tutelage import DeadlineExceeded, ResourceExhausted, Turn, TutelageError, U
 DECLARED = {"init": 0.8, "learn": 0.3, "guess": 0.3, "slip": 0.02}  # so wrong that a refit wins
 
 _REGULARS = ("ada", "bob")
-_PAUSE = 0.2  # between calls, while a test waits for something else
+_IDLE_PAUSE = 0.5  # between calls, while a test waits for something else
+_RETRY_PAUSE = 0.1
 
 
 def _arrivals():
@@ -45,8 +46,8 @@ class Load:
         self._minutes, self._arrivals = count(), _arrivals()
         self._acknowledged = self._events(history)
         self._send_again()
-        self._lock, self._ending, self._pause = threading.Lock(), threading.Event(), _PAUSE
-        self._abandoned = False
+        self._lock, self._hurry = threading.Lock(), threading.Event()
+        self._ending = self._abandoned = False
 
     def __enter__(self):
         ways = {self._record: 1, self._step: 1, self._record_batch: 4, self._step_batch: 4}
@@ -58,11 +59,11 @@ class Load:
         try:
             if not failed:
                 self.advance()
-                self._ending.set()
+                self._ending = True
+                self._hurry.set()
                 wait_until(lambda: all(writer.done() for writer in self._writers))
         finally:
-            self._abandoned = True
-            self._ending.set()
+            self._ending = self._abandoned = True
             self._pool.shutdown()
         if not failed:
             for writer in self._writers:
@@ -71,17 +72,18 @@ class Load:
 
     def advance(self, then=lambda: None, events=40):
         """Write flat out until more events are acknowledged, and strike while still doing so."""
-        goal, self._pause = len(self._acknowledged) + events, 0
-        self._wait_until(lambda: len(self._acknowledged) >= goal)
-        then()
-        self._pause = _PAUSE
+        goal = len(self._acknowledged) + events
+        self._hurry_until(lambda: len(self._acknowledged) >= goal, then)
 
     def suffer(self, kind, words=""):
         """Wait for a further call to fail in this way."""
         start = len(self.failures)
-        self._wait_until(
+        self._hurry_until(
             lambda: any(isinstance(e, kind) and words in str(e) for e in self.failures[start:])
         )
+
+    def failed_only_with(self, kind):
+        return all(isinstance(error, kind) for error in self.failures)
 
     def check(self):
         """No acknowledged event is lost or doubled, and every belief is a replay of them."""
@@ -120,14 +122,18 @@ class Load:
             receipts += persist(lambda rows=rows: self._record_batch(rows))
         return receipts
 
-    def _wait_until(self, condition):
+    def _hurry_until(self, condition, then=lambda: None):
+        self._hurry.set()
         wait_until(lambda: condition() or any(writer.done() for writer in self._writers))
         for writer in self._writers:
             if writer.done():
                 writer.result()
+        then()
+        self._hurry.clear()
 
     def _write(self, send, size):
-        while not self._ending.wait(self._pause):
+        while not self._ending:
+            self._hurry.wait(_IDLE_PAUSE)
             with self._lock:
                 rows = self._events(islice(self._arrivals, size))
             while not self._abandoned:
@@ -135,7 +141,7 @@ class Load:
                     send(rows)
                 except (Unavailable, DeadlineExceeded, ResourceExhausted) as error:
                     self.failures.append(error)
-                    time.sleep(_PAUSE)
+                    time.sleep(_RETRY_PAUSE)
                 else:
                     self._acknowledged.extend(rows)
                     break

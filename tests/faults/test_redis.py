@@ -16,7 +16,7 @@ def test_kill_9_of_redis(deployment, client):
             load.advance(then=deployment.store.kill)
             load.suffer(Unavailable, "the store is unavailable")
             deployment.store.start()  # which has also lost the scripts
-    assert {type(error) for error in load.failures} == {Unavailable}
+    assert load.failed_only_with(Unavailable)
 
 
 def test_a_full_redis_refuses_writes_and_still_teaches(deployment, client):
@@ -30,7 +30,7 @@ def test_a_full_redis_refuses_writes_and_still_teaches(deployment, client):
             assert decision.action.mastery == pytest.approx(oracle.mastery_after(DECLARED, [False]))
         finally:
             redis.call("CONFIG SET", "maxmemory", 0)
-    assert {type(error) for error in load.failures} == {ResourceExhausted}
+    assert load.failed_only_with(ResourceExhausted)
 
 
 def test_corrupt_cached_beliefs_fail_no_call(deployment, client):

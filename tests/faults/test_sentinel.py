@@ -7,6 +7,7 @@ import pytest
 
 from tests.faults.deployment import Deployment
 from tests.faults.load import Load, persist
+from tests.support.courses import refit, simulated_log
 from tests.support.topologies import Replicated
 from tutelage import Unavailable
 from tutelage_learner_state.store import open_store
@@ -14,11 +15,11 @@ from tutelage_learner_state.store.base import Scope
 
 
 @pytest.fixture(scope="module")
-def deployment(redis_binary, shared_redis, tmp_path_factory):
+def deployment(redis_binary, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sentinel")
     with (
         Replicated(redis_binary, folder) as group,
-        Deployment(folder, group, shared_redis, store_timeout=1) as running,
+        Deployment(folder, group, broker=group, store_timeout=1) as running,
     ):
         yield running
 
@@ -31,7 +32,7 @@ def test_a_stalled_redis_is_unavailable_rather_than_past_the_deadline(deployment
             client.next_action(load.course, "s")
         load.suffer(Unavailable, "the store is unavailable")
         master.send(signal.SIGCONT)
-    assert {type(error) for error in load.failures} == {Unavailable}
+    assert load.failed_only_with(Unavailable)
 
 
 def test_a_failover_to_a_replica_that_is_behind_loses_only_what_did_not_wait(
@@ -61,3 +62,14 @@ def test_a_master_that_does_not_know_it_is_deposed_acknowledges_nothing(deployme
     with Load(client) as load:
         load.advance(then=deployment.store.fail_over)
         deployment.store.rejoin()
+
+
+@pytest.mark.slow
+def test_a_worker_follows_its_broker_through_a_failover(deployment, client, serve):
+    group = deployment.store
+    serve("worker", "--broker-url", group.url, "--address", deployment.services[0].address)
+    with Load(client, simulated_log(learners=100)) as load:
+        load.advance(then=group.master.kill)
+        group.fail_over()
+        group.rejoin()
+        assert persist(lambda: refit(client, load.course)).outcome.promoted

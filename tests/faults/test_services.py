@@ -22,7 +22,7 @@ def test_kill_9_of_every_replica_of_a_service(deployment, client, role):
         with pytest.raises(Unavailable):
             client.next_action(load.course, "s")
         together(Service.start, replicas)
-    assert {type(error) for error in load.failures} == {Unavailable}
+    assert load.failed_only_with(Unavailable)
 
 
 def test_a_rolling_restart_fails_no_call(deployment):

@@ -55,7 +55,7 @@ def test_a_promotion_causes_no_stampede(deployment, client, learners):
     # Only the learners who came back were replayed, and each just once.
     assert [counts["LRANGE", key] for key in logs if counts["LRANGE", key]] == [1] * RETURNING
     assert total("ZRANGEBYLEX") == total("SCAN") == total("KEYS") == 0
-    # Each process loaded the release at most once. The promotion and each download read the history.
+    # Each process loaded the release at most once. Downloads read the history, as promoting does.
     parts, roles = len(Bundle.__struct_fields__), deployment.roles
     assert 0 < total("HGET", ":parts") <= parts * len(roles["learner-state"])
     assert 0 < total("HVALS", ":history") <= 1 + len(roles["policy"])

@@ -50,11 +50,11 @@ def finished(load, job):
 def held_refits(load, valve, count=1):
     valve.shut()
     jobs = [load.client.start_refit(load.course, seed=seed) for seed in range(count)]
-    wait_until(lambda: len(valve.held) == count)
+    wait_until(lambda: len(valve.held) >= count)
     return jobs
 
 
-def test_kill_9_of_a_worker_in_mid_fit_and_then_of_its_children(
+def test_kill_9_of_a_worker_in_mid_fit_and_then_of_the_next_ones_children(
     deployment, client, load, worker, valve, monkeypatch
 ):
     (job,) = held_refits(load, valve)
@@ -66,7 +66,7 @@ def test_kill_9_of_a_worker_in_mid_fit_and_then_of_its_children(
         client.wait_for_refit(load.course, job.id, timeout=0)
 
     worker.start()
-    wait_until(lambda: len(valve.held) == 2)
+    wait_until(lambda: len(valve.held) >= 2)
     pid = worker.process.pid
     for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
         if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text():
@@ -106,7 +106,7 @@ def test_kill_9_of_the_scheduler_whose_successor_refits_what_is_due(
 ):
     scheduler = serve("scheduler", "--broker-url", deployment.broker.url, "--refit-interval", 1)
     load.advance(then=scheduler.kill)
-    busy = with_history(client, simulated_log(learners=100))
+    busy = with_history(client, simulated_log(learners=100), refit={"min_new_events": 1600})
     quiet = with_history(client, simulated_log(learners=5))
     scheduler.start()
     wait_until(lambda: client.get_release(busy)[0].origin == "refit")

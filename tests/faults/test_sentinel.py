@@ -11,7 +11,7 @@ from tests.support.courses import refit, simulated_log
 from tests.support.topologies import Replicated
 from tutelage import Unavailable
 from tutelage_learner_state.store import open_store
-from tutelage_learner_state.store.base import Scope
+from tutelage_learner_state.store.base import Append, Scope
 
 
 @pytest.fixture(scope="module")
@@ -35,19 +35,30 @@ def test_a_stalled_redis_is_unavailable_rather_than_past_the_deadline(deployment
     assert load.failed_only_with(Unavailable)
 
 
+def test_an_event_that_only_the_master_has_is_not_acknowledged_as_a_duplicate(deployment, tmp_path):
+    group, scope = deployment.store, Scope("twice", "c")
+    group.replica.send(signal.SIGSTOP)
+    try:
+        with closing(open_store(group.url_without_wait, tmp_path, timeout=30)) as hasty:
+            hasty.append(scope, [Append("s", 0, [("e", b"1")])])
+        with closing(open_store(group.url, tmp_path, 0.5)) as store, pytest.raises(Unavailable):
+            store.append(scope, [Append("s", 1, [("e", b"1")])])
+    finally:
+        group.replica.send(signal.SIGCONT)
+
+
 def test_a_failover_to_a_replica_that_is_behind_loses_only_what_did_not_wait(
     deployment, client, tmp_path
 ):
-    group, record = deployment.store, (Scope("hasty", ""), "shelf", "name")
+    group, scope = deployment.store, Scope("hasty", "c")
     with (
         closing(open_store(group.url_without_wait, tmp_path, timeout=30)) as hasty,
         Load(client) as load,
     ):
         load.advance(then=lambda: group.replica.send(signal.SIGSTOP))
         group.master.call("CLIENT KILL", "TYPE", "replica")  # or its socket would keep the writes
-        assert hasty.swap(*record, None, b"acknowledged")
-        for _ in range(5):  # so that events are sent again, and found to be there already
-            load.suffer(Unavailable, "reached 0 replicas")
+        assert hasty.append(scope, [Append("s", 0, [("e", b"1")])])[0].earlier == [None]
+        load.suffer(Unavailable, "reached 0 replicas")
         group.master.kill()
         group.replica.send(signal.SIGCONT)
         group.fail_over()
@@ -55,7 +66,7 @@ def test_a_failover_to_a_replica_that_is_behind_loses_only_what_did_not_wait(
         load.suffer(Unavailable, "reached 0 replicas")
         assert persist(lambda: client.next_action(load.course, "s")).item
         group.rejoin()
-        assert persist(lambda: hasty.get(*record)) is None
+        assert persist(lambda: hasty.snapshots(scope, ["s"]))[0].length == 0
 
 
 def test_a_master_that_does_not_know_it_is_deposed_acknowledges_nothing(deployment, client):

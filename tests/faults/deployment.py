@@ -46,6 +46,7 @@ class Deployment(ExitStack):
         return self
 
     def _serve(self, role, port, *settings):
+        settings += ("--drain-seconds", 0.2)
         service = Service(self._folder / f"{role}-{port}.log", role, "--port", port, *settings)
         self.callback(service.kill)
         return service

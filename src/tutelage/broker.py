@@ -2,7 +2,7 @@
 
 import secrets
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from celery import Celery
 
@@ -58,7 +58,7 @@ def _translate(url: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
             "rediss+sentinel://; a store on Redis Cluster needs a separate --broker-url"
         )
     query = dict(parse_qsl(parts.query))
-    query.pop("wait", None)  # the store's alone, since a sweep makes up for a lost message
+    # Its other options, such as `wait`, are the store's alone: a sweep makes up for a lost message.
     password = query.pop("sentinel_password", None)
     given: dict[str, Any] = {key: query.pop(key) for key in list(query) if key.startswith("ssl_")}
     tls = None
@@ -69,13 +69,16 @@ def _translate(url: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
             "ssl_check_hostname": given.get("ssl_check_hostname", "").lower() != "false",
         }
     login, at, hosts = parts.netloc.rpartition("@")
+    login = login.replace(";", "%3B")  # with which Celery separates servers
+    db = query.pop("db", "0")
     for host in hosts.split(","):
         urlsplit(f"//{host}").port  # noqa: B018, as it raises if it is no number
     if not parts.scheme.endswith("+sentinel"):
-        return parts._replace(query=urlencode(query)).geturl(), tls, {}
+        path = f"/{db}" if db != "0" else parts.path
+        return f"{parts.scheme}://{login}{at}{hosts}{path}", tls, {}
     master, _, database = parts.path.strip("/").partition("/")
     if not master:
         raise InvalidArgument("a Sentinel URL names its master: redis+sentinel://HOST:PORT/MASTER")
     reach = {"password": password, "socket_timeout": 2, **({"ssl": True, **tls} if tls else {})}
-    urls = (f"sentinel://{login}{at}{host}/{database or 0}" for host in hosts.split(","))
-    return ";".join(urls), tls, {"master_name": master, "sentinel_kwargs": reach}
+    urls = (f"sentinel://{login}{at}{host}/{database or db}" for host in hosts.split(","))
+    return ";".join(urls), tls, {"master_name": unquote(master), "sentinel_kwargs": reach}

@@ -86,6 +86,8 @@ def test_with_mutual_tls_each_side_must_trust_the_other(tls_url, pems):
         "redis://:secret@{}?wiat=1",
         "redis://:secret@{}?ssl_ca_certs=ca.pem",
         "redis://:secret@{}/first",
+        "rediss://:secret@{}?ssl_keyfile=key.pem",
+        "redis://:secret@{}?decode_responses=true",
     ],
 )
 def test_a_bad_url_is_refused_without_its_password(shared_redis, url):

@@ -13,6 +13,8 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from tests.support.courses import answer, applied
 from tests.support.processes import free_port, wait_until
 from tutelage import Client, ResourceExhausted
+from tutelage.cli.serve_options import Protection
+from tutelage.embedded import serve_all
 from tutelage.rpc import gate, server
 from tutelage.rpc.links import RemoteLink
 from tutelage.rpc.server import Safeguards, serving
@@ -69,6 +71,44 @@ def test_a_full_server_refuses_at_once_and_still_answers_health_checks(store, mo
         resume.set()
         assert [call.exception() for call in calls].count(None) >= 2
         assert list(client.list_courses()) == []
+
+
+def test_callers_with_no_key_cannot_hold_threads_by_sending_nothing(store, new_key):
+    done, path = threading.Event(), "/tutelage.v1.LearnerStateService/ListCourses"
+    with (
+        serve_all(store, threads=1, safeguards=Safeguards(auth=True)) as address,
+        grpc.insecure_channel(address) as channel,
+        Client(address, api_key=new_key("oak"), timeout=60) as client,
+    ):
+        idle = [channel.stream_unary(path).future(iter(done.wait, True), 60) for _ in range(4)]
+        try:
+            assert {call.code() for call in idle} == {grpc.StatusCode.UNAUTHENTICATED}
+            assert list(client.list_courses()) == []
+        finally:
+            done.set()
+
+
+def test_a_batch_that_overdraws_the_rate_still_gets_a_cold_policy_its_release(start, monkeypatch):
+    with Client(start(rate_limit=10)) as client:
+        name = applied(client)
+        monkeypatch.setattr(gate, "time", SimpleNamespace(monotonic=lambda: 1e9))
+        client.record_batch(name, [("s", answer("q1", 1)) for _ in range(40)])
+        assert client.get_release(name)[0].live
+
+
+@pytest.mark.parametrize(
+    ("role", "settings", "phrase"),
+    [
+        ("policy", {"auth": True}, "unencrypted"),
+        ("worker", {"service_key": "k" * 16}, "unencrypted"),
+        ("policy", {"rate_limit": 5}, "share one"),
+        ("learner-state", {"service_key": "k" * 16}, "does nothing"),
+        ("all", {"tls": True}, "pass --tls-cert"),
+    ],
+)
+def test_settings_that_only_look_safe_get_a_warning(role, settings, phrase):
+    (doubt,) = Protection(**settings).doubts(role, "learner-state.example:50051")
+    assert phrase in doubt
 
 
 def test_a_draining_server_is_live_and_answers_but_is_not_ready(store, monkeypatch):

@@ -81,8 +81,7 @@ def serve(
             name = "tutelage" if role is Role.ALL else f"tutelage {role}"
             say(f"{name} ready" + (listening and f" on {listening}"))
 
-        if broker_url and role is Role.ALL:
-            _log.warning("--broker-url is unused when one process runs every role")
+        _warn(role, protection, address, broker_url)
         if not broker_url and not (role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "")):
             broker_url = redis_url
         if role is Role.WORKER:
@@ -113,6 +112,14 @@ def serve(
             listening = running.enter_context(service)
         announce(listening)
         stopping.wait()
+
+
+def _warn(role: Role, protection: Protection, address: str, broker_url: str | None) -> None:
+    doubts = protection.doubts(role.value, address)
+    if broker_url and role is Role.ALL:
+        doubts.append("--broker-url is unused when one process runs every role")
+    for doubt in doubts:
+        _log.warning("%s", doubt)
 
 
 def _on_signal() -> threading.Event:

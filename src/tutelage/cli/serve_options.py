@@ -97,6 +97,25 @@ class Protection:
             ca=self.tls_ca, cert=self.tls_cert, key=self.tls_key, server_name=self.tls_server_name
         )
 
+    def doubts(self, role: str, learner_state: str) -> list[str]:
+        """Settings that leave a role less safe than they make it look."""
+        onward = role in ("policy", "worker")
+        remote = not _is_loopback(learner_state.rpartition(":")[0].strip("[]"))
+        keyed = self.auth or self.service_key
+        found = {
+            "keys will reach learner-state unencrypted; add --tls or --tls-ca": (
+                onward and remote and keyed and not (self.onward_tls() or self.insecure)
+            ),
+            "without --auth, all callers share one --rate-limit": self.rate_limit and not self.auth,
+            "--service-key does nothing here without --auth": (
+                role in ("all", "learner-state") and self.service_key and not self.auth
+            ),
+            "--tls and --tls-ca secure nothing here; pass --tls-cert": (
+                role in ("all", "learner-state") and (self.tls or self.tls_ca) and not self.tls_cert
+            ),
+        }
+        return [doubt for doubt, holds in found.items() if holds]
+
     def checked_service_key(self) -> str | None:
         from tutelage.rpc.links import check_key
 

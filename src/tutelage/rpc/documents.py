@@ -25,12 +25,14 @@ def split(first: PieceT, document: str) -> Iterator[PieceT]:
 
 def join(pieces: Iterable[PieceT], limit: float = MAX_DOCUMENT_CHARACTERS) -> tuple[PieceT, str]:
     """The first message, and the whole document."""
-    received, size = [], 0
+    first, parts, size = None, [], 0
     for piece in pieces:
-        received.append(piece)
+        first = piece if first is None else first
         size += len(piece.document)
         if size > limit:
             raise InvalidArgument(f"the document is over {limit:,} characters", "document")
-    if not size:
+        if piece.document:
+            parts.append(piece.document)
+    if first is None or not size:
         raise InvalidArgument("the document is empty", "document")
-    return received[0], "".join(piece.document for piece in received)
+    return first, "".join(parts)

@@ -57,6 +57,10 @@ class Gate:
             return Call(tenant, timeout, key, (*onward, (TENANT_HEADER, tenant)))
         return Call(DEFAULT_TENANT, timeout, key, onward)
 
+    def has_met(self, metadata: Iterable[tuple[str, Any]]) -> bool:
+        """Whether the call's key has been good before, or none is needed. It never waits."""
+        return not self._verify or any(n == KEY_HEADER and v in self._known for n, v in metadata)
+
     def _identify(self, verify: Verify, header: str) -> ApiKey:
         now = time.monotonic()
         if (known := self._known.get(header)) and now - known[0] < KEY_SECONDS:

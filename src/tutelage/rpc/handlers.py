@@ -11,7 +11,7 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from tutelage.core.errors import ResourceExhausted, TutelageError
+from tutelage.core.errors import InvalidArgument, ResourceExhausted, TutelageError
 from tutelage.rpc.calls import Call, Metadata, Servicer
 from tutelage.rpc.gate import Gate
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
@@ -49,11 +49,16 @@ class Handlers(grpc.GenericRpcHandler):
         }
 
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
-        handler, refusal = self._handlers.get(handler_call_details.method, (None, None))
-        return refusal if self._pool.waiting() >= self._max_waiting else handler
+        routes = self._handlers.get(handler_call_details.method)
+        if routes is None:
+            return None
+        usual, wary, refusal = routes
+        if self._pool.waiting() >= self._max_waiting:
+            return refusal
+        return usual if self._gate.has_met(handler_call_details.invocation_metadata) else wary
 
-    def _handler(self, servicer: Servicer, rpc: MethodDescriptor) -> tuple[Any, Any]:
-        """The RPC's own handler, and the one that refuses it."""
+    def _handler(self, servicer: Servicer, rpc: MethodDescriptor) -> tuple[Any, Any, Any]:
+        """The RPC's usual handler, the one for a key not met before, and the one that refuses."""
         if rpc.name not in SCOPES_OF:
             raise LookupError(f"{rpc.full_name} is missing from the table in rpc/scopes.py")
         sides = (rpc.client_streaming, rpc.server_streaming)
@@ -62,20 +67,34 @@ class Handlers(grpc.GenericRpcHandler):
         meter = Meter(servicer.service.full_name, rpc.name)
         refuse = _watched(_refuse, meter, streaming=False)
         refuse.experimental_thread_pool = self._refusers
-        handle = _watched(answer, meter, rpc.server_streaming)
-        handle.experimental_thread_pool = self._pool
-        shape = "_".join("stream" if streaming else "unary" for streaming in sides)
-        handler = getattr(grpc, f"{shape}_rpc_method_handler")(
-            handle,
-            request_deserializer=GetMessageClass(rpc.input_type).FromString,
-            response_serializer=GetMessageClass(rpc.output_type).SerializeToString,
-        )
-        return handler, grpc.stream_stream_rpc_method_handler(refuse)
+
+        def handler(behaviour: _Answer, client_streaming: bool) -> Any:
+            handle = _watched(behaviour, meter, rpc.server_streaming)
+            handle.experimental_thread_pool = self._pool
+            streaming = (client_streaming, rpc.server_streaming)
+            shape = "_".join("stream" if side else "unary" for side in streaming)
+            return getattr(grpc, f"{shape}_rpc_method_handler")(
+                handle,
+                request_deserializer=GetMessageClass(rpc.input_type).FromString,
+                response_serializer=GetMessageClass(rpc.output_type).SerializeToString,
+            )
+
+        # gRPC holds a thread for a single request until it arrives, which a stranger need never
+        # let it. Taken as a stream, it is waited for only once the key has passed.
+        def key_first(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
+            self._gate.admit(SCOPES_OF[rpc.name], context.invocation_metadata(), None)
+            if (request := next(requests, None)) is None:
+                raise InvalidArgument("the call has no request")
+            return answer(request, context)
+
+        usual = handler(answer, rpc.client_streaming)
+        wary = usual if rpc.client_streaming else handler(key_first, True)
+        return usual, wary, grpc.stream_stream_rpc_method_handler(refuse)
 
     def _single(self, method: Callable[[Any, Call], Any], rpc: MethodDescriptor) -> _Answer:
         gate, scopes = self._gate, SCOPES_OF[rpc.name]
         batch = "rows" in rpc.input_type.fields_by_name
-        free = rpc.name == "GetCaller"  # policy's check of a key, ahead of the call that counts
+        free = rpc.name in ("GetCaller", "GetRelease")  # policy's own, beside the call that counts
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
             call = gate.admit(scopes, context.invocation_metadata(), context.time_remaining())

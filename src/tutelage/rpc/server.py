@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from copy import copy
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
@@ -53,7 +54,6 @@ def serving(
         raise TypeError("auth needs a way to verify keys")
     gate = Gate(verify if safeguards.auth else None, safeguards.rate_limit)
     board = health.HealthServicer()
-    board.Check = on_own_threads(board.Check)  # type: ignore[method-assign]
     server = _server(board, safeguards.max_connection_age)
     server.add_generic_rpc_handlers([Handlers(servicers, gate, threads, safeguards.max_waiting)])
     names = [servicer.service.full_name for servicer in servicers]
@@ -76,7 +76,9 @@ def _server(board: health.HealthServicer, max_connection_age: float = 0.0) -> gr
     if max_connection_age:
         options.append(("grpc.max_connection_age_ms", max(round(1000 * max_connection_age), 1)))
     server = grpc.server(ThreadPoolExecutor(_SIDE_THREADS), options=options)
-    health_pb2_grpc.add_HealthServicer_to_server(board, server)
+    own = copy(board)  # the same statuses, but threads that callers of another port cannot hold
+    own.Check = on_own_threads(board.Check)  # type: ignore[method-assign]
+    health_pb2_grpc.add_HealthServicer_to_server(own, server)
     return server
 
 

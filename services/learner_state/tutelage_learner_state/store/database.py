@@ -4,8 +4,8 @@
     redis+sentinel://host:port,host:port/master[/db]
     redis+cluster://host:port,host:port
 
-Each has a `rediss` form for TLS. `wait=N` and `sentinel_password` are ours, and any other option is
-redis-py's.
+Each has a `rediss` form for TLS. `wait=N` and `sentinel_password` are ours, and the `ssl_` options
+are redis-py's.
 """
 
 import time
@@ -18,11 +18,13 @@ from redis.connection import parse_url
 from redis.exceptions import AskError, MovedError, NoScriptError, OutOfMemoryError, TryAgainError
 
 from tutelage.core.errors import InvalidArgument, ResourceExhausted, Unavailable
-from tutelage_learner_state.store.nodes import Command, Node
+from tutelage.core.words import quote
+from tutelage_learner_state.store.nodes import Command, Node, key_of
 from tutelage_learner_state.store.topologies import Cluster, Sentinels, Single, Topology
 
 _NOT_RUN = (AskError, NoScriptError, TryAgainError)  # and so safe to send again
 _PAUSE_SECONDS = 0.02
+_OPTIONS = {"host", "port", "path", "db", "username", "password", "client_name", "connection_class"}
 
 
 class Database:
@@ -102,18 +104,34 @@ class Database:
         return routes
 
     def _send(self, node: Node, commands: list[Command], asking: bool, waits: bool) -> list[Any]:
+        sent = [*commands, _marker(commands[0])] if waits else commands
         if asking:
-            commands = [each for command in commands for each in ((b"ASKING",), command)]
-        replies = node.exchange([*commands, self._wait] if waits else commands)
-        if waits and (reached := _checked(replies.pop())) < self.replicas:
-            raise redis.RedisError(f"a write reached {reached} replicas, and needs {self.replicas}")
-        return replies[1::2] if asking else replies
+            sent = [each for command in sent for each in ((b"ASKING",), command)]
+        replies = node.exchange([*sent, self._wait] if waits else sent)
+        reached = replies.pop() if waits else 0
+        replies = replies[1::2] if asking else replies
+        if waits:
+            marked = replies.pop()
+            if not all(isinstance(reply, Exception) for reply in replies):
+                _checked(marked)
+                if _checked(reached) < self.replicas:
+                    needs = f"and needs {self.replicas}"
+                    raise redis.RedisError(f"a write reached {reached} replicas, {needs}")
+        return replies
 
     def _failure(self, error: redis.RedisError) -> Exception:
         if isinstance(error, OutOfMemoryError):
             return ResourceExhausted("the store is out of memory")
         self._topology.doubt()
         return Unavailable(f"the store is unavailable: {error}")
+
+
+def _marker(beside: Command) -> Command:
+    """A write in the same slot. WAIT covers only what its own connection changed, and a repeat
+    changes nothing, though its first try may have reached no replica.
+    """
+    key = key_of(beside)
+    return b"SET", (key if b"{" in key else b"{%b}" % key) + b":waited", 1, b"PX", 1000
 
 
 def _checked(reply: Any) -> Any:
@@ -136,6 +154,11 @@ def _open(url: str, timeout: float) -> tuple[Topology, int]:
     given: dict[str, Any] = parse_url(f"{scheme}://{rest}")  # type: ignore[no-untyped-call]
     replicas, password = int(given.pop("wait", 0)), given.pop("sentinel_password", None)
     name, _, db = path.strip("/").partition("/")
+    for option in given:
+        if option not in _OPTIONS and not option.startswith("ssl_"):
+            raise InvalidArgument(f"the Redis URL is invalid: it takes no option {quote(option)}")
+    if "ssl_keyfile" in given and "ssl_certfile" not in given:
+        raise InvalidArgument("the Redis URL is invalid: ssl_keyfile needs ssl_certfile")
     if replicas < 0 or not all(host.hostname for host in hosts):
         raise ValueError
     seeds = [(h.hostname or "", h.port or (26379 if form == "sentinel" else 6379)) for h in hosts]

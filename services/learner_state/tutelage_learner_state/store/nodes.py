@@ -32,6 +32,12 @@ def script(source: str) -> tuple[bytes, bytes]:
     return b"EVALSHA", name
 
 
+def key_of(command: Command) -> bytes:
+    """The first of its keys, which all share a slot."""
+    key: bytes = command[3 if command[0] == b"EVALSHA" else 1]
+    return key
+
+
 class Node:
     """Safe for many threads, whose number bounds that of its connections."""
 

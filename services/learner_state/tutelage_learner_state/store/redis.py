@@ -19,7 +19,7 @@ from functools import lru_cache
 from typing import Any
 
 from tutelage.core.errors import Unavailable
-from tutelage.core.ids import digest
+from tutelage.core.ids import MAX_ID_BYTES, digest
 from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store.base import (
     DEFAULT_TIMEOUT,
@@ -60,8 +60,7 @@ return {redis.call('LLEN', KEYS[1]), strings[1] or '', strings[2] or ''}
 """)
 
 # A script that fails keeps its earlier writes, so both keys are read before either is written,
-# and the cache comes last. Empty strings stand for nil. WAIT covers only its own connection's
-# writes, so under it a duplicate is written again: its first write may have reached no replica.
+# and the cache comes last. Empty strings stand for nil.
 _APPEND = script("""
 local length = redis.call('LLEN', KEYS[1])
 if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[5]) == 1) then
@@ -70,12 +69,11 @@ end
 local keep_cache = ARGV[2] ~= '' and length == tonumber(ARGV[1])
 local class = ARGV[3]
 local reply = {0}
-for i = 5, #ARGV, 2 do
+for i = 4, #ARGV, 2 do
   local position = redis.call('HGET', KEYS[2], ARGV[i])
   if position then
     reply[#reply + 1] = redis.call('LINDEX', KEYS[1], position)
     keep_cache = false
-    if ARGV[4] == '1' then redis.call('HSET', KEYS[2], ARGV[i], position) end
   else
     if class ~= '' then redis.call('SETNX', KEYS[4], class) end
     class = ''
@@ -162,10 +160,10 @@ class RedisStore:
         if new := {write.learner for write in writes if write.entries and not write.known_length}:
             members = (each for name in new for each in (0, name))
             self._write(b"ZADD", _course_key(scope, "learners"), *members)
-        calls, waits = [], int(self._database.replicas > 0)
+        calls = []
         for write in writes:
             call = [*_APPEND, 5, *_learner_keys(scope, write.learner), write.known_length]
-            call += (write.cache or b"", write.class_id, waits)
+            call += (write.cache or b"", write.class_id)
             for event_id, entry in write.entries:
                 call += (entry_key(event_id), entry)
             calls.append(tuple(call))
@@ -228,7 +226,6 @@ class RedisStore:
         return self._run([command], True)[0]
 
 
-@lru_cache(maxsize=1024)
 def _lookup(scope: Scope, shelf: str, name: Name) -> Command:
     return b"HGET", _course_key(scope, shelf), record_key(name)
 
@@ -247,13 +244,23 @@ def _tenant_prefix(tenant: str) -> bytes:
     return b"tutelage:1:" + urlsafe_b64encode(digest(tenant, size=6))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)  # enough for a batch's write to find those of its read
+def _remembered_tag(scope: Scope, *parts: str) -> bytes:
+    return urlsafe_b64encode(scope.key(*parts))
+
+
+def _tag(scope: Scope, *parts: str) -> bytes:
+    """Ids are not always checked by now, and one that is too long must not stay in memory."""
+    if max(map(len, (scope.course, *parts))) > MAX_ID_BYTES:
+        return _remembered_tag.__wrapped__(scope, *parts)
+    return _remembered_tag(scope, *parts)
+
+
 def _course_key(scope: Scope, suffix: str) -> bytes:
-    tag = urlsafe_b64encode(scope.key())
+    tag = _tag(scope)
     return b"%b:{%b}:%b" % (_tenant_prefix(scope.tenant), tag, suffix.encode())
 
 
-@lru_cache(maxsize=2048)  # long enough for a batch's write to find those of its read
 def _learner_keys(scope: Scope, learner: str) -> tuple[bytes, ...]:
-    stem = b"%b:{%b}:" % (_tenant_prefix(scope.tenant), urlsafe_b64encode(scope.key(learner)))
+    stem = b"%b:{%b}:" % (_tenant_prefix(scope.tenant), _tag(scope, learner))
     return stem + b"log", stem + b"ids", stem + b"cache", stem + b"class", stem + b"fence"

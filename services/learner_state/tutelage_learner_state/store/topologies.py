@@ -10,7 +10,7 @@ import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, MovedError
 
-from tutelage_learner_state.store.nodes import Command, Node
+from tutelage_learner_state.store.nodes import Command, Node, key_of
 
 Address = tuple[str, int]
 
@@ -82,7 +82,7 @@ class _Watched(Topology):
             self._doubted.clear()
             if self._closed:
                 return
-            with suppress(redis.RedisError):
+            with suppress(Exception):  # calls report what is wrong; this must go on
                 self._survey()
 
     def doubt(self) -> None:
@@ -170,7 +170,7 @@ class Cluster(_Watched):
         self._slots, self._informants = slots, list(dict.fromkeys(known))
 
     def node_for(self, command: Command) -> Node:
-        slot = key_slot(command[3 if command[0] == b"EVALSHA" else 1])
+        slot = key_slot(key_of(command))
         if self._slots[slot] is None:
             self._survey()
         if node := self._slots[slot]:

@@ -113,7 +113,8 @@ class Database:
         if waits:
             marked = replies.pop()
             if not all(isinstance(reply, Exception) for reply in replies):
-                _checked(marked)
+                if not isinstance(marked, AskError):  # a slot that is moving takes no new key
+                    _checked(marked)
                 if _checked(reached) < self.replicas:
                     needs = f"and needs {self.replicas}"
                     raise redis.RedisError(f"a write reached {reached} replicas, {needs}")

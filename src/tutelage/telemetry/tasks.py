@@ -8,7 +8,7 @@ from celery import current_app, signals, states
 
 from tutelage.telemetry import tracing
 from tutelage.telemetry.context import CARRIED, REQUEST_ID, request_id
-from tutelage.telemetry.process import Settings, reporting
+from tutelage.telemetry.process import reporting
 
 _child = ExitStack()
 _log = logging.getLogger(__name__)
@@ -49,8 +49,9 @@ def _keep_our_logging(**_: Any) -> None:
 
 @signals.worker_process_init.connect
 def _start_child(**_: Any) -> None:
-    """A spawned child inherits nothing but the app's settings."""
-    _child.enter_context(reporting("worker", current_app.conf.get("telemetry") or Settings()))
+    """A spawned child inherits nothing but the app's settings. A worker thread is given none."""
+    if settings := current_app.conf.get("telemetry"):
+        _child.enter_context(reporting("worker", settings))
 
 
 @signals.worker_process_shutdown.connect

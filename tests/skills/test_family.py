@@ -221,7 +221,7 @@ def test_auto_is_not_a_model_that_can_be_served():
     [
         pytest.param("assist09-dkt", "csv", "dkt", 0.85, marks=pytest.mark.slow),
         pytest.param("assist09", "tsv", "bkt-plus", 0.78, marks=pytest.mark.slow),
-        ("statics", "tsv", "bkt-plus", 0.83),
+        pytest.param("statics", "tsv", "bkt-plus", 0.83, marks=pytest.mark.slow),
     ],
 )
 def test_the_best_model_on_real_data(datasets, folder, ending, name, floor):

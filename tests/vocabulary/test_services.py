@@ -172,6 +172,7 @@ def planted_logs():
 
 @pytest.mark.parametrize("store", ["redis"], indirect=True)
 @pytest.mark.usefixtures("quick_tuning")
+@pytest.mark.slow
 def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
     course = live(client, world(words=4, training_rounds=1))
     rows = ((f"s{n}", event) for n, log in enumerate(planted_logs()) for event in log)

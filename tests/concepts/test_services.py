@@ -146,6 +146,7 @@ def biased_logs():
     return simulated_logs(engine_for(values), 500, 10, alpha=0.7, noise=0.1, answers=True)
 
 
+@pytest.mark.slow
 def test_a_refit_learns_alpha_and_is_gated_kept_and_undone_like_any_other(client):
     values = task(1, hypotheses=8)
     course = live(client, values)

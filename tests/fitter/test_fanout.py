@@ -59,6 +59,7 @@ def test_with_no_other_worker_or_no_broker_a_refit_does_every_share_itself(app, 
     assert fit(fanout.fan_out(app)) == fit(map)
 
 
+@pytest.mark.slow
 def test_a_large_refit_on_two_workers_equals_one_in_a_single_process(own_redis, serve):
     state = serve("learner-state", "--port", 0, "--redis-url", own_redis.url)
     workers = [

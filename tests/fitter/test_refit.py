@@ -108,6 +108,7 @@ def test_every_model_becomes_a_release_that_serves_what_it_predicts_offline(
     assert (client.get_learner(course, "new").ability is not None) == MODELS[model].ability
 
 
+@pytest.mark.slow
 def test_by_default_a_refit_chooses_and_finds_forgetting(client):
     truth = {"add": {"init": 0.5, "learn": 0.2, "guess": 0.05, "slip": 0.05, "forget": 0.2}}
     course = with_history(client, simulated_log(truth, answers=20), skills={"add": {}}, fitting={})

@@ -51,10 +51,10 @@ def start(tmp_path):
 
 
 def test_a_cache_made_with_an_image_is_read_where_nothing_can_be_written(start, tmp_path):
-    assert [start("nothing"), start("")] == ["compiled", "cached"]
+    assert [start("nothing"), start("/")] == ["compiled", "cached"]
     with (tmp_path / "image/tutelage/skills/bkt.py").open("a") as source:
         source.write("# an edit to a file that kernels draw on\n")
-    assert start("") == "compiled"
+    assert start("/") == "compiled"
 
 
 def test_a_read_only_package_caches_in_a_temporary_directory_that_is_private(start, tmp_path):

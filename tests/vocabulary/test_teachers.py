@@ -193,6 +193,7 @@ def test_tuning_suits_a_baseline_to_the_course(monkeypatch):
     assert quick.missed_words.first < Schedule(first=5, later=2).first < slow.missed_words.first
 
 
+@pytest.mark.slow
 def test_reinforce_improves_a_poor_controller():
     setting = measure.setting_of(engine_for(world(words=4)))
     hasty = (0, 0, 0, 0, 0, 0, 0, -5, 0, 0, 0)  # any word, and a test now and then

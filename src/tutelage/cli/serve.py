@@ -130,22 +130,26 @@ def _on_signal() -> threading.Event:
 
 
 @contextmanager
-def _served_store(redis_url: str | None, data_dir: Path, timeout: float) -> Iterator["Store"]:
+def opened_store(
+    redis_url: str | None,
+    data_dir: Path,
+    timeout: float,
+    warn: Callable[[str], None] = lambda warning: complain("warning", warning),
+) -> Iterator["Store"]:
     from tutelage_learner_state.store import open_store
-    from tutelage_learner_state.store_metrics import exporting
 
-    with closing(open_store(redis_url, data_dir, timeout)) as store, exporting(store):
+    with closing(open_store(redis_url, data_dir, timeout)) as store:
         for warning in store.warnings():
-            _log.warning("%s", warning)
+            warn(warning)
         yield store
 
 
 @contextmanager
-def opened_store(redis_url: str | None, data_dir: Path, timeout: float) -> Iterator["Store"]:
-    from tutelage_learner_state.store import open_store
+def _served_store(redis_url: str | None, data_dir: Path, timeout: float) -> Iterator["Store"]:
+    from tutelage_learner_state.store_metrics import exporting
 
-    with closing(open_store(redis_url, data_dir, timeout)) as store:
-        complain("warning", *store.warnings())
+    warn = partial(_log.warning, "%s")
+    with opened_store(redis_url, data_dir, timeout, warn) as store, exporting(store):
         yield store
 
 

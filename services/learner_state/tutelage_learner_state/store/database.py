@@ -28,15 +28,11 @@ _OPTIONS = {"host", "port", "path", "db", "username", "password", "client_name",
 
 
 class Database:
-    """Nothing that may have run is sent twice: the caller has the deadline, so the caller retries.
-
-    Attributes:
-        replicas: How many must have a durable write before it returns.
-    """
+    """Nothing that may have run is sent twice: the caller has the deadline, and so retries."""
 
     def __init__(self, url: str, timeout: float) -> None:
         try:
-            self._topology, self.replicas = _open(url, timeout)
+            self._topology, self._replicas = _open(url, timeout)
         except ValueError:  # whose message could quote a password
             raise InvalidArgument(
                 "the Redis URL is invalid; its forms are redis://HOST:PORT/DB, "
@@ -44,12 +40,12 @@ class Database:
                 "with rediss for TLS, ?wait=N for replicas, and a password percent-encoded"
             ) from None
         self._timeout = timeout
-        self._wait = (b"WAIT", self.replicas, max(1, round(750 * timeout)))
+        self._wait = (b"WAIT", self._replicas, max(1, round(750 * timeout)))
 
     def run(self, commands: Sequence[Command], durable: bool = False) -> list[Any]:
         """Each command's reply. They run in no particular order."""
         try:
-            return self._run(commands, durable and self.replicas > 0)
+            return self._run(commands, durable and self._replicas > 0)
         except redis.RedisError as error:
             raise self._failure(error) from None
 
@@ -115,8 +111,8 @@ class Database:
             if not all(isinstance(reply, Exception) for reply in replies):
                 if not isinstance(marked, AskError):  # a slot that is moving takes no new key
                     _checked(marked)
-                if _checked(reached) < self.replicas:
-                    needs = f"and needs {self.replicas}"
+                if _checked(reached) < self._replicas:
+                    needs = f"and needs {self._replicas}"
                     raise redis.RedisError(f"a write reached {reached} replicas, {needs}")
         return replies
 

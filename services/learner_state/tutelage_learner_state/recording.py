@@ -101,23 +101,21 @@ class Recorder:
         now = datetime.now(UTC)
         faults: list[Result] = [_fault(live, row, now) for row in rows]  # arms share its content
         self._check_against_logs(scope, rows, snapshots, faults)
-        classes = {name: snapshot.class_id for name, snapshot in snapshots.items()}
-        for row, fault in zip(rows, faults, strict=True):
-            if isinstance(row, Turn) and not fault:
-                classes[row.learner_id] = classes[row.learner_id] or row.class_id
+        stated: dict[str, str] = {}
+        for number, row in enumerate(rows):
+            if isinstance(row, Turn) and row.class_id and not faults[number]:
+                stated.setdefault(row.learner_id, row.class_id)
 
-        places, experiment = {}, head.running
-        groups: dict[Engine, dict[str, Snapshot]] = {}
-        for name, class_id in classes.items():
+        places, engines, experiment = {}, {}, head.running
+        for name, snapshot in snapshots.items():
+            class_id = snapshot.class_id or stated.get(name, "")
             if experiment and (arm := experiment.arm_of(name, class_id)):
                 engine = self._catalogue.engine(scope, arm.release_id)
                 places[name] = Place(engine, class_id, experiment, arm.name)
             else:
                 places[name] = Place(live, class_id)
-            groups.setdefault(places[name].engine, {})[name] = snapshots[name]
-        states: dict[str, State[Any]] = {}
-        for engine, group in groups.items():
-            states |= current_states(self._store, scope, engine, group)
+            engines[name] = places[name].engine
+        states = current_states(self._store, scope, engines, snapshots)
         return faults, Reading(live.release_id, places, states)
 
     def _check_against_logs(
@@ -128,13 +126,15 @@ class Recorder:
         faults: list[Result],
     ) -> None:
         """Fault the events of erased learners, and voids of events that were never sent."""
-        events = [
-            (number, row.learner_id, row.event)
-            for number, row in enumerate(rows)
-            if isinstance(row, Turn) and row.event and not faults[number]
-        ]
-        erased = self._erasures.among(scope, {n for _, n, _ in events if not snapshots[n].length})
-        voiding = {name for _, name, event in events if isinstance(event.interaction, Void)}
+        events, unlogged, voiding = [], set(), set()
+        for number, row in enumerate(rows):
+            if isinstance(row, Turn) and row.event and not faults[number]:
+                events.append((number, row.learner_id, row.event))
+                if not snapshots[row.learner_id].length:
+                    unlogged.add(row.learner_id)
+                if isinstance(row.event.interaction, Void):
+                    voiding.add(row.learner_id)
+        erased = unlogged and self._erasures.among(scope, unlogged)
         if not (erased or voiding):
             return
         spans = [Span(name, 0, snapshots[name].length) for name in voiding]
@@ -156,14 +156,14 @@ class Recorder:
         for number, row in enumerate(rows):
             if isinstance(row, Turn) and row.event and not results[number]:
                 # A fast clock elsewhere must not push a live event before one already logged.
-                arrival = max(now, reading.states[row.learner_id].progress.last_time)
-                event = reading.places[row.learner_id].stamp(row.event, row.event.time or arrival)
+                time = row.event.time or max(now, reading.states[row.learner_id].progress.last_time)
+                event = reading.places[row.learner_id].stamp(row.event, time)
                 arrivals.setdefault(row.learner_id, {})[number] = event
         if not arrivals:
             count_results(results)
             return results, reading
 
-        writes, states = [], dict(reading.states)
+        writes, states = [], reading.states.copy()
         for learner, events in arrivals.items():
             place, known_length = reading.places[learner], states[learner].progress.events
             after = advance(place.engine.model, states[learner], list(events.values()))
@@ -171,18 +171,17 @@ class Recorder:
             entries = [(event.id, encode(event)) for event in events.values()]
             cache = to_cache(place.engine, after) if after else None
             writes.append(Append(learner, known_length, entries, cache, place.class_id))
-        outcomes = self._store.append(scope, writes)
-        for (learner, events), outcome in zip(arrivals.items(), outcomes, strict=True):
-            if outcome.refused:
-                for number in events:
-                    results[number] = self._refusal(scope, learner)
-                continue
-            for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
-                results[number] = _result(event, earlier)
+        exact = True
+        for write, outcome in zip(writes, self._store.append(scope, writes), strict=True):
+            exact &= outcome.cached
+            for position, (number, event) in enumerate(arrivals[write.learner].items()):
+                if outcome.refused:
+                    results[number] = self._refusal(scope, write.learner)
+                else:
+                    results[number] = _result(event, outcome.earlier[position])
         count_results(results)
         self._scorer.sample(scope, reading, arrivals, results)
-        exact = all(outcome.cached for outcome in outcomes)
-        return results, replace(reading, states=states) if exact else None
+        return results, Reading(reading.release_id, reading.places, states) if exact else None
 
     def _refusal(self, scope: Scope, learner: str) -> TutelageError:
         if self._erasures.among(scope, [learner]):
@@ -226,7 +225,7 @@ def _void_fault(void: Void, target: Event | None) -> TutelageError | None:
 def _result(event: Event, earlier: bytes | None) -> Receipt | AlreadyExists:
     # Only the interaction is compared: a retry often comes with a fresh timestamp.
     if earlier is None or decode(earlier).interaction == event.interaction:
-        return Receipt(event.id, duplicate=earlier is not None)
+        return Receipt(event.id, earlier is not None)
     return AlreadyExists(
         f"the event {quote(event.id)} was already recorded with another item or outcome", "event.id"
     )

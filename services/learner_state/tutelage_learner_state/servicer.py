@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import repeat
 
 import msgspec
 from celery import Celery
@@ -20,8 +21,8 @@ from tutelage.formats.model_file import parse_model_file
 from tutelage.rpc import documents, limits
 from tutelage.rpc.calls import Call
 from tutelage.rpc.decisions import read_turn
-from tutelage.rpc.events import error_message, read_event, receipt_message, write_event
-from tutelage.rpc.mirror import from_message, to_message
+from tutelage.rpc.events import error_message, read_event, receipt_fields, write_event
+from tutelage.rpc.mirror import Fields, from_message, to_message
 from tutelage.rpc.paging import MAX_EVENTS, Page
 from tutelage.v1 import catalogue_pb2, decisions_pb2, events_pb2, experiments_pb2, learners_pb2
 from tutelage.v1 import learner_state_pb2 as pb
@@ -29,7 +30,7 @@ from tutelage_learner_state.catalogue import Catalogue
 from tutelage_learner_state.experiments import Experiments
 from tutelage_learner_state.heads import Intent
 from tutelage_learner_state.logs import page_of_events, page_of_learners
-from tutelage_learner_state.recording import Recorder, Row
+from tutelage_learner_state.recording import Reading, Recorder, Result, Row
 from tutelage_learner_state.refits import Refits
 from tutelage_learner_state.store.base import Scope, Store
 
@@ -88,7 +89,7 @@ class LearnerStateServicer:
         (result,) = self._recorder.record(Scope(call.tenant, request.course_id), [row])
         if isinstance(result, TutelageError):
             raise result
-        return pb.RecordEventResponse(receipt=receipt_message(result) if result else None)
+        return pb.RecordEventResponse(receipt=receipt_fields(result) if result else None)
 
     def BatchRecordEvents(
         self, request: pb.BatchRecordEventsRequest, call: Call
@@ -103,14 +104,12 @@ class LearnerStateServicer:
             receipts = self._record(Scope(call.tenant, request.course_id), request.rows)
             yield pb.StreamEventsResponse(receipts=receipts)
 
-    def _record(
-        self, scope: Scope, rows: Sequence[events_pb2.LearnerEvent]
-    ) -> list[events_pb2.Receipt]:
+    def _record(self, scope: Scope, rows: Sequence[events_pb2.LearnerEvent]) -> list[Fields]:
         limits.check_batch(rows, limits.MAX_BATCH_EVENTS)
         results = self._recorder.record(scope, [_read_row(row) for row in rows])
         return [
-            receipt_message(r if isinstance(r, Receipt) else Receipt(row.event.id, error=r))
-            for row, r in zip(rows, results, strict=True)
+            receipt_fields(r if isinstance(r, Receipt) else Receipt(rows[n].event.id, error=r))
+            for n, r in enumerate(results)
         ]
 
     def ListEvents(self, request: pb.ListEventsRequest, call: Call) -> pb.ListEventsResponse:
@@ -156,22 +155,13 @@ class LearnerStateServicer:
         self, request: pb.AdvanceLearnersRequest, call: Call
     ) -> pb.AdvanceLearnersResponse:
         limits.check_batch(request.rows, limits.MAX_BATCH_DECISIONS)
-        scope = Scope(call.tenant, request.course_id)
-        results, reading = self._recorder.step(scope, [_read_row(row) for row in request.rows])
-        response = pb.AdvanceLearnersResponse(release_id=reading.release_id, tenant=call.tenant)
-        for row, result in zip(request.rows, results, strict=True):
-            if isinstance(result, TutelageError):
-                response.results.add(error=error_message(result))
-                continue
-            place = reading.places[row.learner_id]
-            response.results.add(
-                state=pack(place.engine.model, reading.states[row.learner_id]),
-                receipt=result and receipt_message(result),
-                release_id=place.engine.release_id,
-                experiment_id=place.experiment_id,
-                arm=place.arm,
-            )
-        return response
+        rows = list(map(_read_row, request.rows[:]))
+        results, reading = self._recorder.step(Scope(call.tenant, request.course_id), rows)
+        return pb.AdvanceLearnersResponse(
+            release_id=reading.release_id,
+            tenant=call.tenant,
+            results=map(_advanced, rows, results, repeat(reading)),
+        )
 
     def ListReleases(self, request: pb.ListReleasesRequest, call: Call) -> pb.ListReleasesResponse:
         page = Page(request, "releases", request.course_id)
@@ -285,6 +275,20 @@ def _read_row(row: events_pb2.LearnerEvent | decisions_pb2.Turn) -> Row:
         return Turn(row.learner_id, read_event(row.event), class_id=row.class_id)
     except InvalidArgument as error:
         return error
+
+
+def _advanced(row: Row, result: Result, reading: Reading) -> Fields:
+    if isinstance(result, TutelageError):
+        return {"error": error_message(result)}
+    assert isinstance(row, Turn)
+    place = reading.places[row.learner_id]
+    state = pack(place.engine.model, reading.states[row.learner_id])
+    fields: Fields = {"state": state, "release_id": place.engine.release_id}
+    if result:
+        fields["receipt"] = receipt_fields(result)
+    if place.experiment:
+        fields["experiment_id"], fields["arm"] = place.experiment.id, place.arm
+    return fields
 
 
 def _experiment_message(experiment: Experiment) -> experiments_pb2.Experiment:

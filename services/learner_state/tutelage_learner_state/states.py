@@ -17,27 +17,26 @@ _REPLAYS = {c: REPLAYS.labels(c) for c in ("behind", "late", "missing", "release
 
 
 def current_states(
-    store: Store, scope: Scope, engine: Engine, snapshots: Mapping[str, Snapshot]
+    store: Store, scope: Scope, engines: Mapping[str, Engine], snapshots: Mapping[str, Snapshot]
 ) -> dict[str, State[Any]]:
     """Each learner's state at the snapshot's length, from as little of the log as will do."""
-    states = {name: _from_cache(engine, name, snapshot) for name, snapshot in snapshots.items()}
-    tails = [
-        Span(name, state.progress.events, snapshots[name].length)
-        for name, state in states.items()
-        if state.progress.events < snapshots[name].length
-    ]
+    states, tails = {}, []
+    for name, snapshot in snapshots.items():
+        state = states[name] = _from_cache(engines[name], name, snapshot)
+        if state.progress.events < snapshot.length:
+            tails.append(Span(name, state.progress.events, snapshot.length))
     if not tails:
         return states
+    refreshed = []
     for tail, events in zip(tails, read_logs(store, scope, tails), strict=True):
-        state = advance(engine.model, states[tail.learner], events)
-        _count(tail, snapshots[tail.learner].cache, late=state is None)
-        if state is None:
-            (earlier,) = read_logs(store, scope, [Span(tail.learner, 0, tail.start)])
-            state = replay(engine.model, tail.learner, earlier + events)
-        states[tail.learner] = state
-    refreshed = [
-        Append(t.learner, t.stop, cache=to_cache(engine, states[t.learner])) for t in tails
-    ]
+        name, engine = tail.learner, engines[tail.learner]
+        after = advance(engine.model, states[name], events)
+        _count(tail, snapshots[name].cache, late=after is None)
+        if after is None:
+            (earlier,) = read_logs(store, scope, [Span(name, 0, tail.start)])
+            after = replay(engine.model, name, earlier + events)
+        states[name] = after
+        refreshed.append(Append(name, tail.stop, cache=to_cache(engine, after)))
     with suppress(ResourceExhausted, Unavailable):  # a store that refuses writes can still teach
         store.append(scope, refreshed)
     return states

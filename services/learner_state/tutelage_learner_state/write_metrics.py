@@ -31,9 +31,12 @@ _BY_DUPLICATE = {
 
 
 def count_results(results: Sequence["Result"]) -> None:
-    duplicates = [each.duplicate if type(each) is Receipt else None for each in results if each]
-    for duplicate in set(duplicates):
-        _BY_DUPLICATE[duplicate].inc(duplicates.count(duplicate))
+    counts: dict[bool | None, int] = {}
+    for each in filter(None, results):
+        duplicate = each.duplicate if type(each) is Receipt else None
+        counts[duplicate] = counts.get(duplicate, 0) + 1
+    for duplicate, count in counts.items():
+        _BY_DUPLICATE[duplicate].inc(count)
 
 
 class Scorer:

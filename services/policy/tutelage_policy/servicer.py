@@ -17,10 +17,10 @@ from tutelage.core.replay import unpack
 from tutelage.registry import Engine, engine_cache
 from tutelage.rpc import documents
 from tutelage.rpc.calls import Call, Metadata, bearer
-from tutelage.rpc.decisions import decision_message, read_options
+from tutelage.rpc.decisions import decision_fields, read_options
 from tutelage.rpc.events import read_error
 from tutelage.rpc.links import Link
-from tutelage.rpc.mirror import from_message
+from tutelage.rpc.mirror import Fields, from_message
 from tutelage.v1 import policy_pb2 as pb
 from tutelage.v1.decisions_pb2 import Turn
 from tutelage.v1.keys_pb2 import GetCallerRequest
@@ -60,57 +60,45 @@ class PolicyServicer:
         return from_message(response.api_key, ApiKey)
 
     def NextAction(self, request: pb.NextActionRequest, call: Call) -> pb.NextActionResponse:
-        turn = Turn(
-            learner_id=request.learner_id, options=request.options, class_id=request.class_id
-        )
-        return pb.NextActionResponse(decision=self._one(request.course_id, turn, call).decision)
+        return pb.NextActionResponse(**self._one(request.course_id, _turn(request), call))
 
     def Step(self, request: pb.StepRequest, call: Call) -> pb.StepResponse:
-        turn = Turn(
-            learner_id=request.learner_id,
-            event=request.event,
-            options=request.options,
-            class_id=request.class_id,
-        )
-        result = self._one(request.course_id, turn, call)
-        return pb.StepResponse(decision=result.decision, receipt=result.receipt)
+        turn = _turn(request) | {"event": request.event}
+        return pb.StepResponse(**self._one(request.course_id, turn, call))
 
     def BatchNextAction(
         self, request: pb.BatchNextActionRequest, call: Call
     ) -> pb.BatchNextActionResponse:
-        turns = [
-            Turn(learner_id=row.learner_id, options=row.options, class_id=row.class_id)
-            for row in request.rows
-        ]
+        turns = [_turn(row) for row in request.rows]
         return pb.BatchNextActionResponse(results=self._many(request.course_id, turns, call))
 
     def BatchStep(self, request: pb.BatchStepRequest, call: Call) -> pb.BatchStepResponse:
         return pb.BatchStepResponse(results=self._many(request.course_id, request.rows, call))
 
-    def _one(self, course_id: str, turn: Turn, call: Call) -> pb.TurnResult:
+    def _one(self, course_id: str, turn: Fields, call: Call) -> Fields:
         (result,) = self._many(course_id, [turn], call)
-        if result.HasField("error"):
-            raise read_error(result.error)
+        if "error" in result:
+            raise read_error(result["error"])
         return result
 
-    def _many(self, course_id: str, turns: Sequence[Turn], call: Call) -> list[pb.TurnResult]:
+    def _many(self, course_id: str, turns: Sequence[Turn | Fields], call: Call) -> list[Fields]:
+        """The fields of each turn's `TurnResult`."""
         timeout = _LONGEST_WAIT if call.timeout is None else min(call.timeout, _LONGEST_WAIT)
         request = AdvanceLearnersRequest(course_id=course_id, rows=turns)
-        response = self._learner_state.AdvanceLearners(
-            request, timeout=timeout, metadata=call.metadata
-        )
+        response = self._learner_state.AdvanceLearners(request, timeout, call.metadata)
         course = (response.tenant or call.tenant, course_id)
         _on_behalf.set(call.metadata)
-        results = []
-        for turn, row in zip(turns, response.results, strict=True):
+        results: list[Fields] = []
+        for turn, row in zip(request.rows[:], response.results[:], strict=True):
             if row.HasField("error"):
-                results.append(pb.TurnResult(error=row.error))
+                results.append({"error": row.error})
                 continue
             # An older learner-state service names the release only once.
             engine = self._engine(course, row.release_id or response.release_id)
-            decision = _decide(engine, turn.learner_id, row, read_options(turn.options))
-            receipt = row.receipt if row.HasField("receipt") else None
-            results.append(pb.TurnResult(decision=decision_message(decision), receipt=receipt))
+            decision = _decide(engine, turn.learner_id, row, read_options(turn))
+            results.append({"decision": decision_fields(decision)})
+            if row.HasField("receipt"):
+                results[-1]["receipt"] = row.receipt
         return results
 
     def _download(self, course: tuple[str, str], release_id: str) -> Engine:
@@ -121,6 +109,11 @@ class PolicyServicer:
         )
         _, document = documents.join(pieces, limit=math.inf)
         return Engine(release_id, msgspec.json.decode(document, type=Bundle))
+
+
+def _turn(asker: pb.NextActionRequest | pb.StepRequest | pb.BatchNextActionRequest.Row) -> Fields:
+    options = asker.options if asker.HasField("options") else None
+    return {"learner_id": asker.learner_id, "options": options, "class_id": asker.class_id}
 
 
 def _decide(

@@ -99,6 +99,8 @@ class Reset(_Logged, frozen=True, tag=8):
 
 Interaction = Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked | Void | Reset
 
+_FULL_RESET = Reset()
+
 
 class Event(_Logged, frozen=True):
     """One entry of a learner's log.
@@ -148,7 +150,7 @@ def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
 
 def cancels(interaction: Interaction) -> bool:
     """Whether it is a void or a reset of the whole course, which no model ever sees."""
-    return isinstance(interaction, Void) or interaction == Reset()
+    return isinstance(interaction, Void) or interaction == _FULL_RESET
 
 
 def time_of(event: Event) -> datetime:

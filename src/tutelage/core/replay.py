@@ -73,22 +73,32 @@ def advance(
     model: LearnerModel[Belief], state: State[Belief], arrivals: Sequence[Event]
 ) -> State[Belief] | None:
     """The state after further events, or None if one is late or `cancels`: only a replay does."""
-    events = sorted(arrivals, key=time_of)
-    late = events and time_of(events[0]) < state.progress.last_time
-    if late or any(cancels(event.interaction) for event in events):
-        return None
-    return fold(model, state, events)
+    for event in arrivals:
+        if time_of(event) < state.progress.last_time or cancels(event.interaction):
+            return None
+    if len(arrivals) == 1:  # as when it is live
+        return _after_run(model, state, arrivals)
+    return fold(model, state, sorted(arrivals, key=time_of))
 
 
 def fold(model: LearnerModel[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
     """The state after events that `in_time_order` gave, none of which is late."""
-    for resets, group in groupby(events, lambda event: isinstance(event.interaction, Reset)):
-        run = list(group)
-        touched = [index for event in run for index in model.shown(event.interaction)]
-        progress = state.progress.after(run, touched)
-        belief = model.update(state.belief, run, state.dice)
-        state = State(state.seed, belief, progress.unseeing(touched) if resets else progress)
+    for _, run in groupby(events, lambda event: isinstance(event.interaction, Reset)):
+        state = _after_run(model, state, list(run))
     return state
+
+
+def _after_run(
+    model: LearnerModel[Belief], state: State[Belief], run: Sequence[Event]
+) -> State[Belief]:
+    """The state after events that are all resets of skills, or of which none is."""
+    touched: list[int] = []
+    for event in run:
+        touched += model.shown(event.interaction)
+    progress = state.progress.after(run, touched)
+    if isinstance(run[0].interaction, Reset):
+        progress = progress.unseeing(touched)
+    return State(state.seed, model.update(state.belief, run, state.dice), progress)
 
 
 def one_step_ahead(

@@ -14,57 +14,46 @@ from tutelage.core.actions import (
     Test,
 )
 from tutelage.core.errors import FailedPrecondition
-from tutelage.rpc.mirror import enum_number, enum_text
+from tutelage.rpc.mirror import Fields, enum_number, enum_text
 from tutelage.v1 import decisions_pb2 as pb
 
 
-def action_message(action: Action) -> pb.Action:
+def action_fields(action: Action) -> Fields:
+    fields: Fields = {"reason": action.reason}
     match action:
         case Practice():
-            item = pb.Content(id=action.item, payload=action.payload)
-            return pb.Action(
-                reason=action.reason,
-                mastery=action.mastery,
-                p_correct=action.p_correct,
-                practice=pb.Practice(
-                    item=item, skill_id=action.skill, instruction=action.instruction
-                ),
-            )
+            fields["mastery"], fields["p_correct"] = action.mastery, action.p_correct
+            fields["practice"] = {
+                "item": {"id": action.item, "payload": action.payload},
+                "skill_id": action.skill,
+                "instruction": action.instruction,
+            }
         case ShowExample():
-            return pb.Action(
-                reason=action.reason,
-                p_correct=action.p_correct,
-                expected_error=action.expected_error,
-                expected_error_after=action.expected_error_after,
-                show_example=pb.ShowExample(
-                    example=pb.Content(id=action.item, payload=action.payload),
-                    label=action.label,
-                    explanation=action.explanation,
-                    features=action.features,
-                ),
-            )
+            fields["p_correct"], fields["expected_error"] = action.p_correct, action.expected_error
+            fields["expected_error_after"] = action.expected_error_after
+            fields["show_example"] = {
+                "example": {"id": action.item, "payload": action.payload},
+                "label": action.label,
+                "explanation": action.explanation,
+                "features": action.features,
+            }
         case Teach():
-            word, image = _content_message(action.word), _content_message(action.image)
-            teach = pb.Teach(word=word, image=image, negative=action.negative)
-            return pb.Action(reason=action.reason, mastery=action.goodness, teach=teach)
+            word, image = _content_fields(action.word), _content_fields(action.image)
+            fields["mastery"] = action.goodness
+            fields["teach"] = {"word": word, "image": image, "negative": action.negative}
         case Ask():
-            ask = pb.Ask(
-                word=_content_message(action.word), images=map(_content_message, action.images)
-            )
-            return pb.Action(
-                reason=action.reason, mastery=action.goodness, p_correct=action.p_correct, ask=ask
-            )
+            images = [_content_fields(image) for image in action.images]
+            fields["mastery"], fields["p_correct"] = action.goodness, action.p_correct
+            fields["ask"] = {"word": _content_fields(action.word), "images": images}
         case Test():
-            return pb.Action(
-                reason=action.reason,
-                expected_error=action.expected_error,
-                test=pb.Test(questions=map(_content_message, action.questions)),
-            )
+            fields["expected_error"] = action.expected_error
+            fields["test"] = {"questions": [_content_fields(each) for each in action.questions]}
         case Stop():
             stop = pb.Stop(cause=enum_number(action.cause, pb.StopCause.DESCRIPTOR))
             if action.come_back:
                 stop.come_back.FromDatetime(action.come_back)
-            return pb.Action(reason=action.reason, expected_error=action.expected_error, stop=stop)
+            fields["expected_error"], fields["stop"] = action.expected_error, stop
+    return fields
 
 
 def read_action(message: pb.Action) -> Action:
@@ -121,8 +110,8 @@ def read_action(message: pb.Action) -> Action:
             raise FailedPrecondition(f"this client is too old for the action {other}; upgrade it")
 
 
-def _content_message(content: Content) -> pb.Content:
-    return pb.Content(id=content.id, payload=content.payload)
+def _content_fields(content: Content) -> Fields:
+    return {"id": content.id, "payload": content.payload}
 
 
 def _read_content(message: pb.Content) -> Content:

@@ -5,15 +5,19 @@ import math
 from tutelage.core.actions import Decision, Options, Turn
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Receipt
-from tutelage.rpc.actions import action_message, read_action
+from tutelage.rpc.actions import action_fields, read_action
 from tutelage.rpc.events import read_event, write_event
 from tutelage.rpc.limits import MAX_TOP_K
+from tutelage.rpc.mirror import Fields
 from tutelage.v1 import decisions_pb2 as pb
 
-_PLAIN, _PLAIN_MESSAGES = Options(), (pb.Options(top_k=1), pb.Options())
+_PLAIN = Options()
 
 
-def options_message(options: Options) -> pb.Options:
+def options_message(options: Options) -> pb.Options | None:
+    """None for the defaults, which the servers then need not read."""
+    if options == _PLAIN:
+        return None
     lists = {"goal": options.goal, "include": options.include, "exclude": options.exclude}
     for name, ids in lists.items():
         if isinstance(ids, str):
@@ -22,9 +26,10 @@ def options_message(options: Options) -> pb.Options:
     return pb.Options(top_k=options.top_k, seconds_left=options.seconds_left, **lists)
 
 
-def read_options(message: pb.Options) -> Options:
-    if message in _PLAIN_MESSAGES:  # as most are, and reading a message's lists is slow
+def read_options(turn: pb.Turn) -> Options:
+    if not turn.HasField("options"):
         return _PLAIN
+    message = turn.options
     seconds_left = message.seconds_left if message.HasField("seconds_left") else None
     if seconds_left is not None and not math.isfinite(seconds_left):
         raise InvalidArgument("seconds_left must be a finite number", "options.seconds_left")
@@ -54,19 +59,21 @@ def turn_message(turn: Turn) -> pb.Turn:
 
 def read_turn(message: pb.Turn) -> Turn:
     event = read_event(message.event) if message.HasField("event") else None
-    return Turn(message.learner_id, event, read_options(message.options), message.class_id)
+    return Turn(message.learner_id, event, read_options(message), message.class_id)
 
 
-def decision_message(decision: Decision) -> pb.Decision:
-    return pb.Decision(
-        id=decision.id,
-        release_id=decision.release_id,
-        experiment_id=decision.experiment_id,
-        arm=decision.arm,
-        action=action_message(decision.action),
-        alternatives=map(action_message, decision.alternatives),
-        selection_probability=decision.selection_probability,
-    )
+def decision_fields(decision: Decision) -> Fields:
+    fields: Fields = {
+        "id": decision.id,
+        "release_id": decision.release_id,
+        "action": action_fields(decision.action),
+        "selection_probability": decision.selection_probability,
+    }
+    if decision.alternatives:
+        fields["alternatives"] = [action_fields(action) for action in decision.alternatives]
+    if decision.experiment_id:
+        fields["experiment_id"], fields["arm"] = decision.experiment_id, decision.arm
+    return fields
 
 
 def read_decision(message: pb.Decision, receipt: Receipt | None = None) -> Decision:

@@ -22,6 +22,7 @@ from tutelage.core.events import (
     WordTaught,
 )
 from tutelage.core.words import quote
+from tutelage.rpc.mirror import Fields
 from tutelage.rpc.status import error_for
 from tutelage.v1 import events_pb2 as pb
 
@@ -105,8 +106,9 @@ def _response_message(response: Response) -> pb.TestTaken.Response:
 
 def read_event(message: pb.Event) -> Event:
     """The event in `message`, or `InvalidArgument` if it does not hold one."""
-    when = message.WhichOneof("when")
-    time = _read_time(message.time) if when == "time" else UNTIMED if message.untimed else None
+    time = None
+    if when := message.WhichOneof("when"):
+        time = _read_time(message.time) if when == "time" else UNTIMED if message.untimed else None
     duration = message.duration.ToNanoseconds() / 1e9 if message.HasField("duration") else None
     labels = message.decision_id, message.experiment_id, message.arm
     return Event(message.id, _read_interaction(message), time, duration, *labels)
@@ -166,9 +168,13 @@ def read_error(message: pb.RowError) -> TutelageError:
     return error_for(message.code, message.message, message.field)
 
 
-def receipt_message(receipt: Receipt) -> pb.Receipt:
-    error = error_message(receipt.error) if receipt.error else None
-    return pb.Receipt(event_id=receipt.event_id, duplicate=receipt.duplicate, error=error)
+def receipt_fields(receipt: Receipt) -> Fields:
+    fields: Fields = {"event_id": receipt.event_id}
+    if receipt.duplicate:
+        fields["duplicate"] = True
+    if receipt.error:
+        fields["error"] = error_message(receipt.error)
+    return fields
 
 
 def read_receipt(message: pb.Receipt) -> Receipt:

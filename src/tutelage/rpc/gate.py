@@ -29,7 +29,7 @@ class Gate:
     def __init__(self, verify: Verify | None = None, rate_limit: float = 0.0) -> None:
         self._verify = verify
         self._known: dict[str, tuple[float, ApiKey]] = {}  # good keys only
-        self._rate = rate_limit
+        self.rate_limit = rate_limit
         self._paid_until: dict[str, float] = {}
         self._lock = threading.Lock()
 
@@ -81,14 +81,16 @@ class Gate:
 
         The bucket holds a second's worth. It may be overdrawn, or a large batch could never pass.
         """
-        if not self._rate or (call.key and SERVICE in call.key.scopes):
+        if not self.rate_limit or (call.key and SERVICE in call.key.scopes):
             return
         with self._lock:
             now = time.monotonic()
             paid_until = max(self._paid_until.get(call.tenant, now), now)
             if (wait := paid_until - now - 1.0) >= 0:
-                message = f"over the limit of {self._rate:g} rows a second; retry in {wait:.2f} s"
+                message = (
+                    f"over the limit of {self.rate_limit:g} rows a second; retry in {wait:.2f} s"
+                )
                 raise ResourceExhausted(message, retry_after=wait + 0.001)
             if len(self._paid_until) >= _MOST_REMEMBERED:
                 self._paid_until = {t: end for t, end in self._paid_until.items() if end > now}
-            self._paid_until[call.tenant] = paid_until + rows / self._rate
+            self._paid_until[call.tenant] = paid_until + rows / self.rate_limit

@@ -15,16 +15,12 @@ from tutelage.core.errors import InvalidArgument, ResourceExhausted, TutelageErr
 from tutelage.rpc.calls import Call, Metadata, Servicer
 from tutelage.rpc.gate import Gate
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
+from tutelage.rpc.pool import Pool
 from tutelage.rpc.scopes import SCOPES_OF
 from tutelage.rpc.status import to_status
 from tutelage.telemetry.calls import Meter, Watch
 
 _Answer = Callable[[Any, grpc.ServicerContext], Any]
-
-
-class _Pool(ThreadPoolExecutor):
-    def waiting(self) -> int:
-        return self._work_queue.qsize()
 
 
 class Handlers(grpc.GenericRpcHandler):
@@ -39,7 +35,7 @@ class Handlers(grpc.GenericRpcHandler):
         self._gate = gate
         self._max_waiting = max_waiting
         # An open stream holds a thread while it idles, so streams get only half of the pool.
-        self._pool = _Pool(2 * threads)
+        self._pool = Pool(2 * threads)
         self._streams = threading.Semaphore(threads)
         self._refusers = ThreadPoolExecutor(2)
         self._handlers = {
@@ -56,6 +52,9 @@ class Handlers(grpc.GenericRpcHandler):
         if self._pool.waiting() >= self._max_waiting:
             return refusal
         return usual if self._gate.has_met(handler_call_details.invocation_metadata) else wary
+
+    def close(self) -> None:
+        self._pool.shutdown()
 
     def _handler(self, servicer: Servicer, rpc: MethodDescriptor) -> tuple[Any, Any, Any]:
         """The RPC's usual handler, the one for a key not met before, and the one that refuses."""
@@ -94,11 +93,12 @@ class Handlers(grpc.GenericRpcHandler):
     def _single(self, method: Callable[[Any, Call], Any], rpc: MethodDescriptor) -> _Answer:
         gate, scopes = self._gate, SCOPES_OF[rpc.name]
         batch = "rows" in rpc.input_type.fields_by_name
-        free = rpc.name in ("GetCaller", "GetRelease")  # policy's own, beside the call that counts
+        # Policy makes these two beside the call that counts.
+        metered = gate.rate_limit > 0 and rpc.name not in ("GetCaller", "GetRelease")
 
         def answer(request: Any, context: grpc.ServicerContext) -> Any:
             call = gate.admit(scopes, context.invocation_metadata(), context.time_remaining())
-            if not free:
+            if metered:
                 gate.charge(call, _rows(request) if batch else 1)
             return method(request, call)
 

@@ -21,6 +21,7 @@ Stub = TypeVar("Stub")
 _FIRST_PAUSE = 0.1
 _CHANNEL_OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", -1),  # a batch of beliefs can pass the default 4 MiB
+    ("grpc.enable_channelz", 0),
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),

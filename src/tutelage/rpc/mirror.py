@@ -6,7 +6,7 @@ For messages off the hot path. Events and decisions have faster conversions of t
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
@@ -19,6 +19,12 @@ from tutelage.core.errors import InvalidArgument
 
 MessageT = TypeVar("MessageT", bound=Message)
 StructT = TypeVar("StructT", bound=Struct)
+
+Fields: TypeAlias = Any
+"""A dict of a message's fields, which its parent builds in place; a message would be copied.
+
+protobuf takes one wherever it takes a message, but the generated stubs do not say so.
+"""
 
 
 def to_message(struct: Struct, message_type: type[MessageT]) -> MessageT:

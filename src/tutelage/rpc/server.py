@@ -55,13 +55,15 @@ def serving(
     gate = Gate(verify if safeguards.auth else None, safeguards.rate_limit)
     board = health.HealthServicer()
     server = _server(board, safeguards.max_connection_age)
-    server.add_generic_rpc_handlers([Handlers(servicers, gate, threads, safeguards.max_waiting)])
+    handlers = Handlers(servicers, gate, threads, safeguards.max_waiting)
+    server.add_generic_rpc_handlers([handlers])
     names = [servicer.service.full_name for servicer in servicers]
     reflection.enable_server_reflection(
         [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
     # On the way out: not ready, then the drain, then calls under way, and the health port last.
     with ExitStack() as outermost, ExitStack() as running, reporting(board, servicers):
+        outermost.callback(handlers.close)
         address = running.enter_context(_listening(server, host, port, safeguards.tls, "--port"))
         if safeguards.health_port is not None:  # a kubelet's probe cannot speak TLS
             probes = _listening(_server(board), host, safeguards.health_port, None, "--health-port")
@@ -71,8 +73,10 @@ def serving(
 
 
 def _server(board: health.HealthServicer, max_connection_age: float = 0.0) -> grpc.Server:
-    # With SO_REUSEPORT, a second server would silently share the port with the first.
-    options = [("grpc.so_reuseport", 0)]
+    options = [
+        ("grpc.so_reuseport", 0),  # or a second server would silently share the first one's port
+        ("grpc.enable_channelz", 0),  # which counts every call, for a service that is not offered
+    ]
     if max_connection_age:
         options.append(("grpc.max_connection_age_ms", max(round(1000 * max_connection_age), 1)))
     server = grpc.server(ThreadPoolExecutor(_SIDE_THREADS), options=options)

@@ -37,6 +37,7 @@ _MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
 
 Row = tuple[float, int, int, int, int, bool, bool]
 
+_OF_AN_ITEM = (Answer, View)
 _MEMORIES = msgspec.msgpack.Decoder(tuple[Memory, Memory])
 
 
@@ -99,7 +100,7 @@ class BktModel:
         if isinstance(interaction, Reset):
             self._skills_of(interaction)
             return
-        if not isinstance(interaction, Answer | View):
+        if not isinstance(interaction, _OF_AN_ITEM):
             raise misfit(interaction, "skills")
         answered = isinstance(interaction, Answer)
         field = "event.answer.item_id" if answered else "event.view.item_id"
@@ -122,7 +123,7 @@ class BktModel:
         return [item for item, own in enumerate(self.item_skills) if not skills.isdisjoint(own)]
 
     def _item_of(self, interaction: Interaction) -> int:
-        assert isinstance(interaction, Answer | View)  # as `check` saw to
+        assert isinstance(interaction, _OF_AN_ITEM)  # as `check` saw to
         return self.item_index[interaction.item_id]
 
     def outcomes(self, interaction: Interaction) -> Sequence[bool]:
@@ -239,7 +240,7 @@ class BktModel:
     def p_correct(self, belief: Belief, item: int) -> float:
         """One prediction for an item. BKT's is the mean of its skills', each fitted to it."""
         links = self.chains.links[item]
-        chances = (bkt.p_correct(self.mastery(belief, k.skill), k.guess, k.slip) for k in links)
+        chances = [bkt.p_correct(self.mastery(belief, k.skill), k.guess, k.slip) for k in links]
         by_bkt = sum(chances) / len(links)
         if self.predictor is None or self.by_bkt_alone[item]:
             return by_bkt

@@ -1,8 +1,9 @@
 """Stop rules: whether, after an answer, a skill is mastered or practising it is futile."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.skills import bkt
@@ -16,7 +17,7 @@ _LEAST_ANSWERS_TO_GIVE_UP = 3
 _ENDLESS_RUN = 30
 
 
-class Answered(NamedTuple):
+class Answered(Struct, frozen=True):
     """A skill just after an answer.
 
     Attributes:
@@ -62,6 +63,7 @@ class Threshold:
             for skill in course.skills
         ]
         self._targets: dict[Link, float] = {}
+        self._aims: dict[int, str] = {}
 
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
         hopeless = self._hopeless[now.link.skill]
@@ -71,7 +73,10 @@ class Threshold:
         return reached or endless, hopeless and now.answers >= self._patience
 
     def aim(self, skill: int) -> str:
-        return f"target {self._target(Link(skill, *self._own[skill].values[1:])):.2f}"
+        if skill not in self._aims:
+            target = self._target(Link(skill, *self._own[skill].values[1:]))
+            self._aims[skill] = f"target {target:.2f}"
+        return self._aims[skill]
 
     def _target(self, link: Link) -> float:
         """Where values are by item, what right answers can reach is by item too."""

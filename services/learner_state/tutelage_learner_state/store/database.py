@@ -51,18 +51,18 @@ class Database:
 
     def read_then(self, first: Sequence[Command], last: Command) -> list[Any]:
         """The replies to reads, of which `last` runs after the others."""
-        if self._topology.ordered:
+        if self._topology.undivided:
             try:
-                replies = self._topology.node_for(last).exchange([*first, last])
+                replies, failed = self._topology.node_for(last).exchange([*first, last])
             except redis.RedisError as error:
                 raise self._failure(error) from None
-            if not any(isinstance(reply, Exception) for reply in replies):
+            if not failed:
                 return replies
         return self.run(first) + self.run([last])
 
     def ask_masters(self, command: Command) -> list[Any]:
         try:
-            return [_checked(node.exchange([command])[0]) for node in self._topology.masters()]
+            return [node.ask(command) for node in self._topology.masters()]
         except redis.RedisError as error:
             raise self._failure(error) from None
 
@@ -70,21 +70,18 @@ class Database:
         self._topology.close()
 
     def _run(self, commands: Sequence[Command], waits: bool) -> list[Any]:
+        deadline = time.monotonic() + self._timeout
         replies: list[Any] = [None] * len(commands)
         pending: Sequence[int] = range(len(commands))
-        deadline = time.monotonic() + self._timeout
+        if commands and self._topology.undivided and not waits:  # the usual case needs no routing
+            replies, failed = self._topology.node_for(commands[0]).exchange(commands)
+            pending = _to_repeat(replies, pending, deadline) if failed else ()
         while pending:
             for (node, asking), numbers in self._route(commands, replies, pending).items():
                 some = self._send(node, [commands[number] for number in numbers], asking, waits)
                 for number, reply in zip(numbers, some, strict=True):
                     replies[number] = reply
-            pending = [number for number in pending if isinstance(replies[number], Exception)]
-            for number in pending:
-                if not isinstance(replies[number], _NOT_RUN) or time.monotonic() > deadline:
-                    raise replies[number]
-            # A script's keys must be together, which they are not while their slot is moving.
-            if any(isinstance(replies[number], TryAgainError) for number in pending):
-                time.sleep(_PAUSE_SECONDS)
+            pending = _to_repeat(replies, pending, deadline)
         return replies
 
     def _route(
@@ -103,7 +100,7 @@ class Database:
         sent = [*commands, _marker(commands[0])] if waits else commands
         if asking:
             sent = [each for command in sent for each in ((b"ASKING",), command)]
-        replies = node.exchange([*sent, self._wait] if waits else sent)
+        replies, _ = node.exchange([*sent, self._wait] if waits else sent)
         reached = replies.pop() if waits else 0
         replies = replies[1::2] if asking else replies
         if waits:
@@ -121,6 +118,18 @@ class Database:
             return ResourceExhausted("the store is out of memory")
         self._topology.doubt()
         return Unavailable(f"the store is unavailable: {error}")
+
+
+def _to_repeat(replies: list[Any], sent: Iterable[int], deadline: float) -> list[int]:
+    """The commands that were turned away unrun, while there is time. Other errors are raised."""
+    failed = [number for number in sent if isinstance(replies[number], Exception)]
+    for number in failed:
+        if not isinstance(replies[number], _NOT_RUN) or time.monotonic() > deadline:
+            raise replies[number]
+    # A script's keys must be together, which they are not while their slot is moving.
+    if any(isinstance(replies[number], TryAgainError) for number in failed):
+        time.sleep(_PAUSE_SECONDS)
+    return failed
 
 
 def _marker(beside: Command) -> Command:

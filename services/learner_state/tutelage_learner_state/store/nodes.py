@@ -1,19 +1,21 @@
 """One Redis server, reached over redis-py's connections.
 
-Its clients and pools are left out: they cost several times the CPU of the exchange itself, retry
-writes unasked, and cannot keep a WAIT on the connection that wrote.
+Its clients, pools and parsers are left out: they cost several times the CPU of the exchange itself,
+retry writes unasked, and cannot keep a WAIT on the connection that wrote.
 """
 
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import sha1
 from typing import Any
 
 import hiredis
 import redis
 from redis.backoff import NoBackoff
+from redis.connection import DefaultParser
 from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
@@ -22,6 +24,7 @@ from tutelage.core.errors import InvalidArgument
 Command = tuple[Any, ...]
 
 _FRESH_SECONDS = 0.05  # a connection that was used this lately is taken to be still open
+_BUFFER_BYTES = 2**16
 _SCRIPTS: dict[bytes, str] = {}
 
 
@@ -42,50 +45,100 @@ class Node:
     """Safe for many threads, whose number bounds that of its connections."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        self._settings: dict[str, Any] = settings | {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
-        self._type: Any = self._settings.pop("connection_class", redis.Connection)
-        self._idle: deque[tuple[float, Any]] = deque()
+        settings = settings | {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
+        self._unopened = partial(settings.pop("connection_class", redis.Connection), **settings)
+        self._idle: deque[_Line] = deque()
         try:
-            self._type(**self._settings)
+            self._unopened()
         except (TypeError, redis.RedisError) as error:
             raise InvalidArgument(f"the Redis URL is invalid: {error}") from None
 
-    def exchange(self, commands: Sequence[Command]) -> list[Any]:
-        """The replies, from one round trip. An error that the server sent is a reply too."""
-        connection = self._take()
+    def exchange(self, commands: Sequence[Command]) -> tuple[list[Any], bool]:
+        """The replies from one round trip, and whether any is an error that the server sent."""
+        line = None
         try:
-            connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))], False)
-            replies = [_reply(connection) for _ in commands]
+            line = self._take()
+            replies, errors = line.exchange(commands)
         except BaseException:
-            connection.disconnect()
+            if line:
+                line.close()
             self.close()  # the others are likely to be as dead
             raise
-        self._idle.append((time.monotonic(), connection))
-        if any(isinstance(reply, NoScriptError) for reply in replies):
+        self._idle.append(line)
+        if errors and any(isinstance(error, NoScriptError) for error in errors):
             self.exchange([(b"SCRIPT", b"LOAD", source) for source in _SCRIPTS.values()])
-        return replies
+        return replies, bool(errors)
+
+    def ask(self, command: Command) -> Any:
+        """The reply to one command. An error is raised."""
+        (reply,), failed = self.exchange([command])
+        if failed and isinstance(reply, Exception):
+            raise reply
+        return reply
 
     def close(self) -> None:
         """Close the idle connections. The node can still be used."""
         with suppress(IndexError):
             while True:
-                self._idle.pop()[1].disconnect()
+                self._idle.pop().close()
 
-    def _take(self) -> Any:
+    def _take(self) -> "_Line":
         try:
-            used, connection = self._idle.pop()
+            line = self._idle.pop()
         except IndexError:
-            return self._type(**self._settings)
-        if time.monotonic() - used > _FRESH_SECONDS:
-            with suppress(redis.ConnectionError):
-                if not connection.can_read():
-                    return connection
-            connection.disconnect()  # the server hung up; sending connects anew
-        return connection
+            return _Line(self._unopened())
+        if line.is_open():
+            return line
+        line.close()
+        return _Line(self._unopened())
 
 
-def _reply(connection: Any) -> Any:
-    try:
-        return connection.read_response()
-    except redis.ResponseError as error:
-        return error
+class _Line:
+    """A connection. redis-py opens it and logs in, and from then on hiredis has its socket."""
+
+    def __init__(self, connection: Any) -> None:
+        connection.connect()
+        self._connection, self._socket = connection, connection._sock
+        self._used = time.monotonic()
+        self._errors: list[Exception] = []
+        self._reader: Any = hiredis.Reader(replyError=partial(_noted, self._errors))
+        self._buffer = bytearray(_BUFFER_BYTES)
+
+    def exchange(self, commands: Sequence[Command]) -> tuple[list[Any], Sequence[Exception]]:
+        """The replies, and those of them that are errors."""
+        replies: list[Any] = []
+        reader, buffer = self._reader, self._buffer
+        try:
+            self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))
+            while len(replies) < len(commands):
+                if not (size := self._socket.recv_into(buffer)):
+                    raise self._errors[-1] if self._errors else OSError("it closed the connection")
+                reader.feed(buffer, 0, size)
+                while (reply := reader.gets()) is not False:
+                    replies.append(reply)
+        except (OSError, hiredis.ProtocolError) as error:
+            raise redis.ConnectionError(f"no reply from Redis: {error}") from None
+        self._used = time.monotonic()
+        if not self._errors:
+            return replies, ()
+        errors = self._errors.copy()
+        self._errors.clear()
+        for each in errors:
+            if not isinstance(each, redis.ResponseError):  # it is loading, or wants a new login
+                raise each
+        return replies, errors
+
+    def is_open(self) -> bool:
+        if time.monotonic() - self._used < _FRESH_SECONDS:
+            return True
+        with suppress(redis.ConnectionError):
+            return not self._connection.can_read()  # all there can be to read is a hang-up
+        return False
+
+    def close(self) -> None:
+        self._connection.disconnect()
+
+
+def _noted(errors: list[Exception], message: str) -> Exception:
+    errors.append(DefaultParser.parse_error(message))  # type: ignore[no-untyped-call]
+    return errors[-1]

@@ -56,11 +56,11 @@ return found
 
 _SNAPSHOT = script("""
 local strings = redis.call('MGET', KEYS[2], KEYS[3])
-return {redis.call('LLEN', KEYS[1]), strings[1] or '', strings[2] or ''}
+return {redis.call('LLEN', KEYS[1]), strings[1], strings[2] or ''}
 """)
 
 # A script that fails keeps its earlier writes, so both keys are read before either is written,
-# and the cache comes last. Empty strings stand for nil.
+# and the cache comes last. An empty argument stands for nil, and false is sent as one.
 _APPEND = script("""
 local length = redis.call('LLEN', KEYS[1])
 if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[5]) == 1) then
@@ -80,7 +80,7 @@ for i = 4, #ARGV, 2 do
     redis.call('RPUSH', KEYS[1], ARGV[i + 1])
     redis.call('HSET', KEYS[2], ARGV[i], length)
     length = length + 1
-    reply[#reply + 1] = ''
+    reply[#reply + 1] = false
   end
 end
 if keep_cache and length > 0 then
@@ -147,7 +147,7 @@ class RedisStore:
         self, scope: Scope, learners: Sequence[str], where: Scope, shelf: str, name: Name
     ) -> tuple[list[Snapshot], bytes | None]:
         reads = [_snapshot(scope, learner) for learner in learners]
-        *replies, record = self._database.read_then(reads, _lookup(where, shelf, name))
+        *replies, record = self._database.read_then(reads, _usual_lookup(where, shelf, name))
         return _read_snapshots(replies), record
 
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
@@ -156,23 +156,24 @@ class RedisStore:
         return self._run([(b"LRANGE", _learner_keys(scope, n)[0], *ends) for n, ends in bounds])
 
     def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
-        # The index is in another slot. It is written first, so that no log can be missing from it.
-        if new := {write.learner for write in writes if write.entries and not write.known_length}:
-            members = (each for name in new for each in (0, name))
-            self._write(b"ZADD", _course_key(scope, "learners"), *members)
-        calls = []
+        calls, new, durable = [], set(), False
         for write in writes:
             call = [*_APPEND, 5, *_learner_keys(scope, write.learner), write.known_length]
             call += (write.cache or b"", write.class_id)
             for event_id, entry in write.entries:
                 call += (entry_key(event_id), entry)
             calls.append(tuple(call))
+            if write.entries:
+                durable = True
+                if not write.known_length:
+                    new.add(write.learner)
+        if new:  # The index is in another slot. It comes first, so that no log is missing from it.
+            members = (each for name in new for each in (0, name))
+            self._write(b"ZADD", _course_key(scope, "learners"), *members)
         results = [
-            Appended([entry or None for entry in earlier], code == 1, code == -1)
-            for code, *earlier in self._run(calls, any(write.entries for write in writes))
+            Appended(earlier, code == 1, code == -1) for code, *earlier in self._run(calls, durable)
         ]
-        refused = (w.learner for w, result in zip(writes, results, strict=True) if result.refused)
-        if new and (fenced := new.intersection(refused)):
+        if new and (fenced := new.intersection(_refused(writes, results))):
             self._write(b"ZREM", _course_key(scope, "learners"), *fenced)
         return results
 
@@ -235,8 +236,12 @@ def _snapshot(scope: Scope, learner: str) -> Command:
     return *_SNAPSHOT, 3, log, cache, class_key
 
 
+def _refused(writes: Sequence[Append], results: Sequence[Appended]) -> list[str]:
+    return [write.learner for write, result in zip(writes, results, strict=True) if result.refused]
+
+
 def _read_snapshots(replies: Sequence[Any]) -> list[Snapshot]:
-    return [Snapshot(length, cache or None, name.decode()) for length, cache, name in replies]
+    return [Snapshot(length, cache, name.decode()) for length, cache, name in replies]
 
 
 @lru_cache(maxsize=1024)
@@ -244,23 +249,28 @@ def _tenant_prefix(tenant: str) -> bytes:
     return b"tutelage:1:" + urlsafe_b64encode(digest(tenant, size=6))
 
 
-@lru_cache(maxsize=2048)  # enough for a batch's write to find those of its read
-def _remembered_tag(scope: Scope, *parts: str) -> bytes:
-    return urlsafe_b64encode(scope.key(*parts))
+@lru_cache(maxsize=1024)
+def _usual_lookup(scope: Scope, shelf: str, name: Name) -> Command:
+    """For the record that is read with every snapshot, whose name has been checked."""
+    return _lookup(scope, shelf, name)
 
 
-def _tag(scope: Scope, *parts: str) -> bytes:
-    """Ids are not always checked by now, and one that is too long must not stay in memory."""
-    if max(map(len, (scope.course, *parts))) > MAX_ID_BYTES:
-        return _remembered_tag.__wrapped__(scope, *parts)
-    return _remembered_tag(scope, *parts)
+def _stem(scope: Scope, *parts: str) -> bytes:
+    return b"%b:{%b}:" % (_tenant_prefix(scope.tenant), urlsafe_b64encode(scope.key(*parts)))
 
 
 def _course_key(scope: Scope, suffix: str) -> bytes:
-    tag = _tag(scope)
-    return b"%b:{%b}:%b" % (_tenant_prefix(scope.tenant), tag, suffix.encode())
+    return _stem(scope) + suffix.encode()
+
+
+@lru_cache(maxsize=2048)  # enough for a batch's write to find those of its read
+def _remembered_keys(scope: Scope, learner: str) -> tuple[bytes, ...]:
+    stem = _stem(scope, learner)
+    return stem + b"log", stem + b"ids", stem + b"cache", stem + b"class", stem + b"fence"
 
 
 def _learner_keys(scope: Scope, learner: str) -> tuple[bytes, ...]:
-    stem = b"%b:{%b}:" % (_tenant_prefix(scope.tenant), _tag(scope, learner))
-    return stem + b"log", stem + b"ids", stem + b"cache", stem + b"class", stem + b"fence"
+    """Ids are not always checked by now, and one that is too long must not stay in memory."""
+    if len(learner) > MAX_ID_BYTES or len(scope.course) > MAX_ID_BYTES:
+        return _remembered_keys.__wrapped__(scope, learner)
+    return _remembered_keys(scope, learner)

@@ -18,8 +18,8 @@ _POLL_SECONDS = 0.5
 
 
 class Topology(ABC):
-    ordered = True
-    """Whether commands that are sent together run in their order."""
+    undivided = True
+    """Whether one node takes every command, and so runs those sent together in their order."""
 
     @abstractmethod
     def node_for(self, command: Command) -> Node: ...
@@ -101,12 +101,10 @@ def _ask_any(nodes: list[Node], question: Command) -> tuple[Node, Any]:
     failure: Exception = redis.ConnectionError("no server knows of it")
     for node in list(nodes):
         try:
-            (reply,) = node.exchange([question])
+            reply = node.ask(question)
         except redis.RedisError as error:
-            reply = error
-        if isinstance(reply, Exception):
-            failure = reply
-        elif reply:
+            failure, reply = error, None
+        if reply:
             nodes[:] = [node, *(other for other in nodes if other is not node)]
             return node, reply
     raise redis.ConnectionError(str(failure))
@@ -150,7 +148,7 @@ class Sentinels(_Watched):
 
 
 class Cluster(_Watched):
-    ordered = False
+    undivided = False
 
     def __init__(self, settings: dict[str, Any], seeds: Sequence[Address]) -> None:
         super().__init__(settings, seeds)

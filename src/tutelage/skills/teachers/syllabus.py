@@ -15,6 +15,7 @@ from tutelage.core.words import first_few, quote
 from tutelage.skills.model import Belief, BktModel
 
 _MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
+_but_not = np.greater  # of flags, a & ~b in one step
 
 
 class Situation(Struct, frozen=True):
@@ -79,7 +80,7 @@ class Shelf:
 
     def offers(self, skills: Flags, now: Situation) -> Offers:
         """Those of them whose item waits for no prerequisite."""
-        offered = self.of(skills & ~now.locked, now)
+        offered = self.of(_but_not(skills, now.locked), now)
         if len(self._shared):
             offered[self._shared.compress(now.locked.take(self._sharer))] = False
         pairs = offered.nonzero()[0]
@@ -101,6 +102,7 @@ class Syllabus:
         self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
         self._none = self.mask([])
         self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.uint32)
+        self._unseen = np.zeros_like(self._ranks)
 
     def check(self, options: Options) -> None:
         """Refuse options that name what the course does not have."""
@@ -113,13 +115,13 @@ class Syllabus:
     ) -> Situation:
         """`due` are mastered skills that are wanted all the same; `left` is in seconds."""
         rows = self._model.columns(belief)
-        mastered = rows["mastered"].copy()
+        mastered = rows["mastered"]
         wanted = self._wanted(options, mastered if due is None else mastered & ~due)
         locked = self._none
         if len(self.dependant):
             locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
-        recency, seen = np.zeros(len(self._ranks), np.uint32), progress.seen
-        recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
+        recency = self._unseen.copy()
+        recency.put(progress.seen, self._ranks)
         stuck = rows["stuck"] & wanted
         return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)
 
@@ -133,7 +135,7 @@ class Syllabus:
 
     def offers(self, now: Situation) -> Offers | None:
         """All the practice that may be offered."""
-        return self._unless_used_up(self.practice.offers(now.wanted & ~now.stuck, now))
+        return self._unless_used_up(self.practice.offers(_but_not(now.wanted, now.stuck), now))
 
     def why_not(self, now: Situation) -> Stop:
         """Why there is nothing to offer, however much time there is."""
@@ -177,7 +179,7 @@ class Syllabus:
     def _wanted(self, options: Options, done: Flags) -> Flags:
         """The goal's skills that are not done, and such prerequisites as lead to them."""
         if not options.goal:
-            return self.active & ~done
+            return _but_not(self.active, done)
         needed = np.zeros_like(self.active)
         pending = [skill for skill in self.goal(options) if not done[skill]]
         while pending:

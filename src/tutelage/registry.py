@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -104,9 +104,12 @@ class _Once:
     """Lets the calls that arrive with a new release share one load of it."""
 
     def __init__(self, load: Callable[[], Engine]) -> None:
-        self._load = cache(load)
+        self._load = load
+        self._engine: Engine | None = None
         self._lock = threading.Lock()
 
     def get(self) -> Engine:
-        with self._lock:
-            return self._load()
+        if self._engine is None:
+            with self._lock:
+                self._engine = self._engine or self._load()
+        return self._engine

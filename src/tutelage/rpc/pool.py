@@ -10,17 +10,23 @@ from typing import Any
 
 _Job = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
-_STARTED: Future[Any] = Future()
-_STARTED.set_result(None)
-
 _log = logging.getLogger(__name__)
+
+
+class _Submitted(Future[Any]):
+    """Stands for every job. gRPC reads no result, and only `maximum_concurrent_rpcs` needs more."""
+
+    def add_done_callback(self, fn: Callable[[Future[Any]], object]) -> None:
+        fn(self)
+
+
+_SUBMITTED = _Submitted()
 
 
 class Pool(ThreadPoolExecutor):
     """Starts jobs in order, each on the thread that rested last, whose memory is still cached.
 
-    It keeps no results. gRPC reads none, and waits on a job only for `maximum_concurrent_rpcs`,
-    which is not set. gRPC takes a handler's own pool only if it has this base class.
+    gRPC takes a handler's own pool only if it has this base class.
     """
 
     def __init__(self, threads: int) -> None:
@@ -47,7 +53,7 @@ class Pool(ThreadPoolExecutor):
                 self._unstarted -= 1
             else:
                 self._waiting.append(job)
-        return _STARTED
+        return _SUBMITTED
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Let each thread end once there is no job for it. This never waits."""

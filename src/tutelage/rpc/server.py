@@ -54,9 +54,8 @@ def serving(
         raise TypeError("auth needs a way to verify keys")
     gate = Gate(verify if safeguards.auth else None, safeguards.rate_limit)
     board = health.HealthServicer()
-    server = _server(board, safeguards.max_connection_age)
     handlers = Handlers(servicers, gate, threads, safeguards.max_waiting)
-    server.add_generic_rpc_handlers([handlers])
+    server = _server(board, [handlers], safeguards.max_connection_age)
     names = [servicer.service.full_name for servicer in servicers]
     reflection.enable_server_reflection(
         [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
@@ -72,14 +71,16 @@ def serving(
         yield address
 
 
-def _server(board: health.HealthServicer, max_connection_age: float = 0.0) -> grpc.Server:
+def _server(
+    board: health.HealthServicer, handlers: Sequence[Handlers] = (), max_connection_age: float = 0.0
+) -> grpc.Server:
     options = [
         ("grpc.so_reuseport", 0),  # or a second server would silently share the first one's port
         ("grpc.enable_channelz", 0),  # which counts every call, for a service that is not offered
     ]
     if max_connection_age:
         options.append(("grpc.max_connection_age_ms", max(round(1000 * max_connection_age), 1)))
-    server = grpc.server(ThreadPoolExecutor(_SIDE_THREADS), options=options)
+    server = grpc.server(ThreadPoolExecutor(_SIDE_THREADS), [*handlers], options=options)
     own = copy(board)  # the same statuses, but threads that callers of another port cannot hold
     own.Check = on_own_threads(board.Check)  # type: ignore[method-assign]
     health_pb2_grpc.add_HealthServicer_to_server(own, server)

@@ -290,8 +290,10 @@ class BktModel:
         return belief.rows + msgspec.msgpack.encode((belief.clocks, belief.memory))
 
     def decode(self, data: bytes) -> Belief:
-        rows, rest = data[: len(self._initial)], data[len(self._initial) :]
-        return Belief(rows, *_MEMORIES.decode(rest)) if rest else Belief(rows)
+        size = len(self._initial)
+        if len(data) <= size:
+            return Belief(data)
+        return Belief(data[:size], *_MEMORIES.decode(data[size:]))
 
 
 def _seconds(time: datetime) -> float:

@@ -9,14 +9,10 @@ import grpc
 from tutelage.core.errors import TutelageError
 from tutelage.telemetry import tracing
 from tutelage.telemetry.context import CARRIED, REQUEST_ID, request_id
-from tutelage.telemetry.metrics import CALL_SECONDS, CALLS
+from tutelage.telemetry.tallies import TALLIES
 
 _OUR_FAULTS = ("INTERNAL", "UNAVAILABLE", "DEADLINE_EXCEEDED")
-_LEVELS = {
-    **dict.fromkeys(_OUR_FAULTS, logging.WARNING),
-    # Refusing a flood must stay cheap.
-    **dict.fromkeys(("OK", "CANCELLED", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED"), logging.DEBUG),
-}
+_QUIET = ("OK", "CANCELLED", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")  # a flood must stay cheap
 
 _log = logging.getLogger(__name__)
 
@@ -26,9 +22,7 @@ class Meter:
 
     def __init__(self, service: str, method: str) -> None:
         self.service, self.method = service, method
-        self.seconds = CALL_SECONDS.labels(method)
-        self.successes = CALLS.labels(method, "OK")
-        CALLS.labels(method, "INTERNAL")  # Prometheus sees a first increase only if it saw the 0
+        self.tally = TALLIES.of(method)
 
 
 class Watch:
@@ -58,23 +52,24 @@ class Watch:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        meter, seconds = self._meter, perf_counter() - self._started
+        seconds = perf_counter() - self._started
         code = "OK" if error is None else _code(error)
-        meter.seconds.observe(seconds)
-        (meter.successes if error is None else CALLS.labels(meter.method, code)).inc()
-        unexpected = code == "INTERNAL" and not isinstance(error, TutelageError)
-        level = logging.ERROR if unexpected else _LEVELS.get(code, logging.INFO)
-        if _log.isEnabledFor(level):
-            fields = {"method": meter.method, "code": code, "seconds": round(seconds, 6)}
-            if unexpected:
-                _log.error("A call failed unexpectedly", exc_info=error, extra={"fields": fields})
-            elif code in _OUR_FAULTS:
-                _log.warning("A call failed: %s", error, extra={"fields": fields})
-            else:  # the message of a caller's mistake quotes their request
-                _log.log(level, "A call ended", extra={"fields": fields})
+        self._meter.tally.add(code, seconds)
+        if error or _log.isEnabledFor(logging.DEBUG):
+            _report(self._meter.method, code, seconds, error)
         if self._span and tracing.tracer:
             tracing.tracer.end(self._span, code, failed=code in _OUR_FAULTS)
         CARRIED.set(())
+
+
+def _report(method: str, code: str, seconds: float, error: BaseException | None) -> None:
+    extra = {"fields": {"method": method, "code": code, "seconds": round(seconds, 6)}}
+    if code == "INTERNAL" and not isinstance(error, TutelageError):
+        _log.error("A call failed unexpectedly", exc_info=error, extra=extra)
+    elif code in _OUR_FAULTS:
+        _log.warning("A call failed: %s", error, extra=extra)
+    else:  # the message of a caller's mistake quotes their request
+        _log.log(logging.DEBUG if code in _QUIET else logging.INFO, "A call ended", extra=extra)
 
 
 def _code(error: BaseException) -> str:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice
+from math import inf
 
 import numpy as np
 from msgspec.structs import replace
@@ -59,15 +60,14 @@ class SkillsTeacher(ABC):
         self.syllabus.check(options)
 
     def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
-        asked = np.inf if options.seconds_left is None else options.seconds_left
+        asked = inf if options.seconds_left is None else options.seconds_left
         left = min(asked, self._session_left(belief))
         now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
         picks = list(islice(self._picks(belief, now, dice), options.top_k))
         if picks:
-            return Choice(picks[0][0], tuple(action for action, _ in picks[1:]), picks[0][1])
-        if left == np.inf or not next(
-            self._picks(belief, replace(now, seconds_left=np.inf), dice), None
-        ):
+            actions, chances = zip(*picks, strict=True)
+            return Choice(actions[0], actions[1:], chances[0])
+        if left == inf or not next(self._picks(belief, replace(now, seconds_left=inf), dice), None):
             return Choice(self.stop(belief, now, options))
         reason = f"budget: no item fits in the {int(max(left, 0))} seconds left of this session"
         rested = left < asked and sittings.spent(belief.clocks, belief.now)
@@ -77,7 +77,7 @@ class SkillsTeacher(ABC):
     def _session_left(self, belief: Belief) -> float:
         budget = self.model.settings.session_seconds
         if budget is None:
-            return np.inf
+            return inf
         if spent := sittings.spent(belief.clocks, belief.now):
             return budget - spent
         # Or an item that is longer than a whole session could never be offered.
@@ -114,8 +114,8 @@ class SkillsTeacher(ABC):
             tied = None if scores is None else (scores == scores.max()).nonzero()[0]
             pick, chance = self.break_tie(offers, tied, dice)
             why = self.why(belief, offers, pick, 0.0 if scores is None else scores[pick])
-            item = offers.items[pick]
-            yield self._action(belief, self.shelf.skill[offers.pairs[pick]], item, why), chance
+            skill, item = self.shelf.skill.item(offers.pairs.item(pick)), offers.items.item(pick)
+            yield self._action(belief, skill, item, why), chance
             offers, scores = _only(offers, scores, offers.items != item)
 
     def _near(self, belief: Belief, offers: Offers, scores: Floats | None, rate: float) -> Indices:

@@ -16,7 +16,7 @@ class MasteryTeacher(SkillsTeacher):
         return None
 
     def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
-        return "this item " + ("was seen longest ago" if offers.recency[pick] else "is unseen")
+        return "this item " + ("was seen longest ago" if offers.recency.item(pick) else "is unseen")
 
 
 class StreakTeacher(SkillsTeacher):

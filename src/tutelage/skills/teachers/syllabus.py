@@ -61,6 +61,7 @@ class Shelf:
         self.counts = np.bincount(self.skill, minlength=len(model.course.skills))
         self.cost = np.array([item.cost for item in model.course.items])[self.item]
         self.longest = float(self.cost.max(initial=0))
+        self._may_lock = any(skill.requires for skill in model.course.skills)
         # Each pair, against each other skill of its item that has prerequisites of its own.
         self._shared, self._sharer = _columns(
             (pair, other)
@@ -80,7 +81,7 @@ class Shelf:
 
     def offers(self, skills: Flags, now: Situation) -> Offers:
         """Those of them whose item waits for no prerequisite."""
-        offered = self.of(_but_not(skills, now.locked), now)
+        offered = self.of(_but_not(skills, now.locked) if self._may_lock else skills, now)
         if len(self._shared):
             offered[self._shared.compress(now.locked.take(self._sharer))] = False
         pairs = offered.nonzero()[0]

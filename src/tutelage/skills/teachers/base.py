@@ -8,6 +8,7 @@ from math import inf
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from tutelage.core.actions import Choice, Options, Practice, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats, Indices
@@ -53,8 +54,8 @@ class SkillsTeacher(ABC):
     def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
         """One of the `tied` offers, or of all, and the chance that it was the one."""
         if tied is None:
-            return int(offers.recency.argmin()), 1.0
-        return int(tied[offers.recency.take(tied).argmin()]), 1.0
+            return _least(offers.recency), 1.0
+        return int(tied[_least(offers.recency.take(tied))]), 1.0
 
     def check(self, options: Options) -> None:
         self.syllabus.check(options)
@@ -155,6 +156,14 @@ class SkillsTeacher(ABC):
             reason=reason,
             instruction=why is None,
         )
+
+
+def _least(recency: NDArray[np.uint32]) -> int:
+    """`argmin`, of durations since for numbers it uses AVX-512.
+
+    After that, some Xeons run everything slower for a while, which added 7% to a whole `Step`.
+    """
+    return int(recency.astype("m8[s]").argmin())
 
 
 def _only(

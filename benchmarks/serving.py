@@ -12,6 +12,7 @@ from benchmarks.serving_rig import SKILLS, Rig, rig
 
 _CLASS = [f"learner-{n}" for n in range(256)]
 _BATCH = 64
+_ROUNDS = 21
 
 
 def _operations(on: Rig) -> dict[str, tuple[Callable[[], object], int]]:
@@ -45,8 +46,11 @@ def _operations(on: Rig) -> dict[str, tuple[Callable[[], object], int]]:
 def costs(on: Rig) -> None:
     rows = []
     for name, (job, events) in _operations(on).items():
-        seconds, echoes = on.cost(job, max(3, 150 // events))
+        seconds, echoes = on.cost(job, max(3, 150 // events), rounds=_ROUNDS)
         rows.append((name, f"{seconds / events * 1e6:.0f}", f"{echoes / events:.2f}"))
+    for name, bare in (("one hop", on.bare_stack[:1]), ("two hops", on.bare_stack)):
+        seconds, echoes = on.cost(bare[-1].call, 150, bare, _ROUNDS)
+        rows.append((f"bare stack, {name} and a SET", f"{seconds * 1e6:.0f}", f"{echoes:.2f}"))
     show(f"The servers' CPU, on a course of {SKILLS} skills", ("", "µs", "echo calls"), rows)
 
 

@@ -21,7 +21,16 @@ from tutelage import Answer, Client, Event
 SKILLS, ITEMS = 100, 500
 
 
-class _Echo(Process):
+class Bare(Process):
+    """One of `echo_server`'s."""
+
+    def __init__(self, log: Path, *target: str) -> None:
+        super().__init__([sys.executable, "-m", echo_server.__name__, *target], log)
+        self._method = grpc.insecure_channel(self.address).unary_unary(echo_server.METHOD)
+
+    def call(self) -> object:
+        return self._method(b"x" * 100)
+
     def ready(self) -> bool:
         self.address = self.log.read_text().rpartition(" ")[2].strip()
         return self.log.read_text().endswith("\n")
@@ -31,8 +40,8 @@ class _Echo(Process):
 class Rig:
     redis: RedisServer
     services: Sequence[Process]
-    echo_process: Process
-    echo: grpc.UnaryUnaryMultiCallable
+    echo: Bare
+    bare_stack: tuple[Bare, Bare]
     client: Client
     course: str
     rng: np.random.Generator
@@ -48,13 +57,15 @@ class Rig:
             r.error for r in self.client.record_stream(self.course, rows, batch_size=500)
         )
 
-    def cost(self, job: Callable[[], object], calls: int, rounds: int = 9) -> tuple[float, float]:
-        """The services' CPU seconds for a call, and that in echo calls. Medians of turns taken."""
+    def cost(
+        self, job: Callable[[], object], calls: int, of: Sequence[Process] = (), rounds: int = 9
+    ) -> tuple[float, float]:
+        """CPU seconds `of` some servers for a call, and that in echo calls. Medians of turns."""
         found = np.array(
             [
                 (
-                    _cpu_of(self.services, job, calls),
-                    _cpu_of([self.echo_process], lambda: self.echo(b"x" * 100), 300),
+                    _cpu_of(of or self.services, job, calls),
+                    _cpu_of([self.echo], self.echo.call, 300),
                 )
                 for _ in range(rounds)
             ]
@@ -90,11 +101,13 @@ def rig() -> Iterator[Rig]:
         policy = started(
             Service(folder / "policy.log", "policy", *common, "--address", state.address)
         )
-        echo = started(_Echo([sys.executable, "-m", echo_server.__name__], folder / "echo.log"))
-        channel = running.enter_context(grpc.insecure_channel(echo.address))
+        echo = started(Bare(folder / "echo.log"))
+        store = started(Bare(folder / "store.log", redis.url))
+        relay = started(Bare(folder / "relay.log", store.address))
         client = running.enter_context(
             Client(state.address, policy_address=policy.address, timeout=60)
         )
         course = client.apply_course(flat_task(made_up_skills(SKILLS), 0, SKILLS, ITEMS)).course.id
-        call = channel.unary_unary(echo_server.METHOD)
-        yield Rig(redis, (state, policy), echo, call, client, course, np.random.default_rng(0))
+        yield Rig(
+            redis, (state, policy), echo, (store, relay), client, course, np.random.default_rng(0)
+        )

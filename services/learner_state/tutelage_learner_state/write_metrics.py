@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from tutelage.core.events import Event, Receipt, cancels, time_of
-from tutelage.core.metrics import log_losses
+from tutelage.core.metrics import log_loss
 from tutelage.core.protocols import LearnerModel
 from tutelage.core.replay import State
 from tutelage.telemetry import metrics
@@ -16,7 +16,7 @@ from tutelage_learner_state.store.base import Scope
 if TYPE_CHECKING:
     from tutelage_learner_state.recording import Reading, Result
 
-REST = 200
+REST = 500
 """After scoring an event, none is scored for this many times as long as that took.
 
 So a quiet server scores nearly all, and a busy one spends the same share of its time whatever
@@ -73,4 +73,4 @@ def _score(scope: Scope, model: LearnerModel[Any], state: State[Any], event: Eve
         metrics.SAMPLED_ANSWERS.labels(*labels).inc(len(outcomes))
         metrics.SAMPLED_CORRECT.labels(*labels).inc(sum(outcomes))
         metrics.SAMPLED_PREDICTED.labels(*labels).inc(sum(chances))
-        metrics.SAMPLED_LOG_LOSS.labels(*labels).inc(max(log_losses(chances, outcomes).sum(), 0))
+        metrics.SAMPLED_LOG_LOSS.labels(*labels).inc(max(sum(map(log_loss, chances, outcomes)), 0))

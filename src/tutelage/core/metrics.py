@@ -1,10 +1,13 @@
 """How good predictions are."""
 
+import math
+
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
 _BINS = 10
+_LEAST_CHANCE = 1e-15
 
 
 class Bin(Struct, frozen=True):
@@ -33,7 +36,12 @@ class Scores(Struct, frozen=True, kw_only=True):
 def log_losses(p_correct: ArrayLike, correct: ArrayLike) -> NDArray[np.float64]:
     """Each answer's loss, in nats."""
     p = np.asarray(p_correct, np.float64)
-    return -np.log(np.maximum(np.where(correct, p, 1 - p), 1e-15))
+    return -np.log(np.maximum(np.where(correct, p, 1 - p), _LEAST_CHANCE))
+
+
+def log_loss(p_correct: float, correct: bool) -> float:
+    """The same for one answer, at a fraction of numpy's cost."""
+    return -math.log(max(p_correct if correct else 1 - p_correct, _LEAST_CHANCE))
 
 
 def paired_error(differences: ArrayLike, answers: ArrayLike) -> float:

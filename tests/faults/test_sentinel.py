@@ -7,9 +7,14 @@ import pytest
 
 from tests.faults.deployment import Deployment
 from tests.faults.load import Load, persist
-from tests.support.courses import refit, simulated_log
+from tests.support.courses import course, refit, simulated_log
 from tests.support.topologies import Replicated
-from tutelage import Unavailable
+from tutelage import Arm, Unavailable
+from tutelage.registry import parse_course
+from tutelage_learner_state.catalogue import Catalogue
+from tutelage_learner_state.experiments import Experiments
+from tutelage_learner_state.heads import Intent
+from tutelage_learner_state.keys import Keys
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 
@@ -45,6 +50,32 @@ def test_an_event_that_only_the_master_has_is_not_acknowledged_as_a_duplicate(de
             store.append(scope, [Append("s", 1, [("e", b"1")])])
     finally:
         group.replica.send(signal.SIGCONT)
+
+
+def test_a_change_that_only_the_master_has_is_not_acknowledged_on_its_repeat(deployment, tmp_path):
+    group, values = deployment.store, course()
+    scope, intent = Scope("repeated", values["id"]), Intent(request_id="once")
+    arms = [Arm(name="a"), Arm(name="b", teacher="streak")]
+    with closing(open_store(group.url_without_wait, tmp_path, timeout=30)) as hasty:
+        _, key = Keys(hasty, "repeated").create_key(["teach"])
+        changes = [
+            lambda store: Catalogue(store).apply("repeated", parse_course(values)),
+            lambda store: (c := Catalogue(store)).promote(scope, c.release(scope).id, intent),
+            lambda store: Experiments(Catalogue(store)).start(scope, "learner", "", arms, intent),
+            lambda store: Experiments(Catalogue(store)).end(scope, "", "b", intent),
+            lambda store: Catalogue(store).roll_back(scope, Intent(request_id="back")),
+            lambda store: Keys(store, "repeated").revoke_key(key.id),
+        ]
+        group.replica.send(signal.SIGSTOP)
+        try:
+            with closing(open_store(group.url, tmp_path, 0.3)) as store:
+                for change in changes:
+                    change(hasty)
+                    change(hasty)
+                    with pytest.raises(Unavailable, match=r"reached 0 replicas|timed out"):
+                        change(store)
+        finally:
+            group.replica.send(signal.SIGCONT)
 
 
 def test_a_failover_to_a_replica_that_is_behind_loses_only_what_did_not_wait(

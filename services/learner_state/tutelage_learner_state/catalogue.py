@@ -96,6 +96,8 @@ class Catalogue:
                 experiment = replace(experiment, arms=moved)
             intent = Intent(actor=actor)
             head = self.go_live(scope, head, release, undo, "apply", intent, experiment)
+        elif not validate_only:
+            self.heads.confirm(scope)
         return Applied(
             course=head.course if head else None,
             changes=changes,
@@ -137,6 +139,7 @@ class Catalogue:
     def promote(self, scope: Scope, release_id: str, intent: Intent) -> Release:
         head = self.heads.get(scope)
         if release_id == head.course.release_id or head.made_by(intent):
+            self.heads.confirm(scope)
             return self.release(scope)
         _check_no_experiment(head, "nothing can be promoted")
         return self._switch(scope, head, release_id, head.number, "promote", intent)
@@ -144,6 +147,7 @@ class Catalogue:
     def roll_back(self, scope: Scope, intent: Intent) -> Release:
         head = self.heads.get(scope)
         if head.made_by(intent):
+            self.heads.confirm(scope)
             return self.release(scope)
         _check_no_experiment(head, "there can be no rollback")
         earlier = self.heads.earlier(scope, head.undo)

@@ -58,6 +58,7 @@ class Erasures:
         final = _covering(receipt, self._store.erase(self._courses(scope), learner))
         if final != receipt:
             self._tombstones.swap(tenant, receipt.id, receipt, final)
+        self._tombstones.confirm(tenant)
         return replace(final, duplicate=earlier is not None)
 
     def lift(self, scope: Scope, learner: str) -> bool:
@@ -68,7 +69,9 @@ class Erasures:
         self._store.unfence(courses, learner)
         keys = self._keys.get_all(tenant)
         names = [_name(key, where, learner) for key in keys for where in {scope, *courses}]
-        return sum(self._tombstones.remove(tenant, name) for name in names) > 0
+        removed = sum(self._tombstones.remove(tenant, name) for name in names)
+        self._tombstones.confirm(tenant)
+        return removed > 0
 
     def _courses(self, scope: Scope) -> list[Scope]:
         if not scope.course:

@@ -30,6 +30,7 @@ class Experiments:
         head = self._heads.get(scope)
         if running := head.running:
             if head.made_by(intent):
+                self._heads.confirm(scope)
                 return running
             raise FailedPrecondition(f"experiment {running.id} is running; end it first")
         arms = [replace(arm, release_id=arm.release_id or head.course.release_id) for arm in arms]
@@ -55,6 +56,7 @@ class Experiments:
         experiment = self._find(scope, head, experiment_id)
         if experiment != head.running:
             if head.made_by(intent):
+                self._heads.confirm(scope)
                 return experiment
             raise FailedPrecondition(f"experiment {experiment.id} has already ended")
         releases = {arm.name: arm.release_id for arm in experiment.arms}

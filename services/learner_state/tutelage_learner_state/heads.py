@@ -65,6 +65,10 @@ class Heads:
             return head
         raise _missing(scope)
 
+    def confirm(self, scope: Scope) -> None:
+        """Before saying that a change has been made already. See `Store.confirm`."""
+        self._heads.confirm(Scope(scope.tenant, ""))
+
     def get_after(self, scope: Scope, learners: Sequence[str]) -> tuple[list[Snapshot], Head]:
         """Some learners' snapshots, and the head as it was no earlier than those."""
         where = Scope(scope.tenant, ""), "heads", check_id(scope.course, "course_id")

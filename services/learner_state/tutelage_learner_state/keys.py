@@ -60,6 +60,7 @@ class Keys:
         key_id = whole[1] if (whole := _FORM.fullmatch(key_id)) else key_id
         while (record := self._records.get(_NO_TENANT, key_id)) and self._owns(record.key):
             if record.key.revoke_time:
+                self._records.confirm(_NO_TENANT)
                 return record.key
             revoked = replace(record.key, revoke_time=datetime.now(UTC))
             self._records.swap(_NO_TENANT, key_id, record, replace(record, key=revoked))

@@ -63,6 +63,10 @@ class Shelf(Generic[T]):
             return False
         return self._store.swap(scope, self._name, name, data, self._codec.encode(new))
 
+    def confirm(self, scope: Scope) -> None:
+        """See `Store.confirm`."""
+        self._store.confirm(scope)
+
     def remove(self, scope: Scope, name: str) -> bool:
         """Delete a record, and say whether there was one."""
         while (data := self._store.get(scope, self._name, name)) is not None:

@@ -77,6 +77,7 @@ class Refits:
             )
             if self._refits.swap(scope, refit_id, refit, updated):
                 return self._send_if_queued(scope, updated)
+        self._refits.confirm(scope)
         return refit
 
     def _broker(self) -> Celery:

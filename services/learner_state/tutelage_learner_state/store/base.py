@@ -93,6 +93,12 @@ class Store(Protocol):
     ) -> bool:
         """Write a record if it is still `old`, where None means absent. Say whether it was."""
 
+    def confirm(self, scope: Scope) -> None:
+        """Return once the scope's records are as safe as a write that has returned.
+
+        For a repeat that finds its change already made, perhaps by a try that then failed.
+        """
+
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
         """The shelf and key of every record in a scope, at one instant."""
 

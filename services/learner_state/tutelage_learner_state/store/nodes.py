@@ -112,7 +112,7 @@ class _Line:
             self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))
             while len(replies) < len(commands):
                 if not (size := self._socket.recv_into(buffer)):
-                    raise self._errors[-1] if self._errors else OSError("it closed the connection")
+                    raise OSError(self._errors[-1] if self._errors else "it closed the connection")
                 reader.feed(buffer, 0, size)
                 while (reply := reader.gets()) is not False:
                     replies.append(reply)

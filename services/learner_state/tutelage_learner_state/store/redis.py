@@ -131,6 +131,9 @@ class RedisStore:
         keys = _course_key(scope, shelf), _course_key(scope, "shelves")
         return bool(self._write(*_SWAP, 2, *keys, record_key(name), old or b"", new or b"", shelf))
 
+    def confirm(self, scope: Scope) -> None:
+        self._write(b"EXISTS", _course_key(scope, "shelves"))
+
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
         listed = self._one(b"SMEMBERS", _course_key(scope, "shelves"))
         shelves = sorted(shelf.decode() for shelf in _UNLISTED_SHELVES.union(listed))

@@ -117,6 +117,9 @@ class SqliteStore:
                 self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?)", (*key, new))
             return True
 
+    def confirm(self, scope: Scope) -> None:
+        """Nothing can be read before it is on the disk."""
+
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
         query = "SELECT shelf, name FROM records WHERE tenant = ? AND course = ? ORDER BY 1, 2"
         with self._transaction():

@@ -13,6 +13,8 @@ from tutelage.broker import celery_app
 from tutelage.core.protocols import ignore_progress
 from tutelage.registry import KINDS
 from tutelage_fitter import fanout
+from tutelage_learner_state.keys import Keys
+from tutelage_learner_state.store.redis import RedisStore
 
 TRUTH = {f"q{n}": f"k{n % 12}" for n in range(48)}
 
@@ -60,14 +62,15 @@ def test_with_no_other_worker_or_no_broker_a_refit_does_every_share_itself(app, 
 
 
 @pytest.mark.slow
-def test_a_large_refit_on_two_workers_equals_one_in_a_single_process(own_redis, serve):
-    state = serve("learner-state", "--port", 0, "--redis-url", own_redis.url)
-    workers = [
-        serve("worker", "--broker-url", own_redis.url, "--address", state.address) for _ in "ab"
-    ]
+def test_a_tenants_large_refit_on_two_workers_equals_one_in_a_single_process(own_redis, serve):
+    shared = ("--redis-url", own_redis.url, "--service-key", "a-secret-that-workers-share")
+    state = serve("learner-state", "--port", 0, "--auth", *shared)
+    workers = [serve("worker", "--address", state.address, *shared) for _ in "ab"]
+    with closing(RedisStore(own_redis.url)) as store:
+        secret, _ = Keys(store, "oak").create_key(["admin"])
     rows, models = planted.practice(TRUTH, 450).rows(), []
-    for address in (state.address, serve("--port", 0).address):
-        with Client(address, timeout=60) as client:
+    for address, key in ((state.address, secret), (serve("--port", 0).address, None)):
+        with Client(address, api_key=key, timeout=60) as client:
             items = {item: [skill] for item, skill in TRUTH.items()}
             course = applied(
                 client, {s: {} for s in TRUTH.values()}, items, fitting={"guess_slip_by": "item"}

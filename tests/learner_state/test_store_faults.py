@@ -1,5 +1,6 @@
 """What is particular to each store: its keys, files and warnings. tests/faults has the rest."""
 
+import signal
 import sqlite3
 import stat
 from contextlib import closing
@@ -7,11 +8,12 @@ from contextlib import closing
 import pytest
 from redis.crc import key_slot
 
+from tests.faults.load import persist
 from tests.support.courses import applied
 from tests.support.stores import client_on
 from tutelage import FailedPrecondition, Unavailable
 from tutelage_learner_state.store import open_store
-from tutelage_learner_state.store.base import Append, Scope
+from tutelage_learner_state.store.base import Append, Scope, Span
 from tutelage_learner_state.store.sqlite import SqliteStore
 
 
@@ -43,6 +45,26 @@ def test_a_learners_keys_share_a_cluster_slot_and_hold_no_id(own_redis, tmp_path
     assert len(keys) == 4
     assert len({key_slot(key) for key in keys if not key.endswith(b":learners")}) == 1
     assert not any(word in key for key in keys for word in (b"school", b"maths", b"{ada}"))
+
+
+def test_replies_far_larger_than_one_read_arrive_whole_and_in_order(own_redis, tmp_path):
+    scope, entries = Scope("t", "c"), [bytes([n]) * 70_001 for n in range(30)]
+    with closing(open_store(own_redis.url, tmp_path, timeout=30)) as store:
+        store.append(scope, [Append(str(n), 0, [("e", e)]) for n, e in enumerate(entries)])
+        logs = store.read(scope, [Span(str(n), 0, 1) for n in range(30)])
+    assert logs == [[entry] for entry in entries]
+
+
+def test_a_reply_that_comes_too_late_is_never_taken_for_the_next(own_redis, tmp_path):
+    scope = Scope("t", "c")
+    with closing(open_store(own_redis.url, tmp_path, timeout=0.5)) as store:
+        for name in "ab":
+            store.swap(scope, "shelf", name, None, name.encode())
+        own_redis.send(signal.SIGSTOP)
+        with pytest.raises(Unavailable, match="no reply from Redis"):
+            store.get(scope, "shelf", "a")
+        own_redis.send(signal.SIGCONT)
+        assert persist(lambda: store.get(scope, "shelf", "b")) == b"b"
 
 
 def test_the_sqlite_file_is_private(tmp_path):

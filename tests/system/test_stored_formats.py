@@ -26,6 +26,7 @@ from tutelage import (
     ExampleShown,
     FailedPrecondition,
     RefitState,
+    Unauthenticated,
     View,
     WordAsked,
     WordTaught,
@@ -33,6 +34,7 @@ from tutelage import (
 from tutelage.embedded import serve_all
 from tutelage_fitter.promotion import is_held_out
 from tutelage_learner_state.backup import back_up, restore
+from tutelage_learner_state.keys import verifier
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 
@@ -218,3 +220,14 @@ def test_format_1_concept_and_vocabulary_courses_open_whole(tmp_path):
         error = client.get_learner("line", "ada").expected_error
         assert error == pytest.approx(expected_error(values, shown))
         assert client.next_action("animals", "ada").action.cause == "mastered"
+
+
+def test_stored_keys_still_let_in_and_keep_out(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "tutelage.sqlite3")) as db:
+        db.executescript((FORMAT_1.with_name("format-3") / "keys.sql").read_text())
+    with closing(open_store(None, tmp_path)) as store:
+        verify = verifier(store, None)
+        key = verify(f"tutelage_{'0a' * 6}_{'1' * 64}")
+        assert (key.tenant, key.scopes, key.name) == ("oak", ("teach", "author"), "platform")
+        with pytest.raises(Unauthenticated, match="revoked"):
+            verify(f"tutelage_{'0b' * 6}_{'2' * 64}")

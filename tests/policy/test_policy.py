@@ -2,6 +2,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.support.courses import TEXTBOOK, answer, applied
@@ -116,3 +117,8 @@ def test_calls_that_arrive_together_share_one_load_of_a_release():
     cached = engine_cache(load)
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(call, range(8)))) == len(loads) == 1
+
+
+def test_ids_may_come_as_an_array(client):
+    course = applied(client, {"a": {}}, {item: ["a"] for item in ("q1", "q2", "q3")})
+    assert client.next_action(course, "s", include=np.array(["q2", "q3"])).item == "q2"

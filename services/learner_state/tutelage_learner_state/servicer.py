@@ -155,7 +155,7 @@ class LearnerStateServicer:
         self, request: pb.AdvanceLearnersRequest, call: Call
     ) -> pb.AdvanceLearnersResponse:
         limits.check_batch(request.rows, limits.MAX_BATCH_DECISIONS)
-        rows = list(map(_read_row, request.rows[:]))
+        rows = list(map(_read_row, request.rows[:]))  # a slice is cheaper to iterate over
         results, reading = self._recorder.step(Scope(call.tenant, request.course_id), rows)
         return pb.AdvanceLearnersResponse(
             release_id=reading.release_id,

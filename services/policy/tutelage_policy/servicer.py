@@ -89,6 +89,7 @@ class PolicyServicer:
         course = (response.tenant or call.tenant, course_id)
         _on_behalf.set(call.metadata)
         results: list[Fields] = []
+        # Sliced, since iterating over a repeated field ends in a costly IndexError.
         for turn, row in zip(request.rows[:], response.results[:], strict=True):
             if row.HasField("error"):
                 results.append({"error": row.error})

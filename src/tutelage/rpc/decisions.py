@@ -11,25 +11,23 @@ from tutelage.rpc.limits import MAX_TOP_K
 from tutelage.rpc.mirror import Fields
 from tutelage.v1 import decisions_pb2 as pb
 
-_PLAIN = Options()
+_PLAIN, _PLAIN_MESSAGE = Options(), pb.Options(top_k=1)
 
 
 def options_message(options: Options) -> pb.Options | None:
     """None for the defaults, which the servers then need not read."""
-    if options == _PLAIN:
-        return None
     lists = {"goal": options.goal, "include": options.include, "exclude": options.exclude}
     for name, ids in lists.items():
         if isinstance(ids, str):
             raise InvalidArgument(f"{name} takes a list of ids, not one id", f"options.{name}")
     _check_top_k(options.top_k)
-    return pb.Options(top_k=options.top_k, seconds_left=options.seconds_left, **lists)
+    message = pb.Options(top_k=options.top_k, seconds_left=options.seconds_left, **lists)
+    return None if message == _PLAIN_MESSAGE else message
 
 
 def read_options(turn: pb.Turn) -> Options:
-    if not turn.HasField("options"):
-        return _PLAIN
-    message = turn.options
+    if not turn.HasField("options") or (message := turn.options) == _PLAIN_MESSAGE:
+        return _PLAIN  # as most are, and reading a message's lists is slow
     seconds_left = message.seconds_left if message.HasField("seconds_left") else None
     if seconds_left is not None and not math.isfinite(seconds_left):
         raise InvalidArgument("seconds_left must be a finite number", "options.seconds_left")

@@ -10,6 +10,7 @@ are redis-py's.
 
 import time
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -24,6 +25,7 @@ from tutelage_learner_state.store.topologies import Cluster, Sentinels, Single, 
 
 _NOT_RUN = (AskError, NoScriptError, TryAgainError)  # and so safe to send again
 _PAUSE_SECONDS = 0.02
+_SPARE_TAGS, _SPARE_SLOTS = 10_000, 4  # to look among, and to try
 _OPTIONS = {"host", "port", "path", "db", "username", "password", "client_name", "connection_class"}
 
 
@@ -97,7 +99,7 @@ class Database:
         return routes
 
     def _send(self, node: Node, commands: list[Command], asking: bool, waits: bool) -> list[Any]:
-        sent = [*commands, _marker(commands[0])] if waits else commands
+        sent = [*commands, _marker(key_of(commands[0]))] if waits else commands
         if asking:
             sent = [each for command in sent for each in ((b"ASKING",), command)]
         replies, _ = node.exchange([*sent, self._wait] if waits else sent)
@@ -106,12 +108,19 @@ class Database:
         if waits:
             marked = replies.pop()
             if not all(isinstance(reply, Exception) for reply in replies):
-                if not isinstance(marked, AskError):  # a slot that is moving takes no new key
-                    _checked(marked)
-                if _checked(reached) < self._replicas:
-                    needs = f"and needs {self._replicas}"
-                    raise redis.RedisError(f"a write reached {reached} replicas, {needs}")
+                self._check_replicated(node, marked, reached)
         return replies
+
+    def _check_replicated(self, node: Node, marked: Any, reached: Any) -> None:
+        """A slot that is moving takes no new key, so another of the node's may have to."""
+        markers = (_marker(b"tutelage:1:{%d}" % tag) for tag in range(_SPARE_TAGS))
+        spares = islice((m for m in markers if self._topology.node_for(m) is node), _SPARE_SLOTS)
+        while isinstance(marked, AskError) and (spare := next(spares, None)):
+            (marked, reached), _ = node.exchange([spare, self._wait])
+        _checked(marked)
+        if _checked(reached) < self._replicas:
+            needs = f"and needs {self._replicas}"
+            raise redis.RedisError(f"a write reached {reached} replicas, {needs}")
 
     def _failure(self, error: redis.RedisError) -> Exception:
         if isinstance(error, OutOfMemoryError):
@@ -132,11 +141,10 @@ def _to_repeat(replies: list[Any], sent: Iterable[int], deadline: float) -> list
     return failed
 
 
-def _marker(beside: Command) -> Command:
-    """A write in the same slot. WAIT covers only what its own connection changed, and a repeat
+def _marker(key: bytes) -> Command:
+    """A write in the key's slot. WAIT covers only what its own connection changed, and a repeat
     changes nothing, though its first try may have reached no replica.
     """
-    key = key_of(beside)
     return b"SET", (key if b"{" in key else b"{%b}" % key) + b":waited", 1, b"PX", 1000
 
 

@@ -60,7 +60,7 @@ return {redis.call('LLEN', KEYS[1]), strings[1], strings[2] or ''}
 """)
 
 # A script that fails keeps its earlier writes, so both keys are read before either is written,
-# and the cache comes last. An empty argument stands for nil, and false is sent as one.
+# and the cache comes last. An empty argument means none, and false is replied as nil.
 _APPEND = script("""
 local length = redis.call('LLEN', KEYS[1])
 if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[5]) == 1) then

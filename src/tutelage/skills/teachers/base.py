@@ -159,7 +159,7 @@ class SkillsTeacher(ABC):
 
 
 def _least(recency: NDArray[np.uint32]) -> int:
-    """`argmin`, of durations since for numbers it uses AVX-512.
+    """`argmin` of the values cast to timedelta, because on integers numpy uses AVX-512.
 
     After that, some Xeons run everything slower for a while, which added 7% to a whole `Step`.
     """

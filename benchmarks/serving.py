@@ -106,16 +106,20 @@ def memory(on: Rig) -> None:
             [sum(s for k, s in zip(keys, sizes, strict=True) if k.endswith(e)) for e in kinds]
         )
 
-    rows, before = [], used()
+    def sizes(events: int, packed: int) -> np.ndarray:
+        on.redis.call("CONFIG SET", "hash-max-listpack-entries", packed)
+        before = used()
+        on.fill([f"sized-{events}-{packed}-{n}" for n in range(5)], events)
+        return (used() - before) / 5 / (events, 1)
+
+    rows = []
     for events in (20, 100, 1000, 5000):
-        on.fill([f"sized-{events}-{n}" for n in range(5)], events)
-        after = used()
-        log, cache = (after - before) / 5
-        rows.append((f"{events:,}", f"{log / events:.0f}", f"{cache:.0f}"))
-        before = after
+        (usual, _), (shipped, cache) = sizes(events, 512), sizes(events, 2048)
+        rows.append((f"{events:,}", f"{shipped:.0f}", f"{usual:.0f}", f"{cache:.0f}"))
     header = (
         "a learner's events",
         "bytes an event, with deduplication",
+        "with Redis's default settings",
         "bytes of belief and progress",
     )
     show("Redis memory", header, rows)

@@ -71,7 +71,10 @@ services:
 
   redis:
     image: redis:8.8
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    command: [
+      redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction,
+      --hash-max-listpack-entries, "2048",
+      ]
     restart: unless-stopped
     volumes: ["redis:/data"]
     networks: [store]

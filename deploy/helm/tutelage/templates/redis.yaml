@@ -39,6 +39,7 @@ spec:
             --appendfsync, always,
             --maxmemory, {{ quote .Values.redis.maxMemory }},
             --maxmemory-policy, noeviction,
+            --hash-max-listpack-entries, "2048",
             ]
           env:
             - name: REDISCLI_AUTH

@@ -219,6 +219,10 @@ class BktModel:
         """The rows as a read-only array, with a named field for each column."""
         return np.frombuffer(belief.rows, _COLUMNS)
 
+    def flags(self, belief: Belief) -> tuple[bytes, bytes]:
+        """The last two columns, `mastered` and `stuck`, for less than `columns` costs."""
+        return belief.rows[_ROW.size - 2 :: _ROW.size], belief.rows[_ROW.size - 1 :: _ROW.size]
+
     def mastery(self, belief: Belief, skill: int) -> float:
         """P(the skill is known), less what time has taken since its last step."""
         mastery: float = _ROW.unpack_from(belief.rows, skill * _ROW.size)[0]

@@ -20,6 +20,7 @@ from tutelage.skills import sittings
 from tutelage.skills.model import Belief, BktModel
 from tutelage.skills.teachers.syllabus import Offers, Situation, Syllabus
 
+_TIMEDELTA = np.dtype("m8[s]")
 _NEAR_ENOUGH = 0.1  # to the success rate
 _SKILLS_TRIED, _ITEMS_TRIED = 8, 32  # for it, since a prediction can take tens of microseconds
 
@@ -158,12 +159,12 @@ class SkillsTeacher(ABC):
         )
 
 
-def _least(recency: NDArray[np.uint32]) -> int:
-    """`argmin` of the values cast to timedelta, because on integers numpy uses AVX-512.
+def _least(recency: NDArray[np.int64]) -> int:
+    """`argmin` of the values seen as timedelta, because on integers numpy uses AVX-512.
 
     After that, some Xeons run everything slower for a while, which added 7% to a whole `Step`.
     """
-    return int(recency.astype("m8[s]").argmin())
+    return int(recency.view(_TIMEDELTA).argmin())
 
 
 def _only(

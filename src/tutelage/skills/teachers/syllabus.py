@@ -15,6 +15,7 @@ from tutelage.core.words import first_few, quote
 from tutelage.skills.model import Belief, BktModel
 
 _MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
+_FLAG = np.dtype(bool)
 _but_not = np.greater  # of flags, a & ~b in one step
 
 
@@ -33,7 +34,7 @@ class Situation(Struct, frozen=True):
     locked: Flags
     stuck: Flags
     allowed: Flags | None
-    recency: NDArray[np.uint32]
+    recency: NDArray[np.int64]
     seconds_left: float
 
 
@@ -42,7 +43,7 @@ class Offers(Struct, frozen=True):
 
     pairs: Indices
     items: Indices
-    recency: NDArray[np.uint32]
+    recency: NDArray[np.int64]
 
     def only(self, some: Flags | Indices) -> "Offers":
         return Offers(self.pairs[some], self.items[some], self.recency[some])
@@ -102,7 +103,7 @@ class Syllabus:
         )
         self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
         self._none = self.mask([])
-        self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.uint32)
+        self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.int64)
         self._unseen = np.zeros_like(self._ranks)
 
     def check(self, options: Options) -> None:
@@ -115,15 +116,15 @@ class Syllabus:
         self, belief: Belief, progress: Progress, options: Options, due: Flags | None, left: float
     ) -> Situation:
         """`due` are mastered skills that are wanted all the same; `left` is in seconds."""
-        rows = self._model.columns(belief)
-        mastered = rows["mastered"]
+        mastered_bytes, stuck_bytes = self._model.flags(belief)
+        mastered = np.frombuffer(mastered_bytes, _FLAG)
         wanted = self._wanted(options, mastered if due is None else mastered & ~due)
         locked = self._none
         if len(self.dependant):
             locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
         recency = self._unseen.copy()
         recency.put(progress.seen, self._ranks)
-        stuck = rows["stuck"] & wanted
+        stuck = np.frombuffer(stuck_bytes, _FLAG) & wanted if 1 in stuck_bytes else self._none
         return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)
 
     def help_for(self, belief: Belief, now: Situation) -> Offers | None:
@@ -136,7 +137,8 @@ class Syllabus:
 
     def offers(self, now: Situation) -> Offers | None:
         """All the practice that may be offered."""
-        return self._unless_used_up(self.practice.offers(_but_not(now.wanted, now.stuck), now))
+        skills = now.wanted if now.stuck is self._none else _but_not(now.wanted, now.stuck)
+        return self._unless_used_up(self.practice.offers(skills, now))
 
     def why_not(self, now: Situation) -> Stop:
         """Why there is nothing to offer, however much time there is."""

@@ -122,8 +122,8 @@ class Syllabus:
         locked = self._none
         if len(self.dependant):
             locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
-        recency = self._unseen.copy()
-        recency.put(progress.seen, self._ranks)
+        recency, seen = self._unseen.copy(), progress.seen
+        recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
         stuck = np.frombuffer(stuck_bytes, _FLAG) & wanted if 1 in stuck_bytes else self._none
         return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)
 

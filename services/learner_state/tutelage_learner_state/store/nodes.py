@@ -1,4 +1,4 @@
-"""One Redis server, reached over redis-py's connections.
+"""One Redis server, reached over connections that redis-py opens.
 
 Its clients, pools and parsers are left out: they cost several times the CPU of the exchange itself,
 retry writes unasked, and cannot keep a WAIT on the connection that wrote.

@@ -174,11 +174,14 @@ class Recorder:
         exact = True
         for write, outcome in zip(writes, self._store.append(scope, writes), strict=True):
             exact &= outcome.cached
-            for position, (number, event) in enumerate(arrivals[write.learner].items()):
-                if outcome.refused:
-                    results[number] = self._refusal(scope, write.learner)
-                else:
-                    results[number] = _result(event, outcome.earlier[position])
+            events = arrivals[write.learner]
+            if outcome.refused:
+                refusal = self._refusal(scope, write.learner)
+                for number in events:
+                    results[number] = refusal
+                continue
+            for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
+                results[number] = _result(event, earlier)
         count_results(results)
         self._scorer.sample(scope, reading, arrivals, results)
         return results, Reading(reading.release_id, reading.places, states) if exact else None

@@ -20,7 +20,7 @@ from redis.exceptions import AskError, MovedError, NoScriptError, OutOfMemoryErr
 
 from tutelage.core.errors import InvalidArgument, ResourceExhausted, Unavailable
 from tutelage.core.words import quote
-from tutelage_learner_state.store.nodes import Command, Node, key_of
+from tutelage_learner_state.store.nodes import Command, Node, checked, key_of
 from tutelage_learner_state.store.topologies import Cluster, Sentinels, Single, Topology
 
 _NOT_RUN = (AskError, NoScriptError, TryAgainError)  # and so safe to send again
@@ -117,8 +117,8 @@ class Database:
         spares = islice((m for m in markers if self._topology.node_for(m) is node), _SPARE_SLOTS)
         while isinstance(marked, AskError) and (spare := next(spares, None)):
             (marked, reached), _ = node.exchange([spare, self._wait])
-        _checked(marked)
-        if _checked(reached) < self._replicas:
+        checked(marked)
+        if checked(reached) < self._replicas:
             needs = f"and needs {self._replicas}"
             raise redis.RedisError(f"a write reached {reached} replicas, {needs}")
 
@@ -146,12 +146,6 @@ def _marker(key: bytes) -> Command:
     changes nothing, though its first try may have reached no replica.
     """
     return b"SET", (key if b"{" in key else b"{%b}" % key) + b":waited", 1, b"PX", 1000
-
-
-def _checked(reply: Any) -> Any:
-    if isinstance(reply, Exception):
-        raise reply
-    return reply
 
 
 def _open(url: str, timeout: float) -> tuple[Topology, int]:

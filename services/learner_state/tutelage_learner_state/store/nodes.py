@@ -41,6 +41,13 @@ def key_of(command: Command) -> bytes:
     return key
 
 
+def checked(reply: Any) -> Any:
+    """The reply, unless it is an error, which is raised."""
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
+
+
 class Node:
     """Safe for many threads, whose number bounds that of its connections."""
 
@@ -71,10 +78,8 @@ class Node:
 
     def ask(self, command: Command) -> Any:
         """The reply to one command. An error is raised."""
-        (reply,), failed = self.exchange([command])
-        if failed and isinstance(reply, Exception):
-            raise reply
-        return reply
+        (reply,), _ = self.exchange([command])
+        return checked(reply)
 
     def close(self) -> None:
         """Close the idle connections. The node can still be used."""

@@ -104,7 +104,6 @@ class Syllabus:
         self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
         self._none = self.mask([])
         self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.int64)
-        self._unseen = np.zeros_like(self._ranks)
 
     def check(self, options: Options) -> None:
         """Refuse options that name what the course does not have."""
@@ -122,7 +121,7 @@ class Syllabus:
         locked = self._none
         if len(self.dependant):
             locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
-        recency, seen = self._unseen.copy(), progress.seen
+        recency, seen = np.zeros(len(self._ranks), np.int64), progress.seen
         recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
         stuck = np.frombuffer(stuck_bytes, _FLAG) & wanted if 1 in stuck_bytes else self._none
         return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)

@@ -6,6 +6,7 @@ from importlib import import_module
 
 BENCHMARKS = (
     "skills_accuracy",
+    "mastery",
     "skills_speed",
     "skills_scale",
     "skills_teaching",

@@ -101,7 +101,7 @@ class Exact:
         return value(tuple(self._prior), traces, seconds) - self._prior @ self._known
 
     def of_teacher(self, name: str, seconds: float) -> float:
-        engine = engine_for(self._course | {"teacher": {"name": name}})
+        engine = engine_for(self._course | {"teacher": {"name": name, "stop": "threshold"}})
 
         def value(joint: np.ndarray, state, left: float) -> float:
             options = Options(seconds_left=left)

@@ -10,9 +10,9 @@ import tutelage
 from benchmarks import datasets
 from benchmarks.courses import Values, engine_for
 from tutelage.core.actions import Choice, Practice
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.skills.parameters import Decay, Parameters
-from tutelage.skills.pupils import SkillsPupil
+from tutelage.skills.pupils import BktPupil
 from tutelage.skills.simulation import SkillsScenario
 
 Pool = Sequence[dict[str, float]]
@@ -94,7 +94,7 @@ class Clairvoyant:
     On a `flat_task` no teacher can do better. With prerequisites one could, by looking ahead.
     """
 
-    def __init__(self, model: BktModel, pupil: SkillsPupil) -> None:
+    def __init__(self, model: SkillsModel, pupil: BktPupil) -> None:
         self._pupil = pupil
         self._items = model.course.items
         slowest_first = sorted(range(len(self._items)), key=lambda item: -self._items[item].cost)

@@ -99,6 +99,21 @@ def _compare(
     return found
 
 
+def _additive(flat: Tasks, structured: Tasks, learners: int) -> None:
+    columns = []
+    for tasks, unready in ((flat, 1), (structured, UNREADY)):
+        traits = {"pupils": "additive", "unready": unready}
+        scenarios = {draw: scenario_of(task, traits, QUESTIONS) for draw, task in tasks.items()}
+        gains = {name: _scores(scenarios, name, learners) for name in TEACHERS}
+        columns.append([mean_and_error(own, digits=2) for own in gains.values()])
+        columns.append([_ratio(own, gains["streak"]) for own in gains.values()])
+    show(
+        f"Skills gained by additive-factors learners: {len(flat)} draws of {learners} learners",
+        ("teacher", "independent", "times streak", "structured", "times streak"),
+        zip(TEACHERS, *columns, strict=True),
+    )
+
+
 def _mismatches(flat: Tasks, structured: Tasks, learners: int) -> None:
     cases = [("flat", flat, traits) for traits in MISMATCHES]
     cases += [("structured", structured, {"unready": unready}) for unready in (0, 1)]
@@ -160,5 +175,6 @@ def main(learners: int = 100, first_draw: int = _FIRST_DRAW, plot: Path = PLOT) 
         )
     }
     _plot(found, plot)
+    _additive(flat, structured, learners)
     _mismatches(flat, structured, max(1, learners // 3))
     _recall(flat, max(1, learners // 10))

@@ -13,7 +13,7 @@ from tutelage.core.events import EPOCH, Answer, Event
 from tutelage.core.protocols import Teacher
 from tutelage.core.replay import replay
 from tutelage.registry import Engine
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.skills.teachers import TEACHERS
 
 SKILLS, ITEMS = 1233, 16_362
@@ -37,7 +37,11 @@ def _log(engine: Engine, share: float) -> list[Event]:
 
 
 def _cell(
-    call: Callable[[bytes], bytes], model: BktModel, policy: Teacher, log: list[Event], rounds: int
+    call: Callable[[bytes], bytes],
+    model: SkillsModel,
+    policy: Teacher,
+    log: list[Event],
+    rounds: int,
 ) -> str:
     state, options = replay(model, "learner", log), Options(seconds_left=1800)
     now = log[-1].time + timedelta(days=1) if log else EPOCH

@@ -61,7 +61,7 @@ if TYPE_CHECKING:
         SkillState,
         WordState,
     )
-    from tutelage.core.metrics import Bin, Scores
+    from tutelage.core.metrics import Bin, MasteryScores, Scores
     from tutelage.core.releases import (
         Applied,
         Bundle,
@@ -121,6 +121,7 @@ __all__ = [
     "LearnerMarks",
     "LearnerSummary",
     "Log",
+    "MasteryScores",
     "Measure",
     "Model",
     "Move",

@@ -3,32 +3,41 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags
 from tutelage.core.courses import validate
 from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import EPOCH, Answer, Event
+from tutelage.core.metrics import Scores, score
 from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.randomness import Dice
 from tutelage.core.releases import Model, Provenance
 from tutelage.core.words import quote
-from tutelage.formats.logs.table import AnswerLog
+from tutelage.formats.logs.table import MICROSECOND, AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.registry import KINDS, check_model_name
 from tutelage.skills import predictors
+from tutelage.skills.audit import MasteryAudit
+from tutelage.skills.by_skill import BktModel
 from tutelage.skills.course import Grading, SkillsCourse
 from tutelage.skills.diagnostics import known_items
 from tutelage.skills.family import FitSettings
 from tutelage.skills.limits import check_settings
-from tutelage.skills.model import BktModel
 from tutelage.skills.parameters import Parameters, finding
 from tutelage.skills.steps import StepTable
 from tutelage.skills.suggestions import Suggestions
+from tutelage.skills.whole_learner import model_for
 
 if TYPE_CHECKING:
     from tutelage.skills.fitting.bulk import Predictions
+
+AUDITED_ANSWERS = 60_000  # mastery is judged by the serving code, an answer at a time
 
 _MOST_THREADS = 4  # unless more are asked for, since each can hold 200 MB
 
@@ -103,7 +112,7 @@ def fit(
         provenance = Provenance(snapshot=digest.result(), seed=int(plan.seed))
     finally:
         pool.shutdown(cancel_futures=True)
-    pass_score = course.grading.pass_score
+    pass_score = course.grading.pass_score or 1.0
     file = ModelFile(model=result.model, provenance=provenance, pass_score=pass_score)
     return file, result.warnings
 
@@ -122,6 +131,21 @@ def predict(file: ModelFile, graded: Graded) -> "Predictions":
     from tutelage.skills.fitting.bulk import predict_table  # loads numba, which grading need not
 
     return predict_table(BktModel(graded.course, parameters_of(file.model)), graded.table)
+
+
+def evaluate(file: ModelFile, graded: Graded) -> Scores:
+    """Score the predictions, and on a sample of learners what a course would call mastered."""
+    course, table = graded.course, graded.table
+    audit = MasteryAudit(model_for(course, parameters_of(file.model), course.teacher))
+    sample = table.sample(AUDITED_ANSWERS, Dice("", 0).generator("audit"), AUDITED_ANSWERS)
+    for start, end in pairwise(sample.bounds()):
+        own = sample[start:end]
+        columns = (own.item.tolist(), own.correct.tolist(), own.time.tolist())
+        audit.add(
+            Event("", Answer(course.items[item].id, float(right)), EPOCH + time * MICROSECOND)
+            for item, right, time in zip(*columns, strict=True)
+        )
+    return replace(score(predict(file, graded).p_correct, table.correct), mastery=audit.scores())
 
 
 class Gaps(Struct, frozen=True):

@@ -12,7 +12,7 @@ import numpy as np
 
 from tutelage import batch, validation
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.metrics import Scores, score
+from tutelage.core.metrics import Scores
 from tutelage.core.releases import Model
 from tutelage.formats.frames import is_pandas
 from tutelage.formats.logs import read_frame, read_log
@@ -185,10 +185,10 @@ class FittedModel:
         return pandas.DataFrame(columns, index=log._index[columns["row"]])
 
     def evaluate(self, data: Data) -> Scores:
-        """Score `predict`'s predictions, all pooled."""
+        """Score `predict`'s predictions, all pooled, and what a course would call mastered."""
         graded = batch.grade(_log(data)._answers, self._file.pass_score)
         _warn(batch.Gaps.between(self._file, graded).warnings)
-        return score(batch.predict(self._file, graded).p_correct, graded.correct)
+        return batch.evaluate(self._file, graded)
 
     def diagnose(self, threshold: float = THRESHOLD) -> list[SkillDiagnosis]:
         """Each skill's parameters, and what they rest on."""

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.support.commands import run, run_apart, run_json
-from tests.support.courses import applied, course, simulated_log, write_log
+from tests.support.courses import PUBLISHED, applied, course, simulated_log, write_log
 from tests.support.processes import free_port
 from tutelage import Client, NotFound
 
@@ -21,7 +21,7 @@ def refused(address):
 
 
 def test_a_lesson_from_the_command_line(cli, refused, tmp_path):
-    values, file = course(), tmp_path / "course.json"
+    values, file = course(teacher=PUBLISHED), tmp_path / "course.json"
     name = values["id"]
     file.write_text(json.dumps(values, indent=1))
     assert cli("course", "apply", file)["course"]["revision"] == 1

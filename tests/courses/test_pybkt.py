@@ -47,6 +47,7 @@ def test_a_model_file_is_served_with_each_classs_values(client, tmp_path):
     items = [{"id": "t1", "skills": ["add"]}, {"id": "q", "skills": ["add"], "resource": "t2"}]
     client.apply_course(
         {"id": "pybkt", "kind": "skills", "skills": [{"id": "add"}], "items": items}
+        | {"teacher": {"stop": "threshold"}}
     )
     convert_course(params(tmp_path, {"add": BY_CLASS}), tmp_path / "model.json")
     client.promote_release("pybkt", client.publish_release("pybkt", tmp_path / "model.json").id)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.skills import oracle
 from tests.support.concepts import line_course
 from tests.support.courses import (
+    PUBLISHED,
     START,
     TEXTBOOK,
     answer,
@@ -23,7 +24,7 @@ from tutelage import Answer, Arm, Event, InvalidArgument, NotFound, Turn, WordAs
 from tutelage.core.events import Reset, Void
 from tutelage.core.replay import advance, history, pack, replay, unpack
 
-MODEL = engine().model
+MODEL = engine(teacher=PUBLISHED).model
 MINUTES = st.integers(0, 9)
 ENTRIES = st.tuples(
     st.builds(Answer, st.sampled_from(["q1", "q2", "q3"]), st.sampled_from([0.0, 1.0]))
@@ -65,7 +66,7 @@ def test_any_mix_of_answers_voids_and_resets_gives_the_oracles_mastery(entries):
 
 
 def test_a_void_is_idempotent_and_leaves_both_events_in_the_log(client):
-    course = applied(client)
+    course = applied(client, teacher=PUBLISHED)
     client.record(course, "s", item="q1", score=1)
     client.record(course, "s", item="q1", score=0, event_id="slip", duration=9)
     assert [client.void_event(course, "s", "slip").duplicate for _ in range(2)] == [False, True]
@@ -93,7 +94,7 @@ def test_a_void_needs_an_event_of_that_learner_that_is_no_void(client):
 
 def test_a_reset_skill_is_taught_again_with_its_used_up_items_until_the_reset_is_voided(client):
     skills, items = {"a": TEXTBOOK, "b": TEXTBOOK}, {"a1": ["a"], "a2": ["a"], "b1": ["b"]}
-    course = applied(client, skills, items, teacher={"recycle": False})
+    course = applied(client, skills, items, teacher=PUBLISHED | {"recycle": False})
     client.record_batch(course, [("s", answer(item, 1)) for item in ("a1", "a2", "b1")])
     before = client.get_learner(course, "s").skills
     assert client.next_action(course, "s").item is None

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.commands import run, run_json
-from tests.support.courses import START, applied
+from tests.support.courses import PUBLISHED, START, applied
 from tests.support.vocabulary import animals, answers
 from tutelage import UNTIMED, Answer, Arm, Event, Unavailable, View
 from tutelage.cli.output import json_text, progress_bar, say_csv
@@ -97,7 +97,7 @@ def test_an_empty_log_has_its_columns_and_a_failure_keeps_the_old_file(tmp_path)
 
 
 def test_a_learner_is_exported_erased_and_readmitted(client, cli, address, tmp_path):
-    course, words = applied(client), client.apply_course(animals()).course.id
+    course, words = applied(client, teacher=PUBLISHED), client.apply_course(animals()).course.id
     name = f"pupil of {course}"
     client.record(course, name, item="q1", score=1, event_id="e", at=START, class_id="7b")
     client.record(words, name, answers(perro="dog", gato=False))

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from tests.support.concepts import line_course
 from tests.support.courses import (
+    PUBLISHED,
     TEXTBOOK,
     answer,
     applied,
@@ -64,7 +65,7 @@ def test_the_split_follows_the_weights_and_the_salt_and_never_moves():
 
 
 def test_a_batch_mixes_arms_and_each_learner_runs_on_their_own_release(client):
-    name = applied(client, {"add": TEXTBOOK}, {"q1": ["add"]})
+    name = applied(client, {"add": TEXTBOOK}, {"q1": ["add"]}, teacher=PUBLISHED)
     fitted = client.publish_release(name, model())
     experiment = start(client, name, [Arm("old"), Arm("new", fitted.id)])
     live = client.get_course(name)[0].release_id

@@ -10,7 +10,7 @@ from itertools import count, islice
 import pytest
 
 from tests.skills import oracle
-from tests.support.courses import PLANTED, answer, applied, simulated_log
+from tests.support.courses import PLANTED, PUBLISHED, answer, applied, simulated_log
 from tests.support.processes import wait_until
 from tutelage import DeadlineExceeded, ResourceExhausted, Turn, TutelageError, Unavailable
 
@@ -42,7 +42,7 @@ class Load:
         self.client, self.failures = client, []
         skills, items = dict.fromkeys(PLANTED, DECLARED), {skill: [skill] for skill in PLANTED}
         settings = {"fitting": {"candidates": ["bkt"]}, "refit": {"scheduled": False, "margin": 0}}
-        self.course = persist(lambda: applied(client, skills, items, **settings))
+        self.course = persist(lambda: applied(client, skills, items, **settings, teacher=PUBLISHED))
         self._minutes, self._arrivals = count(), _arrivals()
         self._acknowledged = self._events(history)
         self._send_again()

@@ -9,7 +9,7 @@ import pytest
 
 from tests.faults.load import Load
 from tests.faults.valve import Valve
-from tests.support.courses import simulated_log, with_history
+from tests.support.courses import PUBLISHED, simulated_log, with_history
 from tests.support.processes import Service, wait_until
 from tutelage import DeadlineExceeded, RefitState, Unavailable
 from tutelage_fitter import schedule
@@ -106,8 +106,10 @@ def test_kill_9_of_the_scheduler_whose_successor_refits_what_is_due(
 ):
     scheduler = serve("scheduler", "--broker-url", deployment.broker.url, "--refit-interval", 1)
     load.advance(then=scheduler.kill)
-    busy = with_history(client, simulated_log(learners=100), refit={"min_new_events": 1600})
-    quiet = with_history(client, simulated_log(learners=5))
+    busy = with_history(
+        client, simulated_log(learners=100), refit={"min_new_events": 1600}, teacher=PUBLISHED
+    )
+    quiet = with_history(client, simulated_log(learners=5), teacher=PUBLISHED)
     scheduler.start()
     wait_until(lambda: client.get_release(busy)[0].origin == "refit")
     assert len(list(client.list_refits(busy))) == 1

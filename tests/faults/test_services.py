@@ -7,7 +7,7 @@ import pytest
 from tests.faults.deployment import together
 from tests.faults.load import Load, persist
 from tests.skills import oracle
-from tests.support.courses import PLANTED, answer, applied, go_live, simulated_log
+from tests.support.courses import PLANTED, PUBLISHED, answer, applied, go_live, simulated_log
 from tests.support.processes import Service, free_port
 from tutelage import Client, RefitState, Unavailable
 
@@ -37,7 +37,10 @@ def test_a_rolling_restart_fails_no_call(deployment):
 
 
 def test_two_replicas_that_are_sent_the_same_events_record_each_once(deployment, client):
-    course, events = applied(client), [answer("q1", n % 3 > 0, minute=n) for n in range(100)]
+    course, events = (
+        applied(client, teacher=PUBLISHED),
+        [answer("q1", n % 3 > 0, minute=n) for n in range(100)],
+    )
     one, other = (replica.address for replica in deployment.roles["learner-state"])
     with Client(one, timeout=60) as first, Client(other, timeout=60) as second:
         sends = [(replica, [("s", event)]) for event in events for replica in (first, second)]

@@ -11,6 +11,7 @@ from tests.skills import oracle
 from tests.support import planted
 from tests.support.courses import (
     PLANTED,
+    PUBLISHED,
     answer,
     applied,
     record_rows,
@@ -64,7 +65,7 @@ def held_fit(monkeypatch):
 
 @pytest.mark.parametrize("model", ["bkt", "bkt-f"])
 def test_a_better_fit_is_promoted_and_beliefs_equal_a_fresh_replay(client, model):
-    course = with_history(client, ROWS)
+    course = with_history(client, ROWS, teacher=PUBLISHED)
     names = [f"s{number}" for number in range(300)]
     before = [client.get_learner(course, name) for name in names]
     job = refit(client, course, model=model, seed=3)
@@ -135,7 +136,7 @@ def test_a_courses_settings_reach_the_fit_and_time_passes_for_its_decisions(clie
 
 
 def test_the_reported_loss_is_that_of_the_held_out_fifth(client):
-    course = with_history(client, ROWS)
+    course = with_history(client, ROWS, teacher=PUBLISHED)
     scores = refit(client, course).outcome.comparison
     held_out = [name for number in range(300) if is_held_out(name := f"s{number}")]
     chances = [
@@ -177,7 +178,7 @@ def test_too_little_data_is_not_promoted_and_says_so(client, rows, reason):
 
 def test_a_worse_fit_is_published_but_not_promoted_and_says_so(client):
     truth = {"add": {"init": 0.5, "learn": 0.2, "guess": 0.05, "slip": 0.05, "forget": 0.2}}
-    course = with_history(client, simulated_log(truth, answers=20), skills=truth)
+    course = with_history(client, simulated_log(truth, answers=20), skills=truth, teacher=PUBLISHED)
     before = client.get_learner(course, "s1")
     outcome = refit(client, course, model="bkt").outcome
     assert not outcome.promoted
@@ -201,7 +202,7 @@ def test_a_gain_within_the_margin_is_not_promoted(client):
 
 
 def test_teaching_goes_on_during_a_fit_and_the_new_events_count_afterwards(client, held_fit):
-    (entered, resume), course = held_fit, with_history(client, ROWS)
+    (entered, resume), course = held_fit, with_history(client, ROWS, teacher=PUBLISHED)
     job = client.start_refit(course)
     assert entered.wait(60)
     assert client.step(course, "newcomer", item="add", score=1).kind == "practice"

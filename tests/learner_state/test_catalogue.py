@@ -5,6 +5,7 @@ import pytest
 from tests.skills import oracle
 from tests.support.courses import (
     PLANTED,
+    PUBLISHED,
     TEXTBOOK,
     applied,
     course,
@@ -76,7 +77,16 @@ def test_a_bad_file_leaves_the_course_as_it_was(client):
 
 def test_a_skill_that_can_never_be_practised_is_warned_of(client):
     warnings = client.apply_course(course(items={"q2": ["add", "multiply"]})).warnings
-    assert warnings == ("no practice item can be offered for: 'add'",)
+    assert warnings[0] == "no practice item can be offered for: 'add'"
+
+
+def test_skills_with_too_few_items_are_named(client):
+    items = {"q1": ["few", "three"], "q2": ["few", "three"], "q3": ["three"]}
+    items["t"] = {"skills": ["generated"], "template": True}
+    values = course({name: {} for name in ("few", "three", "generated")}, items)
+    (warning,) = client.apply_course(values).warnings
+    assert warning.startswith("with fewer than 3 practice items")
+    assert warning.endswith(": 'few'")
 
 
 def test_fitted_parameters_are_kept_unless_the_file_changes_them(client):
@@ -101,7 +111,7 @@ def test_a_course_larger_than_one_message_goes_in_and_comes_out(client):
 
 
 def test_publishing_changes_nothing_until_promotion_and_rollback_restores_the_beliefs(client):
-    name = applied(client)
+    name = applied(client, teacher=PUBLISHED)
     for score in (1, 0, 1):
         client.record(name, "s", item="q1", score=score)
     before = client.get_learner(name, "s")
@@ -137,8 +147,8 @@ def test_rollbacks_walk_back_through_parameters_and_teachers_and_keep_the_curren
 
 
 def test_rollback_undoes_parameters_that_a_file_declared(client):
-    name = applied(client, {"a": {}}, {"q": ["a"]})
-    applied(client, {"a": {"init": 0.8}}, {"q": ["a"]}, id=name)
+    name = applied(client, {"a": {}}, {"q": ["a"]}, teacher=PUBLISHED)
+    applied(client, {"a": {"init": 0.8}}, {"q": ["a"]}, id=name, teacher=PUBLISHED)
     client.rollback_release(name)
     assert client.get_learner(name, "s").skills["a"].mastery == 0.3
 
@@ -154,8 +164,9 @@ def test_one_rollback_undoes_a_promotion_that_was_repeated(client):
 
 
 def test_the_same_file_again_does_not_undo_a_rollback_and_says_so(client):
-    values = course({"a": {"init": 0.8}}, {"q": ["a"]}, teacher={"recycle": False})
-    applied(client, {"a": {}}, {"q": ["a"]}, id=values["id"])
+    items = {name: ["a"] for name in "pqr"}
+    values = course({"a": {"init": 0.8}}, items, teacher={"recycle": False})
+    applied(client, {"a": {}}, items, id=values["id"])
     assert client.apply_course(values).warnings == ()
     client.rollback_release(values["id"])
     again = client.apply_course(values)

@@ -8,7 +8,16 @@ from benchmarks.courses import engine_for, simulated_logs
 from tests.skills import oracle
 from tests.support.commands import run, run_json
 from tests.support.concepts import random_course
-from tests.support.courses import PLANTED, START, TEXTBOOK, answer, applied, course, model
+from tests.support.courses import (
+    PLANTED,
+    PUBLISHED,
+    START,
+    TEXTBOOK,
+    answer,
+    applied,
+    course,
+    model,
+)
 from tests.support.vocabulary import animals
 from tutelage import UNTIMED, Arm, Event, InvalidArgument, NotFound, View
 from tutelage.core.events import Reset, Void
@@ -40,7 +49,7 @@ def pages(method, request):
 
 
 def test_a_class_is_summed_by_skill(client):
-    name = applied(client, SKILLS, ITEMS, teacher={"stuck_after": 3})
+    name = applied(client, SKILLS, ITEMS, teacher=PUBLISHED | {"stuck_after": 3})
     runs = {"ada": [1, 1], "bob": [0, 0, 0], "cy": [0, 1], "dee": [1]}
     for (learner, scores), class_id in zip(runs.items(), ("7A", "7A", "7B", ""), strict=True):
         record(client, name, learner, [answer("a", score) for score in scores], class_id)
@@ -57,7 +66,7 @@ def test_a_class_is_summed_by_skill(client):
     for class_id, names in ((None, list(runs)), ("", ["dee"]), ("9Z", [])):
         assert [s.id for s in client.summarise_class(name, class_id).learners] == names
 
-    client.apply_course(course({"multiply": {}}, {"m": ["multiply"]}, id=name))
+    client.apply_course(course({"multiply": {}}, {"m": ["multiply"]}, id=name, teacher=PUBLISHED))
     assert [topic.id for topic in client.summarise_class(name).topics] == ["multiply"]
     with pytest.raises(NotFound):
         client.summarise_class("no such course")
@@ -83,7 +92,7 @@ def test_pages_add_up_whatever_cuts_them_short(client, stub, monkeypatch, limits
 
 
 def test_each_learner_is_read_under_their_arm(client):
-    name = applied(client, SKILLS, ITEMS)
+    name = applied(client, SKILLS, ITEMS, teacher=PUBLISHED)
     fitted = client.publish_release(name, model()).id
     client.start_experiment(name, [Arm("old"), Arm("new", fitted)], salt="salt")
     client.record_batch(name, [(f"s{n}", answer("a", 1)) for n in range(8)])
@@ -97,7 +106,7 @@ def test_each_learner_is_read_under_their_arm(client):
 
 
 def test_a_trace_follows_time_and_not_arrival(client, stub, monkeypatch):
-    name = applied(client, SKILLS, ITEMS)
+    name = applied(client, SKILLS, ITEMS, teacher=PUBLISHED)
     events = [answer("a", 0, 2), answer("both", 1, 3), Event("v", View("a")), answer("a", 1, 1)]
     record(client, name, "ada", events)
     *steps, view = client.trace_learner(name, "ada").steps
@@ -120,7 +129,7 @@ def test_a_trace_follows_time_and_not_arrival(client, stub, monkeypatch):
 
 
 def test_the_command_shows_voids_and_resets(client, address):
-    name = applied(client, SKILLS, ITEMS)
+    name = applied(client, SKILLS, ITEMS, teacher=PUBLISHED)
     events = [
         replace(answer("a", 1), id="old", time=UNTIMED),
         Event("all", Reset(), START),

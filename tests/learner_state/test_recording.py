@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.skills import oracle
-from tests.support.courses import START, TEXTBOOK, answer, applied
+from tests.support.courses import PUBLISHED, START, TEXTBOOK, answer, applied
 from tutelage import UNTIMED, AlreadyExists, Answer, Event, InvalidArgument, NotFound, View
 from tutelage_learner_state.store.base import Append, Scope
 
@@ -52,7 +52,7 @@ def assert_as_if_clean(client, course, events):
 @settings(max_examples=30)
 @given(HISTORIES, st.randoms())
 def test_any_arrival_order_with_any_retries_ends_as_a_clean_replay(client, history, random):
-    course, events = applied(client, SKILLS, ITEMS), timed(history)
+    course, events = applied(client, SKILLS, ITEMS, teacher=PUBLISHED), timed(history)
     arrivals = events + random.choices(events, k=random.randrange(len(events) + 1))
     random.shuffle(arrivals)
     recorded = 0
@@ -71,7 +71,7 @@ def test_any_arrival_order_with_any_retries_ends_as_a_clean_replay(client, histo
 @settings(max_examples=6)
 @given(HISTORIES, st.randoms(use_true_random=True))
 def test_sixteen_writers_on_one_learner_end_as_a_clean_replay(client, history, random):
-    course, events = applied(client, SKILLS, ITEMS), timed((history * 48)[:48])
+    course, events = applied(client, SKILLS, ITEMS, teacher=PUBLISHED), timed((history * 48)[:48])
     shares = [events[n::16] + random.sample(events, 3) for n in range(16)]
 
     def write(share):
@@ -112,7 +112,7 @@ def test_an_event_with_no_time_gets_its_arrival_time(client):
 
 
 def test_a_live_event_counts_after_one_from_a_fast_clock(client):
-    course = applied(client)
+    course = applied(client, teacher=PUBLISHED)
     client.record(course, "s", item="q1", score=1, at=datetime.now(UTC) + timedelta(minutes=30))
     mastery = client.step(course, "s", item="q1", score=0).action.mastery
     assert mastery == pytest.approx(oracle.mastery_after(TEXTBOOK, [True, False]))
@@ -120,7 +120,7 @@ def test_a_live_event_counts_after_one_from_a_fast_clock(client):
 
 def test_ids_are_opaque(client):
     name = "https://x.example/{a}:b(*)^~/é\n" + "z" * 400
-    course = applied(client, {name: TEXTBOOK}, {name: [name]}, id=name)
+    course = applied(client, {name: TEXTBOOK}, {name: [name]}, id=name, teacher=PUBLISHED)
     assert client.step(course, name, item=name, score=1, event_id=name).item == name
     assert client.get_learner(course, name).skills[name].mastery == pytest.approx(0.92)
     assert client.get_learner(course, name[:-1]).events == 0

@@ -5,13 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.support.courses import TEXTBOOK, answer, applied
+from tests.support.courses import PUBLISHED, TEXTBOOK, answer, applied
 from tutelage import InvalidArgument, Options, StopCause, Turn
 from tutelage.registry import engine_cache
 
 
 def test_the_worked_example_comes_back_over_grpc(client):
-    course = applied(client, {"add": {**TEXTBOOK, "threshold": 0.9999}}, {"q1": ["add"]})
+    course = applied(
+        client, {"add": {**TEXTBOOK, "threshold": 0.9999}}, {"q1": ["add"]}, teacher=PUBLISHED
+    )
     actions = [client.next_action(course, "s").action]
     masteries = []
     for score in (1, 0, 1, 1, 1):
@@ -34,7 +36,7 @@ def test_an_unknown_learner_is_a_new_learner_and_asking_changes_nothing(client):
 
 
 def test_a_lesson_runs_through_the_prerequisites_to_mastery(client):
-    course, items, ids = applied(client), [], set()
+    course, items, ids = applied(client, teacher=PUBLISHED), [], set()
     decision = client.next_action(course, "s")
     while decision.item:
         items.append(decision.item)

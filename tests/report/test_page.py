@@ -11,7 +11,16 @@ from benchmarks.courses import engine_for, simulated_logs
 from tests.skills import oracle
 from tests.support.commands import run, run_json
 from tests.support.concepts import random_course
-from tests.support.courses import PLANTED, TEXTBOOK, answer, applied, go_live, model, simulated_log
+from tests.support.courses import (
+    PLANTED,
+    PUBLISHED,
+    TEXTBOOK,
+    answer,
+    applied,
+    go_live,
+    model,
+    simulated_log,
+)
 from tests.support.vocabulary import animals
 from tutelage import Arm, Client, Event, Response, TestTaken, WordTaught
 from tutelage.core.events import Reset, Void
@@ -73,7 +82,7 @@ def files(folder, log, **changes):
     return folder / "model.json", folder / "log.csv"
 
 
-def test_the_figures_match_a_plain_computation(report, tmp_path):
+def test_the_figures_match_a_plain_computation(client, report):
     log = simulated_log(learners=24, answers=18)
     runs = {}
     for learner, skill, right in log:
@@ -81,7 +90,10 @@ def test_the_figures_match_a_plain_computation(report, tmp_path):
     runs["s0", "add"] = [False] * 18
     log = [(s, "AB"[int(s[1:]) % 2], k, right) for (s, k), run_ in runs.items() for right in run_]
     traces = {key: oracle.trace(PLANTED[key[1]], answers) for key, answers in runs.items()}
-    page = report(*files(tmp_path, log))
+    course = applied(client, {k: {} for k in PLANTED}, {k: [k] for k in PLANTED}, teacher=PUBLISHED)
+    go_live(client, course)
+    client.record_batch(course, [(s, answer(k, right), group) for s, group, k, right in log])
+    page = report(course)
 
     def mastered(key):
         return traces[key][1][-1] >= 0.95

@@ -13,7 +13,15 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 from grpc_status import rpc_status
 
-from tests.support.courses import answer, applied, course, go_live, live_parameters, model
+from tests.support.courses import (
+    PUBLISHED,
+    answer,
+    applied,
+    course,
+    go_live,
+    live_parameters,
+    model,
+)
 from tests.support.processes import wait_until
 from tutelage import Client, Event, Provenance, ResourceExhausted, View
 from tutelage.embedded import serve_all
@@ -131,7 +139,7 @@ def test_grpcurl_takes_a_lesson_with_no_proto_files(grpcurl, address):
 
     assert "tutelage.v1.PolicyService" in call("list")
     assert "SERVING" in call("grpc.health.v1.Health/Check")
-    values = course()
+    values = course(teacher=PUBLISHED)
     call("tutelage.v1.LearnerStateService/ApplyCourse", data={"document": json.dumps(values)})
     event = {"id": "e1", "time": "2024-03-14T09:00:00Z", "answer": {"item_id": "q1", "score": 1}}
     step = {"course_id": values["id"], "learner_id": "s", "event": event}

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 import tutelage
 from tests.support import planted
-from tests.support.courses import START, engine
+from tests.support.courses import PUBLISHED, START, engine
 from tests.support.datasets import unseen_skills_of
 from tutelage import Answer, Event, InvalidArgument, View
 from tutelage.core.events import Reset
@@ -55,6 +55,10 @@ def histories(learners, items, seed, length=25):
             log.append(Event("e", happened, time if len(log) > 1 else tutelage.UNTIMED))
         logs.append(log)
     return logs
+
+
+def published(name, options):
+    return Engine("", replace(fitted(name, options)[0].bundle, teacher=PUBLISHED))
 
 
 def fit(name, options):
@@ -114,11 +118,11 @@ def test_a_stored_belief_takes_events_one_by_one_and_does_not_grow_with_them(nam
 
 @EVERY_MODEL
 def test_mastery_stays_on_the_authors_skills_and_an_unfitted_one_is_flagged(name):
-    live, plain = fitted(name, False)[0], "bkt-f" if MODELS[name].forgets else "bkt"
+    live, plain = published(name, False), "bkt-f" if MODELS[name].forgets else "bkt"
     (log,) = histories(1, list(ITEMS), 4)
     found, by_bkt = (
         each.model.describe(replay(each.model, "s", log).belief, ["new"])
-        for each in (live, fitted(name if MODELS[name].shared else plain, False)[0])
+        for each in (live, published(name if MODELS[name].shared else plain, False))
     )
     assert {skill: s.fitted for skill, s in found.skills.items()} == {
         "a": True,
@@ -232,7 +236,7 @@ def test_the_best_model_on_real_data(datasets, folder, ending, name, floor):
 
 @WITH_OPTIONS
 def test_a_reset_skill_is_a_new_learners_again_and_the_others_stay(name, options):
-    model = fitted(name, options)[0].model
+    model = published(name, options).model
     log = [Event("e", Answer(item, 1.0), START) for item in ["a1", "b1"] * 9]
     new, before, after = (
         model.describe(replay(model, "s", events).belief, ["a1"])
@@ -242,3 +246,19 @@ def test_a_reset_skill_is_a_new_learners_again_and_the_others_stay(name, options
     assert after.skills["b"].mastery == before.skills["b"].mastery
     if name != "dkt":  # whose memory has no part that is one skill's
         assert after.items != before.items
+
+
+@EVERY_MODEL
+def test_under_every_model_a_partial_score_lies_between_and_a_reset_unmasters(name):
+    model = fitted(name, False)[0].model
+
+    def after(score, *more):
+        log = [Event("e", Answer(item, score), START) for item in ["a1", "a2", "b1"] * 9]
+        return model.describe(replay(model, "s", [*log, *more]).belief, ["a1"])
+
+    wrong, partial, right = map(after, (0.0, 0.6, 1.0))
+    assert wrong.skills["a"].mastery < partial.skills["a"].mastery < right.skills["a"].mastery
+    assert wrong.items["a1"] < partial.items["a1"]
+    reset = after(1.0, Event("r", Reset(("a",)), START)).skills
+    assert (right.skills["a"].mastered, reset["a"].mastered, reset["a"].answers) == (True, False, 0)
+    assert reset["b"] == right.skills["b"]

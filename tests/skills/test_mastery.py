@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.courses import TEXTBOOK, answer, engine
+from tests.support.courses import PUBLISHED, TEXTBOOK, answer, engine
 from tutelage import Options, StopCause
 from tutelage.core.replay import replay
 
@@ -16,7 +16,7 @@ ADD_MASTERED = [answer("a1", 1), answer("a2", 1)]
 
 
 def decide(log=(), live=None, **options):
-    live = live or engine(SKILLS, ITEMS)
+    live = live or engine(SKILLS, ITEMS, teacher=PUBLISHED)
     state = replay(live.model, "s", log)
     return live.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
 
@@ -52,7 +52,7 @@ def test_include_and_exclude_narrow_the_choice_and_exclude_wins():
 
 def test_each_skill_can_have_its_own_threshold():
     skills = {"easy": {**TEXTBOOK, "threshold": 0.9}, "hard": TEXTBOOK}
-    live = engine(skills, {"e": ["easy"], "h": ["hard"]})
+    live = engine(skills, {"e": ["easy"], "h": ["hard"]}, teacher=PUBLISHED)
     assert offered([answer("e", 1), answer("h", 1)], live) == ["h"]
 
 
@@ -80,7 +80,9 @@ def test_mastery_and_p_correct_are_reported_apart():
     ],
 )
 def test_a_stop_says_which_it_is_and_names_the_skill(log, teacher, options, cause, names):
-    stop = decide(log, engine(SKILLS, ITEMS, teacher=teacher), goal=["multiply"], **options).action
+    stop = decide(
+        log, engine(SKILLS, ITEMS, teacher=PUBLISHED | teacher), goal=["multiply"], **options
+    ).action
     assert stop.cause is cause
     assert stop.reason.startswith(cause)
     assert stop.reason.endswith(names)
@@ -94,13 +96,18 @@ def test_a_stuck_skill_leaves_the_others_open_and_a_right_answer_reopens_it():
 
 
 def test_a_skill_that_practice_cannot_teach_ends_stuck_and_never_mastered():
-    live = engine({"a": {"init": 0, "learn": 0}}, {"q": ["a"]}, teacher={"stuck_after": 3})
+    live = engine(
+        {"a": {"init": 0, "learn": 0}}, {"q": ["a"]}, teacher=PUBLISHED | {"stuck_after": 3}
+    )
     assert offered([answer("q", 1)] * 2, live) == ["q"]
     assert decide([answer("q", 1)] * 3, live).action.cause is StopCause.STUCK
 
 
 def test_a_goal_reaches_prerequisites_behind_a_mastered_one():
     skills = {"a": {}, "b": {**TEXTBOOK, "requires": ["a"]}, "c": {"requires": ["b"]}}
-    live, log = engine(skills, {"a": ["a"], "b": ["b"], "c": ["b", "c"]}), [answer("b", 1)] * 2
+    live, log = (
+        engine(skills, {"a": ["a"], "b": ["b"], "c": ["b", "c"]}, teacher=PUBLISHED),
+        [answer("b", 1)] * 2,
+    )
     assert offered(log, live, goal=["c"]) == ["a"]
     assert decide(log, live, goal=["b"]).action.cause is StopCause.MASTERED

@@ -3,7 +3,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.skills import oracle
-from tests.support.courses import TEXTBOOK, answer, engine
+from tests.support.courses import PUBLISHED, TEXTBOOK, answer, engine
 from tutelage import Event, View
 from tutelage.core.replay import one_step_ahead, replay
 from tutelage.skills import bkt
@@ -19,7 +19,7 @@ ITEMS = {
 
 
 def standing(events, parameters=TEXTBOOK, **settings):
-    model = engine({"s": parameters}, ITEMS, **settings).model
+    model = engine({"s": parameters}, ITEMS, **settings, teacher=PUBLISHED).model
     return model.describe(replay(model, "learner", events).belief, ()).skills["s"]
 
 
@@ -62,7 +62,7 @@ def test_grading_decides_what_is_evidence(event, grading, counts_as):
 
 def test_an_item_with_two_skills_updates_both_and_is_predicted_once():
     hard = {"init": 0.1, "learn": 0.1, "guess": 0.2, "slip": 0.2}
-    model = engine({"a": TEXTBOOK, "b": hard}, {"both": ["a", "b"]}).model
+    model = engine({"a": TEXTBOOK, "b": hard}, {"both": ["a", "b"]}, teacher=PUBLISHED).model
     log = [answer("both", 1)]
     assert list(one_step_ahead(model, "s", log)) == [(pytest.approx((0.5 + 0.26) / 2), True)]
     skills = model.describe(replay(model, "s", log).belief, ()).skills

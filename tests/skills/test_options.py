@@ -11,7 +11,7 @@ from scipy.optimize import approx_fprime
 import tutelage
 from tests.skills import oracle
 from tests.support import planted
-from tests.support.courses import START, answer, course, engine
+from tests.support.courses import PUBLISHED, START, answer, course, engine
 from tutelage import InvalidArgument, Model
 from tutelage.core.replay import one_step_ahead, replay
 from tutelage.registry import Engine, parse_course
@@ -29,7 +29,7 @@ HISTORY = [("easy", 1, 0), ("hard", 1, 0.25), ("hard", 0, 3), ("easy", 1, 9), ("
 
 
 def served(predictor=None, items=ITEMS):
-    live = engine({"s": {}}, {"easy": ["s"], "hard": ["s"]})
+    live = engine({"s": {}}, {"easy": ["s"], "hard": ["s"]}, teacher=PUBLISHED)
     parameters = {"skills": {"s": SKILL}, "details": {"s": {"decay": DECAY, "items": items}}}
     if predictor:
         parameters |= {"predictor": {**predictor, "parameters": dict(parameters)}}

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from typer.testing import CliRunner
 
 from benchmarks.skills_tasks import flat_task, made_up_skills, scenario_of
-from tests.support.courses import PLANTED, applied, course, engine, go_live, model
+from tests.support.courses import PLANTED, PUBLISHED, applied, course, engine, go_live, model
 from tutelage import Answer, View
 from tutelage.cli import app
 from tutelage.core.actions import Choice, Practice, Stop, StopCause
@@ -63,11 +63,16 @@ def events(scenario, teacher):
 def test_the_metric_and_the_measures_are_of_the_true_state():
     # By the teacher's model, one right answer is mastery, and a wrong one is not.
     skills = {"add": {"init": 0.5, "learn": 0.01, "guess": 0.01, "slip": 0.1}}
-    simulated = scenario(skills, budget=1, init=0.3, learn=0.2, guess=0.5)
+    settings = {"teacher": PUBLISHED}
+    simulated = scenario(skills, budget=1, settings=settings, init=0.3, learn=0.2, guess=0.5)
     result = compare(simulated, ["mastery"], 1000, seed=0)["mastery"]
     assert result.mean == pytest.approx(0.7 * 0.2, abs=3 * result.stderr)
     false = 0.7 * 0.5 * 0.8 / (0.7 * 0.5 + 0.3 * 0.9)
     expected = {"questions": 1, "wasted_questions": 0.3, "false_mastery_share": false}
+    expected |= {
+        "right_at_mastery_share": 0.9 - 0.4 * false,
+        "mastered_share": 0.7 * 0.5 + 0.3 * 0.9,
+    }
     assert result.measures == pytest.approx(expected, abs=0.055)
 
 
@@ -247,3 +252,21 @@ def test_simulate_names_what_is_wrong(arguments, message, tmp_path, monkeypatch)
     ModelFile(model=model()).write(tmp_path / "model.json")
     with pytest.raises(InvalidArgument, match=message):
         simulate(*arguments)
+
+
+@pytest.mark.parametrize(("theory", "chance"), [("guesser", 0.25), ("expert", 0.95)])
+def test_guessers_and_experts_never_change(theory, chance):
+    learners = pupils(scenario(pupils=theory), 50)
+    assert_share([pupil.attempt(0).score for pupil in learners for _ in range(20)], chance)
+    assert {pupil.score() for pupil in learners} == {0}
+
+
+def test_additive_pupils_gain_log_odds_with_practice_and_lose_an_items_difficulty():
+    items = {"q": {"skills": ["add"], "difficulty": 1}}
+    learners = pupils(scenario(items=items, pupils="additive"))
+    rng = np.random.default_rng(0)
+    start = logit(0.2 * 0.9 + 0.8 * 0.25) + np.hypot(1, 0.5) * rng.normal(size=100_000)
+    rate = 1.5 * 0.1 * rng.uniform(0.5, 1.5, len(start))
+    scores = np.array([[pupil.attempt(0).score for _ in range(11)] for pupil in learners])
+    for practice in (0, 10):
+        assert_share(scores[:, practice], expit(start + rate * practice - 1).mean())

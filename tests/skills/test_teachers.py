@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.exact_teaching import Exact, tiny_course
-from tests.support.courses import START, TEXTBOOK, answer, applied, course, engine
+from tests.support.courses import PUBLISHED, START, TEXTBOOK, answer, applied, course, engine
 from tutelage import Answer, Event, Options, Practice, StopCause, View
 from tutelage.core.replay import fold, replay
 from tutelage.skills.teachers import TEACHERS
@@ -37,7 +37,8 @@ def timed(skill, seconds):
 
 
 def test_streak_stays_with_a_skill_until_three_in_a_row_are_right():
-    live = one_item_each({"a": TEXTBOOK, "b": TEXTBOOK}, name="streak")
+    items = {name: {"skills": [name], "template": True} for name in "ab"}
+    live = engine({"a": TEXTBOOK, "b": TEXTBOOK}, items, teacher={"name": "streak"})
     log = [answer("a", score) for score in (1, 1, 0, 1, 1, 1)]
     assert [decide(live, log[:n]).action.item for n in range(7)] == [*"aaaaaa", "b"]
 
@@ -127,7 +128,9 @@ def test_a_stuck_learner_gets_each_piece_of_instruction_and_then_a_stop(name):
 
 
 def test_review_says_when_to_come_back_and_then_has_work():
-    live = one_item_each({"a": TEXTBOOK}, name="review", half_life_days=4, retention=0.5)
+    live = one_item_each(
+        {"a": TEXTBOOK}, name="review", half_life_days=4, retention=0.5, **PUBLISHED
+    )
     log, day = [answer("a", 1, 0)] * 3, 24 * 60
     stop = decide(live, log, 4 * day - 1).action
     assert (stop.cause, stop.come_back) == (StopCause.MASTERED, START + timedelta(days=4))
@@ -140,7 +143,7 @@ def test_review_says_when_to_come_back_and_then_has_work():
 
 
 def test_a_failed_review_is_still_due_even_if_the_rule_keeps_the_skill_mastered():
-    live, later = one_item_each({"a": TEXTBOOK}, name="review", stop="streak"), 60 * 24 * 60
+    live, later = one_item_each({"a": TEXTBOOK}, name="review", stop="streak"), 2 * 24 * 60
     log = [answer("a", 1, 0)] * 8 + [answer("a", 0, later)]
     assert "due for review" in decide(live, log, later).action.reason
 
@@ -153,7 +156,7 @@ def test_a_learner_who_is_always_right_finishes_however_fast_they_forget():
 
 def test_a_setting_with_no_effect_gets_a_warning(client):
     values = course(teacher={"epsilon": 0.1, "retention": 0.8, "name": "review"})
-    (warning,) = client.apply_course(values, dry_run=True).warnings
+    *_, warning = client.apply_course(values, dry_run=True).warnings
     assert warning.endswith("no effect here: 'epsilon'")
 
 
@@ -164,7 +167,9 @@ def test_review_checks_on_what_untimed_history_mastered():
 
 def test_the_services_carry_instruction_the_budget_and_the_time_to_come_back(client):
     items = {"q": ["a"], "v": {"skills": ["a"], "type": "instruction", "seconds": 120}}
-    name = applied(client, {"a": TEXTBOOK}, items, teacher={"name": "review", "stuck_after": 1})
+    name = applied(
+        client, {"a": TEXTBOOK}, items, teacher=PUBLISHED | {"name": "review", "stuck_after": 1}
+    )
     assert client.step(name, "ada", item="q", score=0).action.instruction
     assert client.get_learner(name, "ada").skills["a"].stuck
     assert client.next_action(name, "ada", seconds_left=60).action.cause is StopCause.BUDGET

@@ -10,6 +10,8 @@ from tutelage import Answer, Event, Model
 from tutelage.registry import KINDS, Engine, parse_course
 
 TEXTBOOK = {"init": 0.5, "learn": 0.2, "guess": 0.1, "slip": 0.1}
+PUBLISHED = {"stop": "threshold"}
+"""The teacher's settings under which the numbers are textbook BKT's."""
 PLANTED = {
     "add": {"init": 0.10, "learn": 0.08, "guess": 0.10, "slip": 0.20, "forget": 0.0},
     "multiply": {"init": 0.70, "learn": 0.25, "guess": 0.30, "slip": 0.05, "forget": 0.0},

@@ -26,8 +26,13 @@ PIP = [sys.executable, "-m", "pip"]
 def check_story(output):
     assert "One simulated learner's story" in output
     assert "Promoted. Better: log loss" in output
-    before, after = (float(line.split()[-1][:-1]) for line in output.splitlines() if "%" in line)
-    assert after < before  # fewer false masteries
+    rows = re.findall(
+        r"^(?:before the refit|after it .*\)) +([\d.]+) +(\d+)% +([\d.]+)", output, re.M
+    )
+    (before, *_), (after, mastered, chance) = (map(float, row) for row in rows)
+    assert (after < before, mastered >= 90, chance >= 0.8) == (True, True, True)
+    assert "mastered: every skill in the goal is mastered" in output
+    assert "Stopped, stuck: practice is not helping" in output
     concepts = output[output.index("Applied the concept course") :]
     assert "Promoted. Better: log loss" in concepts
     errors = dict(re.findall(r"^(submodular|random) +([\d.]+) ±", concepts, re.MULTILINE))
@@ -115,10 +120,10 @@ def test_the_demo_runs_on_redis(own_redis, monkeypatch):
     output = run("demo", "--redis-url", own_redis.url).stdout
     assert output.count("Refitted through Celery") == 2
     assert "mastered: every lesson in the goal is passed" in output
-    assert len(own_redis.call("KEYS", "*:log")) == 21 + 11 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 22 + 11 + 1
 
 
 @pytest.mark.slow
 def test_the_demo_tells_its_whole_story_on_redis(own_redis):
     check_story(run("demo", "--redis-url", own_redis.url).stdout)
-    assert len(own_redis.call("KEYS", "*:log")) == 1001 + 201 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 402 + 201 + 1

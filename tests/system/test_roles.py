@@ -7,6 +7,7 @@ import pytest
 from tests.skills import oracle
 from tests.support.commands import run, run_json
 from tests.support.courses import (
+    PUBLISHED,
     applied,
     refit,
     simulated_log,
@@ -48,6 +49,8 @@ def test_the_main_job(history, learner_state, start_worker, serve):
     assert (first["recorded"], first["duplicates"]) == (answers, 0)
     assert (second["recorded"], second["duplicates"]) == (0, answers)
 
+    with Client(learner_state.address) as client:  # whose numbers the oracle knows
+        client.apply_course(client.get_course("maths")[1] | {"teacher": PUBLISHED})
     result = run_json("refit", "maths", "--model", model, "--wait", **at)
     assert (result["promoted"], result["events"]) == (True, answers)
 

@@ -14,7 +14,7 @@ from tests.concepts.oracle import expected_error
 from tests.skills import oracle
 from tests.support.commands import run_json
 from tests.support.concepts import line_course
-from tests.support.courses import START, TEXTBOOK
+from tests.support.courses import PUBLISHED, START, TEXTBOOK
 from tests.support.stores import client_on
 from tests.support.vocabulary import answers
 from tutelage import (
@@ -105,9 +105,12 @@ def test_a_format_1_store_opens_whole(client, address):
         "add"
     ]
     for parameters in (fitted, TEXTBOOK):
+        assert client.get_learner("fractions", "bö{b}").skills["add"].answers == 2
+        use_the_published_rule(client, recycle=parameters is fitted)  # a change, after a rollback
         mastery = client.get_learner("fractions", "bö{b}").skills["add"].mastery
         assert mastery == pytest.approx(oracle.mastery_after(parameters, [False, False]))
         if parameters is fitted:
+            client.rollback_release("fractions")  # the teacher, and then the parameters
             client.rollback_release("fractions")
 
 
@@ -130,7 +133,14 @@ def test_a_store_with_classes_and_experiments_opens_whole(client):
     assert (new.accuracy.difference.value, new.seconds.difference.value) == (1, -15)
 
 
+def use_the_published_rule(client, **others):
+    """The upgrade step that keeps the numbers of the release that wrote the fixtures."""
+    client.apply_course(client.get_course("fractions")[1] | {"teacher": PUBLISHED | others})
+
+
 def assert_corrections_and_erasures_hold(client):
+    assert client.get_learner("fractions", "ada").skills["add"].answers == 1
+    use_the_published_rule(client)
     learner = client.get_learner("fractions", "ada")
     assert (learner.events, learner.class_id) == (6, "7b")
     assert learner.skills["add"].mastery == pytest.approx(oracle.mastery_after(TEXTBOOK, [True]))

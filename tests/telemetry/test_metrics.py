@@ -13,7 +13,7 @@ from prometheus_client import REGISTRY
 
 from tests.support import courses
 from tests.support.commands import run
-from tests.support.courses import answer, applied, go_live, with_history
+from tests.support.courses import PUBLISHED, answer, applied, go_live, with_history
 from tests.support.monitoring import page
 from tests.support.processes import free_port, wait_until
 from tutelage import Answer, Client, Event, NotFound, Refit, RefitOutcome, RefitState, Void
@@ -92,7 +92,7 @@ def test_replays_are_counted_by_cause(client, store, growth):
 def test_live_log_loss_is_that_of_the_belief_before_each_new_answer(store, growth, monkeypatch):
     monkeypatch.setattr(write_metrics, "REST", 0)
     client = Client(DirectLink(*servicers(store, None)))  # a shared server may be resting
-    course = applied(client)
+    course = applied(client, teacher=PUBLISHED)
     client.record_batch(course, [("s", answer("q1", 1, minute=0))])  # history
     right, wrong = Event("right", Answer("q1", 1.0)), Event("wrong", Answer("q1", 0.0))
     for event in (right, right, wrong, Event("void", Void("wrong"))):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from tutelage.core.protocols import Spread
 from tutelage.core.releases import Provenance, Refit, RefitOutcome
 from tutelage.core.replay import history
 from tutelage.registry import Engine
-from tutelage_fitter.promotion import compare, is_held_out, shortage, verdict
+from tutelage_fitter.promotion import Contest, is_held_out, shortage, verdict
 from tutelage_fitter.snapshot import Snapshot
 
 _ROUNDS = 3
@@ -72,12 +73,12 @@ def _challenge_live_release(
     if problem := shortage(settings, len(answers), sum(answers.values()), held_out):
         return outcome(reason=problem)
     fit = fitter.fit(data, refit.seed, partial(stage, "fitting", 0.35, 0.5))
-    outcome = partial(outcome, warnings=fit.warnings)
     if faults := live.kind.faults(live.course, fit.model):
-        return outcome(reason=f"unfit to serve: {'; '.join(faults)}")
+        return outcome(reason=f"unfit to serve: {'; '.join(faults)}", warnings=fit.warnings)
 
-    candidate = Engine("", replace(bundle, model=fit.model))
-    scores = compare(live, candidate, snapshot.logs(partial(stage, "comparing", 0.5, 1.0)))
+    contest = Contest(live, Engine("", replace(bundle, model=fit.model)))
+    logs = snapshot.logs(partial(stage, "comparing", 0.5, 1.0))
+    scores = contest.compare(logs, datetime.now(UTC))
     published = client.publish_release(
         course_id,
         fit.model,
@@ -86,7 +87,7 @@ def _challenge_live_release(
         ),
         request_id=f"{refit.id} {snapshot.digest} {live.release_id}",
     )
-    promoted, reason = verdict(settings, scores, fit.merits)
+    promoted, reason, warnings = contest.decide(scores, fit.merits)
     if promoted:
         actor = f"refit {refit.id}"
         try:
@@ -98,5 +99,6 @@ def _challenge_live_release(
         promoted=promoted,
         release_id=published.id,
         comparison=scores,
+        warnings=(*fit.warnings, *warnings),
         model=published.model,
     )

@@ -22,8 +22,12 @@ class FitOptions:
             Literal["skill", "item", "resource"], setting("--learn-by", "What has its own learn.")
         ] = "skill",
         time_forgetting: Annotated[
-            bool, setting("--time-forgetting", "Let mastery decay as time passes.")
-        ] = False,
+            bool | None,
+            setting(
+                "--time-forgetting/--no-time-forgetting",
+                "Let mastery decay as time passes. By default, auto tries it.",
+            ),
+        ] = None,
         bound: Annotated[
             list[str] | None,
             setting(

@@ -16,8 +16,12 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count
 
 if TYPE_CHECKING:
+    from tutelage.batch import Graded
     from tutelage.core.metrics import Scores
+    from tutelage.formats.logs.table import AnswerLog
+    from tutelage.formats.model_file import ModelFile
     from tutelage.skills.diagnostics import SkillDiagnosis
+    from tutelage.skills.fitting.bulk import Predictions
 
 _PREDICTION_COLUMNS = ("line", "learner", "item", "correct", "p_correct")
 
@@ -58,9 +62,19 @@ def fit(
 
 @grouped
 def evaluate(model_file: ModelPath, log: LogSource, as_json: Json = False) -> None:
-    """Score a model on a log. Each answer is predicted from that learner's earlier ones."""
-    scores, result, _ = _predict(model_file, log)
-    emit(as_json, result, _sentence(scores), *_calibration(scores))
+    """Score a model on a log: its predictions, and how learners did once it called them masters."""
+    from tutelage import batch
+
+    file, _, graded, unseen = _open(model_file, log)
+    with progress_bar("replaying"):
+        scores = batch.evaluate(file, graded)
+    emit(
+        as_json,
+        asdict(scores) | unseen,
+        _sentence(scores),
+        *_mastery(scores),
+        *_calibration(scores),
+    )
 
 
 @grouped
@@ -71,14 +85,19 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Write each answer's P(correct) as CSV. It rests on that learner's earlier answers."""
+    from tutelage import batch
+    from tutelage.core.metrics import score
     from tutelage.formats.text import replacing
     from tutelage.formats.writing import csv_lines
 
     _protect(log.path, model_file, out=out)
-    scores, result, rows = _predict(model_file, log)
+    file, answers, graded, unseen = _open(model_file, log)
+    found = batch.predict(file, graded)
+    scores, rows = score(found.p_correct, graded.correct), _rows(answers, graded, found)
+    result = asdict(scores) | unseen
     if out:
-        with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(f"{line}\n" for line in csv_lines(rows))
+        with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as text:
+            text.writelines(f"{line}\n" for line in csv_lines(rows))
         emit(as_json, result, _sentence(scores), f"Wrote {out}.")
     elif as_json:
         header = next(rows)
@@ -135,7 +154,7 @@ def diagnose(
     emit(
         as_json,
         {"model": model.name, "skills": {s.skill: s for s in skills}, "discovered_skills": found},
-        *table((*header, "to master", "notes"), map(_diagnosis, skills)),
+        *table((*header, "to threshold", "notes"), map(_diagnosis, skills)),
         *(["", *table(("item", "discovered skill"), found.items())] if found else []),
     )
 
@@ -194,40 +213,61 @@ def _protect(*inputs: Path, out: Path | None) -> None:
         raise InvalidArgument(f"--out {out} would overwrite an input")
 
 
-def _predict(
+def _open(
     model_file: Path, log: LogSource
-) -> tuple["Scores", dict[str, Any], Iterator[tuple[Any, ...]]]:
-    """The scores, the same for JSON, and a header followed by the predictions."""
+) -> tuple["ModelFile", "AnswerLog", "Graded", dict[str, int]]:
+    """The model, the log as it is and as the model grades it, and how much of it is unseen."""
     from tutelage import batch
-    from tutelage.core.metrics import score
     from tutelage.formats.model_file import ModelFile
     from tutelage.formats.text import naming
 
     file, answers = ModelFile.read(model_file), log.read()
     graded = batch.grade(answers, file.pass_score)
     with naming(model_file):
-        found, gaps = batch.predict(file, graded), batch.Gaps.between(file, graded)
+        gaps = batch.Gaps.between(file, graded)
     complain("warning", *gaps.warnings)
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        abilities = [] if found.ability is None else [found.ability.data]
-        yield _PREDICTION_COLUMNS + ("ability",) * len(abilities)
-        yield from zip(
-            answers.line[graded.rows].data,
-            (answers.learners[learner] for learner in graded.table.learner.data),
-            (graded.course.items[item].id for item in graded.table.item.data),
-            map(int, graded.correct),
-            found.p_correct.data,
-            *abilities,
-            strict=True,
-        )
-
-    scores = score(found.p_correct, graded.correct)
     return (
-        scores,
-        {**asdict(scores), "unseen_skills": len(gaps.skills), "unseen_items": len(gaps.items)},
-        rows(),
+        file,
+        answers,
+        graded,
+        {"unseen_skills": len(gaps.skills), "unseen_items": len(gaps.items)},
     )
+
+
+def _rows(
+    answers: "AnswerLog", graded: "Graded", found: "Predictions"
+) -> Iterator[tuple[Any, ...]]:
+    """A header, and then the predictions."""
+    abilities = [] if found.ability is None else [found.ability.data]
+    yield _PREDICTION_COLUMNS + ("ability",) * len(abilities)
+    yield from zip(
+        answers.line[graded.rows].data,
+        (answers.learners[learner] for learner in graded.table.learner.data),
+        (graded.course.items[item].id for item in graded.table.item.data),
+        map(int, graded.correct),
+        found.p_correct.data,
+        *abilities,
+        strict=True,
+    )
+
+
+def _mastery(scores: "Scores") -> list[str]:
+    found = scores.mastery
+    assert found
+    among = (
+        f"In a sample of {found.answers:,} answers, a" if found.answers < scores.answers else "A"
+    )
+    first = f"{among} course would have called a skill mastered {count(found.declared, 'time')}"
+    if found.answers_to_master is None:
+        return [f"{first}."]
+    lines = [f"{first}, after {found.answers_to_master:.1f} answers on average."]
+    if found.wrong_share is not None and found.lost_share is not None:
+        lines.append(
+            f"Those learners got {found.wrong_share:.1%} of their next three answers on it wrong "
+            f"({count(found.next_answers, 'answer')}), and lost it {100 * found.lost_share:.1f} "
+            "times in 100 answers."
+        )
+    return lines
 
 
 def _sentence(scores: "Scores") -> str:

@@ -22,7 +22,7 @@ LOCAL = "127.0.0.1:50051"
 
 def setting(flag: str, help: str, **details: Any) -> Any:
     """An option that `TUTELAGE_<FLAG>` can also set."""
-    variable = "TUTELAGE_" + flag.removeprefix("--").replace("-", "_").upper()
+    variable = "TUTELAGE_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return typer.Option(flag, help=help, envvar=variable, **details)
 
 

@@ -67,8 +67,17 @@ def describe(job: Refit) -> list[str]:
         ("Promoted", "changes") if outcome.promoted else ("Not promoted", "would change")
     )
     lines = [f"{done}. {outcome.reason[:1].upper()}{outcome.reason[1:]}."]
-    if outcome.comparison:
-        learners = count(outcome.comparison.changed_learners, "learner")
+    if scores := outcome.comparison:
+        learners = count(scores.changed_learners, "learner")
         release = f"Release {outcome.release_id} ({outcome.model or job.model})"
-        lines.append(f"{release} {changes} what is mastered for {learners}.")
+        counts = f": {scores.masteries_gained:,} gained, {scores.masteries_lost:,} lost"
+        counted = scores.masteries_gained or scores.masteries_lost
+        lines.append(
+            f"{release} {changes} what is mastered for {learners}{counts * bool(counted)}."
+        )
+        if scores.wrong_share is not None and scores.baseline_wrong_share is not None:
+            lines.append(
+                f"Its held-out masters got {scores.wrong_share:.0%} of their next three answers "
+                f"wrong, against {scores.baseline_wrong_share:.0%}."
+            )
     return lines

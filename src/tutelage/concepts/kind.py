@@ -96,6 +96,9 @@ class ConceptsKind:
         fitter: Fitter[Any] = import_module("tutelage.concepts.fitting").HypothesisFitter(course)
         return fitter
 
+    def audit(self, model: object) -> None:
+        return None
+
     def scenario(
         self,
         course: ConceptCourse,

@@ -9,7 +9,7 @@ class SkillState(Struct, frozen=True, kw_only=True):
     """A learner's standing on one skill.
 
     Attributes:
-        mastery: P(the skill is known).
+        mastery: From 0 to 1. It is at least the skill's threshold just when that is mastered.
         p_correct: P(the next answer on it is right).
         mastered: Whether it counts as mastered, for goals and prerequisites.
         answers: How many answers were evidence about it.

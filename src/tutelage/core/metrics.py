@@ -18,11 +18,30 @@ class Bin(Struct, frozen=True):
     answers: int
 
 
+class MasteryScores(Struct, frozen=True, kw_only=True):
+    """How true "mastered" was, over some learners' `answers`. A share of nothing is None.
+
+    Attributes:
+        declared: How many times a learner mastered a skill for the first time.
+        answers_to_master: Their mean number of answers on the skill by then.
+        wrong_share: Of the `next_answers`: up to three on that skill, after each of those times.
+        lost_share: Of the answers on a mastered skill, those after which it no longer was.
+    """
+
+    answers: int
+    declared: int
+    answers_to_master: float | None
+    next_answers: int
+    wrong_share: float | None
+    lost_share: float | None
+
+
 class Scores(Struct, frozen=True, kw_only=True):
     """Scores pooled over all answers. `auc` is None unless some were right and some wrong.
 
     Attributes:
         calibration_error: The mean, over answers, of the gap in their `Bin`.
+        mastery: From `evaluate`, what a course with default settings would have decided.
     """
 
     answers: int
@@ -31,17 +50,21 @@ class Scores(Struct, frozen=True, kw_only=True):
     rmse: float
     calibration_error: float
     calibration: tuple[Bin, ...]
+    mastery: MasteryScores | None = None
 
 
 def log_losses(p_correct: ArrayLike, correct: ArrayLike) -> NDArray[np.float64]:
-    """Each answer's loss, in nats."""
-    p = np.asarray(p_correct, np.float64)
-    return -np.log(np.maximum(np.where(correct, p, 1 - p), _LEAST_CHANCE))
+    """Each answer's loss, in nats. A partial credit is that much of a right answer."""
+    p, credit = np.asarray(p_correct, np.float64), np.asarray(correct, np.float64)
+    if_right, if_wrong = (np.log(np.maximum(each, _LEAST_CHANCE)) for each in (p, 1 - p))
+    losses: NDArray[np.float64] = -credit * if_right - (1 - credit) * if_wrong
+    return losses
 
 
-def log_loss(p_correct: float, correct: bool) -> float:
+def log_loss(p_correct: float, correct: float) -> float:
     """The same for one answer, at a fraction of numpy's cost."""
-    return -math.log(max(p_correct if correct else 1 - p_correct, _LEAST_CHANCE))
+    if_right, if_wrong = (math.log(max(p, _LEAST_CHANCE)) for p in (p_correct, 1 - p_correct))
+    return -correct * if_right - (1 - correct) * if_wrong
 
 
 def paired_error(differences: ArrayLike, answers: ArrayLike) -> float:
@@ -54,7 +77,7 @@ def paired_error(differences: ArrayLike, answers: ArrayLike) -> float:
     return float(residuals.std(ddof=1) * np.sqrt(len(answers)) / answers.sum())
 
 
-def auc(p_correct: NDArray[np.float64], correct: NDArray[np.bool_]) -> float | None:
+def auc(p_correct: NDArray[np.float64], correct: NDArray[np.bool_ | np.float64]) -> float | None:
     """The chance that a right answer had a higher prediction than a wrong one; ties count half."""
     _, level = np.unique(p_correct, return_inverse=True)
     right = np.bincount(level, weights=correct)
@@ -63,7 +86,7 @@ def auc(p_correct: NDArray[np.float64], correct: NDArray[np.bool_]) -> float | N
     return float(right @ (np.cumsum(wrong) - wrong / 2) / pairs) if pairs else None
 
 
-def score(p_correct: NDArray[np.float64], correct: NDArray[np.bool_]) -> Scores:
+def score(p_correct: NDArray[np.float64], correct: NDArray[np.bool_ | np.float64]) -> Scores:
     """Score at least one prediction."""
     which = np.minimum((p_correct * _BINS).astype(np.uint8), _BINS - 1)
     predicted, right, answers = (np.bincount(which, each) for each in (p_correct, correct, None))

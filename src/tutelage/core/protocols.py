@@ -5,7 +5,7 @@ Replay, evaluation, simulation and the services are written against these alone.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from tutelage.core.actions import Action, Choice, Options
 from tutelage.core.courses import Course
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import Standing
+from tutelage.core.metrics import MasteryScores
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.releases import Bundle, Model
@@ -55,8 +56,8 @@ class LearnerModel(Protocol[Belief]):
     def shown(self, interaction: Interaction) -> Sequence[int]:
         """By index in the course, the content that was shown, or that a reset makes new again."""
 
-    def outcomes(self, interaction: Interaction) -> Sequence[bool]:
-        """Whether each of its answers was right. Those that are not evidence are left out."""
+    def outcomes(self, interaction: Interaction) -> Sequence[float]:
+        """For each answer that is evidence: 1 if right, 0 if wrong, or else its partial credit."""
 
     def assesses(self, interaction: Interaction) -> bool:
         """Whether its answers only measure, and were no chance to learn."""
@@ -126,6 +127,36 @@ class Fitter(Protocol[Data]):
 
     def fit(self, data: Data, seed: int, report: Report) -> Fit:
         """The same data and seed give the same fit."""
+
+
+class Check(NamedTuple):
+    """How often a model's decisions went wrong in one way, and the share that is tolerable.
+
+    Attributes:
+        words: What went wrong, with `{}` for the share.
+    """
+
+    words: str
+    failures: float
+    trials: int
+    limit: float
+
+
+class Audit(Protocol):
+    """Judges a model's decisions, as log loss judges its predictions."""
+
+    @property
+    def binding(self) -> bool:
+        """Whether a failed check holds a refit back, or only warns."""
+
+    def add(self, history: Iterable[Event]) -> None:
+        """Follow a learner whom the model was not fitted to."""
+
+    def scores(self) -> MasteryScores:
+        """How the learners who were followed did."""
+
+    def checks(self) -> Sequence[Check]:
+        """On those learners and on made-up ones, in the same order for any model of the course."""
 
 
 class Pupil(Protocol):
@@ -241,6 +272,9 @@ class Kind(Protocol[CourseT]):
         self, course: CourseT, model_name: str, live: Bundle | None = None, spread: Spread = map
     ) -> Fitter[Any]:
         """A fitter of one of `models`, to challenge `live`. Only it may load a fitting library."""
+
+    def audit(self, model: Any) -> Audit | None:
+        """An audit of a model that `assemble` gave, if refits of this kind have one."""
 
     def scenario(
         self, course: CourseT, bundle: Bundle, traits: Mapping[str, object], budget: int | None

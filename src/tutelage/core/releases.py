@@ -56,6 +56,10 @@ class Comparison(Struct, frozen=True, kw_only=True):
     log_loss: float
     standard_error: float
     changed_learners: _Uint32
+    masteries_gained: _Uint32 = 0
+    masteries_lost: _Uint32 = 0
+    baseline_wrong_share: float | None = None
+    wrong_share: float | None = None
 
 
 class Provenance(Struct, frozen=True, kw_only=True):

@@ -103,7 +103,7 @@ def _after_run(
 
 def one_step_ahead(
     model: LearnerModel[Belief], seed: str, log: Sequence[Event]
-) -> Iterator[tuple[float, bool]]:
+) -> Iterator[tuple[float, float]]:
     """P(correct) and the outcome of each answer in a log, predicted from what came before it."""
     belief = model.initial(Dice(seed, 0))
     for position, event in enumerate(in_time_order(log)):

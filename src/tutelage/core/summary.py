@@ -1,7 +1,7 @@
 """Where a class stands, in one form for every kind of course.
 
-A *topic* is a skill, a concept course's class, or a word. A learner's *level* on one is P(known)
-for a skill, one less the expected error for a class, and the goodness for a word.
+A *topic* is a skill, a concept course's class, or a word. A learner's *level* on one is their
+mastery for a skill, one less the expected error for a class, and the goodness for a word.
 """
 
 from collections import Counter, defaultdict
@@ -15,12 +15,17 @@ from tutelage.core.arrays import Flags, Floats
 
 
 class Marks(NamedTuple):
-    """One belief, with an entry for each of its model's topics."""
+    """One belief, with an entry for each of its model's topics.
+
+    Attributes:
+        work: Where every event moves every level, a number that only a topic's own events change.
+    """
 
     level: Floats
     started: Flags
     mastered: Flags
     stuck: Flags
+    work: Floats | None = None
 
 
 class LearnerMarks(Struct, frozen=True, kw_only=True):

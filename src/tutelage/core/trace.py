@@ -29,7 +29,7 @@ class TraceStep(Struct, frozen=True):
     Attributes:
         cancelled: Why it does not count, "voided" or "reset", or empty if it does.
         p_correct: For each answer in it that is evidence, predicted from the earlier events.
-        correct: Whether each of those was right.
+        correct: Whether each of those was right, or more right than wrong.
     """
 
     event: Event
@@ -60,7 +60,7 @@ def trace(
             yield TraceStep(
                 event,
                 p_correct=tuple(model.predict(before, event)),
-                correct=tuple(model.outcomes(event.interaction)),
+                correct=tuple(credit > 0.5 for credit in model.outcomes(event.interaction)),
                 moves=_moves(model, before, state.belief, time_of(event)),
             )
         elif event.id in gone:
@@ -74,6 +74,8 @@ def _moves(
 ) -> tuple[Move, ...]:
     old, new = (model.marks(model.as_of(belief, time)) for belief in (before, after))
     changed = np.abs(new.level - old.level) > _ROUNDING
+    if new.work is not None:
+        changed &= new.work != old.work
     changed |= (old.mastered != new.mastered) | (old.stuck != new.stuck)
     return tuple(
         Move(

@@ -79,7 +79,8 @@ def parameter_table(survey: Survey) -> tuple[list[str], list[list[str]]]:
         notes = ["few answers" if own.answers else "not fitted"] * (own.answers < THIN_ANSWERS)
         notes += [f"{name} at a limit" for name in detail.at_bound]
         notes += ["threshold out of reach"] * (
-            parameters.weakest(skill).ceiling() < course.threshold_of(skill)
+            course.teacher.stop_rule == "threshold"
+            and parameters.weakest(skill).ceiling() < course.threshold_of(skill)
         )
         chances = (f"{value:.2f}" for value in own.values)
         rows.append([skill.id, *chances, _number(own.answers), "; ".join(notes)])

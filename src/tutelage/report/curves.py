@@ -16,7 +16,7 @@ from tutelage.concepts.model import HypothesisModel
 from tutelage.concepts.observations import observe
 from tutelage.core.events import Event, Interaction, WordTaught, time_of
 from tutelage.core.protocols import LearnerModel
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.vocabulary.model import ParticleModel
 
 LONGEST = 40
@@ -37,7 +37,7 @@ class Point(Struct):
     """
 
     answers: int = 0
-    right: int = 0
+    right: float = 0.0
     predicted: float = 0.0
     learners: int = 0
     rise: float = 0.0
@@ -70,11 +70,11 @@ class _Opportunities(Axis):
     """Which answer on the skill it is. A level is that just before the answer."""
 
     origin = 1
-    _model: BktModel
+    _model: SkillsModel
 
     def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
         model = self._model
-        answers, skills = model.columns(before)["answers"], model.course.skills
+        answers, skills = before.columns()["answers"], model.course.skills
         own = model.item_skills[model.interpret(done)[0]]
         return [[(skills[n].id, int(answers[n]) + 1) for n in own if not skills[n].retired]]
 
@@ -128,14 +128,14 @@ class _Teaches(Axis):
 
 
 _AXES: dict[type, type[Axis]] = {
-    BktModel: _Opportunities,
+    SkillsModel: _Opportunities,
     HypothesisModel: _Examples,
     ParticleModel: _Teaches,
 }
 
 
 def axis_for(model: LearnerModel[Any]) -> Axis:
-    return _AXES[type(model)](model)
+    return next(axis(model) for kind, axis in _AXES.items() if isinstance(model, kind))
 
 
 class Curves:
@@ -150,7 +150,7 @@ class Curves:
         event: Event,
         before: Any,
         after: Any,
-        marked: Sequence[tuple[float, bool]],
+        marked: Sequence[tuple[float, float]],
     ) -> None:
         """Add an event, given the prediction and the outcome of each of its answers."""
         found = axis.of_answers(before, event.interaction) if marked else []
@@ -169,13 +169,13 @@ class Curves:
         x = min(x, LONGEST + 1)
         return self._points[topic][x], self._points[EVERY_TOPIC][x]
 
-    def rows(self, topic: str) -> list[tuple[int, int, int, float, int, float | None]]:
+    def rows(self, topic: str) -> list[tuple[int, int, float, float, int, float | None]]:
         """For each x: it, the answers, the right ones, their predictions, learners, mean level."""
         rows, starters, level = [], 0, 0.0
         for x, point in sorted(self._points[topic].items()):
             starters, level = starters or point.learners, level + point.rise
             mean = round(level / starters, 4) if starters else None
-            sums = (point.answers, point.right, round(point.predicted, 3), point.learners)
+            sums = (point.answers, round(point.right, 3), round(point.predicted, 3), point.learners)
             rows.append((x, *sums, mean))
         return [row for row in rows if row[0] <= LONGEST]
 

@@ -27,7 +27,7 @@ _WORDS = {
         "topic": "skill",
         "topics": "skills",
         "mastered": "mastered",
-        "level": "chance of knowing the skill",
+        "level": "mastery",
         "x": "Question number, within the skill",
     },
     "concepts": {

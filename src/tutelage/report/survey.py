@@ -46,7 +46,7 @@ class Survey:
         self.warnings: list[str] = []
         self.releases: list[Release] = []
         self.experiment: Experiment | None = None
-        self._predicted, self._correct = array("d"), array("b")
+        self._predicted, self._correct = array("d"), array("d")
 
     def add(self, name: str, class_id: str, engine: Engine, log: Sequence[Event]) -> None:
         """Replay a learner's log under their release, whose topics are those of the live one."""
@@ -81,4 +81,4 @@ class Survey:
         """How well each answer was predicted from that learner's earlier events."""
         if not self.answers:
             return None
-        return score(np.array(self._predicted), np.array(self._correct, bool))
+        return score(np.array(self._predicted), np.array(self._correct))

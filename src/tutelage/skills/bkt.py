@@ -11,11 +11,11 @@ With time-based forgetting, t is also multiplied by 2^(-elapsed / (half_life gro
 step, where n counts spaced successes. With an ability, the odds of a guess are multiplied by
 e^ability, and those of a slip divided by it.
 
-The functions take plain floats and call nothing, so that kernels can compile these very lines.
+The functions take plain floats, so that kernels can compile these very lines.
 """
 
 from enum import IntEnum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tutelage.core.arrays import Floats
 
@@ -38,6 +38,10 @@ class Step(IntEnum):
     ASSESSED_RIGHT = 3
     INSTRUCTED = 4  # a chance to learn, but no evidence
 
+    @property
+    def teaches(self) -> bool:
+        return not self & Step.ASSESSED_WRONG
+
 
 def p_correct(mastery: Value, guess: Value, slip: Value) -> Value:
     return mastery * (1 - slip) + (1 - mastery) * guess
@@ -47,6 +51,19 @@ def observe(mastery: Value, right: bool, guess: Value, slip: Value) -> Value:
     """u: the mastery given an answer."""
     known = mastery * (1 - slip if right else slip)
     return known / (known + (1 - mastery) * (guess if right else 1 - guess))
+
+
+def weigh(mastery: float, credit: float, guess: float, slip: float) -> float:
+    """u after a partial score: what a right and a wrong answer would give, in proportion."""
+    if credit in (0, 1):
+        return observe(mastery, credit == 1, guess, slip)
+    right, wrong = observe(mastery, True, guess, slip), observe(mastery, False, guess, slip)
+    return wrong + credit * (right - wrong)
+
+
+def shifted(chance: Any, odds: Any) -> Any:
+    """A chance, once its odds have been multiplied. Either may be an array."""
+    return chance * odds / (chance * odds + (1 - chance))
 
 
 def transition(posterior: float, learn: float, forget: float) -> float:

@@ -1,5 +1,6 @@
 """The course file of a skills course."""
 
+from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal
 
@@ -23,6 +24,8 @@ from tutelage.skills.family import FitSettings
 MAX_SKILLS = 20_000
 MAX_ITEMS = 200_000
 DEFAULT_SECONDS = 30.0
+LEAST_ITEMS = 3
+WHOLE_LEARNER = "whole-learner"
 
 Chance = Annotated[float, Field(ge=0, lt=1)]
 # At 0, one kind of answer would be impossible, and seeing it would divide by zero.
@@ -54,6 +57,9 @@ class Item(Entry):
     resource: Id | None = None
     payload: Payload = ""
     seconds: Seconds | None = None
+    choices: int | None = Field(default=None, ge=2, le=1000)
+    difficulty: float | None = Field(default=None, ge=-5, le=5)
+    template: bool | None = None
 
     @property
     def cost(self) -> float:
@@ -64,7 +70,7 @@ class Item(Entry):
 class Grading(Section):
     """How raw answers become evidence. The log keeps the raw values, so this can be changed."""
 
-    pass_score: float = Field(default=1.0, gt=0, le=1)
+    pass_score: float | None = Field(default=None, gt=0, le=1)
     attempts: Literal["first", "all"] = "first"
     hints: Literal["wrong", "ignored"] = "wrong"
 
@@ -76,11 +82,16 @@ class Grading(Section):
             return None
         if interaction.attempt > 1 and self.attempts == "first":
             return None
-        helped = interaction.hints > 0 and self.hints == "wrong"
-        right = interaction.score >= self.pass_score and not helped
+        right = self.credit(interaction) == 1
         if item_type == "assessment":
             return Step.ASSESSED_RIGHT if right else Step.ASSESSED_WRONG
         return Step.RIGHT if right else Step.WRONG
+
+    def credit(self, answer: Answer) -> float:
+        """1 if it is right and 0 if it is wrong. With no pass score, its score."""
+        if answer.hints > 0 and self.hints == "wrong":
+            return 0.0
+        return answer.score if self.pass_score is None else float(answer.score >= self.pass_score)
 
 
 class TeacherSettings(Section):
@@ -89,7 +100,7 @@ class TeacherSettings(Section):
     name: str = "mastery"
     recycle: bool = True
     stuck_after: int = Field(default=15, ge=1, le=10_000)
-    stop: Literal["threshold", "similarity", "stability", "streak"] | None = None
+    stop: Literal["whole-learner", "threshold", "similarity", "stability", "streak"] | None = None
     epsilon: Share | None = None
     delta: Share | None = None
     success_rate: Share | None = None
@@ -101,7 +112,7 @@ class TeacherSettings(Section):
 
     @property
     def stop_rule(self) -> str:
-        return self.stop or ("streak" if self.name == "streak" else "threshold")
+        return self.stop or ("streak" if self.name == "streak" else WHOLE_LEARNER)
 
     @property
     def idle(self) -> list[str]:
@@ -178,3 +189,12 @@ def unteachable_skills(course: SkillsCourse) -> list[str]:
             needed = {name for skill in item.skills for name in requires[skill]}
             teachable.update(set(item.skills) - needed)
     return [skill.id for skill in course.skills if not skill.retired and skill.id not in teachable]
+
+
+def skills_short_of_items(course: SkillsCourse) -> list[str]:
+    """Skills with some practice items, but so few that a learner soon meets them again."""
+    counts: Counter[str] = Counter()
+    for item in course.items:
+        if item.type == "practice" and not item.retired:
+            counts.update(dict.fromkeys(item.skills, LEAST_ITEMS if item.template else 1))
+    return [skill.id for skill in course.skills if 0 < counts[skill.id] < LEAST_ITEMS]

@@ -23,8 +23,8 @@ class SkillDiagnosis(Struct, frozen=True, kw_only=True):
         learners, correct: None if the model does not say.
         thin: There are so few answers that the fit leans on the pooled values.
         at_bound: The parameters that a bound, or soundness, held back.
-        answers_to_master: Right answers in a row, from a new learner; None if no run is enough.
-            With values by item, it is on the median item.
+        answers_to_master: Right answers in a row from a new learner, under `stop: threshold`; None
+            if no run is enough. With values by item, it is on the median item.
     """
 
     skill: str

@@ -12,7 +12,7 @@ from tutelage.core.words import quote
 
 
 class Recipe(NamedTuple):
-    """What a model is made of. The first two shape mastery, and the rest only P(correct)."""
+    """What a model is made of. The first two shape its BKT, and the rest add a predictor."""
 
     shared: bool = False
     forgets: bool = False
@@ -82,7 +82,7 @@ class FitSettings(Section):
 
     guess_slip_by: Literal["skill", "item"] = "skill"
     learn_by: Literal["skill", "item", "resource"] = "skill"
-    time_forgetting: bool = False
+    time_forgetting: bool | None = None
     bounds: Bounds = Bounds()
     skill_bounds: dict[Id, Bounds] = Field(default_factory=dict)
     candidates: tuple[Annotated[str, AfterValidator(_model)], ...] = Field(
@@ -97,4 +97,4 @@ class FitSettings(Section):
     @property
     def detailed(self) -> bool:
         """Whether a fit needs more than which answers were right."""
-        return self.by_item or self.time_forgetting
+        return self.by_item or bool(self.time_forgetting)

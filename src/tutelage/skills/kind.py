@@ -11,20 +11,27 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.skills import predictors
+from tutelage.skills.audit import MasteryAudit
+from tutelage.skills.by_skill import BktModel
 from tutelage.skills.course import (
+    LEAST_ITEMS,
     SkillsCourse,
     TeacherSettings,
     check_structure,
+    skills_short_of_items,
     unteachable_skills,
 )
 from tutelage.skills.family import AUTO, MODELS
 from tutelage.skills.limits import check_settings
-from tutelage.skills.model import Belief, BktModel
+from tutelage.skills.model import Belief, SkillsModel
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
-from tutelage.skills.simulation import PupilTraits, SkillsScenario
+from tutelage.skills.pupils import PupilTraits
+from tutelage.skills.simulation import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
+from tutelage.skills.whole_learner import model_for
 
 _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
+_FEW_ITEMS = f"with fewer than {LEAST_ITEMS} practice items, learners will soon see them again on"
 
 
 class SkillsKind:
@@ -81,6 +88,7 @@ class SkillsKind:
         warnings = (
             *finding(f"{OVERRIDDEN} parameters", overridden),
             *finding("no practice item can be offered for", unteachable_skills(course)),
+            *finding(_FEW_ITEMS, skills_short_of_items(course)),
             *finding("these teacher settings have no effect here", course.teacher.idle),
             *finding(_UNSOUND, after.unsound()),
             *threshold_findings(course, after),
@@ -98,9 +106,9 @@ class SkillsKind:
             return ["it has parameters for none of the course's skills"]
         return finding(_UNSOUND, parameters.unsound())
 
-    def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[BktModel, Teacher[Belief]]:
+    def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[SkillsModel, Teacher[Belief]]:
         settings = validate(TeacherSettings, bundle.teacher)
-        model = BktModel(course, Parameters.from_model(bundle.model), settings)
+        model = model_for(course, Parameters.from_model(bundle.model), settings)
         return model, TEACHERS[settings.name](model)
 
     def fitter(
@@ -115,10 +123,13 @@ class SkillsKind:
         fitter: Fitter[Any] = module.BktFitter(course, model_name, spread)
         return fitter
 
+    def audit(self, model: SkillsModel) -> MasteryAudit:
+        return MasteryAudit(model)
+
     def scenario(
         self, course: SkillsCourse, bundle: Bundle, traits: Mapping[str, object], budget: int | None
     ) -> SkillsScenario:
-        def assemble(name: str) -> tuple[BktModel, Teacher[Belief]]:
+        def assemble(name: str) -> tuple[SkillsModel, Teacher[Belief]]:
             return self.assemble(course, replace(bundle, teacher=bundle.teacher | {"name": name}))
 
         # The learners are the same for every teacher, so what one assumes is no part of them.

@@ -1,9 +1,14 @@
-"""The skills learner model, as it is served: BKT mastery, and perhaps a sharper predictor."""
+"""What every skills learner model does: it reads events, and runs the release's own model.
+
+That is BKT on each skill, and perhaps a sharper predictor. What counts as mastered is left to
+`whole_learner`, the default, and to `by_skill`, for the other stop rules.
+"""
 
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from datetime import datetime
-from functools import partial
 
 import msgspec
 import numpy as np
@@ -11,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tutelage.core.arrays import Floats
+from tutelage.core.arrays import Flags, Floats
 from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
@@ -21,56 +26,120 @@ from tutelage.core.summary import Marks
 from tutelage.core.words import quote
 from tutelage.skills import bkt, predictors, sittings
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Chains, Link, Memory, Wiring
-from tutelage.skills.course import SkillsCourse, TeacherSettings
+from tutelage.skills.chains import Chains, Memory, Wiring
+from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
 from tutelage.skills.parameters import Decay, Parameters
 from tutelage.skills.predictors.tracer import Tracer
-from tutelage.skills.stopping import Answered, stop_rule
+from tutelage.skills.theories import Overall
 
-# One layout, read two ways: a row at a time to update, and a column at a time to decide. Since the
-# skill was last mastered, `misses` counts wrong answers, and `helped` the instruction that came
-# while it was stuck. `run` counts right answers in a row, or below zero wrong ones.
+# One layout, read two ways: a row at a time to update, and a column at a time to decide.
 _ROW = struct.Struct("<dIHbB??")
-_NAMES = ("mastery", "answers", "misses", "run", "helped", "mastered", "stuck")
-_COLUMNS = np.dtype([(name, f"<{code}") for name, code in zip(_NAMES, "dIHbB??", strict=True)])
 _MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
-
-Row = tuple[float, int, int, int, int, bool, bool]
-
 _OF_AN_ITEM = (Answer, View)
-_MEMORIES = msgspec.msgpack.Decoder(tuple[Memory, Memory])
+_FLAG = np.dtype(bool)
 
 
-class Belief(Struct, frozen=True):
-    """What is believed of one learner.
+class Row(Struct):
+    """A skill, as its last step left it.
 
     Attributes:
-        rows: The skills' packed rows, in the course's order, each as its last step left it.
-        clocks: What time-based forgetting and a session's budget need.
-        memory: The predictor's own.
-        now: The time at which it is read, in seconds. That is not stored.
+        known: The release's BKT mastery.
+        misses: Wrong answers since it was last mastered.
+        run: Right answers in a row, or below zero wrong ones.
+        helped: The instruction that came while it was stuck, since it was last mastered.
     """
 
-    rows: bytes
+    known: float
+    answers: int = 0
+    misses: int = 0
+    run: int = 0
+    helped: int = 0
+    mastered: bool = False
+    stuck: bool = False
+
+    def count(self, right: bool) -> None:
+        """Count an answer."""
+        self.answers += 1
+        self.misses = min(self.misses + (not right), _MAX_MISSES)
+        run = max(self.run, 0) + 1 if right else min(self.run, 0) - 1
+        self.run = max(min(run, _MAX_RUN), -_MAX_RUN)
+
+    def instruct(self) -> None:
+        """A stuck skill earns another try, though a shorter one."""
+        if self.stuck:
+            self.misses, self.helped = self.misses // 2, min(self.helped + 1, _MAX_RUN)
+            self.stuck = False
+
+    def settle(self, mastered: bool, stuck: bool) -> None:
+        self.mastered, self.stuck = mastered, stuck and not mastered
+        if mastered:
+            self.misses = self.helped = 0
+
+
+_COLUMNS = np.dtype(
+    [(name, f"<{code}") for name, code in zip(Row.__struct_fields__, _ROW.format[1:], strict=True)]
+)
+
+
+class Belief(Struct, array_like=True):
+    """What is believed of one learner. Only `update` changes one, and only its own copy.
+
+    Attributes:
+        rows: The skills' packed rows, in the course's order.
+        clocks: What forgetting over time, sessions and repeated items need.
+        memory: The predictor's own.
+        overall, estimates: The whole-learner model's own.
+        now: The time at which it is read, in seconds.
+    """
+
+    rows: bytearray
     clocks: Memory = {}
     memory: Memory = {}
+    overall: Overall = msgspec.field(default_factory=Overall)
+    estimates: bytearray = bytearray()
     now: float = bkt.NEVER
 
+    def row(self, skill: int) -> Row:
+        return Row(*_ROW.unpack_from(self.rows, skill * _ROW.size))
 
-class BktModel:
-    """The `LearnerModel` of every skills model.
+    def put(self, skill: int, row: Row) -> None:
+        _ROW.pack_into(self.rows, skill * _ROW.size, *msgspec.structs.astuple(row))
+
+    def columns(self) -> NDArray[np.void]:
+        """The rows as an array, with a named field for each column."""
+        return np.frombuffer(self.rows, _COLUMNS)
+
+    def stored_mastered(self) -> Flags:
+        """That column, for less than `columns` costs."""
+        return np.frombuffer(self.rows[_ROW.size - 2 :: _ROW.size], _FLAG)
+
+    def stuck(self) -> Flags | None:
+        """That column, or None if no skill is stuck."""
+        column = self.rows[_ROW.size - 1 :: _ROW.size]
+        return np.frombuffer(column, _FLAG) if 1 in column else None
+
+
+_BELIEFS = msgspec.msgpack.Decoder(Belief)
+
+
+class SkillsModel(ABC):
+    """The `LearnerModel` of a skills course.
 
     The teacher's `settings` are part of it, so that "mastered" and "stuck" mean the same to the
     teacher as to whoever reads a learner's record.
+
+    Attributes:
+        grading: The course's. Only the whole-learner model takes partial scores.
     """
 
-    version = 2
+    version = 3
 
     def __init__(
-        self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings | None = None
+        self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
     ) -> None:
-        self.course = course
-        self.settings = settings = settings or TeacherSettings()
+        self.course, self.settings, self.grading = course, settings, course.grading
+        if settings.stop_rule != WHOLE_LEARNER and self.grading.pass_score is None:
+            self.grading = self.grading.model_copy(update={"pass_score": 1.0})
         self._assumed_decay = settings.assumed_decay if parameters.decay is None else None
         if self._assumed_decay:
             parameters = replace(parameters, decay=Decay(*self._assumed_decay))
@@ -80,10 +149,9 @@ class BktModel:
         self.chains = Chains(Wiring.of(course), self.parameters, parameters)
         self.item_skills = self.chains.wiring.item_skills
         self.predictor = predictors.load(parameters.predictor, self.chains.wiring)
-        self.rule = stop_rule(course, parameters, settings)
         self.topics = [skill.id for skill in course.skills if not skill.retired]
+        self.forgets = any(self.chains.decays)
         self._current = np.flatnonzero([not skill.retired for skill in course.skills])
-        self._decays = any(self.chains.decays)
         # A predictor knows nothing of a skill that has had no answers, but its author may.
         vouched = [
             bool(skill.declared) and not parameters.of(skill).answers for skill in course.skills
@@ -91,6 +159,38 @@ class BktModel:
         self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
         self._init = np.array(self.chains.init)
         self._initial = b"".join(_ROW.pack(init, *[0] * 6) for init in self.chains.init)
+
+    @abstractmethod
+    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
+        """Take in a step at `belief.now`, in place."""
+
+    @abstractmethod
+    def mastery(self, belief: Belief, skill: int) -> float:
+        """The level that is shown, from 0 to 1."""
+
+    @abstractmethod
+    def masteries(self, belief: Belief) -> Floats:
+        """Every skill's `mastery`."""
+
+    @abstractmethod
+    def flags(self, belief: Belief) -> Flags:
+        """Whether each skill is mastered."""
+
+    @abstractmethod
+    def target(self, skill: int) -> float:
+        """The mastery at which a planner may expect the skill to be mastered."""
+
+    @abstractmethod
+    def aim(self, skill: int) -> str:
+        """What mastery waits for, in words."""
+
+    @abstractmethod
+    def fade_times(self, belief: Belief) -> Floats:
+        """When time alone would take each mastered skill, in seconds. Infinite if it never will."""
+
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        """`masteries` and `flags`, for less than the two may cost."""
+        return self.masteries(belief), self.flags(belief)
 
     def find_item(self, item_id: str, field: str) -> int:
         """An item's index, or `InvalidArgument` naming `field`."""
@@ -126,129 +226,75 @@ class BktModel:
         assert isinstance(interaction, _OF_AN_ITEM)  # as `check` saw to
         return self.item_index[interaction.item_id]
 
-    def outcomes(self, interaction: Interaction) -> Sequence[bool]:
-        step = None if isinstance(interaction, Reset) else self.interpret(interaction)[1]
-        return () if step is None or step is Step.INSTRUCTED else (bool(step & 1),)
+    def outcomes(self, interaction: Interaction) -> Sequence[float]:
+        if isinstance(interaction, Reset):
+            return ()
+        _, step, credit = self.interpret(interaction)
+        return () if step is None or step is Step.INSTRUCTED else (credit,)
 
     def assesses(self, interaction: Interaction) -> bool:
         if isinstance(interaction, Reset):
             return False
         return self.course.items[self._item_of(interaction)].type == "assessment"
 
-    def interpret(self, interaction: Interaction) -> tuple[int, Step | None]:
-        """The interaction's item, by index, and what it means for that item's skills."""
+    def interpret(self, interaction: Interaction) -> tuple[int, Step | None, float]:
+        """The interaction's item by index, what it means for the item's skills, and its credit."""
         item = self._item_of(interaction)
-        return item, self.course.grading.step(interaction, self.course.items[item].type)
+        step = self.grading.step(interaction, self.course.items[item].type)
+        if isinstance(interaction, Answer) and step is not Step.INSTRUCTED:
+            return item, step, self.grading.credit(interaction)
+        return item, step, 0.0
 
     def initial(self, dice: Dice) -> Belief:
-        return Belief(self._initial)
+        return Belief(bytearray(self._initial))
 
     def as_of(self, belief: Belief, time: datetime) -> Belief:
         return replace(belief, now=_seconds(time))
 
     def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
-        rows, clocks, memory = bytearray(belief.rows), dict(belief.clocks), dict(belief.memory)
+        belief = _copy(belief)
         for event in events:
             if isinstance(event.interaction, Reset):
                 for skill in self._skills_of(event.interaction):
-                    self._reset(skill, rows, clocks, memory)
+                    self._reset(belief, skill)
                 continue
-            item, step = self.interpret(event.interaction)
-            now = _seconds(time_of(event))
-            if self.settings.session_seconds:
-                usual = 0.0 if step is None else self.course.items[item].cost
-                sittings.spend(clocks, now, usual if event.duration is None else event.duration)
+            item, step, credit = self.interpret(event.interaction)
+            belief.now = _seconds(time_of(event))
+            usual = 0.0 if step is None else self.course.items[item].cost
+            seconds = usual if event.duration is None else event.duration
+            sittings.spend(belief.clocks, belief.now, seconds)
             if step is None:
                 continue
             if self.predictor:
-                self.predictor.update(memory, item, step, now)
-            for link in self.chains.links[item]:
-                at = link.skill * _ROW.size
-                retention = self.chains.tick(clocks, link.skill, step, now)
-                row = self._after(link, step, retention, _ROW.unpack_from(rows, at), memory, now)
-                _ROW.pack_into(rows, at, *row)
-        return Belief(bytes(rows), clocks, memory)
+                predictors.update(self.predictor, belief.memory, item, step, credit, belief.now)
+            self._take(belief, item, step, credit)
+        belief.now = bkt.NEVER
+        return belief
 
-    def _reset(self, skill: int, rows: bytearray, clocks: Memory, memory: Memory) -> None:
-        row = slice(skill * _ROW.size, (skill + 1) * _ROW.size)
-        rows[row] = self._initial[row]
-        clocks.pop(skill, None)
+    def _reset(self, belief: Belief, skill: int) -> None:
+        belief.put(skill, Row(self.chains.init[skill]))
+        belief.clocks.pop(skill, None)
         if self.predictor:
-            self.predictor.reset(memory, skill)
+            self.predictor.reset(belief.memory, skill)
 
-    def _after(
-        self, link: Link, step: Step, retention: float, row: Row, memory: Memory, now: float
-    ) -> Row:
-        _, learn, guess, slip, forget = link
-        mastery, answers, misses, run, helped, mastered, stuck = row
-        mastery *= retention
-        if step is Step.INSTRUCTED:
-            if stuck:  # it earns another try, though a shorter one
-                misses, helped = misses // 2, min(helped + 1, _MAX_RUN)
-            mastery = bkt.transition(mastery, learn, forget)
-            return mastery, answers, misses, run, helped, mastered, False
-        if step >= Step.ASSESSED_WRONG:
-            learn = forget = 0.0
-        right = bool(step & 1)
-        posterior = bkt.observe(mastery, right, guess, slip)
-        mastery = bkt.transition(posterior, learn, forget)
-        run = min(max(run, 0) + 1, _MAX_RUN) if right else max(min(run, 0) - 1, -_MAX_RUN)
-        answered = Answered(link, bkt.transition(posterior, learn, 0.0), answers + 1, run, mastered)
-        forecast = partial(self._forecast, link.skill, mastery, memory, now)
-        mastered, futile = self.rule.judge(answered, forecast)
-        if mastered:
-            return mastery, answers + 1, 0, run, 0, True, False
-        misses = min(misses + (not right), _MAX_MISSES)
-        stuck = futile or (misses >= self.settings.stuck_after and not right)
-        return mastery, answers + 1, misses, run, helped, False, stuck
+    def known(self, belief: Belief, skill: int) -> float:
+        """The release's BKT mastery, less what time has taken since the skill's last step."""
+        return belief.row(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
 
-    def _forecast(
-        self, skill: int, mastery: float, memory: Memory, now: float, answers: Sequence[bool]
-    ) -> float:
-        item, memory = self.chains.wiring.stand_in(skill), dict(memory)
-        predictor = None if self.by_bkt_alone[item] else self.predictor
-        ((_, learn, guess, slip, forget),) = self.chains.links[item]
-        for right in answers:
-            mastery = bkt.transition(bkt.observe(mastery, right, guess, slip), learn, forget)
-            if predictor:
-                predictor.update(memory, item, Step(right), now)
-        by_bkt = bkt.p_correct(mastery, guess, slip)
-        return predictor.p_correct(memory, item, now, by_bkt) if predictor else by_bkt
-
-    def columns(self, belief: Belief) -> NDArray[np.void]:
-        """The rows as a read-only array, with a named field for each column."""
-        return np.frombuffer(belief.rows, _COLUMNS)
-
-    def flags(self, belief: Belief) -> tuple[bytes, bytes]:
-        """The last two columns, `mastered` and `stuck`, for less than `columns` costs."""
-        return belief.rows[_ROW.size - 2 :: _ROW.size], belief.rows[_ROW.size - 1 :: _ROW.size]
-
-    def mastery(self, belief: Belief, skill: int) -> float:
-        """P(the skill is known), less what time has taken since its last step."""
-        mastery: float = _ROW.unpack_from(belief.rows, skill * _ROW.size)[0]
-        return mastery * self.chains.retention(belief.clocks, skill, belief.now)
-
-    def masteries(self, belief: Belief) -> Floats:
-        """Every skill's `mastery`."""
-        masteries: Floats = self.columns(belief)["mastery"].copy()
-        if self._decays:
-            then, half_lives = self.chains.read_clocks(belief.clocks)
-            masteries *= np.exp2(
-                np.where(then < 0, 0, np.minimum(then - belief.now, 0)) / half_lives
-            )
-        return masteries
-
-    def is_mastered(self, belief: Belief, skill: int) -> bool:
-        return bool(_ROW.unpack_from(belief.rows, skill * _ROW.size)[-2])
+    def _by_bkt(self, belief: Belief, item: int) -> float:
+        """BKT's prediction: the mean of the item's skills', each with its values for that item."""
+        links = self.chains.links[item]
+        chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in links]
+        return sum(chances) / len(links)
 
     def p_correct(self, belief: Belief, item: int) -> float:
-        """One prediction for an item. BKT's is the mean of its skills', each fitted to it."""
-        links = self.chains.links[item]
-        chances = [bkt.p_correct(self.mastery(belief, k.skill), k.guess, k.slip) for k in links]
-        by_bkt = sum(chances) / len(links)
+        """The release's one prediction for an item."""
+        links, by_bkt = self.chains.links[item], self._by_bkt(belief, item)
         if self.predictor is None or self.by_bkt_alone[item]:
             return by_bkt
         p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
+        if question := self.chains.wiring.questions.get(item):
+            p = max(p, question.least_chance)
         if not self._assumed_decay:
             return p
         # The predictor was fitted without that forgetting, so let it fade toward a guess.
@@ -256,26 +302,30 @@ class BktModel:
         faded = (r * p + (1 - r) * min(k.guess, p) for r, k in zip(kept, links, strict=True))
         return sum(faded) / len(links)
 
+    def typical_chance(self, belief: Belief, skill: int) -> float:
+        """P(correct) on a typical item of the skill."""
+        return self.p_correct(belief, self.chains.wiring.stand_in(skill))
+
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         then, done = self.as_of(belief, time_of(event)), event.interaction
         return [self.p_correct(then, self._item_of(done)) for _ in self.outcomes(done)]
 
     def mastered(self, belief: Belief) -> frozenset[str]:
-        skills = (self.course.skills[i] for i in np.flatnonzero(self.columns(belief)["mastered"]))
+        skills = (self.course.skills[i] for i in np.flatnonzero(self.flags(belief)))
         return frozenset(skill.id for skill in skills if not skill.retired)
 
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
+        levels, flags = (column.tolist() for column in self.standing(belief))
         skills = {
             self.course.skills[skill].id: SkillState(
-                mastery=self.mastery(belief, skill),
-                p_correct=self.p_correct(belief, self.chains.wiring.stand_in(skill)),
-                mastered=mastered,
-                answers=answers,
+                mastery=levels[skill],
+                p_correct=self.typical_chance(belief, skill),
+                mastered=flags[skill],
+                answers=(row := belief.row(skill)).answers,
                 fitted=self.parameters[skill].answers > 0,
-                stuck=stuck,
+                stuck=row.stuck,
             )
-            for skill, (_, answers, *_, mastered, stuck) in enumerate(_ROW.iter_unpack(belief.rows))
-            if not self.course.skills[skill].retired
+            for skill in self._current.tolist()
         }
         items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
         tracer = self.predictor if isinstance(self.predictor, Tracer) else None
@@ -283,21 +333,21 @@ class BktModel:
         return Standing(skills=skills, items=items, ability=ability)
 
     def marks(self, belief: Belief) -> Marks:
-        rows = self.columns(belief)
-        started = (rows["answers"] > 0) | (rows["mastery"] != self._init)  # as by instruction
-        found = (self.masteries(belief), started, rows["mastered"], rows["stuck"])
+        rows, (levels, flags) = belief.columns(), self.standing(belief)
+        work = rows["answers"] + np.abs(rows["known"] - self._init)  # as by instruction
+        found = (levels, work > 0, flags, rows["stuck"], work)
         return Marks._make(column[self._current] for column in found)
 
     def encode(self, belief: Belief) -> bytes:
-        if not (belief.clocks or belief.memory):
-            return belief.rows
-        return belief.rows + msgspec.msgpack.encode((belief.clocks, belief.memory))
+        return msgspec.msgpack.encode(belief)
 
     def decode(self, data: bytes) -> Belief:
-        size = len(self._initial)
-        if len(data) <= size:
-            return Belief(data)
-        return Belief(data[:size], *_MEMORIES.decode(data[size:]))
+        return _BELIEFS.decode(data)
+
+
+def _copy(belief: Belief) -> Belief:
+    rows, clocks, memory = belief.rows[:], dict(belief.clocks), dict(belief.memory)
+    return Belief(rows, clocks, memory, copy(belief.overall), belief.estimates[:])
 
 
 def _seconds(time: datetime) -> float:

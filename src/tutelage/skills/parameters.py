@@ -200,7 +200,9 @@ def finding(problem: str, skill_ids: Iterable[str]) -> list[str]:
 
 
 def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str]:
-    """Name the skills whose threshold right answers cannot reach."""
+    """Under `stop: threshold`, name the skills whose threshold right answers cannot reach."""
+    if course.teacher.stop_rule != "threshold":
+        return []
     stable: list[str] = []
     hopeless: list[str] = []
     for skill in course.skills:

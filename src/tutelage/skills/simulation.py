@@ -16,10 +16,8 @@ from tutelage.core.replay import fold, replay
 from tutelage.core.words import count
 from tutelage.skills.bkt import DAY
 from tutelage.skills.course import DEFAULT_SECONDS
-from tutelage.skills.model import Belief, BktModel
-from tutelage.skills.pupils import START, PupilTraits, SkillsPupil
-
-__all__ = ["Moment", "PupilTraits", "SkillsPupil", "SkillsScenario"]
+from tutelage.skills.model import Belief, SkillsModel
+from tutelage.skills.pupils import START, AdditivePupil, BktPupil, PupilTraits, SkillsPupil
 
 _DEFAULT_BUDGET = 60
 _ROUNDING = 1e-6  # seconds, so that the last question of a budget always fits
@@ -48,11 +46,13 @@ class SkillsScenario:
 
     def __init__(
         self,
-        model: BktModel,
-        assemble: Callable[[str], tuple[BktModel, Teacher[Belief]]],
+        model: SkillsModel,
+        assemble: Callable[[str], tuple[SkillsModel, Teacher[Belief]]],
         traits: PupilTraits,
         budget: int | None,
     ) -> None:
+        if traits.pupils == "additive" and (traits.forget or traits.half_life_days):
+            raise CourseError("additive pupils do not forget", "pupils")
         if traits.growth and not any(map(traits.decay, model.chains.decays)):
             raise CourseError("it needs half_life_days, as the model has no half-life", "growth")
         self._model = model
@@ -75,33 +75,39 @@ class SkillsScenario:
             words = f"skills recalled after {count(traits.days, 'day')} of {questions} each"
         self.metric = Metric(name=name, words=words, lower_is_better=False)
 
-    def assemble(self, teacher: str) -> tuple[BktModel, Teacher[Belief]]:
+    def assemble(self, teacher: str) -> tuple[SkillsModel, Teacher[Belief]]:
         return self._assemble(teacher)
 
     def pupil(self, dice: Dice) -> SkillsPupil:
-        return SkillsPupil(self._model, self._truth, dice, self._traits)
+        if self._traits.pupils == "additive":
+            return AdditivePupil(self._model, dice, self._traits)
+        return BktPupil(self._model, self._truth, dice, self._traits)
 
-    def trial(self, model: BktModel, teacher: Teacher[Belief], seed: str) -> Trial:
+    def trial(self, model: SkillsModel, teacher: Teacher[Belief], seed: str) -> Trial:
         pupil = self.pupil(Dice(seed, 0))
         questions = wasted = masteries = false = 0
+        chances = 0.0
         before: frozenset[str] = frozenset()
         for moment in self.teach(model, teacher, pupil, seed):
             questions += moment.asked
             wasted += moment.asked and moment.known
-            mastered = model.mastered(moment.belief)
+            mastered = model.mastered(model.as_of(moment.belief, _time(pupil)))
             for skill in mastered - before:
                 masteries += 1
+                chances += pupil.typical_chance(model.skill_index[skill])
                 false += not pupil.knows(model.skill_index[skill])
             before = mastered
         tallies = {
             "questions": (questions, 1),
             "wasted_questions": (wasted, 1),
             "false_mastery_share": (false, masteries),
+            "right_at_mastery_share": (chances, masteries),
+            "mastered_share": (len(before), len(model.topics)),
         }
         return Trial(sum(pupil.known.values()) if self._traits.days else pupil.score(), tallies)
 
     def teach(
-        self, model: BktModel, teacher: Teacher[Belief], pupil: SkillsPupil, seed: str
+        self, model: SkillsModel, teacher: Teacher[Belief], pupil: SkillsPupil, seed: str
     ) -> Iterator[Moment]:
         """Run every session. With `days`, that leaves the pupil on the day after the last."""
         state = replay(model, seed, ())

@@ -48,6 +48,11 @@ class StepTable(Struct, frozen=True):
         changes = np.flatnonzero(self.learner[1:] != self.learner[:-1]) + 1
         return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.intp)
 
+    def spans(self, seconds: float) -> bool:
+        """Whether any learner came back after a gap of at least so long."""
+        same = (self.learner[1:] == self.learner[:-1]) & (self.time[:-1] >= 0)
+        return bool((same & (np.diff(self.time) >= seconds * 1e6)).any())
+
     def digest(self) -> str:
         hasher = blake2b(digest_size=8)
         for column in (self.learner, self.item, self.step):

@@ -221,6 +221,10 @@ class Comparison(google.protobuf.message.Message):
     LOG_LOSS_FIELD_NUMBER: builtins.int
     STANDARD_ERROR_FIELD_NUMBER: builtins.int
     CHANGED_LEARNERS_FIELD_NUMBER: builtins.int
+    MASTERIES_GAINED_FIELD_NUMBER: builtins.int
+    MASTERIES_LOST_FIELD_NUMBER: builtins.int
+    BASELINE_WRONG_SHARE_FIELD_NUMBER: builtins.int
+    WRONG_SHARE_FIELD_NUMBER: builtins.int
     baseline_id: builtins.str
     """The release that it was compared with."""
     learners: builtins.int
@@ -235,6 +239,16 @@ class Comparison(google.protobuf.message.Message):
     """The standard error of the difference, paired by learner."""
     changed_learners: builtins.int
     """Learners of the whole course whose set of mastered skills would change."""
+    masteries_gained: builtins.int
+    """Pairs of a learner and a topic that would become mastered."""
+    masteries_lost: builtins.int
+    """Pairs that would no longer be mastered."""
+    baseline_wrong_share: builtins.float
+    """Skills courses: the share that held-out learners got wrong of their three
+    answers after the live release called a skill mastered. Unset if none did.
+    """
+    wrong_share: builtins.float
+    """The same under the candidate."""
     def __init__(
         self,
         *,
@@ -245,8 +259,17 @@ class Comparison(google.protobuf.message.Message):
         log_loss: builtins.float = ...,
         standard_error: builtins.float = ...,
         changed_learners: builtins.int = ...,
+        masteries_gained: builtins.int = ...,
+        masteries_lost: builtins.int = ...,
+        baseline_wrong_share: builtins.float | None = ...,
+        wrong_share: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["answers", b"answers", "baseline_id", b"baseline_id", "baseline_log_loss", b"baseline_log_loss", "changed_learners", b"changed_learners", "learners", b"learners", "log_loss", b"log_loss", "standard_error", b"standard_error"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_baseline_wrong_share", b"_baseline_wrong_share", "_wrong_share", b"_wrong_share", "baseline_wrong_share", b"baseline_wrong_share", "wrong_share", b"wrong_share"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_baseline_wrong_share", b"_baseline_wrong_share", "_wrong_share", b"_wrong_share", "answers", b"answers", "baseline_id", b"baseline_id", "baseline_log_loss", b"baseline_log_loss", "baseline_wrong_share", b"baseline_wrong_share", "changed_learners", b"changed_learners", "learners", b"learners", "log_loss", b"log_loss", "masteries_gained", b"masteries_gained", "masteries_lost", b"masteries_lost", "standard_error", b"standard_error", "wrong_share", b"wrong_share"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_baseline_wrong_share", b"_baseline_wrong_share"]) -> typing.Literal["baseline_wrong_share"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_wrong_share", b"_wrong_share"]) -> typing.Literal["wrong_share"] | None: ...
 
 global___Comparison = Comparison
 

@@ -232,11 +232,15 @@ class SkillState(google.protobuf.message.Message):
     FITTED_FIELD_NUMBER: builtins.int
     STUCK_FIELD_NUMBER: builtins.int
     mastery: builtins.float
-    """P(the learner knows the skill)."""
+    """From 0 to 1. By default the skill is mastered exactly when this is at least
+    its threshold. Under a named stop rule it is BKT's P(the skill is known).
+    """
     p_correct: builtins.float
     """P(the next answer on the skill is right)."""
     mastered: builtins.bool
-    """Whether the skill counts as mastered, for goals and prerequisites."""
+    """Whether the skill counts as mastered, for goals and prerequisites. By default
+    it promises that four in five of the learner's next answers on it are right.
+    """
     answers: builtins.int
     """How many answers were evidence about it."""
     fitted: builtins.bool

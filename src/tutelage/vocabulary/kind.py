@@ -94,6 +94,9 @@ class VocabularyKind:
     ) -> VocabularyFitter:
         return VocabularyFitter(*_ingredients(course, live or self.revise(None, course).bundle))
 
+    def audit(self, model: object) -> None:
+        return None
+
     def scenario(
         self,
         course: VocabularyCourse,

@@ -1,4 +1,6 @@
-"""The demo's skills lesson."""
+"""The demo's skills lesson. Its learners follow additive factors, and not BKT."""
+
+from statistics import fmean
 
 from tutelage.cli.demos.platform import Platform
 from tutelage.cli.output import say, table
@@ -6,54 +8,69 @@ from tutelage.core.actions import Practice
 from tutelage.core.events import Answer
 from tutelage.core.randomness import Dice
 from tutelage.core.words import count
-from tutelage.skills.model import BktModel
+from tutelage.skills.by_skill import BktModel
+from tutelage.skills.course import SkillsCourse
 from tutelage.skills.parameters import Parameters, SkillParameters
-from tutelage.skills.simulation import SkillsPupil
+from tutelage.skills.pupils import AdditivePupil, BktPupil, PupilTraits, SkillsPupil
 
 SAMPLE = "fractions"
 
-_CLASS_SIZE = 500
-_TRUTH = {
-    "equivalent": SkillParameters(init=0.65, learn=0.35, guess=0.10, slip=0.05, forget=0.0),
-    "add": SkillParameters(init=0.10, learn=0.12, guess=0.35, slip=0.10, forget=0.0),
-    "multiply": SkillParameters(init=0.50, learn=0.30, guess=0.15, slip=0.08, forget=0.0),
-    "divide": SkillParameters(init=0.10, learn=0.15, guess=0.30, slip=0.15, forget=0.0),
+_CLASS_SIZE = 200
+_TRUTH = {  # how easy each skill is at first, and how fast it is learned
+    "equivalent": SkillParameters(init=0.85, learn=0.35, guess=0.2, slip=0.05, forget=0.0),
+    "add": SkillParameters(init=0.15, learn=0.25, guess=0.2, slip=0.05, forget=0.0),
+    "multiply": SkillParameters(init=0.75, learn=0.3, guess=0.2, slip=0.05, forget=0.0),
+    "divide": SkillParameters(init=0.3, learn=0.25, guess=0.2, slip=0.05, forget=0.0),
 }
 
 
 def run(platform: Platform, seed: int) -> None:
-    first = platform.live()
-    model = first.model
-    assert isinstance(model, BktModel)
-    content = f"{len(_TRUTH)} skills, {len(model.course.items)} items"
-    say(f"Applied the skills course {platform.course}: {content}.", "")
+    course = platform.live().course
+    assert isinstance(course, SkillsCourse)
+    content = f"{len(course.skills)} skills, {len(course.items)} items"
+    say(f"Applied the skills course {platform.course}: {content}.")
+    truth = BktModel(course, Parameters(skills=_TRUTH))
 
     def pupil(name: str) -> SkillsPupil:
-        return SkillsPupil(model, _TRUTH, Dice(f"{seed} {name}", 0))
+        return AdditivePupil(truth, Dice(f"{seed} {name}", 0), PupilTraits(pupils="additive"))
 
     def class_of(year: str) -> dict[str, SkillsPupil]:
         return {name: pupil(name) for name in (f"{year}-{n}" for n in range(_CLASS_SIZE))}
 
-    _tell_story(platform, "learner-1", pupil("learner-1"))
-    before = _teach(platform, class_of("first"))
-    say("", f"Taught {_CLASS_SIZE:,} more simulated learners on default parameters.")
-    platform.refit(seed, "bkt")  # the learners' own model, so that parameters can be compared
-    _show_parameters(*(Parameters.from_model(e.bundle.model) for e in (first, platform.live())))
+    before = _teach(platform, truth, class_of("first"))
+    say(f"Taught {_CLASS_SIZE:,} simulated learners, with no fit.", "")
+    platform.refit(seed)
+    after = _teach(platform, truth, class_of("second"))
+    header = ("", "questions each", "skills mastered", "masters' true chance of a right answer")
+    say(*table(header, [("before the refit", *before), ("after it (a new class)", *after)]), "")
 
-    after = _teach(platform, class_of("second"))
-    header = (f"{_CLASS_SIZE:,} simulated learners", "questions each", "masteries that were false")
-    say("", *table(header, [("before the refit", *before), ("after it (a new class)", *after)]))
+    _tell_story(platform, "learner-1", pupil("learner-1"))
+    guesser = BktPupil(truth, _TRUTH, Dice(f"{seed} guesser", 0), PupilTraits(pupils="guesser"))
+    _sum_up(platform, "guesser", guesser)
+
+
+def _teach(platform: Platform, truth: BktModel, pupils: dict[str, SkillsPupil]) -> list[str]:
+    """Teach a class to the end, and return its row of the table."""
+    questions = platform.teach(pupils, lambda name, action: pupils[name].respond(action))
+    chances = [
+        pupil.typical_chance(truth.skill_index[skill])
+        for name, pupil in pupils.items()
+        for skill, state in platform.client.get_learner(platform.course, name).skills.items()
+        if state.mastered
+    ]
+    mastered = len(chances) / len(pupils) / len(_TRUTH)
+    return [f"{questions / len(pupils):.1f}", f"{mastered:.0%}", f"{fmean(chances):.2f}"]
 
 
 def _tell_story(platform: Platform, name: str, pupil: SkillsPupil) -> None:
     rows = []
     for action, answer in platform.tutor(name, pupil.respond):
         if isinstance(action, Practice) and isinstance(answer, Answer):
-            skills = platform.client.get_learner(platform.course, name).skills
-            mastery = skills[action.skill].mastery
+            state = platform.client.get_learner(platform.course, name).skills[action.skill]
             outcome = "right" if answer.score else "wrong"
-            bar = f"{mastery:.2f} {'#' * round(mastery * 20)}"
-            rows.append((action.skill, action.payload, f"{action.p_correct:.2f}", outcome, bar))
+            bar = f"{state.mastery:.2f} {'#' * round(state.mastery * 20)}"
+            cells = (action.skill, action.payload, f"{action.p_correct:.2f}", outcome)
+            rows.append((*cells, bar + " mastered" * state.mastered))
     say(
         "One simulated learner's story:",
         *table(("skill", "question", "P(correct)", "answer", "mastery after"), rows),
@@ -61,24 +78,16 @@ def _tell_story(platform: Platform, name: str, pupil: SkillsPupil) -> None:
     )
 
 
-def _teach(platform: Platform, pupils: dict[str, SkillsPupil]) -> tuple[str, str]:
-    """Teach a class to the end, and return its questions each and its false masteries."""
-    questions = platform.teach(pupils, lambda name, action: pupils[name].respond(action))
-    truths = [
-        pupil.known[skill]
-        for name, pupil in pupils.items()
-        for skill, state in platform.client.get_learner(platform.course, name).skills.items()
-        if state.mastered
-    ]
-    return f"{questions / len(pupils):.1f}", f"{truths.count(False) / len(truths):.1%}"
-
-
-def _show_parameters(old: Parameters, new: Parameters) -> None:
-    names = ("init", "learn", "guess", "slip")
-    rows = []
-    for skill, truth in _TRUTH.items():
-        values = zip(old.skills[skill].values, new.skills[skill].values, truth.values, strict=True)
-        cells = [f"{was:.2f} → {now:.2f} ({true:.2f})" for was, now, true in values]
-        rows.append((skill, *cells[: len(names)]))
-    say("Parameters before → after, and the (truth) that the simulation hid:")
-    say(*table(("skill", *names), rows))
+def _sum_up(platform: Platform, name: str, pupil: SkillsPupil) -> None:
+    marks = dict.fromkeys(_TRUTH, "")
+    for action, answer in platform.tutor(name, pupil.respond):
+        if isinstance(action, Practice) and isinstance(answer, Answer):
+            marks[action.skill] += "+" if answer.score else "-"
+    skills = platform.client.get_learner(platform.course, name).skills
+    rows = [(skill, own, f"{skills[skill].mastery:.2f}") for skill, own in marks.items() if own]
+    say(
+        "",
+        "And one who only guesses:",
+        *table(("skill", "answers (+ is right)", "mastery"), rows),
+        f"Stopped, {action.reason}.",
+    )

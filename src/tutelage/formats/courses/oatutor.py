@@ -1,8 +1,7 @@
 """OATutor's content: its course plans, the skills of each step, and each skill's parameters."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,10 +13,10 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, quote
 from tutelage.formats.text import naming, read_text
 from tutelage.registry import parse_course
+from tutelage.skills.bkt import THRESHOLD
 
 _PLANS, _STEPS = "coursePlans.json", "skillModel.json"
 _PARAMETERS = ("defaultBKTParams.json", "bktParams.json")
-_HIGHEST_THRESHOLD = 0.9999
 _LISTED = 30
 
 T = TypeVar("T")
@@ -28,8 +27,8 @@ class _Lesson(Struct, rename="camel"):
     id: str
     name: _Label = ""
     topics: _Label = ""
-    allow_recycle: bool = True
-    learning_objectives: dict[str, float] = {}
+    allow_recycle: bool = False
+    learning_objectives: dict[str, float] = {}  # OATutor reads the skills, and not their values
 
 
 class _Plan(Struct, rename="camel"):
@@ -111,25 +110,20 @@ class Content:
     def convert(self, key: str, course_id: str) -> Taught | None:
         """None if nothing in the course can be practised."""
         plan = self.plans[key]
-        asked: dict[str, set[float]] = {}
-        for lesson in plan.lessons:
-            for skill, threshold in lesson.learning_objectives.items():
-                asked.setdefault(skill, set()).add(min(threshold, _HIGHEST_THRESHOLD))
-        named = {skill: max(found) for skill, found in asked.items() if skill.strip()}
-        skills = {skill: named[skill] for skill in named if skill in self._practised}
+        asked = dict.fromkeys(s for lesson in plan.lessons for s in lesson.learning_objectives)
+        named = [skill for skill in asked if skill.strip()]
+        skills = dict.fromkeys(skill for skill in named if skill in self._practised)
         if not skills:
             return None
         steps = {s: tags for s, tags in self._steps.items() if not skills.keys().isdisjoint(tags)}
-        ((usual, _),) = Counter(skills.values()).most_common(1)
         recycles = any(lesson.allow_recycle for lesson in plan.lessons)
         course = parse_course(
             {
                 "id": course_id,
                 "kind": "skills",
                 "title": plan.course_name[:200],
-                "threshold": usual,
                 "teacher": {"recycle": recycles},
-                "skills": [self._skill(s, None if t == usual else t) for s, t in skills.items()],
+                "skills": list(map(self._skill, skills)),
                 "items": [
                     {"id": step, "skills": [tag for tag in dict.fromkeys(tags) if tag in skills]}
                     for step, tags in steps.items()
@@ -142,14 +136,12 @@ class Content:
         foreign = [tag for tag in tagged if tag.strip() and tag not in skills]
         empty = [lesson["name"] or lesson["id"] for lesson in lessons if not lesson["goal"]]
         strict = [each.id for each in plan.lessons if recycles and not each.allow_recycle]
-        disputed = [skill for skill in skills if len(asked[skill]) > 1]
         notes = [
             *_note("left out", "skill", "with no name", nameless),
             *_note("left out", "skill", "with no step", [s for s in named if s not in skills]),
             *_note("left out", "skill", "that its steps have but its lessons do not", foreign),
             *_note("left out", "lesson", "with nothing to practise", empty),
             *_note("steps can repeat in", "lesson", "that forbade it", strict),
-            *_note("took the highest threshold for", "skill", "on which lessons differ", disputed),
             *_note("gave", "skill", "the default parameters", skills.keys() - self._parameters),
         ]
         about = {
@@ -160,13 +152,13 @@ class Content:
         # An empty goal would mean the whole course.
         return Taught(course, about | {"lessons": [x for x in lessons if x["goal"]]}, notes)
 
-    def _skill(self, name: str, threshold: float | None) -> dict[str, Any]:
+    def _skill(self, name: str) -> dict[str, Any]:
         own = self._parameters.get(name)
-        return {"id": name, "threshold": threshold} | (msgspec.structs.asdict(own) if own else {})
+        return {"id": name} | (msgspec.structs.asdict(own) if own else {})
 
 
-def _lesson(lesson: _Lesson, skills: dict[str, float]) -> dict[str, Any]:
-    thresholds = {s: t for s, t in lesson.learning_objectives.items() if s in skills}
+def _lesson(lesson: _Lesson, skills: Container[str]) -> dict[str, Any]:
+    thresholds = {skill: THRESHOLD for skill in lesson.learning_objectives if skill in skills}
     about = {"id": lesson.id, "name": _text(lesson.name), "topics": _text(lesson.topics)}
     return about | {"goal": list(thresholds), "thresholds": thresholds}
 

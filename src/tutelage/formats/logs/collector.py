@@ -20,8 +20,8 @@ Check = Callable[[Row], None]
 _FIRST_YEAR = timedelta(days=365) // MICROSECOND
 _MOST_CAUSES = 20
 _PARTIAL = (
-    "had a partial score, which is wrong unless it reaches --pass-score or the course's "
-    "grading.pass_score, by default 1"
+    "had a partial score: partial credit in a course that sets no grading.pass_score, and "
+    "offline wrong unless it reaches --pass-score"
 )
 _SMALL_TIMES = (
     "the times are small numbers, read as seconds since 1970; if they do not give the order of "

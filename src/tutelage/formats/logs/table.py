@@ -70,12 +70,16 @@ class Contents(Struct, frozen=True, kw_only=True):
 
     def course(self, course_id: str) -> dict[str, Any]:
         """The skills course that the log implies, as a course file's values."""
+        # Where a log names skills and no items, an item stands for every question on its skills.
+        by_skill = self.columns.keys() & {"item", "step", "skill"} == {"skill"}
+        template = by_skill or self.format == "three-line" or None
         return {
             "id": course_id,
             "kind": "skills",
             "skills": [{"id": skill} for skill in self.skills],
             "items": [
                 {"id": item, "skills": skills, "resource": self.item_resources.get(item)}
+                | {"template": template}
                 for item, skills in self.item_skills.items()
             ],
         }

@@ -9,7 +9,7 @@ from tutelage.core.arrays import Floats, normalise
 from tutelage.skills.chains import Chains
 from tutelage.skills.fitting.features import features_of
 from tutelage.skills.fitting.trails import Trails
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.skills.predictors.head import Head
 from tutelage.skills.predictors.network import Network
 from tutelage.skills.predictors.tracer import LOG_PRIOR, Tracer
@@ -24,7 +24,7 @@ class Predictions(NamedTuple):
     ability: Floats | None
 
 
-def predict_table(model: BktModel, table: StepTable) -> Predictions:
+def predict_table(model: SkillsModel, table: StepTable) -> Predictions:
     predictor = model.predictor
     able = isinstance(predictor, Tracer) and predictor.abilities.any()
     size = len(table)
@@ -47,7 +47,7 @@ def predict_table(model: BktModel, table: StepTable) -> Predictions:
     return found
 
 
-def p_correct_of(model: BktModel, table: StepTable) -> Floats:
+def p_correct_of(model: SkillsModel, table: StepTable) -> Floats:
     """Only P(correct), which takes less memory."""
     return np.concatenate([[], *(predict_table(model, part).p_correct for part in table.parts())])
 

@@ -8,7 +8,7 @@ import numpy as np
 from tutelage.core.metrics import log_losses, paired_error
 from tutelage.core.protocols import Report, part_of
 from tutelage.skills.fitting.bulk import p_correct_of
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.skills.steps import StepTable
 
 MAX_ROWS = 1_000_000
@@ -22,13 +22,15 @@ _TIE = (1e-4, 5e-3)  # a gap in log loss is a tie if it is within its standard e
 def choose(
     names: Sequence[str],
     table: StepTable,
-    fit: Callable[[str, StepTable, Report], BktModel],
+    fit: Callable[[str, StepTable, Report], SkillsModel],
     rng: np.random.Generator,
     report: Report,
+    margin: float,
 ) -> tuple[str, dict[str, float]]:
     """The first model that ties with the best, and every one's log loss.
 
-    With too few learners to tell, it is the first, and there are no losses.
+    `margin` multiplies what counts as a tie. With too few learners to tell, it is the first,
+    and there are no losses.
     """
     table = table.sample(MAX_ROWS, rng)
     answering = np.unique(table.learner[table.answered])
@@ -50,7 +52,9 @@ def choose(
 
     def ties(name: str) -> bool:
         gaps = by_learner[name] - best
-        return bool(gaps.sum() / bounds[-1] <= np.clip(paired_error(gaps, np.diff(bounds)), *_TIE))
+        return bool(
+            gaps.sum() / bounds[-1] <= margin * np.clip(paired_error(gaps, np.diff(bounds)), *_TIE)
+        )
 
     means = {name: float(loss.sum() / bounds[-1]) for name, loss in by_learner.items()}
     return next(filter(ties, names)), means

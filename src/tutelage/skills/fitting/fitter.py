@@ -1,7 +1,7 @@
 """The `Fitter` of every skills model: mastery first, then whatever its recipe adds."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
@@ -14,6 +14,8 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Event, time_of
 from tutelage.core.protocols import Fit, Report, Spread, part_of
 from tutelage.core.randomness import Dice
+from tutelage.skills import sittings
+from tutelage.skills.by_skill import BktModel
 from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
@@ -23,11 +25,14 @@ from tutelage.skills.fitting.em import approach
 from tutelage.skills.fitting.mastery import fit_mastery
 from tutelage.skills.fitting.shares import steady_sums
 from tutelage.skills.limits import Limits, obstacle
-from tutelage.skills.model import BktModel
 from tutelage.skills.parameters import Parameters, SkillParameters
 from tutelage.skills.steps import StepTable
+from tutelage.skills.whole_learner import model_for
 
 _MICROSECOND = timedelta(microseconds=1)
+_MARGIN_OF_TIME = 2.0  # standard errors, since forgetting takes masteries away
+
+_Trial = tuple[str, FitSettings]
 
 
 class BktFitter:
@@ -36,7 +41,8 @@ class BktFitter:
     def __init__(self, course: SkillsCourse, model_name: str, spread: Spread = map) -> None:
         self._course, self._spread = course, spread
         self._settings, self._wiring = course.fitting or FitSettings(), Wiring.of(course)
-        tried = self._settings.candidates if model_name == AUTO else (model_name,)
+        self._chooses = model_name == AUTO
+        tried = self._settings.candidates if self._chooses else (model_name,)
         obstacles = {name: obstacle(self._settings, name) for name in MODELS if name in tried}
         self._candidates = [name for name, found in obstacles.items() if found is None]
         if not self._candidates:
@@ -45,32 +51,61 @@ class BktFitter:
             check_extra(name)
 
     def collect(self, histories: Iterable[Sequence[Event]]) -> StepTable:
-        reader = BktModel(self._course, Parameters())
+        """A partial score is drawn as right or wrong, with the score as its chance."""
+        reader = model_for(self._course, Parameters(), self._course.teacher)
+        rng = Dice("", 0).generator("partial scores")
         learners, items, steps, times = array("i"), array("i"), array("B"), array("q")
         for learner, history in enumerate(histories):
             for event in history:
-                item, step = reader.interpret(event.interaction)
+                item, step, credit = reader.interpret(event.interaction)
                 if step is not None:
                     learners.append(learner)
                     items.append(item)
-                    steps.append(step)
+                    steps.append(step + (0 < credit < 1 and rng.random() < credit))
                     times.append((time_of(event) - EPOCH) // _MICROSECOND)
         return StepTable(*map(np.asarray, (learners, items, steps, times)))
 
     def fit(self, data: StepTable, seed: int, report: Report) -> Fit:
         self._check(data)
-        name = self._candidates[0]
+        name, settings = self._candidates[0], self._settings
         losses: dict[str, float] = {}
+        rng = Dice(str(seed), 0).generator("holdout")
+
+        def best(trials: Mapping[str, _Trial], stage: Report, margin: float = 1.0) -> str:
+            def trial(label: str, table: StepTable, part: Report) -> BktModel:
+                return BktModel(self._course, self._fit(*trials[label], table, seed, part))
+
+            label, found = choose(list(trials), data, trial, rng, stage, margin)
+            losses.update(found)
+            return label
+
+        if self._chooses and settings.time_forgetting is None and data.spans(sittings.BREAK):
+            trials = self._trials_of_time()
+            _, chosen = trials[best(trials, part_of(report, 0.0, 0.2), _MARGIN_OF_TIME)]
+            settings = settings.model_copy(update={"time_forgetting": chosen.time_forgetting})
+            report = part_of(report, 0.2, 1.0)
         if len(self._candidates) > 1:
-
-            def trial(name: str, table: StepTable, stage: Report) -> BktModel:
-                return BktModel(self._course, self._fit(MODELS[name], table, seed, stage))
-
-            rng = Dice(str(seed), 0).generator("holdout")
-            name, losses = choose(self._candidates, data, trial, rng, part_of(report, 0.0, 0.6))
+            trials = {each: (each, settings) for each in self._candidates}
+            name = best(trials, part_of(report, 0.0, 0.6))
             report = part_of(report, 0.6, 1.0)
-        parameters = replace(self._fit(MODELS[name], data, seed, report), candidates=losses)
+        parameters = replace(self._fit(name, settings, data, seed, report), candidates=losses)
         return Fit(parameters.to_model(name), fit_findings(self._course, parameters))
+
+    def _trials_of_time(self) -> dict[str, _Trial]:
+        """One quick model, without forgetting over time and with it.
+
+        It has values by item, and forgets by the step if any candidate may. Otherwise harder
+        questions in a later week would pass for forgetting.
+        """
+        name = "bkt-f" if "bkt-f" in self._candidates else self._candidates[0]
+        by_item = self._settings.model_copy(update={"guess_slip_by": "item"})
+        return {
+            f"{name} by item, {label}": (
+                name,
+                by_item.model_copy(update={"time_forgetting": timed}),
+            )
+            for label, timed in (("no time", False), ("with time", True))
+        }
 
     def _check(self, data: StepTable) -> None:
         if not data.answered.any():
@@ -80,15 +115,20 @@ class BktFitter:
                 "forgetting over time needs times since 1970, and no answer has one"
             )
 
-    def _fit(self, recipe: Recipe, data: StepTable, seed: int, report: Report) -> Parameters:
+    def _fit(
+        self, name: str, settings: FitSettings, data: StepTable, seed: int, report: Report
+    ) -> Parameters:
+        recipe = MODELS[name]
         plain = recipe == Recipe(recipe.shared, recipe.forgets)
-        with nullcontext() if plain and not self._settings.detailed else steady_sums():
+        with nullcontext() if plain and not settings.detailed else steady_sums():
             stage = part_of(report, 0.0, 1.0 if plain else 0.05)
-            arguments = (self._wiring, recipe, self._settings, seed, self._spread, stage)
+            arguments = (self._wiring, recipe, settings, seed, self._spread, stage)
             mastery = self._with_unanswered(fit_mastery(data, *arguments), recipe)
             if plain:
                 return mastery
-            predictor = self._fit_predictor(recipe, data, mastery, seed, part_of(report, 0.05, 1.0))
+            predictor = self._fit_predictor(
+                recipe, settings, data, mastery, seed, part_of(report, 0.05, 1.0)
+            )
         return replace(mastery, predictor=msgspec.to_builtins(predictor))
 
     def _with_unanswered(self, fitted: Parameters, recipe: Recipe) -> Parameters:
@@ -104,7 +144,13 @@ class BktFitter:
         return replace(fitted, skills=skills)
 
     def _fit_predictor(
-        self, recipe: Recipe, data: StepTable, mastery: Parameters, seed: int, report: Report
+        self,
+        recipe: Recipe,
+        settings: FitSettings,
+        data: StepTable,
+        mastery: Parameters,
+        seed: int,
+        report: Report,
     ) -> Any:
         """Each kind is imported only when it is wanted, since its libraries are slow to load."""
         wiring, rng = self._wiring, Dice(str(seed), 0).generator("predictor")
@@ -117,14 +163,12 @@ class BktFitter:
 
             def fit_chains(table: StepTable) -> Chains:
                 fitted = (
-                    fit_mastery(table, wiring, recipe, self._settings, seed)
-                    if len(table)
-                    else mastery
+                    fit_mastery(table, wiring, recipe, settings, seed) if len(table) else mastery
                 )
                 return Chains(wiring, [fitted.of(skill) for skill in self._course.skills], fitted)
 
             return fit_head(data, wiring, fit_chains, rng, report)
         from tutelage.skills.fitting.tracer import fit_tracer
 
-        arguments = (recipe, self._settings, seed, rng, self._spread, report)
+        arguments = (recipe, settings, seed, rng, self._spread, report)
         return fit_tracer(data, wiring, mastery, *arguments)

@@ -12,14 +12,15 @@ from scipy.sparse import csr_array
 from sklearn.neural_network import MLPClassifier
 
 from tutelage.core.arrays import Floats, Indices, Singles
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import Report, part_of
+from tutelage.skills.bkt import Step
 from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.fitting.bulk import by_bkt
 from tutelage.skills.fitting.features import features_of
 from tutelage.skills.fitting.items import Ties, rasch
-from tutelage.skills.fitting.links import Pairs
+from tutelage.skills.fitting.links import Links, Pairs
 from tutelage.skills.predictors import records
-from tutelage.skills.predictors.head import Catalogue, HeadParameters
+from tutelage.skills.predictors.head import Catalogue, HeadParameters, Layers
 from tutelage.skills.predictors.weights import Weights, chance
 from tutelage.skills.steps import StepTable
 
@@ -57,8 +58,12 @@ def fit_head(
         report(0.1 * each / _FOLDS)
 
     answered = table.answered
-    answers, fold, bkt_chances = table[answered], fold[answered], bkt_chances[answered]
-    features, ties = _out_of_fold(answers, wiring, shares, fold, bkt_chances, rng)
+    answers = table[answered]
+    held_out = _OutOfFold(answers, wiring, shares, fold[answered], bkt_chances[answered])
+    first_skill = np.array([skills[0] for skills in wiring.item_skills])
+    stand_ins = (wiring.stand_in(0) + first_skill[answers.item]).astype(np.int32)
+    disguised = np.where(rng.random(len(answers)) < _DISGUISED, stand_ins, answers.item)
+    features = held_out.features(replace(answers, item=disguised), np.arange(len(answers)))
     report(0.3)
 
     ease, facts = rasch(answers, shares)
@@ -66,53 +71,90 @@ def fit_head(
     named = np.argsort(-counts, kind="stable")[: min(_NAMED_SKILLS, np.count_nonzero(counts))]
     span = np.array([features.min(0), features.max(0)])
     names = (shares[:, named] * _NAME_SCALE).astype(np.float32)
-    hidden, output = _train(features, names, answers, rng, lambda done: report(0.3 + 0.7 * done))
-    skill_hidden = hidden[records.FEATURES + 1 :] * _NAME_SCALE
+    layers = _train(features, names, answers, _NETWORKS, rng, part_of(report, 0.3, 0.75))
 
-    seen, tied = np.flatnonzero(facts[:, 1]), ties.without(None)
+    forecast = None
+    asking, predicted = _with_forecasts(answers, wiring, pairs)
+    if (asked := ~asking.answered).any():
+        features = held_out.features(asking, predicted)[asked]
+        examples = replace(answers[predicted[asked]], item=asking.item[asked])
+        forecast = _train(features, names, examples, 1, rng, part_of(report, 0.75, 1.0))
+
+    seen, tied = np.flatnonzero(facts[:, 1]), held_out.ties.without(None)
     tied[:, :2] = np.searchsorted(seen, tied[:, :2])
-    arrays = (ease, facts[seen], tied, span, hidden[: records.FEATURES + 1], skill_hidden, output)
     return HeadParameters(
         wiring.skills,
         [wiring.items[i] for i in seen],
         [wiring.skills[s] for s in named],
-        *map(Weights.of, arrays),
+        skill_ease=Weights.of(ease),
+        item_facts=Weights.of(facts[seen]),
+        ties=Weights.of(tied),
+        span=Weights.of(span),
+        hidden=layers.hidden,
+        skill_hidden=layers.skill_hidden,
+        output=layers.output,
+        forecast=forecast,
     )
 
 
-def _out_of_fold(
-    answers: StepTable,
-    wiring: Wiring,
-    shares: csr_array,
-    fold: Indices,
-    bkt_chances: Floats,
-    rng: np.random.Generator,
-) -> tuple[Singles, Ties]:
-    known = {each: rasch(answers[fold != each], shares) for each in np.unique(fold).tolist()}
-    features = np.empty((len(answers), records.FEATURES), np.float32)
+class _OutOfFold:
+    """Gives each learner features from what the other folds say of the items."""
 
-    def fill(table: StepTable, ties: Callable[[int], Floats]) -> None:
-        for each, (ease, facts) in known.items():
-            catalogue, own = Catalogue.of(shares @ ease[:-1], facts, ties(each)), fold == each
-            features[own] = features_of(table[own], wiring, catalogue, bkt_chances[own])
+    def __init__(
+        self, answers: StepTable, wiring: Wiring, shares: csr_array, fold: Indices, by_bkt: Floats
+    ) -> None:
+        self._wiring, self._fold, self._by_bkt = wiring, fold, by_bkt
+        known = {each: rasch(answers[fold != each], shares) for each in np.unique(fold).tolist()}
 
-    fill(answers, lambda _: np.empty((0, 4)))
-    ties = Ties(answers, answers.correct - chance(features[:, records.RASCH]), fold, _FOLDS)
-    first_skill = np.array([skills[0] for skills in wiring.item_skills])
-    stand_ins = (wiring.stand_in(0) + first_skill[answers.item]).astype(np.int32)
-    disguised = np.where(rng.random(len(answers)) < _DISGUISED, stand_ins, answers.item)
-    fill(replace(answers, item=disguised), ties.without)
-    return features, ties
+        def catalogues(ties: Callable[[int], Floats]) -> dict[int, Catalogue]:
+            return {
+                each: Catalogue.of(shares @ ease[:-1], facts, ties(each))
+                for each, (ease, facts) in known.items()
+            }
+
+        self._catalogues = catalogues(lambda _: np.empty((0, 4)))
+        expected = chance(self.features(answers, np.arange(len(answers)))[:, records.RASCH])
+        self.ties = Ties(answers, answers.correct - expected, fold, _FOLDS)
+        self._catalogues = catalogues(self.ties.without)
+
+    def features(self, table: StepTable, predicted: Indices) -> Singles:
+        """`predicted` is the answer that each of the table's rows is to predict."""
+        found = np.empty((len(table), records.FEATURES), np.float32)
+        for each, catalogue in self._catalogues.items():
+            own = self._fold[predicted] == each
+            by_bkt = self._by_bkt[predicted[own]]
+            found[own] = features_of(table[own], self._wiring, catalogue, by_bkt)
+        return found
+
+
+def _with_forecasts(answers: StepTable, wiring: Wiring, pairs: Pairs) -> tuple[StepTable, Indices]:
+    """Add the question that mastery asks after an answer: how will the next on that skill go?
+
+    Each is a row on the skill's stand-in, which as instruction leaves the records as they are.
+    Also returns, for every row, the answer that it is to predict.
+    """
+    links = Links.of(answers, pairs)
+    later = np.flatnonzero(links.parent >= pairs.skills)[:MAX_ROWS]
+    earlier = links.row[links.parent[later] - pairs.skills]
+    stand_ins = wiring.stand_in(0) + pairs.skill[links.pair[later]]
+    table = StepTable(
+        np.insert(answers.learner, earlier + 1, answers.learner[earlier]),
+        np.insert(answers.item, earlier + 1, stand_ins),
+        np.insert(answers.step, earlier + 1, Step.INSTRUCTED),
+        np.insert(answers.time, earlier + 1, answers.time[earlier]),
+    )
+    return table, np.insert(np.arange(len(answers)), earlier + 1, links.row[later])
 
 
 def _train(
     features: Singles,
     names: csr_array,
     answers: StepTable,
+    networks: int,
     rng: np.random.Generator,
     report: Report,
-) -> tuple[Floats, Floats]:
-    """The hidden weights (features, bias, names) and output weights of several networks' mean."""
+) -> Layers:
+    """The mean of some networks that are trained apart."""
     mean, deviation = features.mean(0, np.float64), features.std(0, np.float64)
     scale = np.divide(1, deviation, out=np.zeros_like(mean), where=deviation > 1e-4)
     features -= mean
@@ -124,15 +166,17 @@ def _train(
         return inputs, answers.correct[rows].astype(np.intp)
 
     hiddens, outputs, bias = [], [], 0.0
-    for number in range(_NETWORKS):
+    for number in range(networks):
         inner, outer, inner_bias, outer_bias = _averaged_network(batch, len(features), rng)
         by_feature, by_name = np.split(inner, [records.FEATURES])
         by_feature = by_feature * scale[:, None]
         hiddens.append(np.vstack([by_feature, inner_bias - mean @ by_feature, by_name]))
         outputs.append(outer[:, 0])
         bias += outer_bias[0]
-        report((number + 1) / _NETWORKS)
-    return np.hstack(hiddens), np.append(outputs, bias) / _NETWORKS
+        report((number + 1) / networks)
+    hidden, by_name = np.split(np.hstack(hiddens), [records.FEATURES + 1])
+    arrays = (hidden, by_name * _NAME_SCALE, np.append(outputs, bias) / networks)
+    return Layers(*map(Weights.of, arrays))
 
 
 def _averaged_network(

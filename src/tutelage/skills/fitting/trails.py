@@ -4,11 +4,10 @@ import numpy as np
 
 from tutelage.core.arrays import Floats
 from tutelage.native.lanes import LANES
-from tutelage.skills.bkt import Step
+from tutelage.skills.bkt import Step, shifted
 from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.fitting import passes
 from tutelage.skills.fitting.links import Links, Pairs, members
-from tutelage.skills.predictors.tracer import shifted
 from tutelage.skills.steps import StepTable
 
 NO_ABILITY = np.zeros(LANES)

@@ -1,4 +1,4 @@
-"""Predictors supply P(correct) in place of BKT's own. They never touch mastery."""
+"""Predictors supply P(correct) in place of BKT's own."""
 
 from typing import Any, Protocol
 
@@ -31,6 +31,25 @@ class Predictor(Protocol):
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
         """P(correct), given what the mastery model says that it is."""
+
+    def forecast(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
+        """The same for a skill's stand-in just after a step on it, whenever its next answer is."""
+
+
+def update(
+    predictor: Predictor, memory: Memory, item: int, step: int, credit: float, now: float
+) -> None:
+    """Take in a step. A partial score leaves the memory between a wrong and a right answer's."""
+    if not 0 < credit < 1:
+        predictor.update(memory, item, step, now)
+        return
+    if_right = dict(memory)
+    predictor.update(if_right, item, step | 1, now)
+    predictor.update(memory, item, step & ~1, now)
+    for key, row in if_right.items():
+        if row is not memory[key]:
+            pairs = zip(memory[key], row, strict=True)
+            memory[key] = [wrong + credit * (right - wrong) for wrong, right in pairs]
 
 
 def read(values: dict[str, Any]) -> PredictorParameters:

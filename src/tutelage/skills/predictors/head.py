@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tutelage.core.arrays import Floats
+from tutelage.core.arrays import Floats, Indices
 from tutelage.skills.bkt import Step
 from tutelage.skills.chains import Memory, Wiring, distinct
 from tutelage.skills.predictors import records
@@ -18,6 +18,26 @@ _OVERALL, _RECENT = -1, -2
 _BLANK = [0.0] * RECORD
 
 
+class Layers(Struct, frozen=True):
+    """A network's weights.
+
+    Attributes:
+        hidden: From the features to the hidden layer, with its bias in the last row.
+        skill_hidden: What each of the head's `named` skills adds to that bias.
+        output: From the hidden layer to the log odds, with the bias last.
+    """
+
+    hidden: Weights
+    skill_hidden: Weights
+    output: Weights
+
+    def expect(self, named: int) -> None:
+        units = len(self.output.array.ravel()) - 1
+        self.hidden.expect(FEATURES + 1, units)
+        self.skill_hidden.expect(named, units)
+        self.output.expect(units + 1)
+
+
 class HeadParameters(Struct, frozen=True, tag="head"):
     """The head's weights, and what it knows of skills and items.
 
@@ -26,9 +46,8 @@ class HeadParameters(Struct, frozen=True, tag="head"):
         item_facts: For each item, what it adds to its skills' ease, and its number of answers.
         ties: Rows of an item, an earlier item, and the two slopes that `recall_ties` takes.
         span: The least and most of each feature in training, beyond which the head is not asked.
-        hidden: From the features to the hidden layer, with its bias in the last row.
-        skill_hidden: What each `named` skill adds to that bias.
-        output: From the hidden layer to the log odds, with the bias last.
+        hidden, skill_hidden, output: The `Layers` that predict an item.
+        forecast: Those that predict a skill's next answer, just after its last.
     """
 
     skills: list[str]
@@ -41,16 +60,19 @@ class HeadParameters(Struct, frozen=True, tag="head"):
     hidden: Weights
     skill_hidden: Weights
     output: Weights
+    forecast: Layers | None = None
+
+    @property
+    def layers(self) -> Layers:
+        return Layers(self.hidden, self.skill_hidden, self.output)
 
     def __post_init__(self) -> None:
-        units = len(self.output.array.ravel()) - 1
         self.skill_ease.expect(len(self.skills) + 1)
         self.item_facts.expect(len(self.items), 2)
         self.ties.expect(self.ties.array.size // 4, 4)
         self.span.expect(2, FEATURES)
-        self.hidden.expect(FEATURES + 1, units)
-        self.skill_hidden.expect(len(self.named), units)
-        self.output.expect(units + 1)
+        for layers in filter(None, (self.layers, self.forecast)):
+            layers.expect(len(self.named))
         tied = self.ties.array[:, :2]
         if (self.item_facts.array[:, 1] < 0).any() or (
             (tied < 0) | (tied >= len(self.items))
@@ -79,13 +101,25 @@ class Catalogue(NamedTuple):
         return cls(facts, pairs[order], ties[order, 2:].copy())
 
 
+class _Network:
+    """Layers, with a bias for each of some sets of named skills."""
+
+    def __init__(self, layers: Layers, sets: list[list[int]]) -> None:
+        self._hidden, self._output = layers.hidden.array, layers.output.array
+        by_skill = np.pad(layers.skill_hidden.array, ((0, 1), (0, 0)))
+        self._bias = self._hidden[-1] + np.array([by_skill[each].mean(0) for each in sets])
+
+    def read(self, features: Floats, which: Indices) -> Floats:
+        drive = features @ self._hidden[:-1] + self._bias[which]
+        return chance(np.maximum(drive, 0) @ self._output[:-1] + self._output[-1])
+
+
 class Head:
     """A `Predictor`. `read` also takes many answers at once."""
 
     def __init__(self, fitted: HeadParameters, wiring: Wiring) -> None:
         self._item_skills = wiring.item_skills
-        self._span, self._hidden = fitted.span.array, fitted.hidden.array
-        self._output = fitted.output.array
+        self._least, self._most = fitted.span.array
 
         # Items whose skills have the same weights share a bias. Most skills may have none.
         named, ease = (
@@ -93,8 +127,8 @@ class Head:
             rows_of(wiring.skills, fitted.skills),
         )
         sets, self._set = distinct([named[skill] for skill in each] for each in wiring.item_skills)
-        skill_hidden = np.pad(fitted.skill_hidden.array, ((0, 1), (0, 0)))
-        self._bias = self._hidden[-1] + np.array([skill_hidden[each].mean(0) for each in sets])
+        self._of_item = _Network(fitted.layers, sets)
+        self._of_skill = _Network(fitted.forecast, sets) if fitted.forecast else self._of_item
         skill_ease = fitted.skill_ease.array[ease].tolist()
 
         ties = fitted.ties.array
@@ -106,8 +140,11 @@ class Head:
         )
 
     def read(self, features: Floats, item: int | NDArray[np.int32]) -> Floats:
-        drive = np.clip(features, *self._span) @ self._hidden[:-1] + self._bias[self._set[item]]
-        return chance(np.maximum(drive, 0) @ self._output[:-1] + self._output[-1])
+        return self._of_item.read(self._within_span(features), self._set[item])
+
+    def _within_span(self, features: Floats) -> Floats:
+        within: Floats = np.minimum(np.maximum(features, self._least), self._most)
+        return within
 
     def _rasch(self, memory: Memory, item: int) -> float:
         skills = self._item_skills[item]
@@ -115,6 +152,16 @@ class Head:
         return float(self.catalogue.facts[item, 0] + memory.get(_OVERALL, _BLANK)[LEVEL] + level)
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
+        features = self._features(memory, item, now, by_bkt)
+        records.recall_ties(features, int(item), memory.get(_RECENT, ()), *self.catalogue[1:])
+        return float(self.read(np.array(features), item))
+
+    def forecast(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
+        features = self._within_span(np.array(self._features(memory, item, now, by_bkt)))
+        return float(self._of_skill.read(features, self._set[item]))
+
+    def _features(self, memory: Memory, item: int, now: float, by_bkt: float) -> list[float]:
+        """All but the item's ties."""
         features, skills = [0.0] * FEATURES, self._item_skills[item]
         overall = memory.get(_OVERALL, _BLANK)
         position = records.answers(overall)
@@ -125,8 +172,7 @@ class Head:
         features[records.BKT] = math.log(by_bkt / (1 - by_bkt))
         features[records.EASE : records.RASCH] = self.catalogue.facts[item]
         features[records.RASCH] = self._rasch(memory, item)
-        records.recall_ties(features, int(item), memory.get(_RECENT, ()), *self.catalogue[1:])
-        return float(self.read(np.array(features), item))
+        return features
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
         if step == Step.INSTRUCTED:

@@ -102,5 +102,7 @@ class Network:
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
         return float(self.read(self._hidden(memory), item))
 
+    forecast = p_correct
+
     def reset(self, memory: Memory, skill: int) -> None:
         """Its memory is all of the learner overall: no part of it is one skill's."""

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from tutelage.core.arrays import Floats, normalise
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Step
+from tutelage.skills.bkt import Step, shifted
 from tutelage.skills.chains import Chains, Link, Memory, Wiring
 from tutelage.skills.parameters import Parameters
 
@@ -48,11 +48,6 @@ class TracerParameters(Struct, frozen=True, tag="tracer"):
         )
 
 
-def shifted(chance: Floats | float, odds: Floats) -> Floats:
-    """A chance, once its odds have been multiplied."""
-    return chance * odds / (chance * odds + (1 - chance))
-
-
 class Tracer:
     """A `Predictor`. Each skill's row has its mastery under each ability, and then its clock."""
 
@@ -87,6 +82,8 @@ class Tracer:
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
         return float(self._weights(memory) @ self._chances(memory, item, now))
+
+    forecast = p_correct
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
         right = bool(step & 1)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice
-from math import inf
+from math import floor, inf
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,10 +16,11 @@ from tutelage.core.events import EPOCH
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.words import quote
-from tutelage.skills import sittings
-from tutelage.skills.model import Belief, BktModel
+from tutelage.skills import bkt, sittings
+from tutelage.skills.model import Belief, SkillsModel
 from tutelage.skills.teachers.syllabus import Offers, Situation, Syllabus
 
+_LONGEST_WAIT = 100 * 365 * bkt.DAY
 _TIMEDELTA = np.dtype("m8[s]")
 _NEAR_ENOUGH = 0.1  # to the success rate
 _SKILLS_TRIED, _ITEMS_TRIED = 8, 32  # for it, since a prediction can take tens of microseconds
@@ -29,13 +30,16 @@ class SkillsTeacher(ABC):
     """Helps a learner who is stuck, and otherwise offers the best practice that there is time for.
 
     Among offers that rank alike, unseen items come first, in the course's order, and then the one
-    seen longest ago.
+    seen longest ago. Except under `stop: threshold`, the item just shown comes after all others.
     """
 
-    def __init__(self, model: BktModel) -> None:
+    ranks_by_mastery = True
+
+    def __init__(self, model: SkillsModel) -> None:
         self.model = model
-        self.syllabus = Syllabus(model)
+        self.syllabus = Syllabus(model, self.ranks_by_mastery)
         self.shelf = self.syllabus.practice
+        self._may_repeat = model.settings.stop_rule == "threshold"
 
     @abstractmethod
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats | None:
@@ -49,8 +53,22 @@ class SkillsTeacher(ABC):
         """Mastered skills that should be practised all the same."""
         return None
 
+    def return_times(self, belief: Belief) -> Floats:
+        """When each mastered skill will be offered again, where the model forgets over time."""
+        return self.model.fade_times(belief)
+
     def stop(self, belief: Belief, now: Situation, options: Options) -> Stop:
-        return self.syllabus.why_not(now)
+        syllabus, stop = self.syllabus, self.syllabus.why_not(now)
+        if not self.model.forgets:
+            return stop
+        goal = syllabus.mask(syllabus.goal(options)) if options.goal else syllabus.active
+        resting = goal & ~now.wanted & (self.shelf.counts > 0)
+        soonest = self.return_times(belief).min(initial=inf, where=resting)
+        if soonest > max(belief.now, 0) + _LONGEST_WAIT:
+            return stop
+        if stop.cause is StopCause.MASTERED:
+            stop = replace(stop, reason=f"{stop.reason}, and none is due for review")
+        return replace(stop, come_back=EPOCH + timedelta(seconds=np.ceil(soonest)))
 
     def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
         """One of the `tied` offers, or of all, and the chance that it was the one."""
@@ -65,16 +83,26 @@ class SkillsTeacher(ABC):
         asked = inf if options.seconds_left is None else options.seconds_left
         left = min(asked, self._session_left(belief))
         now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
-        picks = list(islice(self._picks(belief, now, dice), options.top_k))
+        last = self._not_again(progress)
+        picks = list(islice(self._picks(belief, now, last, dice), options.top_k))
         if picks:
             actions, chances = zip(*picks, strict=True)
             return Choice(actions[0], actions[1:], chances[0])
-        if left == inf or not next(self._picks(belief, replace(now, seconds_left=inf), dice), None):
+        if left == inf or not next(
+            self._picks(belief, replace(now, seconds_left=inf), None, dice), None
+        ):
             return Choice(self.stop(belief, now, options))
         reason = f"budget: no item fits in the {int(max(left, 0))} seconds left of this session"
         rested = left < asked and sittings.spent(belief.clocks, belief.now)
         when = EPOCH + timedelta(seconds=sittings.next_start(belief.clocks)) if rested else None
         return Choice(Stop(cause=StopCause.BUDGET, reason=reason, come_back=when))
+
+    def _not_again(self, progress: Progress) -> int | None:
+        """The item just shown, if it is to come only after all others."""
+        if self._may_repeat or not progress.packed_seen:
+            return None
+        item: int = progress.seen.item(-1)
+        return None if self.model.course.items[item].template else item
 
     def _session_left(self, belief: Belief) -> float:
         budget = self.model.settings.session_seconds
@@ -86,7 +114,7 @@ class SkillsTeacher(ABC):
         return max(budget, self.shelf.longest, self.syllabus.instruction.longest)
 
     def _picks(
-        self, belief: Belief, now: Situation, dice: Dice
+        self, belief: Belief, now: Situation, last: int | None, dice: Dice
     ) -> Iterator[tuple[Practice, float]]:
         """Each item that may be offered, best first, with the chance of its coming next."""
         if self.model.settings.instruct is not False and (
@@ -99,9 +127,13 @@ class SkillsTeacher(ABC):
                 first_skills.setdefault(item, skill)
             for item, skill in first_skills.items():
                 yield self._action(belief, skill, item, None), 1.0
-        offers = self.syllabus.offers(now)
-        if offers is None:
-            return
+        for part in (now,) if last is None else self.syllabus.repeat_last(now, last):
+            if offers := self.syllabus.offers(part):
+                yield from self._ranked(belief, now, offers, dice)
+
+    def _ranked(
+        self, belief: Belief, now: Situation, offers: Offers, dice: Dice
+    ) -> Iterator[tuple[Practice, float]]:
         scores = self.rank(belief, now, offers)
         if (target := self.model.settings.success_rate) is not None:
             near = self._near(belief, offers, scores, target)
@@ -139,21 +171,21 @@ class SkillsTeacher(ABC):
         """Practice for a reason, or without one instruction."""
         model = self.model
         name, mastery = model.course.skills[skill].id, model.mastery(belief, skill)
+        shown = f"mastery {floor(mastery * 100) / 100:.2f}"  # never rounded up to its target
         if why is None:
             reason = f"practice is not helping with {quote(name)}, so this is instruction"
-        elif model.is_mastered(belief, skill):
-            reason = f"{quote(name)} is due for review (mastery {mastery:.2f}), and {why}"
+        elif belief.row(skill).mastered:
+            reason = f"{quote(name)} is due for review ({shown}), and {why}"
         else:
-            standing = f"mastery {mastery:.2f}, {model.rule.aim(skill)}"
-            reason = f"{quote(name)} is not mastered yet ({standing}), and {why}"
+            reason = f"{quote(name)} is not mastered yet ({shown}, {model.aim(skill)}), and {why}"
         return Practice(
             item=model.course.items[item].id,
             skill=name,
             payload=model.course.items[item].payload,
             mastery=mastery,
-            p_correct=model.p_correct(
-                belief, model.chains.wiring.stand_in(skill) if why is None else item
-            ),
+            p_correct=model.typical_chance(belief, skill)
+            if why is None
+            else model.p_correct(belief, item),
             reason=reason,
             instruction=why is None,
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
 from tutelage.skills.chains import Link
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.skills.teachers.syllabus import Shelf
 
 
@@ -16,7 +16,7 @@ class Moves:
         skill, learn, guess, slip, forget: Of every link, move after move.
     """
 
-    def __init__(self, model: BktModel, shelf: Shelf) -> None:
+    def __init__(self, model: SkillsModel, shelf: Shelf) -> None:
         index: dict[tuple[Link, ...], int] = {}
         keys = (tuple(sorted(model.chains.links[item])) for item in shelf.item)
         self.of_pair = np.array([index.setdefault(key, len(index)) for key in keys], np.intp)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tutelage.core.arrays import Floats
 from tutelage.skills import bkt
-from tutelage.skills.model import BktModel
+from tutelage.skills.model import SkillsModel
 from tutelage.skills.stopping import STREAK
 from tutelage.skills.teachers.syllabus import Situation, Syllabus
 
@@ -23,16 +23,14 @@ _CAUTION = 2.0  # a false mastery loses the skill, and holds back those that are
 
 
 class Outlook:
-    def __init__(self, model: BktModel, syllabus: Syllabus) -> None:
+    def __init__(self, model: SkillsModel, syllabus: Syllabus) -> None:
         self._syllabus = syllabus
         self._by_streak = model.settings.stop_rule == "streak"
         _, learn, guess, slip, forget = np.array([own.values for own in model.parameters]).T
         self._learn, self._forget = learn, forget
         self._guess, self._slip = guess, slip
         self._plans = _runs(learn, guess, slip, forget)
-        thresholds = map(model.course.threshold_of, model.course.skills)
-        targets = [own.target(at) for own, at in zip(model.parameters, thresholds, strict=True)]
-        self.targets = np.array(targets)
+        self.targets = np.array([model.target(skill) for skill in range(len(learn))])
         self._target_odds = np.maximum(self.targets / (1 - self.targets), 1e-9)
         # The log odds of mastery after r right answers are about those before, plus r steps.
         self._step = np.maximum(np.log((1 - slip) / (guess * (1 - learn))), 1e-3)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tutelage.core.arrays import Flags, Floats, Indices
-from tutelage.skills.model import Belief, BktModel
+from tutelage.skills.model import Belief, SkillsModel
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.moves import Moves
 from tutelage.skills.teachers.outlook import Outlook
@@ -17,13 +17,13 @@ _SHORTLIST = 6
 class GreedyTeacher(SkillsTeacher):
     """Offers the item with the greatest expected gain for each second, and looks no further."""
 
-    def __init__(self, model: BktModel) -> None:
+    def __init__(self, model: SkillsModel) -> None:
         super().__init__(model)
         self.moves = Moves(model, self.shelf)
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
         moves = self.moves
-        gains = moves.gains(self.model.masteries(belief).take(moves.skill))
+        gains = moves.gains(now.masteries.take(moves.skill))
         totals = moves.totals(gains * self._counted(now).take(moves.skill))
         return moves.per_second(totals, offers.pairs)
 
@@ -41,13 +41,13 @@ class PlannerTeacher(GreedyTeacher):
     Its effort is a fixed number of passes over the course, and a search of a bounded size.
     """
 
-    def __init__(self, model: BktModel) -> None:
+    def __init__(self, model: SkillsModel) -> None:
         super().__init__(model)
         self._outlook = Outlook(model, self.syllabus)
         self._horizon = _HORIZON * self.shelf.cost.sum() / max(len(self.shelf.cost), 1)
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
-        moves, t = self.moves, self.model.masteries(belief)
+        moves, t = self.moves, now.masteries
         seconds = self._horizon if now.seconds_left == np.inf else now.seconds_left
         extras, stakes = self._outlook.of(t, now, seconds, moves.any_shared)
         by_link = t.take(moves.skill)

@@ -1,15 +1,10 @@
 """Spaced review, for learners who forget (after Hunziker et al. 2019)."""
 
-from datetime import timedelta
-
 import numpy as np
-from msgspec.structs import replace
 
-from tutelage.core.actions import Options, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats
-from tutelage.core.events import EPOCH
 from tutelage.skills import bkt
-from tutelage.skills.model import Belief, BktModel
+from tutelage.skills.model import Belief, SkillsModel
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.moves import Moves
 from tutelage.skills.teachers.syllabus import Offers, Situation
@@ -26,7 +21,7 @@ class ReviewTeacher(SkillsTeacher):
     A mastered skill comes back once time has taken enough of it.
     """
 
-    def __init__(self, model: BktModel) -> None:
+    def __init__(self, model: SkillsModel) -> None:
         super().__init__(model)
         self._moves = Moves(model, self.shelf)
         self._half_lives_until_due = -np.log2(model.settings.retention or _RETENTION)
@@ -42,7 +37,7 @@ class ReviewTeacher(SkillsTeacher):
             _mean_retention(half_life).take(moves.skill)
             for half_life in (half_lives, half_lives * chains.growths**spacing)
         )
-        t = self.model.masteries(belief).take(moves.skill)
+        t = now.masteries.take(moves.skill)
         kept, learned = t * (1 - moves.forget), (1 - t) * moves.learn
         right_and_known = kept * (1 - moves.slip) + learned * moves.guess
         gains = moves.gains(t) * lasts + right_and_known * (would_last - lasts)
@@ -52,16 +47,8 @@ class ReviewTeacher(SkillsTeacher):
         gain = max(score, 0) * self.shelf.cost[offers.pairs[pick]]
         return f"this item should add {gain:.2f} to mean recall over the next 30 days"
 
-    def stop(self, belief: Belief, now: Situation, options: Options) -> Stop:
-        stop, syllabus = super().stop(belief, now, options), self.syllabus
-        goal = syllabus.mask(syllabus.goal(options)) if options.goal else syllabus.active
-        resting = goal & ~now.wanted & (self.shelf.counts > 0)
-        if not resting.any():
-            return stop
-        when = EPOCH + timedelta(seconds=np.ceil(self._due_times(belief)[resting].min()))
-        if stop.cause is StopCause.MASTERED:
-            stop = replace(stop, reason=f"{stop.reason}, and none is due for review")
-        return replace(stop, come_back=when)
+    def return_times(self, belief: Belief) -> Floats:
+        return np.minimum(self._due_times(belief), super().return_times(belief))
 
     def _due_times(self, belief: Belief) -> Floats:
         """Due at once if only untimed history has met it, or if its latest answer was wrong.
@@ -70,7 +57,7 @@ class ReviewTeacher(SkillsTeacher):
         """
         then, half_lives = self.model.chains.read_clocks(belief.clocks)
         rests = np.clip(half_lives * self._half_lives_until_due, _LEAST_REST, _LONGEST_REST)
-        at_once = (then < 0) | (self.model.columns(belief)["run"] < 0)
+        at_once = (then < 0) | (belief.columns()["run"] < 0)
         return np.where(self.shelf.counts == 0, np.inf, np.where(at_once, 0, then + rests))
 
 

@@ -12,6 +12,8 @@ from tutelage.skills.teachers.syllabus import Offers, Situation
 class MasteryTeacher(SkillsTeacher):
     """Offers unseen items in the author's order, and then the one seen longest ago."""
 
+    ranks_by_mastery = False
+
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> None:
         return None
 
@@ -21,6 +23,8 @@ class MasteryTeacher(SkillsTeacher):
 
 class StreakTeacher(SkillsTeacher):
     """Stays with one skill until it is done, in the author's order."""
+
+    ranks_by_mastery = False
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
         return -self.shelf.skill.take(offers.pairs).astype(float)
@@ -33,7 +37,7 @@ class LowestTeacher(SkillsTeacher):
     """Offers the skill whose mastery is lowest."""
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
-        return (-self.model.masteries(belief)).take(self.shelf.skill.take(offers.pairs))
+        return (-now.masteries).take(self.shelf.skill.take(offers.pairs))
 
     def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
         return "the lowest mastery comes first"

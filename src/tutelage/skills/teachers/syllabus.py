@@ -1,6 +1,6 @@
 """What a learner may be offered: the rules that bind every skills teacher."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tutelage.core.actions import Options, Stop, StopCause
-from tutelage.core.arrays import Flags, Indices
+from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
 from tutelage.core.words import first_few, quote
-from tutelage.skills.model import Belief, BktModel
+from tutelage.skills.model import Belief, SkillsModel
 
 _MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
-_FLAG = np.dtype(bool)
+_NO_LEVELS = np.empty(0)
 _but_not = np.greater  # of flags, a & ~b in one step
 
 
@@ -23,12 +23,14 @@ class Situation(Struct, frozen=True):
     """Where a learner stands in the syllabus, by skill.
 
     Attributes:
+        masteries: Empty for a teacher who does not rank by them.
         wanted: In the goal or on the way to it, and not yet done.
         locked: Waiting for a prerequisite.
         allowed: By item, or None if the request rules none out.
         recency: By item: 0 if it is unseen, and higher the more recently it was seen.
     """
 
+    masteries: Floats
     mastered: Flags
     wanted: Flags
     locked: Flags
@@ -52,7 +54,7 @@ class Offers(Struct, frozen=True):
 class Shelf:
     """The current items of one type, as pairs of a skill and an item, in the course's order."""
 
-    def __init__(self, model: BktModel, item_type: str) -> None:
+    def __init__(self, model: SkillsModel, item_type: str) -> None:
         self.skill, self.item = _columns(
             (skill, index)
             for index, item in enumerate(model.course.items)
@@ -93,8 +95,8 @@ class Shelf:
 class Syllabus:
     """A course's prerequisites and items, as arrays."""
 
-    def __init__(self, model: BktModel) -> None:
-        self._model = model
+    def __init__(self, model: SkillsModel, with_masteries: bool) -> None:
+        self._model, self._with_masteries = model, with_masteries
         skills = model.course.skills
         self.active: Flags = np.array([not skill.retired for skill in skills])
         self.requires = [[model.skill_index[name] for name in skill.requires] for skill in skills]
@@ -102,7 +104,7 @@ class Syllabus:
             (skill, needed) for skill, needs in enumerate(self.requires) for needed in needs
         )
         self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
-        self._none = self.mask([])
+        self._none, self._every_item = self.mask([]), np.ones(len(model.course.items), bool)
         self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.int64)
 
     def check(self, options: Options) -> None:
@@ -115,23 +117,34 @@ class Syllabus:
         self, belief: Belief, progress: Progress, options: Options, due: Flags | None, left: float
     ) -> Situation:
         """`due` are mastered skills that are wanted all the same; `left` is in seconds."""
-        mastered_bytes, stuck_bytes = self._model.flags(belief)
-        mastered = np.frombuffer(mastered_bytes, _FLAG)
+        model, stuck = self._model, belief.stuck()
+        levels, mastered = (
+            model.standing(belief) if self._with_masteries else (_NO_LEVELS, model.flags(belief))
+        )
         wanted = self._wanted(options, mastered if due is None else mastered & ~due)
         locked = self._none
         if len(self.dependant):
             locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
         recency, seen = np.zeros(len(self._ranks), np.int64), progress.seen
         recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
-        stuck = np.frombuffer(stuck_bytes, _FLAG) & wanted if 1 in stuck_bytes else self._none
-        return Situation(mastered, wanted, locked, stuck, self._allowed(options), recency, left)
+        stuck = self._none if stuck is None else stuck & wanted
+        return Situation(
+            levels, mastered, wanted, locked, stuck, self._allowed(options), recency, left
+        )
+
+    def repeat_last(self, now: Situation, item: int) -> Iterator[Situation]:
+        """The situation without the item, and then with that alone."""
+        others = self._every_item.copy() if now.allowed is None else now.allowed.copy()
+        others[item] = False
+        yield replace(now, allowed=others)
+        yield replace(now, allowed=~others if now.allowed is None else now.allowed ^ others)
 
     def help_for(self, belief: Belief, now: Situation) -> Offers | None:
         """Instruction for stuck skills that have not had their share of it."""
         if not (len(self.instruction.item) and now.stuck.any()):
             return None
         share = np.minimum(self.instruction.counts, _MOST_INSTRUCTION)
-        needy = now.stuck & (self._model.columns(belief)["helped"] < share)
+        needy = now.stuck & (belief.columns()["helped"] < share)
         return self._unless_used_up(self.instruction.offers(needy, now))
 
     def offers(self, now: Situation) -> Offers | None:

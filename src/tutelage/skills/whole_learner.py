@@ -1,0 +1,266 @@
+"""The default model: mastery from one belief about the whole learner.
+
+A mastered skill promises that the learner gets four of five next answers on it right. `theories`
+gives the chance of that, and `mastery` is the same on a scale where 0.8 is the default threshold.
+A skill is mastered exactly when its `mastery` is at least its threshold.
+"""
+
+import struct
+from bisect import bisect, bisect_left
+
+import numpy as np
+from msgspec.structs import astuple
+
+from tutelage.core.arrays import Flags, Floats, Indices
+from tutelage.skills import bkt, sittings
+from tutelage.skills.bkt import Step, Value, shifted
+from tutelage.skills.by_skill import BktModel
+from tutelage.skills.chains import Question, skill_difficulties
+from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
+from tutelage.skills.model import Belief, Row, SkillsModel
+from tutelage.skills.parameters import Parameters, declared_parameters
+from tutelage.skills.theories import Estimate, Overall, Theories, expit, first_estimate, logit
+
+PROMISE = 0.8
+
+_STEEPNESS = logit(bkt.THRESHOLD) / logit(PROMISE)
+_LEAST_RIGHT = 2  # answers, on any skills, before the first mastery
+# What multiplies the odds of a mastered skill's level. Its own wrong answer takes it away below a
+# chance of about 0.68. Answers on other skills do only below 0.6, so that it does not flicker.
+_BENEFIT_IF_WRONG, _BENEFIT = 4.0, 8.4
+_REPEAT_WEIGHTS = (0.3, 0.6)  # of an item that was also the last one, or the one before
+_FAILING = 0.19  # a chance of a third: below it, `stuck_after` wrong answers are enough
+_LEAST_REPEATED_MISSES = 5
+_BLAMED = 0.5  # of the weakest skill's share in a wrong answer, for it to count against another
+_TYPICAL = Question()
+
+# Only the skills that a learner has met are stored, in order: each index, and then its `Estimate`.
+_FIELDS = len(Estimate.__struct_fields__)
+_RECORD = struct.Struct(f"=I{_FIELDS}f")
+_RECORDS = np.dtype([("skill", "u4"), ("values", "f4", _FIELDS)])
+
+
+class WholeLearnerModel(SkillsModel):
+    def __init__(
+        self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
+    ) -> None:
+        super().__init__(course, parameters, settings)
+        declared = list(map(declared_parameters, course.skills))
+        self._fitted = bool(parameters.details or self.predictor) or self.parameters != declared
+        self._theories = Theories(self._fitted, self.predictor is not None)
+        stated = skill_difficulties(course)
+        firsts = (
+            first_estimate(
+                init,
+                bkt.p_correct(init, own.guess, own.slip),
+                0.0 if own.answers else stated.get(skill.id, 0.0),
+            )
+            for skill, own, init in zip(
+                course.skills, self.parameters, self.chains.init, strict=True
+            )
+        )
+        self._firsts = np.array(list(map(astuple, firsts))).T.copy()
+        self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
+        self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
+
+    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
+        links, overall, theories = self.chains.links[item], belief.overall, self._theories
+        weight, repeated_misses = self._note_repeat(belief, item, step, credit)
+        by_bkt = self._by_bkt(belief, item)
+        rows = [belief.row(link.skill) for link in links]
+        estimates = [self._estimate(belief, link.skill) for link in links]
+        for link, row, estimate in zip(links, rows, estimates, strict=True):
+            row.mastered = row.mastered and self._keeps(link.skill, self._level(overall, estimate))
+            retention = self.chains.tick(belief.clocks, link.skill, step, belief.now)
+            row.known = link.after(row.known * retention, step, credit)
+        weights = [weight] * len(links)
+        if step is not Step.INSTRUCTED:
+            question = self.chains.wiring.questions.get(item, _TYPICAL)
+            weights = theories.observe(overall, estimates, links, question, by_bkt, credit, weight)
+        # Once a skill is stuck, its items are offered for the others, so the blame is theirs.
+        most = max(own * (not row.stuck) for own, row in zip(weights, rows, strict=True))
+        for link, row, estimate, own in zip(links, rows, estimates, weights, strict=True):
+            if step.teaches:
+                theories.practise(estimate, link, weight)
+            theories.note_lead(
+                overall, estimate, self._by_release(belief, link.skill, row, estimate), own
+            )
+            _store(belief.estimates, link.skill, estimate)
+            if step is Step.INSTRUCTED:
+                row.instruct()
+            else:
+                blamed = own >= _BLAMED * most
+                self._judge(overall, link.skill, row, estimate, credit, repeated_misses, blamed)
+            belief.put(link.skill, row)
+
+    def _note_repeat(
+        self, belief: Belief, item: int, step: Step, credit: float
+    ) -> tuple[float, int]:
+        """The weight of a step, and how many times running its item has now been got wrong."""
+        if self.course.items[item].template:
+            item = -1
+        misses, *latest = sittings.latest_items(belief.clocks)
+        lag = latest.index(item) if item >= 0 and item in latest else None
+        wrong = step is not Step.INSTRUCTED and credit < PROMISE
+        misses = (misses * (lag == 0) + 1) * wrong
+        sittings.note_items(belief.clocks, [misses, item, *latest[: len(_REPEAT_WEIGHTS) - 1]])
+        return 1.0 if lag is None else _REPEAT_WEIGHTS[lag], int(misses)
+
+    def _by_release(self, belief: Belief, skill: int, row: Row, estimate: Estimate[float]) -> float:
+        """What the release's own model expects on a typical item."""
+        item, own = self.chains.wiring.stand_in(skill), self.parameters[skill]
+        if self.predictor and not self.by_bkt_alone[item]:
+            by_bkt = bkt.p_correct(row.known, own.guess, own.slip)
+            return self.predictor.forecast(belief.memory, item, belief.now, by_bkt)
+        return bkt.p_correct(estimate.known, own.guess, own.slip)
+
+    def _judge(
+        self,
+        overall: Overall,
+        skill: int,
+        row: Row,
+        estimate: Estimate[float],
+        credit: float,
+        repeats: int,
+        blamed: bool,
+    ) -> None:
+        """Count an answer, and settle whether the skill is now mastered or stuck."""
+        level, threshold = self._level(overall, estimate), self._thresholds.item(skill)
+        right = _level_of(credit) >= threshold - 1e-9
+        if right or blamed:
+            row.count(right)
+        else:
+            row.answers += 1
+        if row.mastered:
+            mastered = right or shifted(level, _BENEFIT_IF_WRONG) >= threshold
+        else:
+            shown = right and row.run >= (2 if row.misses else 1)
+            mastered = shown and level >= threshold and overall.right >= _LEAST_RIGHT
+        patience = self.settings.stuck_after
+        failing = -row.run >= patience or level < _FAILING
+        stuck = (
+            row.stuck
+            or row.misses >= (patience if failing else 2 * patience)
+            or repeats >= max(patience // 3, _LEAST_REPEATED_MISSES)
+        )
+        row.settle(mastered, not right and (stuck if blamed else row.stuck))
+
+    def _reset(self, belief: Belief, skill: int) -> None:
+        super()._reset(belief, skill)
+        del belief.estimates[_place(belief.estimates, skill)]
+        sittings.note_items(belief.clocks, [0])
+
+    def _estimate(self, belief: Belief, skill: int) -> Estimate[float]:
+        """A skill's, as time has left it."""
+        record = belief.estimates[_place(belief.estimates, skill)]
+        values = _RECORD.unpack(record)[1:] if record else self._firsts[:, skill].tolist()
+        estimate: Estimate[float] = Estimate(*values)
+        if self.forgets:
+            estimate.retained *= self.chains.retention(belief.clocks, skill, _session_start(belief))
+        return estimate
+
+    def _met(self, belief: Belief) -> tuple[Indices, Floats]:
+        """The skills that have an estimate, and a row of values for each of its fields."""
+        records = np.frombuffer(belief.estimates, _RECORDS)
+        return records["skill"].astype(np.intp), records["values"].T.astype(np.float64, order="C")
+
+    def _level(self, overall: Overall, estimate: Estimate[Value]) -> Value:
+        """Mastery, before it is made to agree with the flag."""
+        log_odds = self._theories.log_odds(overall, estimate)
+        return expit(_STEEPNESS * log_odds) * estimate.retained
+
+    def _levels(self, belief: Belief, skills: Indices | slice, values: Floats) -> Floats:
+        levels: Floats = self._level(belief.overall, Estimate(*values))
+        if self.forgets:
+            levels *= self.chains.retentions(belief.clocks, _session_start(belief))[skills]
+        return levels
+
+    def _keeps(self, skill: int, level: float) -> bool:
+        return bool(level >= self._least_kept.item(skill))
+
+    def mastery(self, belief: Belief, skill: int) -> float:
+        level = self._level(belief.overall, self._estimate(belief, skill))
+        if belief.row(skill).mastered and self._keeps(skill, level):
+            return float(shifted(level, _BENEFIT))
+        return min(level, _cap(level, self._thresholds.item(skill)))
+
+    def masteries(self, belief: Belief) -> Floats:
+        return self.standing(belief)[0]
+
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        values, (skills, own) = self._firsts.copy(), self._met(belief)
+        values[:, skills] = own
+        levels = self._levels(belief, slice(None), values)
+        kept = belief.stored_mastered() & (levels >= self._least_kept)
+        short = np.minimum(levels, _cap(levels, self._thresholds))
+        return np.where(kept, shifted(levels, _BENEFIT), short), kept
+
+    def flags(self, belief: Belief) -> Flags:
+        flags = belief.stored_mastered()
+        if np.count_nonzero(flags):
+            skills, values = self._met(belief)
+            flags[skills] &= self._levels(belief, skills, values) >= self._least_kept.take(skills)
+        return flags
+
+    def target(self, skill: int) -> float:
+        return float(self._thresholds[skill])
+
+    def aim(self, skill: int) -> str:
+        return f"target {self.target(skill):g}"
+
+    def fade_times(self, belief: Belief) -> Floats:
+        skills, values = self._met(belief)
+        least = np.ones(len(self._thresholds))
+        levels = self._level(belief.overall, Estimate(*values))
+        least[skills] = self._least_kept[skills] / np.maximum(levels, self._least_kept[skills])
+        times = self.chains.times_of_retention(belief.clocks, least)
+        return np.maximum(times, sittings.next_start(belief.clocks))
+
+    def p_correct(self, belief: Belief, item: int) -> float:
+        """A fitted model's prediction, or with no fit BKT's so far as this learner bears it out."""
+        by_release = super().p_correct(belief, item)
+        if self._fitted:
+            return by_release
+        trust = expit(belief.overall.for_bkt)
+        return trust * by_release + (1 - trust) * self._by_theories(belief, item)
+
+    def typical_chance(self, belief: Belief, skill: int) -> float:
+        return self._by_theories(belief, self.chains.wiring.stand_in(skill))
+
+    def _by_theories(self, belief: Belief, item: int) -> float:
+        links, question = self.chains.links[item], self.chains.wiring.questions.get(item, _TYPICAL)
+        estimates = [self._estimate(belief, link.skill) for link in links]
+        return self._theories.p_correct(belief.overall, estimates, links, question)
+
+
+def model_for(
+    course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
+) -> SkillsModel:
+    """The model that the teacher's stop rule goes with."""
+    form = WholeLearnerModel if settings.stop_rule == WHOLE_LEARNER else BktModel
+    return form(course, parameters, settings)
+
+
+def _level_of(chance: float) -> float:
+    right, wrong = chance**_STEEPNESS, (1 - chance) ** _STEEPNESS
+    return float(right / (right + wrong))
+
+
+def _cap(level: Value, threshold: Value) -> Value:
+    """The most that a skill shows until a right answer masters it. It keeps levels in order."""
+    return threshold * (0.98 + 0.01 * level)
+
+
+def _session_start(belief: Belief) -> float:
+    """Time takes nothing during a session, so that a learner can always finish."""
+    return sittings.start(belief.clocks, belief.now)
+
+
+def _place(estimates: bytearray, skill: int) -> slice:
+    """Where a skill's record is, or an empty slice where it belongs."""
+    skills = memoryview(estimates).cast("I")[:: 1 + _FIELDS]
+    return slice(bisect_left(skills, skill) * _RECORD.size, bisect(skills, skill) * _RECORD.size)
+
+
+def _store(estimates: bytearray, skill: int, estimate: Estimate[float]) -> None:
+    estimates[_place(estimates, skill)] = _RECORD.pack(skill, *astuple(estimate))

@@ -60,7 +60,7 @@ def test_the_filter_is_close_to_exact_inference_on_a_grid():
     for skill, right in [(0, 1), (0, 1), (1, 0), (0, 1), (1, 1), (1, 0), (0, 0), (1, 0)]:
         model.observe(overall, [skills[skill]], links, Question(), 0.5, right, 1.0)
         weights *= chances[skill] if right else 1 - chances[skill]
-        overall.for_bkt = overall.for_steady = -50.0
+        overall.for_bkt = overall.for_steady = 0.0
         found = [model.p_correct(overall, [each], links, Question()) for each in skills]
         assert found == pytest.approx([np.average(c, weights=weights) for c in chances], abs=0.025)
 

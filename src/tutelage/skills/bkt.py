@@ -38,9 +38,8 @@ class Step(IntEnum):
     ASSESSED_RIGHT = 3
     INSTRUCTED = 4  # a chance to learn, but no evidence
 
-    @property
-    def teaches(self) -> bool:
-        return not self & Step.ASSESSED_WRONG
+    def __init__(self, value: int) -> None:
+        self.teaches = not value & 2
 
 
 def p_correct(mastery: Value, guess: Value, slip: Value) -> Value:
@@ -55,7 +54,7 @@ def observe(mastery: Value, right: bool, guess: Value, slip: Value) -> Value:
 
 def weigh(mastery: float, credit: float, guess: float, slip: float) -> float:
     """u after a partial score: what a right and a wrong answer would give, in proportion."""
-    if credit in (0, 1):
+    if not 0 < credit < 1:
         return observe(mastery, credit == 1, guess, slip)
     right, wrong = observe(mastery, True, guess, slip), observe(mastery, False, guess, slip)
     return wrong + credit * (right - wrong)

@@ -122,8 +122,11 @@ class Link(NamedTuple):
         """BKT's mastery after a step."""
         if step is not Step.INSTRUCTED:
             mastery = bkt.weigh(mastery, credit, self.guess, self.slip)
-        change = (self.learn, self.forget) if step.teaches else (0.0, 0.0)
-        return bkt.transition(mastery, *change)
+        return (
+            bkt.transition(mastery, self.learn, self.forget)
+            if step.teaches
+            else min(mastery, bkt.CAP)
+        )
 
     def on(self, question: Question) -> "Link":
         """The same, on an item that is harder or easier, or can be guessed."""
@@ -195,8 +198,9 @@ class Chains:
 
     def tick(self, clocks: Memory, skill: int, step: int, now: float) -> float:
         """Note a step in `clocks`, and return the `retention` just before it."""
+        if not self.decays[skill]:
+            return 1.0
         retention = self.retention(clocks, skill, now)
-        if self.decays[skill]:
-            then, successes = clocks.get(skill, _NO_CLOCK)
-            clocks[skill] = [now, bkt.spaced(successes, bkt.elapsed(then, now), step)]
+        then, successes = clocks.get(skill, _NO_CLOCK)
+        clocks[skill] = [now, bkt.spaced(successes, bkt.elapsed(then, now), step)]
         return retention

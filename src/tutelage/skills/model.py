@@ -7,7 +7,6 @@ That is BKT on each skill, and perhaps a sharper predictor. What counts as maste
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from copy import copy
 from datetime import datetime
 
 import msgspec
@@ -60,9 +59,11 @@ class Row(Struct):
     def count(self, right: bool) -> None:
         """Count an answer."""
         self.answers += 1
-        self.misses = min(self.misses + (not right), _MAX_MISSES)
-        run = max(self.run, 0) + 1 if right else min(self.run, 0) - 1
-        self.run = max(min(run, _MAX_RUN), -_MAX_RUN)
+        if right:
+            self.run = min(self.run + 1, _MAX_RUN) if self.run > 0 else 1
+        else:
+            self.run = max(self.run - 1, -_MAX_RUN) if self.run < 0 else -1
+            self.misses += self.misses < _MAX_MISSES
 
     def instruct(self) -> None:
         """A stuck skill earns another try, though a shorter one."""
@@ -281,15 +282,11 @@ class SkillsModel(ABC):
         """The release's BKT mastery, less what time has taken since the skill's last step."""
         return belief.row(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
 
-    def _by_bkt(self, belief: Belief, item: int) -> float:
-        """BKT's prediction: the mean of the item's skills', each with its values for that item."""
+    def p_correct(self, belief: Belief, item: int) -> float:
+        """The release's prediction. BKT's is the mean of the item's skills', each fitted to it."""
         links = self.chains.links[item]
         chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in links]
-        return sum(chances) / len(links)
-
-    def p_correct(self, belief: Belief, item: int) -> float:
-        """The release's one prediction for an item."""
-        links, by_bkt = self.chains.links[item], self._by_bkt(belief, item)
+        by_bkt = sum(chances) / len(links)
         if self.predictor is None or self.by_bkt_alone[item]:
             return by_bkt
         p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
@@ -347,7 +344,7 @@ class SkillsModel(ABC):
 
 def _copy(belief: Belief) -> Belief:
     rows, clocks, memory = belief.rows[:], dict(belief.clocks), dict(belief.memory)
-    return Belief(rows, clocks, memory, copy(belief.overall), belief.estimates[:])
+    return Belief(rows, clocks, memory, replace(belief.overall), belief.estimates[:])
 
 
 def _seconds(time: datetime) -> float:

@@ -19,7 +19,7 @@ from tutelage.skills.chains import Link
 from tutelage.skills.course import Chance
 from tutelage.skills.model import SkillsModel
 from tutelage.skills.parameters import Decay, SkillParameters
-from tutelage.skills.theories import expit, logit
+from tutelage.skills.theories import each, expit, logit
 
 START = 20_000 * bkt.DAY
 """When every simulation begins, in seconds since 1970: a midnight."""
@@ -141,7 +141,7 @@ class AdditivePupil(SkillsPupil):
             for name in _PARAMETERS
             for given in [getattr(traits, name)]
         )
-        ease = logit(np.clip(bkt.p_correct(init, guess, slip), 1e-3, 1 - 1e-3))
+        ease = each(logit, np.clip(bkt.p_correct(init, guess, slip), 1e-3, 1 - 1e-3))
         ability = rng.normal() * (_ABILITY if traits.ability is None else traits.ability)
         scatter = np.hypot(_SKILL_SCATTER, traits.jitter) * rng.normal(size=len(ease))
         self._log_odds: list[float] = (ease + ability + scatter).tolist()
@@ -152,7 +152,7 @@ class AdditivePupil(SkillsPupil):
         return self.typical_chance(skill) >= _KNOWN
 
     def typical_chance(self, skill: int) -> float:
-        return fmean(expit(self._log_odds[skill] - each) for each in _TYPICAL_DIFFICULTIES)
+        return fmean(expit(self._log_odds[skill] - one) for one in _TYPICAL_DIFFICULTIES)
 
     def _work(self, index: int) -> bool:
         item, skills = self._model.course.items[index], self._model.item_skills[index]

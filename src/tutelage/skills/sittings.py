@@ -6,15 +6,19 @@ from tutelage.skills.chains import Memory
 BREAK = 30 * 60.0  # seconds without an event, after which a new session begins
 _SITTING = -1  # the latest event's time, the seconds of work, and the start
 _ITEMS = -2
+NO_ITEMS = [-1.0, -1.0, 0.0]
 
 
 def spend(clocks: Memory, now: float, seconds: float) -> None:
     """Note an event in `clocks`. Untimed history belongs to no session."""
     if now < 0:
         return
-    if not _goes_on(clocks, now):
+    if _goes_on(clocks, now):
+        _, earlier, began = clocks[_SITTING]
+        clocks[_SITTING] = [now, earlier + seconds, began]
+    else:
+        clocks[_SITTING] = [now, seconds, now]
         clocks.pop(_ITEMS, None)
-    clocks[_SITTING] = [now, spent(clocks, now) + seconds, start(clocks, now)]
 
 
 def _goes_on(clocks: Memory, now: float) -> bool:
@@ -37,9 +41,9 @@ def next_start(clocks: Memory) -> float:
 
 
 def latest_items(clocks: Memory) -> list[float]:
-    """How many times running the latest item was got wrong; and then items, the latest first."""
-    return clocks.get(_ITEMS, [0])
+    """The latest item, the one before, and how many times running the latest was got wrong."""
+    return clocks.get(_ITEMS, NO_ITEMS)
 
 
 def note_items(clocks: Memory, items: list[float]) -> None:
-    clocks[_ITEMS] = list(map(float, items))
+    clocks[_ITEMS] = items

@@ -17,23 +17,18 @@ The constants were tuned together; docs/mastery.md says on what.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from tutelage.core.arrays import Floats
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Value
 from tutelage.skills.chains import Link, Question
 from tutelage.skills.predictors.weights import SURE
 
 _EASE_SHIFT, _EASE_LIMIT = 0.4, 3.0  # on the log odds that BKT gives a first answer
 _SKILL_VARIANCE = 1.0
-_SKILL_DRIFT, _ABILITY_DRIFT, _PACE_DRIFT = (
-    0.03,
-    0.004,
-    1e-5,
-)  # the variance that each practice adds
+_SKILL_DRIFT, _ABILITY_DRIFT, _PACE_DRIFT = 0.03, 0.004, 1e-5  # variance, from each practice
 _FIRST_GAIN = 0.38  # in log odds, from the first practice of a skill
 _HALVING_PRACTICE = 3.0  # practices of a skill, after which the next teaches half as much
 # Taken off the log odds, since a skill is judged just when a run of luck would flatter it: more
@@ -41,14 +36,14 @@ _HALVING_PRACTICE = 3.0  # practices of a skill, after which the next teaches ha
 _CAUTION, _UNFITTED_CAUTION = 0.18, 0.4
 
 _PREDICTOR_WEIGHT, _LONGEST_LEAD = 0.7, 1.3
-_STEADY_RIGHT, _STEADY_WRONG = 1.6, 1.6  # the prior on a steady learner's share of right answers
+_STEADY_PRIOR = 1.6  # right answers, and as many wrong, that their share of right ones starts with
 _STEADY_SKILL = 22.0  # how many answers on a skill that share is worth
-# Log odds are bounded, so that a theory can come back when a learner changes.
-_BKT_BOUNDS, _STEADY_BOUNDS = (-3.0, 7.5), (-6.0, 6.0)
-
-_DOUBT_OF_BKT = 3.5  # in log odds, since BKT takes a short run of right answers for learning
+# A theory's odds are bounded, so that it can come back when a learner changes.
+_LEAST_BKT, _MOST_BKT, _LEAST_STEADY, _MOST_STEADY = 0.05, 1800.0, 0.0025, 400.0
+_DOUBT_OF_BKT = 33.0  # the odds that it must overcome, since it takes a short run for learning
 
 _FORGOTTEN_GUESS, _RELEARN = 0.25, 0.2
+_PROBIT = math.pi / 8
 
 
 class Overall(Struct, array_like=True):
@@ -56,8 +51,8 @@ class Overall(Struct, array_like=True):
 
     Attributes:
         pace: The log odds that a practice adds.
-        for_bkt: The log odds of BKT against additive factors.
-        for_steady: The log odds of a steady learner against those two.
+        for_bkt: The odds of BKT against additive factors.
+        for_steady: The odds of a steady learner against those two.
         right, wrong: Their answers, each at its weight.
     """
 
@@ -66,14 +61,18 @@ class Overall(Struct, array_like=True):
     ability_variance: float = 1.3
     pace_variance: float = 0.007
     covariance: float = 0.0
-    for_bkt: float = 0.0
-    for_steady: float = -2.2
+    for_bkt: float = 1.0
+    for_steady: float = 0.11
     right: float = 0.0
     wrong: float = 0.0
 
+    @property
+    def share_right(self) -> float:
+        return (self.right + _STEADY_PRIOR) / (self.right + self.wrong + 2 * _STEADY_PRIOR)
 
-class Estimate(Struct, Generic[Value]):
-    """What is believed of a learner on one skill, or with arrays on many.
+
+class Estimate(Struct):
+    """What is believed of a learner on one skill.
 
     Attributes:
         base, by_ability, by_pace: The log odds are base + by_ability ability + by_pace pace.
@@ -85,79 +84,77 @@ class Estimate(Struct, Generic[Value]):
         retained: The chance that time had not taken the skill, as of its last step.
     """
 
-    base: Value
-    by_ability: Value
-    by_pace: Value
-    variance: Value
-    practice: Value
-    answers: Value
-    right: Value
-    known: Value
-    lead: Value
-    retained: Value
+    base: float
+    by_ability: float
+    by_pace: float
+    variance: float
+    practice: float
+    answers: float
+    right: float
+    known: float
+    lead: float
+    retained: float
 
 
-def first_estimate(init: float, first_chance: float, difficulty: float) -> Estimate[float]:
+def first_estimate(init: float, first_chance: float, difficulty: float) -> Estimate:
     """For a skill not yet met, from what BKT expects of a first answer."""
     ease = _within(logit(first_chance), -_EASE_LIMIT, _EASE_LIMIT) + _EASE_SHIFT
     return Estimate(ease - difficulty, 1.0, 0.0, _SKILL_VARIANCE, 0.0, 0.0, 0.0, init, 0.0, 1.0)
 
 
-def _apply(function: Callable[[float], float], values: Value) -> Value:
+def logit(chance: float) -> float:
+    return math.log(chance / (1 - chance))
+
+
+def expit(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(0.5 * log_odds)
+
+
+def each(function: Callable[[float], float], values: Floats) -> Floats:
     """numpy's own would use AVX-512, after which some Xeons run everything slower for a while."""
-    if isinstance(values, float):
-        return function(values)
     return np.fromiter(map(function, values.data), float, len(values))
-
-
-def logit(chance: Value) -> Value:
-    return _apply(math.log, chance / (1 - chance))
-
-
-def expit(log_odds: Value) -> Value:
-    return 0.5 + 0.5 * _apply(math.tanh, 0.5 * log_odds)
 
 
 def _within(value: float, least: float, most: float) -> float:
     return least if value < least else most if value > most else value
 
 
-def _flattening(variance: Value) -> Value:
-    """What multiplies mean log odds to allow for their variance (the probit approximation)."""
-    factor: Value = 1 / (1 + math.pi / 8 * variance) ** 0.5
-    return factor
+def _spread(variance: float) -> float:
+    """What divides mean log odds to allow for their variance (the probit approximation)."""
+    return math.sqrt(1 + _PROBIT * variance)
 
 
-def _shared_variance(overall: Overall, by_ability: Value, by_pace: Value) -> Value:
+def _shared_variance(overall: Overall, by_ability: float, by_pace: float) -> float:
     cross = by_ability * overall.ability_variance + 2 * by_pace * overall.covariance
     return by_ability * cross + by_pace * by_pace * overall.pace_variance
 
 
-def _mean(overall: Overall, skill: Estimate[Value]) -> Value:
+def _mean(overall: Overall, skill: Estimate) -> float:
     return skill.base + skill.by_ability * overall.ability + skill.by_pace * overall.pace
 
 
-def _steady_chance(overall: Overall, skill: Estimate[Value]) -> Value:
-    right = overall.right + _STEADY_RIGHT
-    share = right / (right + overall.wrong + _STEADY_WRONG)
-    return (skill.right + _STEADY_SKILL * share) / (skill.answers + _STEADY_SKILL)
+def _steady_chance(overall: Overall, skill: Estimate) -> float:
+    return (skill.right + _STEADY_SKILL * overall.share_right) / (skill.answers + _STEADY_SKILL)
 
 
-class _Forecast(NamedTuple):
+class _Forecast(Struct):
     """Each theory's chance of a right answer to an item, and what additive factors' rests on.
 
     Attributes:
+        learning: By the two theories in which practice teaches, together.
         shares: Each skill's part in the outcome. They add up to 1, and the weakest has most.
+        shared_variance: The part of the log odds' variance that comes from ability and pace.
         slope: Of the additive chance, in the item's mean log odds.
     """
 
     additive: float
-    release: float
+    learning: float
     steady: float
     retained: float
     shares: list[float]
     by_ability: float
     by_pace: float
+    shared_variance: float
     slope: float
 
 
@@ -168,66 +165,76 @@ class Theories:
         self._has_predictor = has_predictor
         self._caution = 0.0 if has_predictor else _CAUTION if fitted else _UNFITTED_CAUTION
 
-    def log_odds(self, overall: Overall, skill: Estimate[Value]) -> Value:
+    def log_odds(self, overall: Overall, skill: Estimate) -> float:
         """Of a right answer to a typical item of the skill, if time has not taken it."""
         learning = self._by_additive(overall, skill) + self._trust(overall) * skill.lead
-        steady = expit(overall.for_steady)
-        return (1 - steady) * learning + steady * logit(_steady_chance(overall, skill))
+        steady = logit(_steady_chance(overall, skill))
+        return (learning + overall.for_steady * steady) / (1 + overall.for_steady)
+
+    def all_log_odds(self, overall: Overall, skills: Floats) -> Floats:
+        """`log_odds` for many skills, given a row for each field of their estimates."""
+        base, by_ability, by_pace, variance, _, answers, right, _, lead, _ = skills
+        mean = base + by_ability * overall.ability + by_pace * overall.pace
+        cross = by_ability * overall.ability_variance + by_pace * (2 * overall.covariance)
+        variance = variance + by_ability * cross + by_pace * by_pace * overall.pace_variance
+        learning = mean / np.sqrt(1 + _PROBIT * variance) + self._trust(overall) * lead
+        right = right + _STEADY_SKILL * overall.share_right
+        steady = each(math.log, right / (answers + _STEADY_SKILL - right))
+        weighed: Floats = learning - self._caution + overall.for_steady * steady
+        return weighed / (1 + overall.for_steady)
 
     def p_correct(
         self,
         overall: Overall,
-        skills: Sequence[Estimate[float]],
+        skills: Sequence[Estimate],
         links: Sequence[Link],
         question: Question,
     ) -> float:
-        forecast = self._forecast(overall, skills, links, question)
-        steady = expit(overall.for_steady)
-        chance = (1 - steady) * self._learning(overall, forecast) + steady * forecast.steady
+        forecast, odds = self._forecast(overall, skills, links, question), overall.for_steady
+        chance = (forecast.learning + odds * forecast.steady) / (1 + odds)
         forgotten = _if_forgotten(chance, question)
         return forgotten + forecast.retained * (chance - forgotten)
 
     def observe(
         self,
         overall: Overall,
-        skills: Sequence[Estimate[float]],
+        skills: Sequence[Estimate],
         links: Sequence[Link],
         question: Question,
         by_bkt: float,
         credit: float,
         weight: float,
     ) -> list[float]:
-        """Take in an answer, in place, and return how much it counted for each skill.
+        """Take in an answer, in place, and return each skill's share in it.
 
         Args:
             by_bkt: The chance that the release's BKT gave it.
         """
         forecast = self._forecast(overall, skills, links, question)
-        learning = self._learning(overall, forecast)
-
-        def likelihood(chance: float) -> float:
-            return credit * math.log(chance) + (1 - credit) * math.log1p(-chance)
-
-        # So far as time may have taken the skill, the answer is about that and not the learner.
-        lost = _if_forgotten(learning, question)
-        told = weight * bkt.weigh(forecast.retained, credit, lost, 1 - learning)
-        for_bkt = forecast.retained * (likelihood(by_bkt) - likelihood(forecast.additive))
-        for_steady = told * (likelihood(forecast.steady) - likelihood(learning))
-        overall.for_bkt = _within(overall.for_bkt + for_bkt, *_BKT_BOUNDS)
-        overall.for_steady = _within(overall.for_steady + for_steady, *_STEADY_BOUNDS)
-        overall.right += told * credit
-        overall.wrong += told * (1 - credit)
-        _filter(overall, skills, forecast, credit, told)
-        for skill, link, share in zip(skills, links, forecast.shares, strict=True):
-            skill.answers += told * share
-            skill.right += told * share * credit
+        shares, learning = forecast.shares, forecast.learning
+        if forecast.retained < 1:
+            # So far as time may have taken a skill, the answer is about that and not the learner.
+            noise = _if_forgotten(learning, question), 1 - learning
+            for skill, share in zip(skills, shares, strict=True):
+                retained = bkt.weigh(skill.retained, credit, *noise)
+                skill.retained += weight * share * (retained - skill.retained)
+            weight *= bkt.weigh(forecast.retained, credit, *noise)
+        for_bkt = _likelihood_ratio(by_bkt, forecast.additive, credit) ** forecast.retained
+        for_steady = _likelihood_ratio(forecast.steady, learning, credit) ** weight
+        overall.for_bkt = _within(overall.for_bkt * for_bkt, _LEAST_BKT, _MOST_BKT)
+        overall.for_steady = _within(overall.for_steady * for_steady, _LEAST_STEADY, _MOST_STEADY)
+        overall.right += weight * credit
+        overall.wrong += weight * (1 - credit)
+        _filter(overall, skills, forecast, credit, weight)
+        for at, skill in enumerate(skills):
+            own, link = weight * shares[at], links[at]
+            skill.answers += own
+            skill.right += own * credit
             known = bkt.weigh(skill.known, credit, link.guess, link.slip)
-            skill.known += told * share * (known - skill.known)
-            retained = bkt.weigh(skill.retained, credit, lost, 1 - learning)
-            skill.retained += weight * share * (retained - skill.retained)
-        return [weight * share for share in forecast.shares]
+            skill.known += own * (known - skill.known)
+        return shares
 
-    def practise(self, skill: Estimate[float], link: Link, weight: float) -> None:
+    def practise(self, skill: Estimate, link: Link, weight: float) -> None:
         """Take in a chance to learn, in place."""
         skill.base += _FIRST_GAIN * (not skill.practice)
         skill.by_pace += weight / (1 + skill.practice / _HALVING_PRACTICE)
@@ -236,59 +243,56 @@ class Theories:
         skill.known = bkt.transition(skill.known, weight * link.learn, weight * link.forget)
         skill.retained += weight * _RELEARN * (1 - skill.retained)
 
-    def note_lead(
-        self, overall: Overall, skill: Estimate[float], chance: float, weight: float
-    ) -> None:
+    def note_lead(self, overall: Overall, skill: Estimate, chance: float, weight: float) -> None:
         """Note the release's own `chance` on a typical item, after a step of that weight."""
         lead = logit(chance) - self._by_additive(overall, skill)
         skill.lead += weight * (_within(lead, -_LONGEST_LEAD, _LONGEST_LEAD) - skill.lead)
 
-    def _by_additive(self, overall: Overall, skill: Estimate[Value]) -> Value:
+    def _by_additive(self, overall: Overall, skill: Estimate) -> float:
         variance = skill.variance + _shared_variance(overall, skill.by_ability, skill.by_pace)
-        return _mean(overall, skill) * _flattening(variance) - self._caution
+        return _mean(overall, skill) / _spread(variance) - self._caution
 
     def _trust(self, overall: Overall) -> float:
         """A predictor has shown its worth on held-out learners. BKT must on this one."""
-        return _PREDICTOR_WEIGHT if self._has_predictor else expit(overall.for_bkt - _DOUBT_OF_BKT)
-
-    def _learning(self, overall: Overall, forecast: _Forecast) -> float:
-        """The chance by the two theories in which practice teaches."""
-        return forecast.additive + self._trust(overall) * (forecast.release - forecast.additive)
+        if self._has_predictor:
+            return _PREDICTOR_WEIGHT
+        return overall.for_bkt / (overall.for_bkt + _DOUBT_OF_BKT)
 
     def _forecast(
         self,
         overall: Overall,
-        skills: Sequence[Estimate[float]],
+        skills: Sequence[Estimate],
         links: Sequence[Link],
         question: Question,
     ) -> _Forecast:
         # An item is about as hard as its weakest skill: the mean is of the odds against.
-        means = [_mean(overall, skill) for skill in skills]
-        lowest = min(means)
-        against = [math.exp(lowest - mean) for mean in means]
-        shares = [odds / sum(against) for odds in against]
-        mean = lowest - math.log(sum(against) / len(skills))
-        by_ability = by_pace = variance = by_bkt = lead = steady = retained = 0.0
-        for skill, link, share in zip(skills, links, shares, strict=True):
+        shares, against = [], 0.0
+        for skill in skills:
+            shares.append(odds := math.exp(-_within(_mean(overall, skill), -SURE, SURE)))
+            against += odds
+        by_ability = by_pace = variance = release = lead = steady = lost = 0.0
+        for at, skill in enumerate(skills):
+            share = shares[at] = shares[at] / against
             by_ability += share * skill.by_ability
             by_pace += share * skill.by_pace
             variance += share * share * skill.variance
-            by_bkt += share * bkt.p_correct(skill.known, link.guess, link.slip)
+            release += share * bkt.p_correct(skill.known, links[at].guess, links[at].slip)
             lead += share * skill.lead
             steady += share * _steady_chance(overall, skill)
-            retained += share * skill.retained
-        flattening = _flattening(variance + _shared_variance(overall, by_ability, by_pace))
-        log_odds = flattening * (mean - question.difficulty)
-        solved, floor = _chance(log_odds), question.least_chance
+            lost += share * (1 - skill.retained)
+        difficulty, floor = question
+        shared = _shared_variance(overall, by_ability, by_pace)
+        spread = _spread(variance + shared)
+        solved = expit((math.log(len(skills) / against) - difficulty) / spread)
+        additive = floor + (1 - floor) * solved
+        if self._has_predictor:
+            release = floor + (1 - floor) * bkt.shifted(solved, math.exp(lead))
+        if difficulty or floor:
+            steady = max(bkt.shifted(steady, math.exp(-difficulty)), floor)
+        learning = additive + self._trust(overall) * (release - additive)
+        slope = (1 - floor) * solved * (1 - solved) / spread
         return _Forecast(
-            floor + (1 - floor) * solved,
-            floor + (1 - floor) * _chance(log_odds + lead) if self._has_predictor else by_bkt,
-            max(_chance(logit(steady) - question.difficulty), floor),
-            retained,
-            shares,
-            by_ability,
-            by_pace,
-            (1 - floor) * flattening * solved * (1 - solved),
+            additive, learning, steady, max(1 - lost, 0), shares, by_ability, by_pace, shared, slope
         )
 
 
@@ -296,13 +300,14 @@ def _if_forgotten(chance: float, question: Question) -> float:
     return max(min(chance, _FORGOTTEN_GUESS), question.least_chance)
 
 
-def _chance(log_odds: float) -> float:
-    return expit(_within(log_odds, -SURE, SURE))
+def _likelihood_ratio(chance: float, other: float, credit: float) -> float:
+    ratio: float = (chance / other) ** credit * ((1 - chance) / (1 - other)) ** (1 - credit)
+    return ratio
 
 
 def _filter(
     overall: Overall,
-    skills: Sequence[Estimate[float]],
+    skills: Sequence[Estimate],
     forecast: _Forecast,
     credit: float,
     weight: float,
@@ -311,10 +316,10 @@ def _filter(
     chance, by_ability, by_pace = forecast.additive, forecast.by_ability, forecast.by_pace
     scale = weight * forecast.slope / (chance * (1 - chance))
     pull, information = scale * (credit - chance), scale * forecast.slope
-    given = 1 / (1 - information * _shared_variance(overall, by_ability, by_pace))
+    given = 1 / (1 - information * forecast.shared_variance)
     shared_mean = by_ability * overall.ability + by_pace * overall.pace
-    for skill, share in zip(skills, forecast.shares, strict=True):
-        reach = share * skill.variance
+    for at, skill in enumerate(skills):
+        reach = forecast.shares[at] * skill.variance
         gain = given * reach * information
         skill.base += given * reach * pull + gain * shared_mean
         skill.by_ability -= gain * by_ability
@@ -324,6 +329,6 @@ def _filter(
     with_pace = by_ability * overall.covariance + by_pace * overall.pace_variance
     overall.ability += with_ability * pull
     overall.pace += with_pace * pull
-    overall.ability_variance += weight * _ABILITY_DRIFT - with_ability**2 * information
-    overall.pace_variance += weight * _PACE_DRIFT - with_pace**2 * information
+    overall.ability_variance += weight * _ABILITY_DRIFT - with_ability * with_ability * information
+    overall.pace_variance += weight * _PACE_DRIFT - with_pace * with_pace * information
     overall.covariance -= with_ability * with_pace * information

@@ -5,6 +5,7 @@ gives the chance of that, and `mastery` is the same on a scale where 0.8 is the 
 A skill is mastered exactly when its `mastery` is at least its threshold.
 """
 
+import math
 import struct
 from bisect import bisect, bisect_left
 
@@ -19,7 +20,7 @@ from tutelage.skills.chains import Question, skill_difficulties
 from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
 from tutelage.skills.model import Belief, Row, SkillsModel
 from tutelage.skills.parameters import Parameters, declared_parameters
-from tutelage.skills.theories import Estimate, Overall, Theories, expit, first_estimate, logit
+from tutelage.skills.theories import Estimate, Overall, Theories, each, expit, first_estimate, logit
 
 PROMISE = 0.8
 
@@ -28,7 +29,7 @@ _LEAST_RIGHT = 2  # answers, on any skills, before the first mastery
 # What multiplies the odds of a mastered skill's level. Its own wrong answer takes it away below a
 # chance of about 0.68. Answers on other skills do only below 0.6, so that it does not flicker.
 _BENEFIT_IF_WRONG, _BENEFIT = 4.0, 8.4
-_REPEAT_WEIGHTS = (0.3, 0.6)  # of an item that was also the last one, or the one before
+_JUST_MET, _MET_BEFORE_LAST = 0.3, 0.6  # the weights of a repeated item
 _FAILING = 0.19  # a chance of a third: below it, `stuck_after` wrong answers are enough
 _LEAST_REPEATED_MISSES = 5
 _BLAMED = 0.5  # of the weakest skill's share in a wrong answer, for it to count against another
@@ -59,57 +60,56 @@ class WholeLearnerModel(SkillsModel):
                 course.skills, self.parameters, self.chains.init, strict=True
             )
         )
-        self._firsts = np.array(list(map(astuple, firsts))).T.copy()
+        self._first_values = list(map(astuple, firsts))
+        self._firsts = np.array(self._first_values).T.copy()
         self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
         self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
 
     def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
         links, overall, theories = self.chains.links[item], belief.overall, self._theories
-        weight, repeated_misses = self._note_repeat(belief, item, step, credit)
-        by_bkt = self._by_bkt(belief, item)
-        rows = [belief.row(link.skill) for link in links]
-        estimates = [self._estimate(belief, link.skill) for link in links]
-        for link, row, estimate in zip(links, rows, estimates, strict=True):
+        answered = step is not Step.INSTRUCTED
+        weight, repeats = self._note_repeat(belief, item, answered and credit < PROMISE)
+        rows, estimates, by_bkt = [], [], 0.0
+        for link in links:
+            rows.append(row := belief.row(link.skill))
+            estimates.append(estimate := self._estimate(belief, link.skill))
             row.mastered = row.mastered and self._keeps(link.skill, self._level(overall, estimate))
-            retention = self.chains.tick(belief.clocks, link.skill, step, belief.now)
-            row.known = link.after(row.known * retention, step, credit)
-        weights = [weight] * len(links)
-        if step is not Step.INSTRUCTED:
+            known = row.known * self.chains.tick(belief.clocks, link.skill, step, belief.now)
+            by_bkt += bkt.p_correct(known, link.guess, link.slip) / len(links)
+            row.known = link.after(known, step, credit)
+        shares = [1.0] * len(links)
+        if answered:
             question = self.chains.wiring.questions.get(item, _TYPICAL)
-            weights = theories.observe(overall, estimates, links, question, by_bkt, credit, weight)
+            shares = theories.observe(overall, estimates, links, question, by_bkt, credit, weight)
         # Once a skill is stuck, its items are offered for the others, so the blame is theirs.
-        most = max(own * (not row.stuck) for own, row in zip(weights, rows, strict=True))
-        for link, row, estimate, own in zip(links, rows, estimates, weights, strict=True):
+        most = max([0.0 if row.stuck else shares[at] for at, row in enumerate(rows)])
+        for at, link in enumerate(links):
+            skill, row, estimate, share = link.skill, rows[at], estimates[at], shares[at]
             if step.teaches:
                 theories.practise(estimate, link, weight)
-            theories.note_lead(
-                overall, estimate, self._by_release(belief, link.skill, row, estimate), own
-            )
-            _store(belief.estimates, link.skill, estimate)
-            if step is Step.INSTRUCTED:
-                row.instruct()
+            by_release = self._by_release(belief, skill, row, estimate)
+            theories.note_lead(overall, estimate, by_release, weight * share)
+            _store(belief.estimates, skill, estimate)
+            if answered:
+                self._judge(overall, skill, row, estimate, credit, repeats, share >= _BLAMED * most)
             else:
-                blamed = own >= _BLAMED * most
-                self._judge(overall, link.skill, row, estimate, credit, repeated_misses, blamed)
-            belief.put(link.skill, row)
+                row.instruct()
+            belief.put(skill, row)
 
-    def _note_repeat(
-        self, belief: Belief, item: int, step: Step, credit: float
-    ) -> tuple[float, int]:
+    def _note_repeat(self, belief: Belief, item: int, wrong: bool) -> tuple[float, float]:
         """The weight of a step, and how many times running its item has now been got wrong."""
-        if self.course.items[item].template:
-            item = -1
-        misses, *latest = sittings.latest_items(belief.clocks)
-        lag = latest.index(item) if item >= 0 and item in latest else None
-        wrong = step is not Step.INSTRUCTED and credit < PROMISE
-        misses = (misses * (lag == 0) + 1) * wrong
-        sittings.note_items(belief.clocks, [misses, item, *latest[: len(_REPEAT_WEIGHTS) - 1]])
-        return 1.0 if lag is None else _REPEAT_WEIGHTS[lag], int(misses)
+        last, before, misses = sittings.latest_items(belief.clocks)
+        weight = 1.0
+        if not self.course.items[item].template:
+            weight = _JUST_MET if item == last else _MET_BEFORE_LAST if item == before else 1.0
+        misses = (misses + 1 if weight == _JUST_MET else 1.0) * wrong
+        sittings.note_items(belief.clocks, [float(item), last, misses])
+        return weight, misses
 
-    def _by_release(self, belief: Belief, skill: int, row: Row, estimate: Estimate[float]) -> float:
+    def _by_release(self, belief: Belief, skill: int, row: Row, estimate: Estimate) -> float:
         """What the release's own model expects on a typical item."""
-        item, own = self.chains.wiring.stand_in(skill), self.parameters[skill]
-        if self.predictor and not self.by_bkt_alone[item]:
+        own = self.parameters[skill]
+        if self.predictor and not self.by_bkt_alone[item := self.chains.wiring.stand_in(skill)]:
             by_bkt = bkt.p_correct(row.known, own.guess, own.slip)
             return self.predictor.forecast(belief.memory, item, belief.now, by_bkt)
         return bkt.p_correct(estimate.known, own.guess, own.slip)
@@ -119,14 +119,14 @@ class WholeLearnerModel(SkillsModel):
         overall: Overall,
         skill: int,
         row: Row,
-        estimate: Estimate[float],
+        estimate: Estimate,
         credit: float,
-        repeats: int,
+        repeats: float,
         blamed: bool,
     ) -> None:
         """Count an answer, and settle whether the skill is now mastered or stuck."""
         level, threshold = self._level(overall, estimate), self._thresholds.item(skill)
-        right = _level_of(credit) >= threshold - 1e-9
+        right = credit == 1 or (credit > 0 and _level_of(credit) >= threshold - 1e-9)
         if right or blamed:
             row.count(right)
         else:
@@ -148,13 +148,13 @@ class WholeLearnerModel(SkillsModel):
     def _reset(self, belief: Belief, skill: int) -> None:
         super()._reset(belief, skill)
         del belief.estimates[_place(belief.estimates, skill)]
-        sittings.note_items(belief.clocks, [0])
+        sittings.note_items(belief.clocks, sittings.NO_ITEMS)
 
-    def _estimate(self, belief: Belief, skill: int) -> Estimate[float]:
+    def _estimate(self, belief: Belief, skill: int) -> Estimate:
         """A skill's, as time has left it."""
         record = belief.estimates[_place(belief.estimates, skill)]
-        values = _RECORD.unpack(record)[1:] if record else self._firsts[:, skill].tolist()
-        estimate: Estimate[float] = Estimate(*values)
+        values = _RECORD.unpack(record)[1:] if record else self._first_values[skill]
+        estimate = Estimate(*values)
         if self.forgets:
             estimate.retained *= self.chains.retention(belief.clocks, skill, _session_start(belief))
         return estimate
@@ -164,13 +164,19 @@ class WholeLearnerModel(SkillsModel):
         records = np.frombuffer(belief.estimates, _RECORDS)
         return records["skill"].astype(np.intp), records["values"].T.astype(np.float64, order="C")
 
-    def _level(self, overall: Overall, estimate: Estimate[Value]) -> Value:
+    def _level(self, overall: Overall, estimate: Estimate) -> float:
         """Mastery, before it is made to agree with the flag."""
         log_odds = self._theories.log_odds(overall, estimate)
         return expit(_STEEPNESS * log_odds) * estimate.retained
 
+    def _unfaded(self, overall: Overall, values: Floats) -> Floats:
+        """`_level` for many skills, as their last steps left them."""
+        log_odds = self._theories.all_log_odds(overall, values)
+        levels: Floats = values[-1] / (1 + each(math.exp, -_STEEPNESS * log_odds))
+        return levels
+
     def _levels(self, belief: Belief, skills: Indices | slice, values: Floats) -> Floats:
-        levels: Floats = self._level(belief.overall, Estimate(*values))
+        levels = self._unfaded(belief.overall, values)
         if self.forgets:
             levels *= self.chains.retentions(belief.clocks, _session_start(belief))[skills]
         return levels
@@ -211,7 +217,7 @@ class WholeLearnerModel(SkillsModel):
     def fade_times(self, belief: Belief) -> Floats:
         skills, values = self._met(belief)
         least = np.ones(len(self._thresholds))
-        levels = self._level(belief.overall, Estimate(*values))
+        levels = self._unfaded(belief.overall, values)
         least[skills] = self._least_kept[skills] / np.maximum(levels, self._least_kept[skills])
         times = self.chains.times_of_retention(belief.clocks, least)
         return np.maximum(times, sittings.next_start(belief.clocks))
@@ -221,8 +227,8 @@ class WholeLearnerModel(SkillsModel):
         by_release = super().p_correct(belief, item)
         if self._fitted:
             return by_release
-        trust = expit(belief.overall.for_bkt)
-        return trust * by_release + (1 - trust) * self._by_theories(belief, item)
+        odds = belief.overall.for_bkt
+        return (odds * by_release + self._by_theories(belief, item)) / (odds + 1)
 
     def typical_chance(self, belief: Belief, skill: int) -> float:
         return self._by_theories(belief, self.chains.wiring.stand_in(skill))
@@ -262,5 +268,5 @@ def _place(estimates: bytearray, skill: int) -> slice:
     return slice(bisect_left(skills, skill) * _RECORD.size, bisect(skills, skill) * _RECORD.size)
 
 
-def _store(estimates: bytearray, skill: int, estimate: Estimate[float]) -> None:
+def _store(estimates: bytearray, skill: int, estimate: Estimate) -> None:
     estimates[_place(estimates, skill)] = _RECORD.pack(skill, *astuple(estimate))

@@ -128,18 +128,14 @@ class SkillsTeacher(ABC):
             for item, skill in first_skills.items():
                 yield self._action(belief, skill, item, None), 1.0
         for part in (now,) if last is None else self.syllabus.repeat_last(now, last):
-            if offers := self.syllabus.offers(part):
-                yield from self._ranked(belief, now, offers, dice)
-
-    def _ranked(
-        self, belief: Belief, now: Situation, offers: Offers, dice: Dice
-    ) -> Iterator[tuple[Practice, float]]:
-        scores = self.rank(belief, now, offers)
-        if (target := self.model.settings.success_rate) is not None:
-            near = self._near(belief, offers, scores, target)
-            yield from self._in_order(belief, *_only(offers, scores, near), dice)
-            offers, scores = _only(offers, scores, ~np.isin(offers.items, offers.items[near]))
-        yield from self._in_order(belief, offers, scores, dice)
+            if (offers := self.syllabus.offers(part)) is None:
+                continue
+            scores = self.rank(belief, now, offers)
+            if (target := self.model.settings.success_rate) is not None:
+                near = self._near(belief, offers, scores, target)
+                yield from self._in_order(belief, *_only(offers, scores, near), dice)
+                offers, scores = _only(offers, scores, ~np.isin(offers.items, offers.items[near]))
+            yield from self._in_order(belief, offers, scores, dice)
 
     def _in_order(
         self, belief: Belief, offers: Offers, scores: Floats | None, dice: Dice

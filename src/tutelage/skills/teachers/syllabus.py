@@ -1,6 +1,6 @@
 """What a learner may be offered: the rules that bind every skills teacher."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct
@@ -132,12 +132,12 @@ class Syllabus:
             levels, mastered, wanted, locked, stuck, self._allowed(options), recency, left
         )
 
-    def repeat_last(self, now: Situation, item: int) -> Iterator[Situation]:
+    def repeat_last(self, now: Situation, item: int) -> tuple[Situation, Situation]:
         """The situation without the item, and then with that alone."""
-        others = self._every_item.copy() if now.allowed is None else now.allowed.copy()
+        allowed = self._every_item if now.allowed is None else now.allowed
+        others = allowed.copy()
         others[item] = False
-        yield replace(now, allowed=others)
-        yield replace(now, allowed=~others if now.allowed is None else now.allowed ^ others)
+        return replace(now, allowed=others), replace(now, allowed=allowed ^ others)
 
     def help_for(self, belief: Belief, now: Situation) -> Offers | None:
         """Instruction for stuck skills that have not had their share of it."""

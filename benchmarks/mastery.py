@@ -32,6 +32,7 @@ RULES = {"default": {}, "threshold": {"stop": "threshold"}}
 PUPILS = {
     "guessers": {"pupils": "guesser"},
     "right half the time": {"pupils": "guesser", "guess": 0.5},
+    "right 65% of the time": {"pupils": "guesser", "guess": 0.65},
     "experts": {"pupils": "expert"},
     "additive factors": {"pupils": "additive"},
     "BKT": {},
@@ -141,7 +142,7 @@ def real() -> None:
     show("Real held-out learners", (*header, "log loss", "kept after a slip"), rows)
 
 
-def simulated(learners: int = 100) -> None:
+def simulated(learners: int = 40) -> None:
     plain, content = plain_course(), Content(datasets.folder() / "oatutor")
     algebra = content.convert("openstax-college-algebra", "algebra").course
     cases = {

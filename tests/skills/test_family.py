@@ -262,3 +262,15 @@ def test_under_every_model_a_partial_score_lies_between_and_a_reset_unmasters(na
     reset = after(1.0, Event("r", Reset(("a",)), START)).skills
     assert (right.skills["a"].mastered, reset["a"].mastered, reset["a"].answers) == (True, False, 0)
     assert reset["b"] == right.skills["b"]
+
+
+@EVERY_MODEL
+def test_every_model_goes_by_the_stated_difficulty_and_choices_of_a_new_item(name):
+    live = fitted(name, False)[0]
+    stated = {"up": {"difficulty": 3}, "down": {"difficulty": -3}}
+    stated["guessed"] = {"difficulty": 5, "choices": 2}
+    edited = engine(SKILLS, ITEMS | {key: {"skills": ["a"], **own} for key, own in stated.items()})
+    model = Engine("", live.kind.revise(live.bundle, edited.course).bundle).model
+    found = model.describe(replay(model, "s", []).belief, list(stated)).items
+    assert found["up"] < found["down"] - 0.4
+    assert found["guessed"] >= 0.5

@@ -69,9 +69,9 @@ def test_the_filter_is_close_to_exact_inference_on_a_grid():
 def test_guessers_experts_and_additive_pupils_get_what_they_deserve(fit):
     course = mastery.plain_course()
     live = mastery.release(course, fit and mastery.refitted(course, 30, fit, pupils="additive"))
+    sizes = {"guessers": 4, "right half the time": 2, "experts": 10, "additive factors": 8}
     guessers, halves, experts, additive = (
-        mastery.taught(live, size, **mastery.PUPILS[name]).measures
-        for name, size in zip(mastery.PUPILS, (4, 2, 10, 8), strict=False)
+        mastery.taught(live, size, **mastery.PUPILS[name]).measures for name, size in sizes.items()
     )
     assert max(guessers["mastered_share"], halves["mastered_share"]) <= 0.034
     assert experts["mastered_share"] >= 0.97
@@ -249,6 +249,25 @@ def test_a_partial_score_is_partial_evidence_unless_a_pass_score_is_set():
         assert standing(answers("a", [0.9] * 15), engine(SKILLS, ITEMS, **strict)).skills["a"].stuck
 
 
+@pytest.mark.parametrize("score", [0.55, 0.79, 0.8, 0.81, 0.85, 0.999])
+@pytest.mark.parametrize("threshold", [0.8, 0.95, 0.99])
+def test_a_run_of_any_one_score_ends(score, threshold):
+    found = standing(answers("a", [score] * 31), engine(SKILLS, ITEMS, threshold=threshold)).skills
+    assert found["a"].mastered or found["a"].stuck
+
+
+def test_three_wrong_in_a_row_lose_mastery_however_good_the_learner():
+    log = [event for skill in "abc" for event in answers(skill, [1] * 60)]
+    found = [standing(log + answers("a", [0] * n)).skills["a"].mastered for n in (2, 3)]
+    assert found == [True, False]
+
+
+def test_the_planner_leaves_a_skill_that_is_known_but_often_slipped_on():
+    skills = {"a": {"init": 0.95, "slip": 0.35, "learn": 0.2}, "b": {"init": 0.6, "learn": 0.2}}
+    live = engine(skills, dict(list(ITEMS.items())[:10]), teacher={"name": "planner"})
+    assert decide(live, []).skill == "b"
+
+
 def test_choices_and_difficulty_shape_the_prediction_and_the_evidence():
     stated = {"two": {"choices": 2}, "hard": {"difficulty": 1.5}, "easy": {"difficulty": -1.5}}
     live = engine(SKILLS, ITEMS | {name: {"skills": ["a"], **own} for name, own in stated.items()})
@@ -256,6 +275,8 @@ def test_choices_and_difficulty_shape_the_prediction_and_the_evidence():
     assert chances["hard"] < chances["a0"] < chances["easy"] < 0.5 <= chances["two"]
     after = {name: standing([answer(name, 1)], live).skills["a"].mastery for name in chances}
     assert max(after["two"], after["easy"]) < after["a0"] < after["hard"]
+    live = engine({"a": {}}, {f"a{n}": {"skills": ["a"], "choices": 2} for n in range(5)})
+    assert standing(answers("a", [0] * 20), live).skills["a"].p_correct == 0.5
 
 
 def test_a_skill_whose_items_are_all_hard_starts_lower():

@@ -66,8 +66,7 @@ class BktModel(SkillsModel):
         return self.known(belief, skill)
 
     def masteries(self, belief: Belief) -> Floats:
-        known: Floats = belief.columns()["known"].copy()
-        return known * self.chains.retentions(belief.clocks, belief.now) if self.forgets else known
+        return self.knowns(belief)
 
     def flags(self, belief: Belief) -> Flags:
         flags = belief.stored_mastered()

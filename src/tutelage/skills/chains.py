@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
@@ -79,12 +79,21 @@ class Wiring(Struct, frozen=True):
 
 def skill_difficulties(course: SkillsCourse) -> dict[str, float]:
     """The mean of the difficulties that a skill's current items state, where any does."""
-    stated = defaultdict(list)
+    return _by_skill(course, lambda item: item.difficulty)
+
+
+def least_chances(course: SkillsCourse) -> dict[str, float]:
+    """The mean chance of guessing a skill's current questions from their choices."""
+    return _by_skill(course, lambda item: None if item.type == "instruction" else item.least_chance)
+
+
+def _by_skill(course: SkillsCourse, value_of: Callable[[Item], float | None]) -> dict[str, float]:
+    values = defaultdict(list)
     for item in course.items:
-        if item.difficulty is not None and not item.retired:
+        if not item.retired and (value := value_of(item)) is not None:
             for skill in item.skills:
-                stated[skill].append(item.difficulty)
-    return {skill: fmean(difficulties) for skill, difficulties in stated.items()}
+                values[skill].append(value)
+    return {skill: fmean(own) for skill, own in values.items()}
 
 
 def _questions(course: SkillsCourse) -> dict[int, Question]:
@@ -96,7 +105,7 @@ def _questions(course: SkillsCourse) -> dict[int, Question]:
         return item.difficulty - fmean(usual.get(skill, 0.0) for skill in item.skills)
 
     return {
-        index: Question(excess(item), 1 / item.choices if item.choices else 0.0)
+        index: Question(excess(item), item.least_chance)
         for index, item in enumerate(course.items)
         if item.choices or item.difficulty is not None
     }

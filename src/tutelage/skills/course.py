@@ -66,6 +66,11 @@ class Item(Entry):
         """The seconds that it is expected to take."""
         return self.seconds or DEFAULT_SECONDS
 
+    @property
+    def least_chance(self) -> float:
+        """Of a right answer, from its number of choices."""
+        return 1 / self.choices if self.choices else 0.0
+
 
 class Grading(Section):
     """How raw answers become evidence. The log keeps the raw values, so this can be changed."""

@@ -4,6 +4,7 @@ That is BKT on each skill, and perhaps a sharper predictor. What counts as maste
 `whole_learner`, the default, and to `by_skill`, for the other stop rules.
 """
 
+import math
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -193,6 +194,15 @@ class SkillsModel(ABC):
         """`masteries` and `flags`, for less than the two may cost."""
         return self.masteries(belief), self.flags(belief)
 
+    def learned(self, belief: Belief, masteries: Floats) -> Floats:
+        """By skill, the chance that practice has nothing left to teach, given its `masteries`."""
+        return masteries
+
+    def knowns(self, belief: Belief) -> Floats:
+        """Every skill's `known`."""
+        known: Floats = belief.columns()["known"].copy()
+        return known * self.chains.retentions(belief.clocks, belief.now) if self.forgets else known
+
     def find_item(self, item_id: str, field: str) -> int:
         """An item's index, or `InvalidArgument` naming `field`."""
         return find_entry(self.course, self.item_index, "item", item_id, field)
@@ -291,6 +301,8 @@ class SkillsModel(ABC):
             return by_bkt
         p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
         if question := self.chains.wiring.questions.get(item):
+            if not self.predictor.allows_for[item]:
+                p = bkt.shifted(p, math.exp(-question.difficulty))
             p = max(p, question.least_chance)
         if not self._assumed_decay:
             return p

@@ -158,7 +158,7 @@ class AdditivePupil(SkillsPupil):
         item, skills = self._model.course.items[index], self._model.item_skills[index]
         difficulty = _hidden_difficulty(item.id) if item.difficulty is None else item.difficulty
         solved = expit(fmean(self._log_odds[skill] for skill in skills) - difficulty)
-        floor = 1 / (item.choices or math.inf)
+        floor = item.least_chance
         for skill in skills if item.type != "assessment" else ():
             self._log_odds[skill] += self._rates[skill] * self._readiness(skill)
         return bool(self._stream(skills[0]).random() < floor + (1 - floor) * solved)
@@ -216,7 +216,7 @@ class BktPupil(SkillsPupil):
         links = self.links(index)
         luck = [self._stream(link.skill).random(3).tolist() for link in links]
         viewed = item.type == "instruction"
-        right = not viewed and luck[0][0] < max(self._chance(links), 1 / (item.choices or math.inf))
+        right = not viewed and luck[0][0] < max(self._chance(links), item.least_chance)
         for link, (_, change, lasting) in zip(links, luck, strict=True):
             known = self.knows(link.skill)
             if item.type != "assessment":

@@ -16,10 +16,11 @@ from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.skills import bkt, sittings
 from tutelage.skills.bkt import Step, Value, shifted
 from tutelage.skills.by_skill import BktModel
-from tutelage.skills.chains import Question, skill_difficulties
+from tutelage.skills.chains import Question, least_chances, skill_difficulties
 from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
 from tutelage.skills.model import Belief, Row, SkillsModel
 from tutelage.skills.parameters import Parameters, declared_parameters
+from tutelage.skills.stopping import STREAK
 from tutelage.skills.theories import Estimate, Overall, Theories, each, expit, first_estimate, logit
 
 PROMISE = 0.8
@@ -32,6 +33,7 @@ _BENEFIT_IF_WRONG, _BENEFIT = 4.0, 8.4
 _JUST_MET, _MET_BEFORE_LAST = 0.3, 0.6  # the weights of a repeated item
 _FAILING = 0.19  # a chance of a third: below it, `stuck_after` wrong answers are enough
 _LEAST_REPEATED_MISSES = 5
+_HALF = 0.5  # the score below which a partial one counts in a run of wrong answers
 _BLAMED = 0.5  # of the weakest skill's share in a wrong answer, for it to count against another
 _TYPICAL = Question()
 
@@ -62,13 +64,14 @@ class WholeLearnerModel(SkillsModel):
         )
         self._first_values = list(map(astuple, firsts))
         self._firsts = np.array(self._first_values).T.copy()
+        self._least_chances = least_chances(course)
         self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
         self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
 
     def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
         links, overall, theories = self.chains.links[item], belief.overall, self._theories
         answered = step is not Step.INSTRUCTED
-        weight, repeats = self._note_repeat(belief, item, answered and credit < PROMISE)
+        weight, repeats = self._note_repeat(belief, item, answered and credit < _HALF)
         rows, estimates, by_bkt = [], [], 0.0
         for link in links:
             rows.append(row := belief.row(link.skill))
@@ -126,18 +129,23 @@ class WholeLearnerModel(SkillsModel):
     ) -> None:
         """Count an answer, and settle whether the skill is now mastered or stuck."""
         level, threshold = self._level(overall, estimate), self._thresholds.item(skill)
-        right = credit == 1 or (credit > 0 and _level_of(credit) >= threshold - 1e-9)
+        # A partial score is right if both it and the belief are good enough. Otherwise it counts
+        # toward being stuck, so that a run of them always ends.
+        right = credit == 1 or (
+            (row.mastered or level >= threshold) and _level_of(credit) >= threshold - 1e-9
+        )
         if right or blamed:
             row.count(right)
         else:
             row.answers += 1
         if row.mastered:
-            mastered = right or shifted(level, _BENEFIT_IF_WRONG) >= threshold
+            kept = shifted(level, _BENEFIT_IF_WRONG) >= threshold
+            mastered = right or (kept and not (credit < _HALF and row.run <= -STREAK))
         else:
             shown = right and row.run >= (2 if row.misses else 1)
             mastered = shown and level >= threshold and overall.right >= _LEAST_RIGHT
         patience = self.settings.stuck_after
-        failing = -row.run >= patience or level < _FAILING
+        failing = (credit < _HALF and row.run <= -patience) or level < _FAILING
         stuck = (
             row.stuck
             or row.misses >= (patience if failing else 2 * patience)
@@ -208,6 +216,11 @@ class WholeLearnerModel(SkillsModel):
             flags[skills] &= self._levels(belief, skills, values) >= self._least_kept.take(skills)
         return flags
 
+    def learned(self, belief: Belief, masteries: Floats) -> Floats:
+        """So far as BKT fits the learner, one who knows a skill and often slips gains nothing."""
+        odds = belief.overall.for_bkt
+        return (odds * self.knowns(belief) + masteries) / (odds + 1)
+
     def target(self, skill: int) -> float:
         return float(self._thresholds[skill])
 
@@ -231,7 +244,8 @@ class WholeLearnerModel(SkillsModel):
         return (odds * by_release + self._by_theories(belief, item)) / (odds + 1)
 
     def typical_chance(self, belief: Belief, skill: int) -> float:
-        return self._by_theories(belief, self.chains.wiring.stand_in(skill))
+        chance = self._by_theories(belief, self.chains.wiring.stand_in(skill))
+        return max(chance, self._least_chances.get(self.course.skills[skill].id, 0.0))
 
     def _by_theories(self, belief: Belief, item: int) -> float:
         links, question = self.chains.links[item], self.chains.wiring.questions.get(item, _TYPICAL)

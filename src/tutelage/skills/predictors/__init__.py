@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 import msgspec
 
+from tutelage.core.arrays import Flags
 from tutelage.core.errors import InvalidArgument
 from tutelage.skills.chains import Memory, Wiring
 from tutelage.skills.family import MODELS
@@ -22,6 +23,10 @@ _PREDICTORS: dict[type, Any] = {
 
 class Predictor(Protocol):
     """Items are by index in the wiring, and times are in seconds. A new learner's memory is {}."""
+
+    @property
+    def allows_for(self) -> Flags:
+        """By item, whether its difficulty is already in the prediction."""
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
         """Take in a step, at a cost that does not depend on how many came before."""

@@ -119,6 +119,7 @@ class Head:
 
     def __init__(self, fitted: HeadParameters, wiring: Wiring) -> None:
         self._item_skills = wiring.item_skills
+        self.allows_for = rows_of(wiring.items, fitted.items) < len(fitted.items)
         self._least, self._most = fitted.span.array
 
         # Items whose skills have the same weights share a bias. Most skills may have none.

@@ -66,6 +66,7 @@ class Network:
         # Items with the same skills and no weights of their own share a row.
         skill_rows = rows_of(wiring.skills, fitted.skills).tolist()
         own_rows = rows_of(wiring.items, fitted.items).tolist()
+        self.allows_for = np.array(own_rows) < len(fitted.items)
         index: dict[tuple[int, ...], int] = {}
         self._row = np.array(
             [

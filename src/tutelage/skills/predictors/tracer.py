@@ -56,6 +56,7 @@ class Tracer:
         wiring, parameters = fitted.rewire(wiring), fitted.parameters
         own = [parameters.skills.get(skill, parameters.pooled) for skill in wiring.skills]
         self.chains = Chains(wiring, own, parameters)
+        self.allows_for = np.ones(len(wiring.items), bool)  # through its links
         self.abilities = fitted.spread * GRID
         self._odds = np.exp(self.abilities)
 

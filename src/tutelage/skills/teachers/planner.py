@@ -23,7 +23,7 @@ class GreedyTeacher(SkillsTeacher):
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
         moves = self.moves
-        gains = moves.gains(now.masteries.take(moves.skill))
+        gains = moves.gains(self.model.learned(belief, now.masteries).take(moves.skill))
         totals = moves.totals(gains * self._counted(now).take(moves.skill))
         return moves.per_second(totals, offers.pairs)
 
@@ -47,7 +47,7 @@ class PlannerTeacher(GreedyTeacher):
         self._horizon = _HORIZON * self.shelf.cost.sum() / max(len(self.shelf.cost), 1)
 
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
-        moves, t = self.moves, now.masteries
+        moves, t = self.moves, self.model.learned(belief, now.masteries)
         seconds = self._horizon if now.seconds_left == np.inf else now.seconds_left
         extras, stakes = self._outlook.of(t, now, seconds, moves.any_shared)
         by_link = t.take(moves.skill)

@@ -37,7 +37,7 @@ class ReviewTeacher(SkillsTeacher):
             _mean_retention(half_life).take(moves.skill)
             for half_life in (half_lives, half_lives * chains.growths**spacing)
         )
-        t = now.masteries.take(moves.skill)
+        t = self.model.learned(belief, now.masteries).take(moves.skill)
         kept, learned = t * (1 - moves.forget), (1 - t) * moves.learn
         right_and_known = kept * (1 - moves.slip) + learned * moves.guess
         gains = moves.gains(t) * lasts + right_and_known * (would_last - lasts)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.certificates import flags, issue
 from tests.support.commands import run, run_json
-from tests.support.courses import applied, course, refit, with_history
+from tests.support.courses import PUBLISHED, applied, course, refit, with_history
 from tests.support.processes import Process, RedisServer, free_port
 from tutelage import Client, InvalidArgument, PermissionDenied, Unauthenticated, Unavailable
 from tutelage.broker import celery_app
@@ -103,7 +103,7 @@ def test_the_roles_apart_teach_and_refit_with_keys_and_mutual_tls(redis_binary, 
         worker = serve("worker", "--service-key", service_key, "--address", state.address, *shared)
         reach = {"policy_address": policy.address, "timeout": 60, **files}
         with Client(state.address, api_key=admin, **reach) as client:
-            name = applied(client)
+            name = applied(client, teacher=PUBLISHED)
             assert client.step(name, "ada", item="q1", score=1).action.mastery == pytest.approx(
                 0.92
             )

@@ -28,7 +28,7 @@ PROMISE = 0.8
 _STEEPNESS = logit(bkt.THRESHOLD) / logit(PROMISE)
 _LEAST_RIGHT = 2  # answers, on any skills, before the first mastery
 # What multiplies the odds of a mastered skill's level. Its own wrong answer takes it away below a
-# chance of about 0.68. Answers on other skills do only below 0.6, so that it does not flicker.
+# chance of about 0.68. Answers on other skills do only below 0.6, so that it seldom flickers.
 _BENEFIT_IF_WRONG, _BENEFIT = 4.0, 8.4
 _JUST_MET, _MET_BEFORE_LAST = 0.3, 0.6  # the weights of a repeated item
 _FAILING = 0.19  # a chance of a third: below it, `stuck_after` wrong answers are enough

@@ -211,7 +211,7 @@ class Action(google.protobuf.message.Message):
     reason: builtins.str
     """Why, in words for people. Do not parse it."""
     mastery: builtins.float
-    """P(the learner knows the skill that the action works on). For a word, its
+    """The learner's mastery of the skill that the action works on. For a word, its
     goodness: their expected belief in its right meaning.
     """
     p_correct: builtins.float
@@ -454,7 +454,9 @@ class Stop(google.protobuf.message.Message):
     """Which kind of stop it is."""
     @property
     def come_back(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """From the review teacher: when there will next be something to practise."""
+        """When there will next be something to practise: a new session, a review, or
+        a skill that has faded.
+        """
 
     def __init__(
         self,

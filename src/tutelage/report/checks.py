@@ -79,7 +79,7 @@ def parameter_table(survey: Survey) -> tuple[list[str], list[list[str]]]:
         notes = ["few answers" if own.answers else "not fitted"] * (own.answers < THIN_ANSWERS)
         notes += [f"{name} at a limit" for name in detail.at_bound]
         notes += ["threshold out of reach"] * (
-            course.teacher.stop_rule == "threshold"
+            course.teacher.by_threshold
             and parameters.weakest(skill).ceiling() < course.threshold_of(skill)
         )
         chances = (f"{value:.2f}" for value in own.values)

@@ -28,7 +28,7 @@ class MasteryAudit:
         self._model = model
         self._counts: Counter[str] = Counter()
         self._wrong = 0.0
-        self.binding = model.settings.stop_rule != "threshold"
+        self.binding = not model.settings.by_threshold
 
     def add(self, history: Iterable[Event]) -> None:
         model, counts = self._model, self._counts

@@ -26,7 +26,7 @@ class BktModel(SkillsModel):
     ) -> None:
         super().__init__(course, parameters, settings)
         self._rule = stop_rule(course, parameters, settings)
-        self._fades = self.forgets and settings.stop_rule != "threshold"
+        self._fades = self.forgets and not settings.by_threshold
 
     def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
         for link in self.chains.links[item]:
@@ -65,8 +65,8 @@ class BktModel(SkillsModel):
     def mastery(self, belief: Belief, skill: int) -> float:
         return self.known(belief, skill)
 
-    def masteries(self, belief: Belief) -> Floats:
-        return self.knowns(belief)
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        return self.knowns(belief), self.flags(belief)
 
     def flags(self, belief: Belief) -> Flags:
         flags = belief.stored_mastered()

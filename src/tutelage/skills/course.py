@@ -120,6 +120,11 @@ class TeacherSettings(Section):
         return self.stop or ("streak" if self.name == "streak" else WHOLE_LEARNER)
 
     @property
+    def by_threshold(self) -> bool:
+        """Whether this is the published rule, whose decisions are kept exactly."""
+        return self.stop == "threshold"
+
+    @property
     def idle(self) -> list[str]:
         """The keys that were given, and that the other settings leave with no effect."""
         used = {

@@ -171,8 +171,8 @@ class SkillsModel(ABC):
         """The level that is shown, from 0 to 1."""
 
     @abstractmethod
-    def masteries(self, belief: Belief) -> Floats:
-        """Every skill's `mastery`."""
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        """Every skill's `mastery`, and the `flags`."""
 
     @abstractmethod
     def flags(self, belief: Belief) -> Flags:
@@ -189,10 +189,6 @@ class SkillsModel(ABC):
     @abstractmethod
     def fade_times(self, belief: Belief) -> Floats:
         """When time alone would take each mastered skill, in seconds. Infinite if it never will."""
-
-    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
-        """`masteries` and `flags`, for less than the two may cost."""
-        return self.masteries(belief), self.flags(belief)
 
     def learned(self, belief: Belief, masteries: Floats) -> Floats:
         """By skill, the chance that practice has nothing left to teach, given its `masteries`."""

@@ -201,7 +201,7 @@ def finding(problem: str, skill_ids: Iterable[str]) -> list[str]:
 
 def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str]:
     """Under `stop: threshold`, name the skills whose threshold right answers cannot reach."""
-    if course.teacher.stop_rule != "threshold":
+    if not course.teacher.by_threshold:
         return []
     stable: list[str] = []
     hopeless: list[str] = []

@@ -139,6 +139,6 @@ class Predictive:
 
 
 def stop_rule(course: SkillsCourse, parameters: Parameters, settings: TeacherSettings) -> StopRule:
-    if settings.stop_rule == "threshold":
+    if settings.by_threshold:
         return Threshold(course, parameters, settings.stuck_after)
     return Streak() if settings.stop_rule == "streak" else Predictive(settings)

@@ -64,7 +64,7 @@ class WholeLearnerModel(SkillsModel):
         )
         self._first_values = list(map(astuple, firsts))
         self._firsts = np.array(self._first_values).T.copy()
-        self._least_chances = least_chances(course)
+        self._least_chances = least_chances(course) if self.chains.wiring.questions else {}
         self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
         self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
 
@@ -197,9 +197,6 @@ class WholeLearnerModel(SkillsModel):
         if belief.row(skill).mastered and self._keeps(skill, level):
             return float(shifted(level, _BENEFIT))
         return min(level, _cap(level, self._thresholds.item(skill)))
-
-    def masteries(self, belief: Belief) -> Floats:
-        return self.standing(belief)[0]
 
     def standing(self, belief: Belief) -> tuple[Floats, Flags]:
         values, (skills, own) = self._firsts.copy(), self._met(belief)

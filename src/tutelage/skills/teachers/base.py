@@ -39,7 +39,6 @@ class SkillsTeacher(ABC):
         self.model = model
         self.syllabus = Syllabus(model, self.ranks_by_mastery)
         self.shelf = self.syllabus.practice
-        self._may_repeat = model.settings.stop_rule == "threshold"
 
     @abstractmethod
     def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats | None:
@@ -99,7 +98,7 @@ class SkillsTeacher(ABC):
 
     def _not_again(self, progress: Progress) -> int | None:
         """The item just shown, if it is to come only after all others."""
-        if self._may_repeat or not progress.packed_seen:
+        if self.model.settings.by_threshold or not progress.packed_seen:
             return None
         item: int = progress.seen.item(-1)
         return None if self.model.course.items[item].template else item

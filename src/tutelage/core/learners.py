@@ -96,6 +96,7 @@ class Erasure(Struct, frozen=True, kw_only=True):
         id: The keyed digest under which the erasure is remembered.
         events: How many were deleted, in how many `courses`.
         duplicate: The learner had been erased before, and this is that receipt.
+        remains: A sentence on what the store's files still hold and will go on holding, if any.
     """
 
     id: str
@@ -103,3 +104,4 @@ class Erasure(Struct, frozen=True, kw_only=True):
     events: int
     courses: int
     duplicate: bool = False
+    remains: str = ""

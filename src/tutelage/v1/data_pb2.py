@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tutelage/v1/data.proto\x12\x0btutelage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"^\n\x13\x45raseLearnerRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"=\n\x14\x45raseLearnerResponse\x12%\n\x07\x65rasure\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Erasure\"y\n\x07\x45rasure\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\nerase_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x04\x12\x0f\n\x07\x63ourses\x18\x04 \x01(\r\x12\x11\n\tduplicate\x18\x05 \x01(\x08\"]\n\x12LiftErasureRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"%\n\x13LiftErasureResponse\x12\x0e\n\x06lifted\x18\x01 \x01(\x08\x32\xb4\x01\n\x0b\x44\x61taService\x12S\n\x0c\x45raseLearner\x12 .tutelage.v1.EraseLearnerRequest\x1a!.tutelage.v1.EraseLearnerResponse\x12P\n\x0bLiftErasure\x12\x1f.tutelage.v1.LiftErasureRequest\x1a .tutelage.v1.LiftErasureResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tutelage/v1/data.proto\x12\x0btutelage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"^\n\x13\x45raseLearnerRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"=\n\x14\x45raseLearnerResponse\x12%\n\x07\x65rasure\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Erasure\"\x8a\x01\n\x07\x45rasure\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\nerase_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x04\x12\x0f\n\x07\x63ourses\x18\x04 \x01(\r\x12\x11\n\tduplicate\x18\x05 \x01(\x08\x12\x0f\n\x07remains\x18\x06 \x01(\t\"]\n\x12LiftErasureRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"%\n\x13LiftErasureResponse\x12\x0e\n\x06lifted\x18\x01 \x01(\x08\x32\xb4\x01\n\x0b\x44\x61taService\x12S\n\x0c\x45raseLearner\x12 .tutelage.v1.EraseLearnerRequest\x1a!.tutelage.v1.EraseLearnerResponse\x12P\n\x0bLiftErasure\x12\x1f.tutelage.v1.LiftErasureRequest\x1a .tutelage.v1.LiftErasureResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,12 +36,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ERASELEARNERREQUEST']._serialized_end=166
   _globals['_ERASELEARNERRESPONSE']._serialized_start=168
   _globals['_ERASELEARNERRESPONSE']._serialized_end=229
-  _globals['_ERASURE']._serialized_start=231
-  _globals['_ERASURE']._serialized_end=352
-  _globals['_LIFTERASUREREQUEST']._serialized_start=354
-  _globals['_LIFTERASUREREQUEST']._serialized_end=447
-  _globals['_LIFTERASURERESPONSE']._serialized_start=449
-  _globals['_LIFTERASURERESPONSE']._serialized_end=486
-  _globals['_DATASERVICE']._serialized_start=489
-  _globals['_DATASERVICE']._serialized_end=669
+  _globals['_ERASURE']._serialized_start=232
+  _globals['_ERASURE']._serialized_end=370
+  _globals['_LIFTERASUREREQUEST']._serialized_start=372
+  _globals['_LIFTERASUREREQUEST']._serialized_end=465
+  _globals['_LIFTERASURERESPONSE']._serialized_start=467
+  _globals['_LIFTERASURERESPONSE']._serialized_end=504
+  _globals['_DATASERVICE']._serialized_start=507
+  _globals['_DATASERVICE']._serialized_end=687
 # @@protoc_insertion_point(module_scope)

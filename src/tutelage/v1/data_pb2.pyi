@@ -71,6 +71,7 @@ class Erasure(google.protobuf.message.Message):
     EVENTS_FIELD_NUMBER: builtins.int
     COURSES_FIELD_NUMBER: builtins.int
     DUPLICATE_FIELD_NUMBER: builtins.int
+    REMAINS_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The keyed digest under which the erasure is remembered."""
     events: builtins.int
@@ -79,6 +80,10 @@ class Erasure(google.protobuf.message.Message):
     """In how many courses the learner had any."""
     duplicate: builtins.bool
     """The learner had been erased before, and this is that receipt."""
+    remains: builtins.str
+    """A sentence on what the store's files still hold of the learner, where its
+    server does not let them be written anew. Empty if nothing remains.
+    """
     @property
     def erase_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the learner was first erased."""
@@ -91,9 +96,10 @@ class Erasure(google.protobuf.message.Message):
         events: builtins.int = ...,
         courses: builtins.int = ...,
         duplicate: builtins.bool = ...,
+        remains: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["erase_time", b"erase_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["courses", b"courses", "duplicate", b"duplicate", "erase_time", b"erase_time", "events", b"events", "id", b"id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["courses", b"courses", "duplicate", b"duplicate", "erase_time", b"erase_time", "events", b"events", "id", b"id", "remains", b"remains"]) -> None: ...
 
 global___Erasure = Erasure
 

@@ -1,11 +1,13 @@
-"""Ids are opaque text: checked for size, turned into keys by digest, and never parsed."""
+"""Ids are opaque text: checked for size, and turned into keys by digest."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
+from hashlib import blake2b, sha1
 
 from tutelage.core.errors import InvalidArgument
 
 MAX_ID_BYTES = 512
+
+_MAILTO = "mailto:"
 
 
 def check_id(value: str, field: str) -> str:
@@ -42,3 +44,24 @@ def digest_all(parts: Iterable[str], size: int) -> bytes:
 def derive_id(*parts: str) -> str:
     """An id that is always the same for the same parts."""
     return digest(*parts, size=8).hex()
+
+
+def email_digest(address: str) -> str:
+    """The id of a learner who was imported by email address: xAPI's `mbox_sha1sum`."""
+    return _sha1(_MAILTO + address.lower().removeprefix(_MAILTO))
+
+
+def imported_ids(learner: str) -> list[str]:
+    """If an id is an email address, the other ids that an import could have given its owner.
+
+    A record store that sends digests of its own need not have put the address in lower case.
+    """
+    if "@" not in learner:
+        return []
+    address = learner.removeprefix(_MAILTO)
+    ids = email_digest(address), _sha1(_MAILTO + address), _MAILTO + address, address
+    return [each for each in dict.fromkeys(ids) if each != learner]
+
+
+def _sha1(text: str) -> str:
+    return sha1(text.encode(), usedforsecurity=False).hexdigest()

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from hashlib import sha1
 from typing import ClassVar
 
 from tutelage.core.events import MAX_DURATION_SECONDS
+from tutelage.core.ids import email_digest
 from tutelage.core.words import quote
 from tutelage.formats.courses.cells import as_list
 from tutelage.formats.frames import LIST_SEPARATOR
@@ -106,13 +106,12 @@ class Dialect:
         return cells
 
     def by_email(self, address: str) -> str:
-        """A learner's id from their address, which spells their name: xAPI's `mbox_sha1sum`."""
+        """A learner's id from their address, which would spell their name."""
         if not address:
             return ""
         if _BY_EMAIL not in self.remarks:
             self.remarks.append(_BY_EMAIL)
-        mbox = "mailto:" + address.lower().removeprefix("mailto:")
-        return sha1(mbox.encode(), usedforsecurity=False).hexdigest()
+        return email_digest(address)
 
     def survey(self, preview: Preview) -> None:
         """Look ahead, if a row's meaning depends on later ones."""

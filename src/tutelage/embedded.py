@@ -9,7 +9,7 @@ from tutelage.rpc.links import DirectLink
 from tutelage.rpc.server import DEFAULT_THREADS, OPEN, Safeguards, serving
 from tutelage_fitter.roles import scheduler_thread, worker_thread
 from tutelage_fitter.schedule import for_each_tenant, resume_unfinished
-from tutelage_learner_state.keys import verifier
+from tutelage_learner_state.keyring import StoredKeyring
 from tutelage_learner_state.role import servicers
 from tutelage_learner_state.store.base import Store
 from tutelage_policy.servicer import PolicyServicer
@@ -34,10 +34,10 @@ def serve_all(
     celery = celery_app(IN_PROCESS)
     learner_state = servicers(store, celery)
     dial = partial(DirectLink, *learner_state)
-    verify = verifier(store, safeguards.service_key)
+    keyring = StoredKeyring(store, safeguards.service_key)
     with ExitStack() as running:
         every = (*learner_state, PolicyServicer(dial()))
-        address = running.enter_context(serving(every, host, port, threads, safeguards, verify))
+        address = running.enter_context(serving(every, keyring, host, port, threads, safeguards))
         running.enter_context(worker_thread(celery, dial))
         if resume_refits:
             for_each_tenant(dial, resume_unfinished)

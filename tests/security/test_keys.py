@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -27,7 +28,9 @@ from tutelage.rpc import gate, scopes
 from tutelage.rpc.calls import bearer
 from tutelage.rpc.links import RemoteLink
 from tutelage_fitter import schedule
-from tutelage_learner_state.keys import Keys, verifier
+from tutelage_learner_state import keyring
+from tutelage_learner_state.keyring import StoredKeyring
+from tutelage_learner_state.keys import Keys
 from tutelage_learner_state.store import open_store
 
 SERVICE_KEY = "a-secret-that-workers-share"
@@ -57,7 +60,8 @@ def documented_scopes():
     return {rpc: set(cell.split("`")[1::2]) for cell, rpcs in rows for rpc in rpcs.split("`")[1::2]}
 
 
-def test_every_rpc_refuses_all_but_the_keys_that_the_docs_name(store, start, new_key):
+def test_every_rpc_refuses_all_but_the_keys_that_the_docs_name(store, start, new_key, monkeypatch):
+    monkeypatch.setattr(keyring, "BAD_KEYS_PER_SECOND", 10_000)
     keys = {scope: new_key("oak", scope) for scope in ("teach", "author", "fit", "admin")}
     revoked = new_key("oak")
     Keys(store, "oak").revoke_key(revoked)
@@ -150,8 +154,8 @@ def test_an_open_server_makes_no_keys(start):
 def test_a_good_key_is_looked_up_once_and_bad_ones_do_not_displace_it(store, new_key, monkeypatch):
     monkeypatch.setattr(gate, "KEY_SECONDS", 3600)
     monkeypatch.setattr(gate, "_MOST_REMEMBERED", 3)
-    good, asked, verify = new_key("oak"), [], verifier(store, None)
-    door = gate.Gate(lambda key: asked.append(key) or verify(key))
+    good, asked, verify = new_key("oak"), [], StoredKeyring(store).verify
+    door = gate.Gate(SimpleNamespace(verify=lambda key: asked.append(key) or verify(key)), True)
     for key in (good, *"abcdef", good):
         with suppress(Unauthenticated):
             door.admit(frozenset(["admin"]), [bearer(key)], None)
@@ -199,9 +203,9 @@ def test_the_commands_keep_only_hashes_and_backups_carry_them(start, tmp_path):
     run("backup", tmp_path / "backup", *data)
     run("restore", tmp_path / "backup", "--data-dir", tmp_path / "copy")
     with closing(open_store(None, tmp_path / "copy")) as copy:
-        assert verifier(copy, None)(made["key"]).tenant == "oak"
+        assert StoredKeyring(copy).verify(made["key"]).tenant == "oak"
         with pytest.raises(Unauthenticated, match="revoked"):
-            verifier(copy, None)(second)
+            StoredKeyring(copy).verify(second)
 
 
 @pytest.mark.parametrize("key", ["two\nlines", "clé-secrète"])

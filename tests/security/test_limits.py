@@ -15,10 +15,11 @@ from tests.support.processes import free_port, wait_until
 from tutelage import Client, ResourceExhausted
 from tutelage.cli.serve_options import Protection
 from tutelage.embedded import serve_all
-from tutelage.rpc import gate, server
+from tutelage.rpc import rates, server
 from tutelage.rpc.links import RemoteLink
 from tutelage.rpc.server import Safeguards, serving
 from tutelage.rpc.status import Unreachable
+from tutelage_learner_state.keyring import StoredKeyring
 from tutelage_learner_state.role import servicers
 from tutelage_policy.servicer import PolicyServicer
 
@@ -32,7 +33,7 @@ def healthy(address, service=""):
 def test_a_tenants_rate_counts_rows_and_spares_other_tenants(start, new_key, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now)
     now = 0.0
-    monkeypatch.setattr(gate, "time", clock)
+    monkeypatch.setattr(rates, "time", clock)
     address = start(auth=True, rate_limit=10)
     with (
         Client(address, api_key=new_key("oak")) as oak,
@@ -58,12 +59,19 @@ def test_streams_and_patient_clients_are_slowed_and_lose_nothing(start):
 
 def test_a_full_server_refuses_at_once_and_still_answers_health_checks(store, monkeypatch):
     resume, get_all = threading.Event(), store.get_all
-    monkeypatch.setattr(store, "get_all", lambda *what: resume.wait(60) and get_all(*what))
     with (
-        serving(servicers(store, None), "127.0.0.1", 0, 1, Safeguards(max_waiting=2)) as address,
+        serving(
+            servicers(store, None),
+            StoredKeyring(store),
+            "127.0.0.1",
+            0,
+            1,
+            Safeguards(max_waiting=2),
+        ) as address,
         Client(address, timeout=60) as client,
         ThreadPoolExecutor(8) as pool,
     ):
+        monkeypatch.setattr(store, "get_all", lambda *what: resume.wait(60) and get_all(*what))
         calls = as_completed([pool.submit(list, client.list_courses()) for _ in range(8)])
         for _ in range(4):  # two can run, and two wait
             assert "too many calls waiting" in str(next(calls).exception())
@@ -91,7 +99,7 @@ def test_callers_with_no_key_cannot_hold_threads_by_sending_nothing(store, new_k
 def test_a_batch_that_overdraws_the_rate_still_gets_a_cold_policy_its_release(start, monkeypatch):
     with Client(start(rate_limit=10)) as client:
         name = applied(client)
-        monkeypatch.setattr(gate, "time", SimpleNamespace(monotonic=lambda: 1e9))
+        monkeypatch.setattr(rates, "time", SimpleNamespace(monotonic=lambda: 1e9))
         client.record_batch(name, [("s", answer("q1", 1)) for _ in range(40)])
         assert client.get_release(name)[0].live
 
@@ -102,7 +110,7 @@ def test_a_batch_that_overdraws_the_rate_still_gets_a_cold_policy_its_release(st
         ("policy", {"auth": True}, "unencrypted"),
         ("worker", {"service_key": "k" * 16}, "unencrypted"),
         ("policy", {"rate_limit": 5}, "share one"),
-        ("learner-state", {"service_key": "k" * 16}, "does nothing"),
+        ("learner-state", {"service_key": "k" * 16}, "closes nothing"),
         ("all", {"tls": True}, "pass --tls-cert"),
     ],
 )
@@ -120,7 +128,9 @@ def test_a_draining_server_is_live_and_answers_but_is_not_ready(store, monkeypat
 
     monkeypatch.setattr(server, "time", SimpleNamespace(sleep=drain))
     safeguards = Safeguards(health_port=port, drain_seconds=5)
-    with serving(servicers(store, None), "127.0.0.1", 0, 2, safeguards) as address:
+    with serving(
+        servicers(store, None), StoredKeyring(store), "127.0.0.1", 0, 2, safeguards
+    ) as address:
         client = Client(address)
         assert healthy(probe)
     client.close()
@@ -134,7 +144,9 @@ def test_a_rolling_restart_of_learner_state_fails_no_call_through_policy(store):
     def restart(port):
         replicas[port].close()
         safeguards = Safeguards(max_connection_age=0.2, drain_seconds=0.05)
-        replica = serving(servicers(store, None), "127.0.0.1", port, 4, safeguards)
+        replica = serving(
+            servicers(store, None), StoredKeyring(store), "127.0.0.1", port, 4, safeguards
+        )
         return replicas[port].enter_context(replica)
 
     def learn(learner):
@@ -146,7 +158,7 @@ def test_a_rolling_restart_of_learner_state_fails_no_call_through_policy(store):
         replicas[ports[0]],
         replicas[ports[1]],
         closing(RemoteLink(state, 3, retry_on=Unreachable)) as link,
-        serving([PolicyServicer(link)], "127.0.0.1", 0, 4) as policy,
+        serving([servicer := PolicyServicer(link)], servicer, "127.0.0.1", 0, 4) as policy,
         Client(state, policy_address=policy, timeout=60) as client,
         ThreadPoolExecutor(3) as pool,
     ):

@@ -34,7 +34,7 @@ from tutelage import (
 from tutelage.embedded import serve_all
 from tutelage_fitter.promotion import is_held_out
 from tutelage_learner_state.backup import back_up, restore
-from tutelage_learner_state.keys import verifier
+from tutelage_learner_state.keyring import StoredKeyring
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 
@@ -236,7 +236,7 @@ def test_stored_keys_still_let_in_and_keep_out(tmp_path):
     with closing(sqlite3.connect(tmp_path / "tutelage.sqlite3")) as db:
         db.executescript((FORMAT_1.with_name("format-3") / "keys.sql").read_text())
     with closing(open_store(None, tmp_path)) as store:
-        verify = verifier(store, None)
+        verify = StoredKeyring(store).verify
         key = verify(f"tutelage_{'0a' * 6}_{'1' * 64}")
         assert (key.tenant, key.scopes, key.name) == ("oak", ("teach", "author"), "platform")
         with pytest.raises(Unauthenticated, match="revoked"):

@@ -4,7 +4,6 @@ A key is `tutelage_<id>_<256 random bits>`. That cannot be guessed, so a fast ha
 """
 
 import hashlib
-import hmac
 import re
 import secrets
 from collections.abc import Iterable
@@ -13,20 +12,18 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tutelage.core.errors import NotFound, Unauthenticated
+from tutelage.core.errors import NotFound
 from tutelage.core.ids import check_id
-from tutelage.core.keys import FIT, SERVICE, ApiKey, check_scopes, check_tenant
-from tutelage.rpc.gate import Verify
+from tutelage.core.keys import ApiKey, check_scopes, check_tenant
 from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Scope, Store
 
-_SHELF = "api-keys"
-_NO_TENANT = Scope("", "")
-_FORM = re.compile(r"tutelage_([0-9a-f]{12})_[0-9a-f]{64}")
-_SERVICE_KEY = ApiKey(id="service", tenant="", scopes=(FIT, SERVICE))
+SHELF = "api-keys"
+NO_TENANT = Scope("", "")
+FORM = re.compile(r"tutelage_([0-9a-f]{12})_[0-9a-f]{64}")
 
 
-class _Record(Struct, frozen=True):
+class KeyRecord(Struct, frozen=True):
     key: ApiKey
     sha256: bytes
 
@@ -35,7 +32,7 @@ class Keys:
     """One tenant's keys, or with None everyone's. The methods match those of the client."""
 
     def __init__(self, store: Store, tenant: str | None) -> None:
-        self._records = Shelf(store, _SHELF, _Record)
+        self._records = Shelf(store, SHELF, KeyRecord)
         self._tenant = None if tenant is None else check_tenant(tenant)
 
     def create_key(self, scopes: Iterable[str], *, name: str = "") -> tuple[str, ApiKey]:
@@ -48,45 +45,27 @@ class Keys:
                 create_time=datetime.now(UTC),
             )
             secret = f"tutelage_{key.id}_{secrets.token_hex(32)}"
-            if self._records.add(_NO_TENANT, key.id, _Record(key, _hash(secret))):
+            if self._records.add(NO_TENANT, key.id, KeyRecord(key, hashed(secret))):
                 return secret, key
 
     def list_keys(self) -> list[ApiKey]:
-        keys = (record.key for record in self._records.get_all(_NO_TENANT))
+        keys = (record.key for record in self._records.get_all(NO_TENANT))
         return sorted(filter(self._owns, keys), key=lambda key: (key.create_time, key.id))
 
     def revoke_key(self, key_id: str) -> ApiKey:
         """Whoever has found a leaked key may give all of it in place of its id."""
-        key_id = whole[1] if (whole := _FORM.fullmatch(key_id)) else key_id
-        while (record := self._records.get(_NO_TENANT, key_id)) and self._owns(record.key):
+        key_id = whole[1] if (whole := FORM.fullmatch(key_id)) else key_id
+        while (record := self._records.get(NO_TENANT, key_id)) and self._owns(record.key):
             if record.key.revoke_time:
-                self._records.confirm(_NO_TENANT)
+                self._records.confirm(NO_TENANT)
                 return record.key
             revoked = replace(record.key, revoke_time=datetime.now(UTC))
-            self._records.swap(_NO_TENANT, key_id, record, replace(record, key=revoked))
+            self._records.swap(NO_TENANT, key_id, record, replace(record, key=revoked))
         raise NotFound("there is no key with that id", "key_id")
 
     def _owns(self, key: ApiKey) -> bool:
         return self._tenant in (None, key.tenant)
 
 
-def verifier(store: Store, service_key: str | None) -> Verify:
-    records = Shelf(store, _SHELF, _Record)
-
-    def verify(secret: str) -> ApiKey:
-        hashed = _hash(secret)
-        if service_key and hmac.compare_digest(hashed, _hash(service_key)):
-            return _SERVICE_KEY
-        form = _FORM.fullmatch(secret)
-        record = records.get(_NO_TENANT, form[1]) if form else None
-        if not (record and hmac.compare_digest(hashed, record.sha256)):
-            raise Unauthenticated("the API key is not valid")
-        if record.key.revoke_time:
-            raise Unauthenticated("the API key has been revoked")
-        return record.key
-
-    return verify
-
-
-def _hash(secret: str) -> bytes:
+def hashed(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()

@@ -46,7 +46,10 @@ class KeyServicer:
 
 
 def _caller(call: Call) -> ApiKey:
-    """An open server makes no keys, or anyone could keep a way in for when it is closed."""
+    """A call with no key makes none, or anyone could keep a way in for when a server is closed."""
     if call.key is None:
-        raise FailedPrecondition("the learner-state service checks no keys; start it with --auth")
+        raise FailedPrecondition(
+            "this call needs an API key, even without --auth; make the first one in the store, "
+            "with `tutelage key create --data-dir` or `--redis-url`"
+        )
     return call.key

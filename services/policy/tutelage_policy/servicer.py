@@ -52,12 +52,16 @@ class PolicyServicer:
     def healthy(self) -> bool:
         return True
 
-    def verify(self, key: str) -> ApiKey:
+    def verify(self, secret: str) -> ApiKey:
         """There is no store here, so learner-state is asked whose key it is."""
         response = self._keys.GetCaller(
-            GetCallerRequest(), timeout=_KEY_SECONDS, metadata=(bearer(key),)
+            GetCallerRequest(), timeout=_KEY_SECONDS, metadata=(bearer(secret),)
         )
         return from_message(response.api_key, ApiKey)
+
+    def tenants_with_keys(self) -> tuple[str, ...]:
+        """Learner-state knows them, and refuses a call with no key when it is passed on."""
+        return ()
 
     def NextAction(self, request: pb.NextActionRequest, call: Call) -> pb.NextActionResponse:
         return pb.NextActionResponse(**self._one(request.course_id, _turn(request), call))

@@ -18,6 +18,9 @@ _SHORTEST_SERVICE_KEY = 16
 @dataclass(frozen=True, repr=False)
 class Protection:
     auth: Annotated[bool, setting("--auth", "Require an API key on every call.")] = False
+    allow_anonymous: Annotated[
+        bool, setting("--allow-anonymous", "Start without --auth, although the store has keys.")
+    ] = False
     service_key: Annotated[
         str | None, setting("--service-key", "The secret with which workers act for any tenant.")
     ] = None
@@ -78,6 +81,7 @@ class Protection:
             )
         return Safeguards(
             auth=self.auth,
+            allow_anonymous=self.allow_anonymous,
             service_key=self.checked_service_key(),
             tls=tls if self.tls_cert else None,
             rate_limit=self.rate_limit,
@@ -106,8 +110,10 @@ class Protection:
             "keys will reach learner-state unencrypted; add --tls or --tls-ca": (
                 onward and remote and keyed and not (self.onward_tls() or self.insecure)
             ),
-            "without --auth, all callers share one --rate-limit": self.rate_limit and not self.auth,
-            "--service-key does nothing here without --auth": (
+            "without --auth, callers with no key can share one --rate-limit, or evade it": (
+                self.rate_limit and not self.auth
+            ),
+            "--service-key closes nothing here without --auth": (
                 role in ("all", "learner-state") and self.service_key and not self.auth
             ),
             "--tls and --tls-ca secure nothing here; pass --tls-cert": (

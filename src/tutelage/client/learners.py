@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import islice
 
 from tutelage.client.connection import Connection, make_id
+from tutelage.client.streams import converse
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Event, Interaction, Receipt, View
 from tutelage.core.learners import Learner, LearnerSummary
@@ -63,27 +64,21 @@ class LearnerCalls(Connection):
     def record_stream(
         self, course: str, rows: Iterable[EventRow], *, batch_size: int = 1
     ) -> Iterator[Receipt]:
-        """Record rows as they come, over one stream, and yield each one's receipt.
+        """Record rows as they come, over a stream, and yield each one's receipt.
 
         The stream has no deadline and is not retried: send again what has no receipt.
         """
         if batch_size < 1:
             raise InvalidArgument("batch_size must be at least 1", "batch_size")
-        failures: list[Exception] = []
 
         def requests(source: Iterator[EventRow]) -> Iterator[pb.StreamEventsRequest]:
-            try:
-                while batch := list(islice(source, batch_size)):
-                    request = pb.StreamEventsRequest(course_id=course)
-                    _write_rows(batch, request)
-                    yield request
-            except Exception as error:  # gRPC reads this in a thread that would swallow it
-                failures.append(error)
+            while batch := list(islice(source, batch_size)):
+                request = pb.StreamEventsRequest(course_id=course)
+                _write_rows(batch, request)
+                yield request
 
-        for response in self._state.StreamEvents(requests(iter(rows))):
+        for response in converse(self._state.StreamEvents, requests(iter(rows))):
             yield from map(read_receipt, response.receipts)
-        if failures:
-            raise failures[0]
 
     def get_learner(self, course: str, learner: str, *, items: Sequence[str] = ()) -> Learner:
         """What is believed about a learner, with P(correct) for each of `items`."""

@@ -17,7 +17,7 @@ class Call(Struct, frozen=True):
     """Who is calling, and how many seconds they will wait.
 
     Attributes:
-        key: None if keys are not checked, or if the call comes from this process.
+        key: None if the call has none, or comes from this process.
         metadata: What a call on the caller's behalf must carry. It holds their key: never log it.
     """
 

@@ -1,96 +1,138 @@
 """Who may call, for which tenant, and how often."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import Any, Protocol
 
-from tutelage.core.errors import PermissionDenied, ResourceExhausted, Unauthenticated
+from tutelage.core.errors import (
+    FailedPrecondition,
+    PermissionDenied,
+    ResourceExhausted,
+    Unauthenticated,
+    Unavailable,
+)
 from tutelage.core.keys import DEFAULT_TENANT, SERVICE, ApiKey, check_tenant
 from tutelage.rpc.calls import KEY_HEADER, TENANT_HEADER, Call
+from tutelage.rpc.rates import Rate
 
 KEY_SECONDS = 2.0
 """How long a key is trusted without asking again, and so how long a revocation can take."""
 
 _MOST_REMEMBERED = 10_000
+_HOW_TO_SEND = "pass --api-key, or send 'authorization: Bearer KEY'"
 
-Verify = Callable[[str], ApiKey]
-"""Describes a key that is in force, and raises `Unauthenticated` for any other."""
+Headers = Iterable[tuple[str, Any]]
+
+
+class Keyring(Protocol):
+    """What a server knows of API keys."""
+
+    def verify(self, secret: str) -> ApiKey:
+        """Describe a key that is in force, and refuse any other."""
+
+    def tenants_with_keys(self) -> Collection[str]:
+        """Revoked keys count, since revoking its last key must not open a tenant."""
 
 
 class Gate:
     """Turns a call's metadata into a `Call`, or refuses it.
 
+    A key that is presented is always checked, and decides the tenant. A call with no key never
+    reaches a tenant that has keys, except `default` on a server that started open.
+
     Args:
-        verify: None lets everyone in.
+        auth: Every call needs a key.
+        allow_anonymous: Start without `auth` even though there are keys.
         rate_limit: Rows a second for each tenant, or 0 for no limit.
     """
 
-    def __init__(self, verify: Verify | None = None, rate_limit: float = 0.0) -> None:
-        self._verify = verify
+    def __init__(
+        self,
+        keyring: Keyring,
+        auth: bool = False,
+        allow_anonymous: bool = False,
+        rate_limit: float = 0.0,
+    ) -> None:
+        self._keyring, self._auth = keyring, auth
         self._known: dict[str, tuple[float, ApiKey]] = {}  # good keys only
-        self.rate_limit = rate_limit
-        self._paid_until: dict[str, float] = {}
-        self._lock = threading.Lock()
+        self._rate = Rate(rate_limit) if rate_limit else None
+        self._default_is_open = allow_anonymous
+        if not (auth or allow_anonymous):
+            with suppress(Unavailable):  # each call looks instead, once the store is back
+                if keyring.tenants_with_keys():
+                    raise FailedPrecondition(
+                        "the store has API keys, so serve it with --auth; to let calls with no "
+                        "key reach the tenant 'default' too, pass --allow-anonymous"
+                    )
+                self._default_is_open = True
 
-    def admit(
-        self, scopes: frozenset[str], metadata: Iterable[tuple[str, Any]], timeout: float | None
-    ) -> Call:
-        header = tenant = ""
-        for name, value in metadata:
-            if name == KEY_HEADER:
-                header = value
-            elif name == TENANT_HEADER:
-                tenant = check_tenant(value)
+    def admit(self, scopes: frozenset[str], metadata: Headers, timeout: float | None) -> Call:
+        header, tenant = _credentials(metadata)
+        tenant = tenant and check_tenant(tenant)
         key = None
-        if self._verify:
-            key = self._identify(self._verify, header)
+        if header or self._auth:
+            key = self._identify(header)
             if scopes.isdisjoint(key.scopes):
                 needed = " or ".join(sorted(scopes))
                 raise PermissionDenied(f"this call needs a key with the scope {needed}")
             if tenant and key.tenant and tenant != key.tenant:
                 raise PermissionDenied("the key belongs to another tenant")
             tenant = key.tenant or tenant
-        # Passed on even if unchecked here, since the next server may check it.
+        else:
+            self._check_open(tenant or DEFAULT_TENANT)
         onward = ((KEY_HEADER, header),) if header else ()
         if tenant:
             return Call(tenant, timeout, key, (*onward, (TENANT_HEADER, tenant)))
         return Call(DEFAULT_TENANT, timeout, key, onward)
 
-    def has_met(self, metadata: Iterable[tuple[str, Any]]) -> bool:
-        """Whether the call's key has been good before, or none is needed. It never waits."""
-        return not self._verify or any(n == KEY_HEADER and v in self._known for n, v in metadata)
+    def tenant_of(self, metadata: Headers) -> str | None:
+        """Whose call it is, or None until its key has been admitted once. It never waits."""
+        header, tenant = _credentials(metadata)
+        if not (header or self._auth):
+            return tenant or DEFAULT_TENANT
+        known = self._known.get(header)
+        return (known[1].tenant or tenant or DEFAULT_TENANT) if known else None
 
-    def _identify(self, verify: Verify, header: str) -> ApiKey:
+    def charge(self, call: Call, rows: int) -> None:
+        """Count rows against the tenant's rate, or refuse them."""
+        if not self._rate or (call.key and SERVICE in call.key.scopes):
+            return
+        if wait := self._rate.spend(call.tenant, rows):
+            limit = f"the limit of {self._rate.per_second:g} rows a second"
+            raise ResourceExhausted(f"over {limit}; retry in {wait:.2f} s", retry_after=wait)
+
+    def _check_open(self, tenant: str) -> None:
+        if self._default_is_open:
+            if tenant != DEFAULT_TENANT and tenant in self._keyring.tenants_with_keys():
+                raise Unauthenticated(f"this tenant needs an API key: {_HOW_TO_SEND}")
+        elif self._keyring.tenants_with_keys():
+            raise Unauthenticated(f"this server needs an API key: {_HOW_TO_SEND}")
+
+    def _identify(self, header: str) -> ApiKey:
         now = time.monotonic()
         if (known := self._known.get(header)) and now - known[0] < KEY_SECONDS:
             return known[1]
         scheme, _, secret = header.partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
-            raise Unauthenticated(
-                "this server needs an API key: pass --api-key, or send 'authorization: Bearer KEY'"
-            )
-        key = verify(secret.strip())
+            raise Unauthenticated(f"this server needs an API key: {_HOW_TO_SEND}")
+        try:
+            key = self._keyring.verify(secret.strip())
+        except Unauthenticated:
+            self._known.pop(header, None)
+            raise
         if len(self._known) >= _MOST_REMEMBERED:
             self._known.clear()
         self._known[header] = now, key
         return key
 
-    def charge(self, call: Call, rows: int) -> None:
-        """Count rows against the tenant's rate, or refuse them.
 
-        The bucket holds a second's worth. It may be overdrawn, or a large batch could never pass.
-        """
-        if not self.rate_limit or (call.key and SERVICE in call.key.scopes):
-            return
-        with self._lock:
-            now = time.monotonic()
-            paid_until = max(self._paid_until.get(call.tenant, now), now)
-            if (wait := paid_until - now - 1.0) >= 0:
-                message = (
-                    f"over the limit of {self.rate_limit:g} rows a second; retry in {wait:.2f} s"
-                )
-                raise ResourceExhausted(message, retry_after=wait + 0.001)
-            if len(self._paid_until) >= _MOST_REMEMBERED:
-                self._paid_until = {t: end for t, end in self._paid_until.items() if end > now}
-            self._paid_until[call.tenant] = paid_until + rows / self.rate_limit
+def _credentials(metadata: Headers) -> tuple[str, str]:
+    """The header that holds the key, and the tenant that is named. Either may be empty."""
+    header = tenant = ""
+    for name, value in metadata:
+        if name == KEY_HEADER:
+            header = value
+        elif name == TENANT_HEADER:
+            tenant = value or " "  # which is no tenant's name, where "" would mean `default`
+    return header, tenant

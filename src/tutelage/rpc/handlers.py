@@ -3,138 +3,248 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
 from tutelage.core.errors import InvalidArgument, ResourceExhausted, TutelageError
 from tutelage.rpc.calls import Call, Metadata, Servicer
-from tutelage.rpc.gate import Gate
+from tutelage.rpc.gate import Gate, Headers
+from tutelage.rpc.idle import IdleCalls
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
-from tutelage.rpc.pool import Pool
+from tutelage.rpc.pool import Job, Pool, Shares
 from tutelage.rpc.scopes import SCOPES_OF
 from tutelage.rpc.status import to_status
 from tutelage.telemetry.calls import Meter, Watch
 
-_Answer = Callable[[Any, grpc.ServicerContext], Any]
+_STRANGERS = ""  # whose threads check a key that has not been met; no tenant has this name
+_SUBMITTED: Future[None] = Future()  # gRPC reads no job's result
+_SUBMITTED.set_result(None)
 
 
 class Handlers(grpc.GenericRpcHandler):
-    """Every RPC of some servicers. A call that finds `max_waiting` others queued is refused.
+    """Every RPC of some servicers. A call that finds `max_waiting` of its tenant's is refused.
 
-    gRPC's own `maximum_concurrent_rpcs` would refuse health checks too.
+    gRPC's own `maximum_concurrent_rpcs` would refuse health checks too, and knows no tenants.
     """
 
     def __init__(
         self, servicers: Sequence[Servicer], gate: Gate, threads: int, max_waiting: int
     ) -> None:
-        self._gate = gate
-        self._max_waiting = max_waiting
-        # An open stream holds a thread while it idles, so streams get only half of the pool.
-        self._pool = Pool(2 * threads)
-        self._streams = threading.Semaphore(threads)
-        self._refusers = ThreadPoolExecutor(2)
-        self._handlers = {
-            f"/{servicer.service.full_name}/{rpc.name}": self._handler(servicer, rpc)
+        self._routes = {
+            f"/{servicer.service.full_name}/{rpc.name}": _Route(servicer, rpc)
             for servicer in servicers
             for rpc in servicer.service.methods
         }
+        self.gate, self.max_waiting = gate, max_waiting
+        # An open stream holds a thread while it idles, so streams get only half of them.
+        self.pool = Pool(2 * threads)
+        self.streams, self.streams_lock = Shares(2 * threads), threading.Lock()
+        self.refusers = ThreadPoolExecutor(2)
+        self.idle = IdleCalls()
 
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
-        routes = self._handlers.get(handler_call_details.method)
-        if routes is None:
-            return None
-        usual, wary, refusal = routes
-        if self._pool.waiting() >= self._max_waiting:
-            return refusal
-        return usual if self._gate.has_met(handler_call_details.invocation_metadata) else wary
+        if route := self._routes.get(handler_call_details.method):
+            return route.handler(_Exchange(self, route, handler_call_details.invocation_metadata))
+        return None
 
     def close(self) -> None:
-        self._pool.shutdown()
+        self.pool.shutdown()
+        self.idle.close()
 
-    def _handler(self, servicer: Servicer, rpc: MethodDescriptor) -> tuple[Any, Any, Any]:
-        """The RPC's usual handler, the one for a key not met before, and the one that refuses."""
+
+class _Route:
+    """What all calls of one RPC share."""
+
+    def __init__(self, servicer: Servicer, rpc: MethodDescriptor) -> None:
         if rpc.name not in SCOPES_OF:
             raise LookupError(f"{rpc.full_name} is missing from the table in rpc/scopes.py")
-        sides = (rpc.client_streaming, rpc.server_streaming)
-        guard = self._conversation if all(sides) else self._single
-        answer = guard(getattr(servicer, rpc.name), rpc)
-        meter = Meter(servicer.service.full_name, rpc.name)
-        refuse = _watched(_refuse, meter, streaming=False)
-        refuse.experimental_thread_pool = self._refusers
-
-        def handler(behaviour: _Answer, client_streaming: bool) -> Any:
-            handle = _watched(behaviour, meter, rpc.server_streaming)
-            handle.experimental_thread_pool = self._pool
-            streaming = (client_streaming, rpc.server_streaming)
-            shape = "_".join("stream" if side else "unary" for side in streaming)
-            return getattr(grpc, f"{shape}_rpc_method_handler")(
-                handle,
-                request_deserializer=GetMessageClass(rpc.input_type).FromString,
-                response_serializer=GetMessageClass(rpc.output_type).SerializeToString,
-            )
-
-        # gRPC holds a thread for a single request until it arrives, which a stranger need never
-        # let it. Taken as a stream, it is waited for only once the key has passed.
-        def key_first(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
-            self._gate.admit(SCOPES_OF[rpc.name], context.invocation_metadata(), None)
-            if (request := next(requests, None)) is None:
-                raise InvalidArgument("the call has no request")
-            return answer(request, context)
-
-        usual = handler(answer, rpc.client_streaming)
-        wary = usual if rpc.client_streaming else handler(key_first, True)
-        return usual, wary, grpc.stream_stream_rpc_method_handler(refuse)
-
-    def _single(self, method: Callable[[Any, Call], Any], rpc: MethodDescriptor) -> _Answer:
-        gate, scopes = self._gate, SCOPES_OF[rpc.name]
-        batch = "rows" in rpc.input_type.fields_by_name
+        self.method, self.scopes = getattr(servicer, rpc.name), SCOPES_OF[rpc.name]
+        self.many_requests, self.many_responses = rpc.client_streaming, rpc.server_streaming
+        self.batch = "rows" in rpc.input_type.fields_by_name
         # Policy makes these two beside the call that counts.
-        metered = gate.rate_limit > 0 and rpc.name not in ("GetCaller", "GetRelease")
+        self.charged = rpc.name not in ("GetCaller", "GetRelease")
+        self.meter = Meter(servicer.service.full_name, rpc.name)
+        self.parse = GetMessageClass(rpc.input_type).FromString
+        self._serialise = GetMessageClass(rpc.output_type).SerializeToString
 
-        def answer(request: Any, context: grpc.ServicerContext) -> Any:
-            call = gate.admit(scopes, context.invocation_metadata(), context.time_remaining())
-            if metered:
-                gate.charge(call, _rows(request) if batch else 1)
-            return method(request, call)
-
-        return answer
-
-    def _conversation(self, method: Callable[[Any, Call], Any], rpc: MethodDescriptor) -> _Answer:
-        """Each message meets the gate, since a stream could outlive its key.
-
-        A stream cannot be retried, so one that is over its tenant's rate is slowed, not refused.
+    def handler(self, exchange: "_Exchange") -> Any:
+        """Even a single request is taken as a stream. Otherwise gRPC would hold a thread until it
+        arrived, before any key was checked and with no way to end the wait.
         """
-        gate, scopes = self._gate, SCOPES_OF[rpc.name]
+        handle: Any = partial(exchange.answer_many if self.many_responses else exchange.answer)
+        handle.experimental_thread_pool = exchange
+        if self.many_responses:
+            handle.experimental_non_blocking = True  # which hands `answer_many` its `send`
+            return grpc.stream_stream_rpc_method_handler(handle, None, self._serialise)
+        return grpc.stream_unary_rpc_method_handler(handle, None, self._serialise)
 
-        def admit(context: grpc.ServicerContext) -> Call:
-            return gate.admit(scopes, context.invocation_metadata(), context.time_remaining())
 
-        def paced(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-            for request in requests:
-                while context.is_active():
-                    try:
-                        gate.charge(admit(context), _rows(request))
-                    except ResourceExhausted as refusal:
-                        time.sleep(min(refusal.retry_after or 1.0, 1.0))
-                    else:
-                        yield request
-                        break
+class _Exchange(ThreadPoolExecutor):
+    """One call, from the queue to its status.
 
-        def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-            call = admit(context)
-            if not self._streams.acquire(blocking=False):
+    It is its own executor, so as to queue under its tenant. gRPC insists on this base class.
+    """
+
+    _context: grpc.ServicerContext
+    _trailers: Metadata
+    _send: Callable[[Any], None] | None = None
+    _refusal: Exception | None = None
+
+    def __init__(self, server: Handlers, route: _Route, metadata: Headers) -> None:
+        self._server, self._route, self._metadata = server, route, metadata
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        job = partial(fn, *args, **kwargs)
+        if (tenant := self._server.gate.tenant_of(self._metadata)) is None:
+            self._queue(_STRANGERS, partial(self._identify, job), job)
+        else:
+            self._queue(tenant, job, job)
+        return _SUBMITTED
+
+    def _queue(self, tenant: str, work: Job, job: Job) -> None:
+        if self._server.pool.waiting(tenant) < self._server.max_waiting:
+            self._server.pool.submit(tenant, work)
+        else:
+            message = "the server has too many calls waiting; retry shortly"
+            self._refuse(ResourceExhausted(message), job)
+
+    def _identify(self, job: Job) -> None:
+        try:
+            tenant = self._server.gate.admit(self._route.scopes, self._metadata, None).tenant
+        except Exception as error:
+            self._refuse(error, job)
+        else:
+            self._queue(tenant, job, job)
+
+    def _refuse(self, error: Exception, job: Job) -> None:
+        self._refusal = error
+        self._server.refusers.submit(job)
+
+    def answer(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+        watch = self._begin(context)
+        try:
+            with watch:
+                return self._call_method(requests)
+        except Exception as error:
+            status = self._status(error)
+            context.abort(status.code, status.details)
+
+    def answer_many(
+        self, requests: Iterator[bytes], context: grpc.ServicerContext, send: Callable[[Any], None]
+    ) -> None:
+        watch, self._finishing, self._send = self._begin(context), threading.Lock(), send
+        try:
+            with watch, closing(self._call_method(requests)) as responses:
+                for response in responses:
+                    self._wait_for_caller(send, response)
+        except Exception as error:
+            self._finish(error)
+        else:
+            self._finish(None)
+
+    def _begin(self, context: grpc.ServicerContext) -> Watch:
+        watch = Watch(self._route.meter, context)
+        self._context, self._trailers = context, watch.trailers
+        return watch
+
+    def _call_method(self, requests: Iterator[bytes]) -> Any:
+        route, call = self._route, self.admit()
+        if route.many_requests and route.many_responses:
+            return self._converse(requests, call)
+        if route.many_requests:
+            self._server.gate.charge(call, 1)
+            return route.method(self._each(requests), call)
+        if (request := self._receive(requests)) is None:
+            raise InvalidArgument("the call has no request")
+        if route.charged:
+            self._server.gate.charge(call, _rows(request) if route.batch else 1)
+        return route.method(request, call)
+
+    def _converse(self, requests: Iterator[bytes], call: Call) -> Iterator[Any]:
+        server = self._server
+        with server.streams_lock:
+            if not server.streams.take(call.tenant):
                 raise ResourceExhausted("too many streams are open; close one, or raise --threads")
-            try:
-                yield from method(paced(requests, context), call)
-            finally:
-                self._streams.release()
+        try:
+            yield from self._route.method(map(self._paced, self._each(requests)), call)
+        finally:
+            with server.streams_lock:
+                server.streams.give_back(call.tenant)
 
-        return answer
+    def _each(self, requests: Iterator[bytes]) -> Iterator[Any]:
+        """Each message meets the gate, since a stream could outlive its key."""
+        while (request := self._receive(requests)) is not None:
+            self.admit()
+            yield request
+
+    def _paced(self, request: Any) -> Any:
+        """A stream cannot be retried, so one that is over its tenant's rate is slowed."""
+        while self._context.is_active():
+            try:
+                self._server.gate.charge(self.admit(), _rows(request))
+            except ResourceExhausted as refusal:
+                time.sleep(min(refusal.retry_after or 1.0, 1.0))
+            else:
+                return request
+        raise grpc.RpcError
+
+    def _receive(self, requests: Iterator[bytes]) -> Any:
+        """The next request, or None after the last."""
+        data = self._wait_for_caller(next, requests, None)
+        try:
+            return None if data is None else self._route.parse(data)
+        except DecodeError as error:
+            raise InvalidArgument(f"the request cannot be read: {error}") from None
+
+    def _wait_for_caller(self, operation: Callable[..., Any], *arguments: Any) -> Any:
+        self._server.idle.add(self)
+        try:
+            result = operation(*arguments)
+        finally:
+            self._server.idle.remove(self)
+        if self._refusal:  # or an upload that was ended could pass for a whole one
+            raise self._refusal
+        return result
+
+    def admit(self) -> Call:
+        if self._refusal:
+            raise self._refusal
+        timeout = self._context.time_remaining()
+        return self._server.gate.admit(self._route.scopes, self._metadata, timeout)
+
+    def end(self, error: TutelageError) -> None:
+        """From another thread. Only a stream of responses can be given a reason, and that waits
+        behind any response that the caller has not read, so a second try cancels.
+        """
+        self._refusal = error
+        if not self._finish(error):
+            self._context.cancel()
+
+    def _finish(self, error: Exception | None) -> bool:
+        """Send the status of a stream of responses, which gRPC must never be asked to do twice."""
+        if not (self._send and self._finishing.acquire(blocking=False)):
+            return False
+        if error:
+            status = self._status(error)
+            self._context.set_code(status.code)
+            self._context.set_details(status.details)
+        self._send(None)
+        return True
+
+    def _status(self, error: Exception) -> grpc.Status:
+        if not isinstance(error, TutelageError):
+            request = self._trailers[0][1]
+            error = TutelageError(f"the server failed unexpectedly; its log has request {request}")
+        status = to_status(error)
+        self._context.set_trailing_metadata((*status.trailing_metadata, *self._trailers))
+        return status
 
 
 def on_own_threads(behaviour: Callable[..., Any]) -> Any:
@@ -146,40 +256,3 @@ def on_own_threads(behaviour: Callable[..., Any]) -> Any:
 
 def _rows(request: Any) -> int:
     return min(len(request.rows), MAX_BATCH_EVENTS) or 1  # a larger batch is refused unread
-
-
-def _refuse(*_: Any) -> NoReturn:
-    raise ResourceExhausted("the server has too many calls waiting; retry shortly")
-
-
-def _watched(answer: _Answer, meter: Meter, streaming: bool) -> Any:
-    """`answer`, measured and logged, with its errors as statuses."""
-
-    def unary(request: Any, context: grpc.ServicerContext) -> Any:
-        watch = Watch(meter, context)
-        try:
-            with watch:
-                return answer(request, context)
-        except Exception as error:
-            _abort(context, error, watch.trailers)
-
-    def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-        watch = Watch(meter, context)
-        try:
-            with watch:
-                yield from answer(request, context)
-        except Exception as error:
-            _abort(context, error, watch.trailers)
-
-    return stream if streaming else unary
-
-
-def _abort(context: grpc.ServicerContext, error: Exception, trailers: Metadata) -> NoReturn:
-    if isinstance(error, grpc.RpcError):  # the caller hung up in the middle of a stream
-        raise error
-    if not isinstance(error, TutelageError):
-        request_id = trailers[0][1]
-        error = TutelageError(f"the server failed unexpectedly; its log has request {request_id}")
-    status = to_status(error)
-    context.set_trailing_metadata((*status.trailing_metadata, *trailers))
-    context.abort(status.code, status.details)

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from tutelage.core.errors import FailedPrecondition
 from tutelage.rpc.calls import Servicer
-from tutelage.rpc.gate import Gate, Verify
+from tutelage.rpc.gate import Gate, Keyring
 from tutelage.rpc.handlers import Handlers, on_own_threads
 from tutelage.rpc.health import reporting
 from tutelage.rpc.tls import Tls, server_credentials
@@ -28,6 +28,7 @@ class Safeguards(Struct, frozen=True, kw_only=True):
     """How a server protects itself and its callers. Each is a flag of `tutelage serve`."""
 
     auth: bool = False
+    allow_anonymous: bool = False
     service_key: str | None = None
     tls: Tls | None = None
     rate_limit: float = 0.0
@@ -43,16 +44,14 @@ OPEN = Safeguards()
 @contextmanager
 def serving(
     servicers: Sequence[Servicer],
+    keyring: Keyring,
     host: str,
     port: int,
     threads: int,
     safeguards: Safeguards = OPEN,
-    verify: Verify | None = None,
 ) -> Iterator[str]:
     """Serve until the block ends, and yield the address. Port 0 picks a free one."""
-    if safeguards.auth and not verify:
-        raise TypeError("auth needs a way to verify keys")
-    gate = Gate(verify if safeguards.auth else None, safeguards.rate_limit)
+    gate = Gate(keyring, safeguards.auth, safeguards.allow_anonymous, safeguards.rate_limit)
     board = health.HealthServicer()
     handlers = Handlers(servicers, gate, threads, safeguards.max_waiting)
     server = _server(board, [handlers], safeguards.max_connection_age)
@@ -77,6 +76,10 @@ def _server(
     options = [
         ("grpc.so_reuseport", 0),  # or a second server would silently share the first one's port
         ("grpc.enable_channelz", 0),  # which counts every call, for a service that is not offered
+        # Clients ping to find a frozen replica, far more often than gRPC would allow.
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.min_ping_interval_without_data_ms", 500),
+        ("grpc.http2.max_ping_strikes", 0),
     ]
     if max_connection_age:
         options.append(("grpc.max_connection_age_ms", max(round(1000 * max_connection_age), 1)))

@@ -1,6 +1,6 @@
 """Voids and resets, against learners to whom the cancelled events never happened."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -158,3 +158,25 @@ def test_an_experiment_ignores_voided_answers_and_keeps_those_before_a_reset(cli
     client.record_batch(course, [("s", Event(str(n), what)) for n, what in enumerate(done)])
     (arm,) = (arm for arm in client.report_experiment(course).arms if arm.learners)
     assert (arm.answers, arm.accuracy.mean.value) == (1, 1)
+
+
+@pytest.mark.parametrize("skills", [None, ["add"]])
+@pytest.mark.parametrize("fast", ["answer", "reset", "both", "batch"])
+def test_a_fast_clock_neither_escapes_a_reset_nor_stretches_it(client, fast, skills):
+    name, ahead = applied(client), datetime.now(UTC) + timedelta(minutes=55)
+    early = Event("early", Answer("q1", 0.0), None if fast == "reset" else ahead)
+    reset = Event("reset", Reset(tuple(skills or ())), ahead if fast in ("reset", "both") else None)
+    for batch in [[early, reset]] if fast == "batch" else [[early], [reset]]:
+        assert not any(r.error for r in client.record_batch(name, [("s", e) for e in batch]))
+    assert client.get_learner(name, "s").skills["add"].answers == 0
+    client.record(name, "s", item="q1", score=1, at=datetime.now(UTC))
+    client.record(name, "s", item="q1", score=1)
+    client.record(name, "s", item="q1", score=0, at=datetime.now(UTC) - timedelta(minutes=5))
+    assert client.get_learner(name, "s").skills["add"].answers == 2
+    assert [step.event.id for step in client.trace_learner(name, "s").steps][1:3] == [
+        "early",
+        "reset",
+    ]
+    assert client.record_batch(name, [("s", reset)])[0].duplicate
+    client.void_event(name, "s", "reset")
+    assert client.get_learner(name, "s").skills["add"].answers == 4

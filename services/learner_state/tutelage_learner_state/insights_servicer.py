@@ -45,7 +45,8 @@ class InsightServicer:
         name = check_id(request.learner_id, "learner_id")
         page = Page(request, "trace", scope.course, name)
         reading = self._recorder.read(scope, name)
-        engine, length = reading.places[name].engine, reading.states[name].progress.events
+        engine, state = reading.places[name].engine, reading.states[name]
+        name, length = reading.stored_ids.get(name, name), state.progress.events
         (log,) = read_logs(self._store, scope, [Span(name, 0, length)]) if length else ([],)
         response, room = pb.TraceLearnerResponse(release_id=engine.release_id), MAX_PAGE_BYTES
         for step in trace(engine.model, name, log, first=page.start[0]):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tutelage.core.events import Event
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.paging import Cursor
+from tutelage_learner_state.addresses import stored_ids
 from tutelage_learner_state.entries import decode
 from tutelage_learner_state.store.base import Scope, Span, Store
 
@@ -33,6 +34,8 @@ def page_of_events(
         learners, following = page_of_learners(store, scope, start, _LEARNERS_PER_PAGE_OF_EVENTS)
     else:
         (found,) = store.snapshots(scope, [only])
+        if stored := stored_ids(store, scope, {only: found}).get(only):
+            return page_of_events(store, scope, stored, start, size, max_bytes)
         learners, following = [LearnerSummary(only, found.length, found.class_id)], None
     classes = {learner.id: learner.class_id for learner in learners}
     spans = list(_spans(learners, start, size + 1))  # one more shows where the next page starts

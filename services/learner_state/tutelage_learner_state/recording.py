@@ -14,31 +14,25 @@ from msgspec.structs import replace
 from tutelage.core.actions import Turn
 from tutelage.core.errors import (
     AlreadyExists,
-    FailedPrecondition,
-    InvalidArgument,
-    NotFound,
-    TutelageError,
-    Unavailable,
 )
-from tutelage.core.events import MAX_CLOCK_LEAD, Event, Receipt, Void, cancels, check_event
+from tutelage.core.events import (
+    MAX_CLOCK_LEAD,
+    Event,
+    Interaction,
+    Receipt,
+    Reset,
+)
 from tutelage.core.experiments import Experiment
-from tutelage.core.ids import check_id
 from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
 from tutelage.registry import Engine
+from tutelage_learner_state.addresses import stored_ids
 from tutelage_learner_state.catalogue import Catalogue
+from tutelage_learner_state.checks import Checks, Result, Row
 from tutelage_learner_state.entries import decode, encode
-from tutelage_learner_state.erasures import Erasures
-from tutelage_learner_state.logs import read_logs
 from tutelage_learner_state.states import current_states, to_cache
-from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
+from tutelage_learner_state.store.base import Append, Scope, Store
 from tutelage_learner_state.write_metrics import Scorer, count_results
-
-Row = Turn | TutelageError
-"""A row of a request, or the reason that it could not even be read."""
-
-Result = Receipt | TutelageError | None
-"""What became of a row. None if it was sound and had no event."""
 
 
 class Place(Struct, frozen=True):
@@ -61,11 +55,23 @@ class Place(Struct, frozen=True):
 
 
 class Reading(Struct, frozen=True):
-    """Some learners' places and states, and the release that is live."""
+    """Some learners' places and states, and the release that is live.
+
+    Attributes:
+        stored_ids: For a learner who was named by an email address, the id that they are under.
+    """
 
     release_id: str
     places: dict[str, Place]
     states: dict[str, State[Any]]
+    stored_ids: dict[str, str] = {}
+
+    def by_address_too(self) -> "Reading":
+        if not (addresses := self.stored_ids.items()):
+            return self
+        places = self.places | {address: self.places[id] for address, id in addresses}
+        states = self.states | {address: self.states[id] for address, id in addresses}
+        return replace(self, places=places, states=states)
 
 
 class Recorder:
@@ -74,12 +80,12 @@ class Recorder:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
         self._store = store
         self._catalogue = catalogue
-        self._erasures = Erasures(store)
+        self._checks = Checks(store)
         self._scorer = Scorer()
 
     def read(self, scope: Scope, learner: str) -> Reading:
         """A learner's state, under their arm's release or else the live one."""
-        return self._read(scope, [Turn(learner)])[1]
+        return self._read(scope, [Turn(learner)])[1].by_address_too()
 
     def record(self, scope: Scope, rows: Sequence[Row]) -> list[Result]:
         """Record each sound row's event."""
@@ -88,7 +94,7 @@ class Recorder:
     def step(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading]:
         """Record each sound row's event, and return the states that follow."""
         results, reading = self._record(scope, rows)
-        return results, reading or self._read(scope, rows)[1]
+        return results, (reading or self._read(scope, rows)[1]).by_address_too()
 
     def _read(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading]:
         """Each row's fault, if it has one, and where the rows' learners stand."""
@@ -97,10 +103,11 @@ class Recorder:
         learners = list({row.learner_id for row in rows if isinstance(row, Turn)})
         found, head = self._catalogue.heads.get_after(scope, learners)
         snapshots = dict(zip(learners, found, strict=True))
+        if stored := stored_ids(self._store, scope, snapshots):
+            faults, reading = self._read(scope, [_renamed(row, stored) for row in rows])
+            return faults, replace(reading, stored_ids=stored)
         live = self._catalogue.engine(scope, head.course.release_id)
-        now = datetime.now(UTC)
-        faults: list[Result] = [_fault(live, row, now) for row in rows]  # arms share its content
-        self._check_against_logs(scope, rows, snapshots, faults)
+        faults = self._checks.faults(scope, live, rows, snapshots)  # arms share its content
         stated: dict[str, str] = {}
         for number, row in enumerate(rows):
             if isinstance(row, Turn) and row.class_id and not faults[number]:
@@ -118,47 +125,18 @@ class Recorder:
         states = current_states(self._store, scope, engines, snapshots)
         return faults, Reading(live.release_id, places, states)
 
-    def _check_against_logs(
-        self,
-        scope: Scope,
-        rows: Sequence[Row],
-        snapshots: dict[str, Snapshot],
-        faults: list[Result],
-    ) -> None:
-        """Fault the events of erased learners, and voids of events that were never sent."""
-        events, unlogged, voiding = [], set(), set()
-        for number, row in enumerate(rows):
-            if isinstance(row, Turn) and row.event and not faults[number]:
-                events.append((number, row.learner_id, row.event))
-                if not snapshots[row.learner_id].length:
-                    unlogged.add(row.learner_id)
-                if isinstance(row.event.interaction, Void):
-                    voiding.add(row.learner_id)
-        erased = unlogged and self._erasures.among(scope, unlogged)
-        if not (erased or voiding):
-            return
-        spans = [Span(name, 0, snapshots[name].length) for name in voiding]
-        logs = zip(voiding, read_logs(self._store, scope, spans), strict=True)
-        known = {(name, event.id): event for name, log in logs for event in log}
-        for number, name, event in events:
-            if name in erased:
-                faults[number] = _erased()
-            elif isinstance(void := event.interaction, Void):
-                faults[number] = _void_fault(void, known.get((name, void.event_id)))
-            if not faults[number]:
-                known.setdefault((name, event.id), event)
-
     def _record(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading | None]:
         """Also returns the states that follow, if they came at no extra cost."""
         results, reading = self._read(scope, rows)
         now = datetime.now(UTC)
         arrivals: dict[str, dict[int, Event]] = {}
+        latest: dict[str, datetime] = {}
         for number, row in enumerate(rows):
             if isinstance(row, Turn) and row.event and not results[number]:
-                # A fast clock elsewhere must not push a live event before one already logged.
-                time = row.event.time or max(now, reading.states[row.learner_id].progress.last_time)
-                event = reading.places[row.learner_id].stamp(row.event, time)
-                arrivals.setdefault(row.learner_id, {})[number] = event
+                name = reading.stored_ids.get(row.learner_id, row.learner_id)
+                before = latest.get(name) or reading.states[name].progress.last_time
+                event, time, latest[name] = _dated(row.event, now, before)
+                arrivals.setdefault(name, {})[number] = reading.places[name].stamp(event, time)
         if not arrivals:
             count_results(results)
             return results, reading
@@ -176,7 +154,7 @@ class Recorder:
             exact &= outcome.cached
             events = arrivals[write.learner]
             if outcome.refused:
-                refusal = self._refusal(scope, write.learner)
+                refusal = self._checks.refusal(scope, write.learner)
                 for number in events:
                     results[number] = refusal
                 continue
@@ -184,50 +162,35 @@ class Recorder:
                 results[number] = _result(event, earlier)
         count_results(results)
         self._scorer.sample(scope, reading, arrivals, results)
-        return results, Reading(reading.release_id, reading.places, states) if exact else None
-
-    def _refusal(self, scope: Scope, learner: str) -> TutelageError:
-        if self._erasures.among(scope, [learner]):
-            return _erased()
-        # An erasure that has since been lifted, or a failover to a replica that was behind.
-        return Unavailable("the learner's log shrank during the write; send it again")
+        return results, replace(reading, states=states) if exact else None
 
 
-def _erased() -> FailedPrecondition:
-    return FailedPrecondition(
-        "the learner was erased, and takes no events until an admin lifts that", "learner_id"
-    )
+def _renamed(row: Row, ids: dict[str, str]) -> Row:
+    if isinstance(row, Turn) and row.learner_id in ids:
+        return replace(row, learner_id=ids[row.learner_id])
+    return row
 
 
-def _fault(engine: Engine, row: Row, now: datetime) -> TutelageError | None:
-    if isinstance(row, TutelageError):
-        return row
-    try:
-        check_id(row.learner_id, "learner_id")
-        if row.class_id:
-            check_id(row.class_id, "class_id")
-        if row.event:
-            check_event(row.event, now)
-            if not cancels(row.event.interaction):
-                engine.model.check(row.event.interaction)
-        engine.teacher.check(row.options)
-    except InvalidArgument as error:
-        return error
-    return None
+def _dated(event: Event, now: datetime, latest: datetime) -> tuple[Event, datetime, datetime]:
+    """The event, its time, and the `latest` time in its learner's log once it is there.
+
+    A fast clock elsewhere must not push a live event before one already logged. A live reset is
+    marked and not moved, since it would cancel every answer until the time that it moved to.
+    """
+    if not isinstance(reset := event.interaction, Reset) or (event.time and event.time <= now):
+        time = event.time or max(now, latest)
+        return event, time, max(time, latest)
+    return replace(event, interaction=Reset(reset.skill_ids, latest > now)), now, now
 
 
-def _void_fault(void: Void, target: Event | None) -> TutelageError | None:
-    name, field = quote(void.event_id), "event.void.event_id"
-    if target is None:
-        return NotFound(f"the learner has no event {name} to void", field)
-    if isinstance(target.interaction, Void):
-        return InvalidArgument(f"{name} is a void; record its event again under a new id", field)
-    return None
+def _as_sent(event: Event) -> Interaction:
+    done = event.interaction
+    return Reset(done.skill_ids) if isinstance(done, Reset) else done
 
 
 def _result(event: Event, earlier: bytes | None) -> Receipt | AlreadyExists:
     # Only the interaction is compared: a retry often comes with a fresh timestamp.
-    if earlier is None or decode(earlier).interaction == event.interaction:
+    if earlier is None or _as_sent(decode(earlier)) == _as_sent(event):
         return Receipt(event.id, earlier is not None)
     return AlreadyExists(
         f"the event {quote(event.id)} was already recorded with another item or outcome", "event.id"

@@ -96,7 +96,8 @@ def export_learner(
         return
     with private_file(out) as file:
         file.write(f"{json_text(result)}\n".encode())
-    events = sum(len(record["events"]) for record in held)
+    parts = (part for record in held for part in (record, *record.get("imported", ())))
+    events = sum(len(part["events"]) for part in parts)
     emit(as_json, {"events": events}, f"Wrote {count(events, 'event')} to {out}.")
 
 
@@ -139,12 +140,21 @@ def erase(
             receipt = client.erase_learner_everywhere(learner)
         else:
             receipt = client.erase_learner(course, learner)
+    done = (
+        f"{'Already erased' if receipt.duplicate else 'Erased'} {whom}: "
+        f"{count(receipt.events, 'event')} in {count(receipt.courses, 'course')}."
+    )
+    if not receipt.events:
+        done = (
+            f"Nothing was found: {learner} has no events in {course or 'any course'}. Check the id "
+            "with `learner list`. Its events are refused from now on, until `learner readmit`."
+        )
     emit(
         as_json,
         fields(receipt),
-        f"{'Already erased' if receipt.duplicate else 'Erased'} {whom}: "
-        f"{count(receipt.events, 'event')} in {count(receipt.courses, 'course')}.",
+        done,
         f"Receipt {receipt.id}, of {receipt.erase_time:%Y-%m-%d %H:%M:%S} UTC.",
+        *filter(None, [receipt.remains]),
     )
 
 

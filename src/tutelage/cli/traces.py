@@ -85,7 +85,7 @@ def _effect(step: TraceStep) -> str:
         return "does not count: " + {"reset": "before a reset"}.get(step.cancelled, step.cancelled)
     if isinstance(step.event.interaction, Void):
         return ""
-    if step.event.interaction == Reset():
+    if isinstance(done := step.event.interaction, Reset) and not done.skill_ids:
         return "starts afresh"
     largest = sorted(step.moves, key=lambda move: -abs(move.after - move.before))[:_LISTED_MOVES]
     more = len(step.moves) - len(largest)

@@ -13,7 +13,7 @@ from tutelage.client.learners import LearnerCalls
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Receipt, Reset, Void
 from tutelage.core.export import ExportedEvent, entries_of, rows_of
-from tutelage.core.ids import derive_id
+from tutelage.core.ids import derive_id, imported_ids
 from tutelage.core.learners import Erasure
 from tutelage.rpc.events import read_event
 from tutelage.rpc.mirror import from_message
@@ -42,7 +42,19 @@ class DataCalls(LearnerCalls, CourseCalls):
             yield from rows_of(learner, own[-1].class_id, log, skills)
 
     def export_learner(self, course: str, learner: str) -> dict[str, Any]:
-        """All that a course holds on a learner, and what it believes of them, as JSON values."""
+        """All that a course holds on a learner, and what it believes of them, as JSON values.
+
+        An email address can have a log of its own and an imported one too. That is in `imported`.
+        """
+        own, *others = (self._record_of(course, id) for id in (learner, *imported_ids(learner)))
+        logs = [own["events"], []]
+        for other in others:
+            if other["events"] not in logs:
+                logs.append(other["events"])
+                own.setdefault("imported", []).append(other)
+        return own
+
+    def _record_of(self, course: str, learner: str) -> dict[str, Any]:
         belief = self.get_learner(course, learner)
         log = [event for _, event in self.list_events(course, learner)]
         record = {"course": course, "learner": learner, "class_id": belief.class_id}

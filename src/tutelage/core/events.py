@@ -92,14 +92,18 @@ class Void(_Logged, frozen=True, tag=7):
 
 
 class Reset(_Logged, frozen=True, tag=8):
-    """The learner starts some skills afresh, or with none named the whole course."""
+    """The learner starts some skills afresh, or with none named the whole course.
+
+    Attributes:
+        follows_log: Every event that arrived before it comes before it. The server sets this if a
+            fast clock has dated one of them later.
+    """
 
     skill_ids: tuple[str, ...] = ()
+    follows_log: bool = False
 
 
 Interaction = Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked | Void | Reset
-
-_FULL_RESET = Reset()
 
 
 class Event(_Logged, frozen=True):
@@ -150,7 +154,9 @@ def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
 
 def cancels(interaction: Interaction) -> bool:
     """Whether it is a void or a reset of the whole course, which no model ever sees."""
-    return isinstance(interaction, Void) or interaction == _FULL_RESET
+    if isinstance(interaction, Reset):
+        return not interaction.skill_ids
+    return isinstance(interaction, Void)
 
 
 def time_of(event: Event) -> datetime:

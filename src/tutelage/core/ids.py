@@ -60,7 +60,7 @@ def imported_ids(learner: str) -> list[str]:
         return []
     address = learner.removeprefix(_MAILTO)
     ids = email_digest(address), _sha1(_MAILTO + address), _MAILTO + address, address
-    return [each for each in dict.fromkeys(ids) if each != learner]
+    return [id for id in dict.fromkeys(ids) if id != learner and len(id.encode()) <= MAX_ID_BYTES]
 
 
 def _sha1(text: str) -> str:

@@ -1,12 +1,13 @@
 """A learner's state is the fold of their log in event-time order, ties by arrival."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from typing import Generic
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tutelage.core.events import UNTIMED, Event, Reset, Void, cancels, time_of
 from tutelage.core.progress import Progress
@@ -46,10 +47,27 @@ def in_time_order(events: Iterable[Event]) -> list[Event]:
     return _since_reset(list(events))[1]
 
 
-def _unvoided(log: Sequence[Event]) -> list[Event]:
-    if gone := voided(log):
-        log = [e for e in log if e.id not in gone and not isinstance(e.interaction, Void)]
+def by_time(log: Sequence[Event]) -> list[Event]:
+    """Events in order of arrival, sorted by time. None is dated after a reset that follows it."""
+    if any(map(_follows_log, log)):
+        log, gone, latest = list(log), voided(log), datetime.max.replace(tzinfo=UTC)
+        for position, event in reversed(list(enumerate(log))):
+            if time_of(event) > latest:
+                log[position] = replace(event, time=latest)
+            elif _follows_log(event) and event.id not in gone:
+                latest = time_of(event)
     return sorted(log, key=time_of)
+
+
+def _follows_log(event: Event) -> bool:
+    return isinstance(event.interaction, Reset) and event.interaction.follows_log
+
+
+def _unvoided(log: Sequence[Event]) -> list[Event]:
+    events = by_time(log)
+    if gone := voided(log):
+        return [e for e in events if e.id not in gone and not isinstance(e.interaction, Void)]
+    return events
 
 
 def _since_reset(log: Sequence[Event]) -> tuple[datetime, list[Event]]:
@@ -78,7 +96,7 @@ def advance(
             return None
     if len(arrivals) == 1:  # as when it is live
         return _after_run(model, state, arrivals)
-    return fold(model, state, sorted(arrivals, key=time_of))
+    return fold(model, state, by_time(arrivals))
 
 
 def fold(model: LearnerModel[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tutelage.core.events import Event, cancels, time_of
 from tutelage.core.protocols import Belief, LearnerModel
-from tutelage.core.replay import fold, in_time_order, replay, voided
+from tutelage.core.replay import by_time, fold, in_time_order, replay, voided
 
 _ROUNDING = 1e-7  # some beliefs are kept in single precision
 
@@ -50,7 +50,7 @@ def trace(
     model: LearnerModel[Belief], seed: str, log: Sequence[Event], first: str = ""
 ) -> Iterator[TraceStep]:
     """A step for each event of a log, or for each from the one whose id is `first`."""
-    everything = sorted(log, key=time_of)
+    everything = by_time(log)
     counted, gone = {event.id for event in in_time_order(log)}, voided(log)
     start = next((n for n, event in enumerate(everything) if event.id == first), 0)
     state = fold(model, replay(model, seed, ()), [e for e in everything[:start] if e.id in counted])

@@ -78,8 +78,8 @@ def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
             message.word_asked.CopyFrom(asked)
         case Void(event_id):
             message.void.event_id = event_id
-        case Reset(skill_ids):
-            message.reset.CopyFrom(pb.Reset(skill_ids=skill_ids))
+        case Reset(skill_ids, follows_log):
+            message.reset.CopyFrom(pb.Reset(skill_ids=skill_ids, follows_log=follows_log))
         case _:
             raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
 
@@ -147,7 +147,7 @@ def _read_interaction(message: pb.Event) -> Interaction:
         case "void":
             return Void(message.void.event_id)
         case "reset":
-            return Reset(tuple(message.reset.skill_ids))
+            return Reset(tuple(message.reset.skill_ids), message.reset.follows_log)
     raise InvalidArgument("the event has no answer, view or other known interaction", "event")
 
 

@@ -331,12 +331,18 @@ global___Void = Void
 @typing.final
 class Reset(google.protobuf.message.Message):
     """From the event's time on, the learner is taught as if new. Earlier events stay
-    in the log, and still count in refits and experiments.
+    in the log, and still count in refits and experiments. A time that is
+    still to come means now. A learner with no events is NOT_FOUND.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     SKILL_IDS_FIELD_NUMBER: builtins.int
+    FOLLOWS_LOG_FIELD_NUMBER: builtins.int
+    follows_log: builtins.bool
+    """The server sets this if a fast clock has dated an earlier event after the
+    reset. Every event that arrived before the reset then comes before it.
+    """
     @property
     def skill_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Skills courses only: reset these skills, and let their items be offered
@@ -347,8 +353,9 @@ class Reset(google.protobuf.message.Message):
         self,
         *,
         skill_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        follows_log: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["skill_ids", b"skill_ids"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["follows_log", b"follows_log", "skill_ids", b"skill_ids"]) -> None: ...
 
 global___Reset = Reset
 

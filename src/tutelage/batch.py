@@ -78,7 +78,8 @@ def check_whole(name: str, value: object, least: int, most: int) -> None:
         raise InvalidArgument(f"{name} must be a whole number from {least} to {most:,}")
 
 
-def grade(log: AnswerLog, pass_score: float = 1.0) -> Graded:
+def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
+    """With no pass score, a partial score is drawn as right or wrong, as it is in a refit."""
     grading = validate(Grading, {"pass_score": pass_score})
     course = validate(SkillsCourse, {**log.course("log"), "grading": grading})
     item_index = {item.id: index for index, item in enumerate(course.items)}
@@ -88,11 +89,17 @@ def grade(log: AnswerLog, pass_score: float = 1.0) -> Graded:
         raise InvalidArgument("the log holds no first attempts")
     rows = slice(None) if kept.all() else kept[log.answer]  # a slice copies no column
     answers = log.answer[rows]
+    step = np.array([step or 0 for step in steps], np.uint8)[answers]
+    partial = kept & [isinstance(each, Answer) and 0 < each.score < 1 for each in log.answers]
+    if pass_score is None and partial.any():
+        credit = np.array([grading.credit(a) if isinstance(a, Answer) else 0 for a in log.answers])
+        step |= Dice("", 0).generator("partial scores").random(len(step)) < credit[answers]
     table = StepTable(
         learner=log.learner[rows],
         item=np.array([item_index[answer.item_id] for answer in log.answers], np.int32)[answers],
-        step=np.array([step or 0 for step in steps], np.uint8)[answers],
+        step=step,
         time=log.time[rows],
+        partial=bool(partial.any()),
     )
     return Graded(course, table, rows)
 
@@ -112,7 +119,7 @@ def fit(
         provenance = Provenance(snapshot=digest.result(), seed=int(plan.seed))
     finally:
         pool.shutdown(cancel_futures=True)
-    pass_score = course.grading.pass_score or 1.0
+    pass_score = course.grading.pass_score
     file = ModelFile(model=result.model, provenance=provenance, pass_score=pass_score)
     return file, result.warnings
 

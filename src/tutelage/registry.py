@@ -62,6 +62,12 @@ def check_model(course: Course, model: Model) -> None:
         raise InvalidArgument(f"the model is unfit to serve: {'; '.join(faults)}", "document")
 
 
+def check_fit(source: Bundle, target: Bundle, name: str) -> None:
+    """Refuse to carry parameters, called `name`, to a course and teacher that they do not suit."""
+    if clash := KINDS[source.model.kind].clash(source, target):
+        raise FailedPrecondition(f"{name} does not suit the course: {clash}")
+
+
 def fit_share(share: bytes) -> bytes:
     """Do what a fitter gave its `Spread` to do, in another process. Only skills fits share work."""
     result: bytes = import_module("tutelage.skills.fitting.shares").fit_share(share)

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from tests.skills import oracle
 from tests.support import planted
+from tests.support.commands import run
 from tests.support.courses import (
     PLANTED,
     PUBLISHED,
     answer,
     applied,
+    go_live,
     record_rows,
     refit,
     simulated_log,
@@ -282,6 +284,70 @@ def test_a_sweep_goes_on_refitting_after_erasures_have_shortened_the_log(client,
     for rows, refits in ((ROWS[:1], 2), (ROWS[1:2], 2), (ROWS[2:11], 3)):
         record_rows(client, course, rows)
         assert len(sweep_one(client, course, monkeypatch)) == refits
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_a_rollback_holds_until_someone_promotes_or_refits(client, address, monkeypatch):
+    course = with_history(client, ROWS[:2000], refit={"min_new_events": 10})
+
+    def scheduled():
+        record_rows(client, course, ROWS[:10])
+        return sweep_one(client, course, monkeypatch)[0].outcome
+
+    def held():
+        listed = run("release", "list", course, "--address", address).stdout
+        assert ("A rollback holds" in listed) == ("live, held" in listed)
+        return "A rollback holds" in listed
+
+    assert refit(client, course, request_id="once").outcome.promoted
+    assert client.rollback_release(course).held
+    client.apply_course(client.get_course(course)[1] | {"title": "Edited"})
+    client.start_refit(course, request_id="once")
+    outcome = scheduled()
+    assert (outcome.promoted, held()) == (False, True)
+    assert "a rollback holds" in outcome.reason
+    assert client.promote_release(course, outcome.release_id).live
+    assert not held()
+
+    client.rollback_release(course)
+    assert refit(client, course).outcome.promoted
+    client.promote_release(course, client.rollback_release(course).id)
+    assert scheduled().promoted
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_a_rollback_holds_against_a_refit_that_was_running(client, held_fit):
+    course = with_history(client, ROWS)
+    go_live(client, course, guess=0.4)
+    job = client.start_refit(course, automatic=True)
+    assert held_fit[0].wait(60)
+    earlier = client.rollback_release(course)
+    held_fit[1].set()
+    outcome = client.wait_for_refit(course, job.id, timeout=120).outcome
+    assert "a rollback holds" in outcome.reason
+    assert client.get_release(course)[0] == earlier
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_a_new_pass_score_restarts_a_refit_and_makes_another_due(client, held_fit, monkeypatch):
+    marks = [(name, skill, 0.7 * right) for name, skill, right in ROWS[:2000]]
+    course = with_history(client, marks)
+
+    def regrade(score):
+        client.apply_course(client.get_course(course)[1] | {"grading": {"pass_score": score}})
+
+    def fitted_under():
+        return client.get_release(course)[1].model.parameters["grading"]["pass_score"]
+
+    job = client.start_refit(course)
+    assert held_fit[0].wait(60)
+    regrade(0.6)
+    held_fit[1].set()
+    client.wait_for_refit(course, job.id, timeout=120)
+    assert fitted_under() == 0.6
+    regrade(0.5)
+    assert [len(sweep_one(client, course, monkeypatch)) for _ in range(2)] == [2, 2]
+    assert fitted_under() == 0.5
 
 
 def test_a_course_can_opt_out_of_the_schedule(client, monkeypatch):

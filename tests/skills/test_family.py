@@ -244,8 +244,24 @@ def test_a_reset_skill_is_a_new_learners_again_and_the_others_stay(name, options
     )
     assert (after.skills["a"].mastery, after.skills["a"].answers) == (new.skills["a"].mastery, 0)
     assert after.skills["b"].mastery == before.skills["b"].mastery
-    if name != "dkt":  # whose memory has no part that is one skill's
-        assert after.items != before.items
+    assert after.items != before.items
+    if name == "dkt":  # which keeps no ability apart
+        assert after.items == new.items
+
+
+@pytest.mark.parametrize("name", ["bkt-plus", "dkt"])
+def test_a_network_forgets_which_of_a_reset_skills_answers_were_recent(name):
+    model, reset = fitted(name, False)[0].model, Event("r", Reset(("a",)), START)
+    log = [Event("e", Answer(item, 1.0), START) for item in ["a1", "b1"] * 9]
+    memory = replay(model, "s", [*log, reset]).belief.memory
+    if name == "bkt-plus":
+        assert set(memory[-2][::2]) == {-1, model.item_index["b1"]}
+
+    def after(score):
+        events = [*log, reset, *[Event("e", Answer("a1", score), START)] * 3]
+        return model.describe(replay(model, "s", events).belief, ["a1"]).items["a1"]
+
+    assert after(0.0) < after(0.5) < after(1.0)
 
 
 @EVERY_MODEL

@@ -11,7 +11,7 @@ from tutelage.client import Client
 from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.events import Event
 from tutelage.core.protocols import Spread
-from tutelage.core.releases import Provenance, Refit, RefitOutcome
+from tutelage.core.releases import Model, Provenance, Refit, RefitOutcome, Release
 from tutelage.core.replay import history
 from tutelage.registry import Engine
 from tutelage_fitter.promotion import Contest, is_held_out, shortage, verdict
@@ -79,20 +79,18 @@ def _challenge_live_release(
     contest = Contest(live, Engine("", replace(bundle, model=fit.model)))
     logs = snapshot.logs(partial(stage, "comparing", 0.5, 1.0))
     scores = contest.compare(logs, datetime.now(UTC))
-    published = client.publish_release(
-        course_id,
-        fit.model,
-        provenance=Provenance(
-            snapshot=snapshot.digest, seed=refit.seed, refit_id=refit.id, comparison=scores
-        ),
-        request_id=f"{refit.id} {snapshot.digest} {live.release_id}",
+    provenance = Provenance(
+        snapshot=snapshot.digest, seed=refit.seed, refit_id=refit.id, comparison=scores
     )
+    published = _publish(client, live, fit.model, provenance)
     promoted, reason, warnings = contest.decide(scores, fit.merits)
     if promoted:
         actor = f"refit {refit.id}"
         try:
-            client.promote_release(course_id, published.id, expected=live.release_id, actor=actor)
-        except FailedPrecondition as refusal:  # an experiment is running
+            client.promote_release(
+                course_id, published.id, expected=live.release_id, actor=actor, automatic=True
+            )
+        except FailedPrecondition as refusal:  # an experiment is running, or a rollback holds
             promoted, reason = False, f"{reason}; but {refusal}"
     return outcome(
         reason=reason,
@@ -102,3 +100,14 @@ def _challenge_live_release(
         warnings=(*fit.warnings, *warnings),
         model=published.model,
     )
+
+
+def _publish(client: Client, live: Engine, model: Model, provenance: Provenance) -> Release:
+    course_id = live.course.id
+    key = f"{provenance.refit_id} {provenance.snapshot} {live.release_id}"
+    try:
+        return client.publish_release(course_id, model, provenance=provenance, request_id=key)
+    except FailedPrecondition as refusal:  # as when the pass score has changed meanwhile
+        if client.get_course(course_id)[0].release_id == live.release_id:
+            raise
+        raise Aborted(str(refusal)) from None

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from tutelage.core.courses import RefitSettings, validate
 from tutelage.core.errors import TutelageError
 from tutelage.core.keys import DEFAULT_TENANT
-from tutelage.core.releases import Refit, RefitState, RefitUpdate
+from tutelage.core.releases import Refit, RefitState, RefitUpdate, Release
 from tutelage_fitter.client import CALL_SECONDS, Dial, FitterClient
 
 LOST_AFTER = timedelta(minutes=10)
@@ -69,7 +69,18 @@ def _start_if_due(client: FitterClient, course_id: str, refits: Iterable[Refit])
     if not settings.scheduled:
         return
     events = sum(learner.events for learner in client.list_learners(course_id))
+    key = f"scheduled at {events} events"
+    if dropped := _latest_to_drop_a_fit(client, course_id):  # no fit from before it is of use
+        refits = (refit for refit in refits if refit.update_time > dropped.create_time)
+        key += f" after {dropped.id}"
     seen = next((r.outcome.events for r in refits if r.outcome), 0)  # they come newest first
     if abs(events - seen) >= settings.min_new_events:  # erasures make a log shorter
         # Keyed by the data, so that a second scheduler or a repeated sweep starts nothing more.
-        client.start_refit(course_id, request_id=f"scheduled at {events} events")
+        client.start_refit(course_id, request_id=key, automatic=True)
+
+
+def _latest_to_drop_a_fit(client: FitterClient, course_id: str) -> Release | None:
+    """The last release that went without its parent's fit, as after a change of pass score."""
+    releases = list(client.list_releases(course_id))
+    fitted = {release.id for release in releases if release.provenance}
+    return next((r for r in releases if r.parent_id in fitted and r.id not in fitted), None)

@@ -11,14 +11,18 @@ from tutelage.core.experiments import Arm
 from tutelage.core.protocols import Revision
 from tutelage.core.releases import Bundle
 from tutelage.core.words import quote
-from tutelage.registry import KINDS
+from tutelage.registry import KINDS, check_fit
 
 
 def arm_bundle(arm: Arm, base: Bundle) -> Bundle:
     """`base` with the arm's changes to its teacher, or `CourseError` if a file could not say so."""
     changes = {key: _value(text) for key, text in arm.settings.items()}
     changes |= {"name": arm.teacher} if arm.teacher else {}
-    course = _taught_by(base, base.teacher | changes)
+    return with_teacher(base, base.teacher | changes)
+
+
+def with_teacher(base: Bundle, teacher: dict[str, Any]) -> Bundle:
+    course = _taught_by(base, teacher)
     teacher = course.teacher.model_dump(exclude_none=True)
     if teacher == base.teacher:
         return base
@@ -33,7 +37,8 @@ def revised_bundle(arm: Arm, bundle: Bundle, revision: Revision) -> Bundle:
     revised = replace(bundle, course=revision.bundle.course, model=model)
     try:
         _taught_by(revised, revised.teacher)
-    except CourseError as error:
+        check_fit(bundle, revised, "its model")
+    except (CourseError, FailedPrecondition) as error:
         raise FailedPrecondition(
             f"the running experiment's arm {quote(arm.name)} could not teach this: {error}"
         ) from None

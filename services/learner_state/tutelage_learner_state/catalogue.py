@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from tutelage.core.courses import Course, diff
+from tutelage.core.courses import Course, diff, mass_retirement
 from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.ids import derive_id
@@ -26,9 +26,9 @@ from tutelage.core.releases import (
     Release,
 )
 from tutelage.core.words import quote
-from tutelage.registry import KINDS, Engine, check_model
+from tutelage.registry import KINDS, Engine, check_fit, check_model
 from tutelage_learner_state.archive import Archive
-from tutelage_learner_state.arms import revised_bundle
+from tutelage_learner_state.arms import revised_bundle, with_teacher
 from tutelage_learner_state.heads import Head, Heads, Intent
 from tutelage_learner_state.store.base import Scope, Store
 
@@ -67,6 +67,7 @@ class Catalogue:
         *,
         actor: str = "",
         validate_only: bool = False,
+        retire: bool = False,
         expected_revision: int | None = None,
     ) -> Applied:
         """Make a course file live. A file that changes nothing makes no revision."""
@@ -82,8 +83,13 @@ class Catalogue:
         if changes and expected_revision not in (None, revision):
             raise Aborted(f"the course is now at revision {revision}", "expected_revision")
         arms = self._revised_arms(scope, head, revised) if head and changes else []
+        refusal = _retirement_refusal(live.course, revised.course) if live and not retire else ""
+        if refusal and not validate_only:
+            raise FailedPrecondition(refusal, "retire")
         if changes and not validate_only:
             parent = self._archive.get(scope, live.release_id) if live else None
+            if parent and revised.fit_dropped:
+                parent = replace(parent, provenance=None)
             release = self._derive(scope, revised.bundle, revision + 1, "apply", parent)
             undo = 0 if head is None else head.number if revised.retuned else head.undo
             if experiment := head.running if head else None:
@@ -103,6 +109,7 @@ class Catalogue:
             changes=changes,
             total_changes=len(changes),
             warnings=revised.warnings,
+            refusal=refusal,
         )
 
     def _revised_arms(
@@ -131,6 +138,7 @@ class Catalogue:
         live = self.engine(scope, course.release_id)
         check_model(live.course, model)
         bundle = replace(live.bundle, model=model)
+        check_fit(bundle, bundle, "the model")
         origin = "refit" if provenance.refit_id else "publish"
         release = _release(new_id(scope, request_id), bundle, course.revision, origin)
         stored = self._archive.add(scope, replace(release, provenance=provenance), bundle)
@@ -139,6 +147,8 @@ class Catalogue:
     def promote(self, scope: Scope, release_id: str, intent: Intent) -> Release:
         head = self.heads.get(scope)
         if release_id == head.course.release_id or head.made_by(intent):
+            if not intent.automatic:
+                self.heads.end_hold(scope)
             self.heads.confirm(scope)
             return self.release(scope)
         _check_no_experiment(head, "nothing can be promoted")
@@ -164,10 +174,20 @@ class Catalogue:
         current = head.course
         if intent.expected_release_id not in ("", current.release_id):
             raise Aborted(f"the live release is now {current.release_id}", "expected_release_id")
+        if head.held and intent.automatic:
+            raise FailedPrecondition("a rollback holds until someone promotes or refits by hand")
         release = self._archive.get(scope, release_id)
         wanted = self.engine(scope, release_id).bundle
         live = self.engine(scope, current.release_id).bundle
         bundle = replace(wanted, course=live.course)
+        # A new fit has whichever teacher was live when it was published, by nobody's choice.
+        if (
+            bundle.teacher != live.teacher
+            and release.origin in ("publish", "refit")
+            and not self.release(scope, release_id).promotions
+        ):
+            bundle = with_teacher(bundle, live.teacher)
+        check_fit(wanted, bundle, f"the release {release_id}")
         if bundle == live:  # a repeated promotion must not cost a rollback
             undo = min(undo, head.undo)
         if bundle != wanted or release.revision != current.revision:
@@ -204,17 +224,24 @@ class Catalogue:
             promotion=Promotion(time=datetime.now(UTC), actor=intent.actor, action=action),
             request_id=intent.request_id,
             experiment=experiment or (old.experiment if old else None),
+            held=action == "rollback" or (action == "apply" and old is not None and old.held),
         )
         return self.heads.swap(scope, old, new)
 
     def _with_history(self, scope: Scope, now: Head, releases: Iterable[Release]) -> list[Release]:
-        # Starting or ending an experiment makes a head that repeats the last one's promotion.
+        # An experiment or the end of a hold makes a head that repeats the last one's promotion.
         moments = {h.promotion: h.course.release_id for h in self.heads.history(scope, now)}
         promotions = defaultdict(list)
         for promotion, release_id in moments.items():
             promotions[release_id].append(promotion)
+        live = now.course.release_id
         return [
-            replace(r, promotions=tuple(promotions[r.id]), live=r.id == now.course.release_id)
+            replace(
+                r,
+                promotions=tuple(promotions[r.id]),
+                live=r.id == live,
+                held=r.id == live and now.held,
+            )
             for r in releases
         ]
 
@@ -232,6 +259,14 @@ def _release(release_id: str, bundle: Bundle, revision: int, origin: str) -> Rel
         teacher=bundle.teacher["name"],
         create_time=datetime.now(UTC),
         origin=origin,
+    )
+
+
+def _retirement_refusal(old: Course, new: Course) -> str:
+    retired = mass_retirement(old, new)
+    return retired and (
+        f"the file would retire {retired}, and a rollback does not restore them; list everything "
+        "that should stay, or if this is meant pass --retire (in the API, retire)"
     )
 
 

@@ -10,6 +10,7 @@ from tutelage.core.errors import FailedPrecondition, InvalidArgument, NotFound
 from tutelage.core.experiments import Arm, Experiment, arm_fault, check_design
 from tutelage.core.releases import Bundle
 from tutelage.core.words import first_few, quote
+from tutelage.registry import check_fit
 from tutelage_learner_state.arms import arm_bundle
 from tutelage_learner_state.catalogue import Catalogue, new_id
 from tutelage_learner_state.heads import Head, Intent
@@ -95,12 +96,14 @@ class Experiments:
         live = self._catalogue.engine(scope, head.course.release_id).bundle
         try:
             base = self._catalogue.engine(scope, arm.release_id).bundle
-            return arm_bundle(arm, replace(base, course=live.course))
+            bundle = arm_bundle(arm, replace(base, course=live.course))
         except NotFound as error:
             raise NotFound(str(error), f"arms[{position}].release_id") from None
         except CourseError as error:
             field = "teacher" if error.field == "teacher.name" else "settings"
             raise arm_fault(position, arm, error, field) from None
+        check_fit(base, bundle, f"the model of the arm {quote(arm.name)}")
+        return bundle
 
     def _put(self, scope: Scope, head: Head, experiment: Experiment, intent: Intent) -> None:
         changes = {"experiment": experiment, "request_id": intent.request_id}

@@ -1,9 +1,11 @@
 """A course's head: the one small record of it that changes, and only by compare-and-set."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tutelage.core.errors import Aborted, NotFound
 from tutelage.core.experiments import Experiment
@@ -15,11 +17,16 @@ from tutelage_learner_state.store.base import Scope, Snapshot, Store
 
 
 class Intent(Struct, frozen=True, kw_only=True):
-    """Who wants the head changed, under what request id, and from which release."""
+    """Who wants the head changed, under what request id, and from which release.
+
+    Attributes:
+        automatic: No person chose the change.
+    """
 
     actor: str = ""
     request_id: str = ""
     expected_release_id: str = ""
+    automatic: bool = False
 
 
 class Head(Struct, frozen=True, kw_only=True):
@@ -30,6 +37,7 @@ class Head(Struct, frozen=True, kw_only=True):
         undo: The number of the head that a rollback returns to, or 0.
         promotion: How the live release became so.
         experiment: The latest one, which may have ended.
+        held: There was a rollback, and nobody has promoted or refitted by hand since.
     """
 
     course: CourseInfo
@@ -38,6 +46,7 @@ class Head(Struct, frozen=True, kw_only=True):
     promotion: Promotion
     request_id: str = ""
     experiment: Experiment | None = None
+    held: bool = False
 
     @property
     def running(self) -> Experiment | None:
@@ -99,6 +108,12 @@ class Heads:
         if not self._heads.swap(Scope(scope.tenant, ""), scope.course, old, new):
             raise Aborted("someone else changed the course at the same moment; try again")
         return new
+
+    def end_hold(self, scope: Scope) -> None:
+        """Let refits be promoted again after a rollback."""
+        while (head := self.get(scope)).held:
+            with suppress(Aborted):
+                self.swap(scope, head, replace(head, number=head.number + 1, held=False))
 
 
 def _missing(scope: Scope) -> NotFound:

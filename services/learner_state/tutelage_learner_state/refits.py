@@ -27,7 +27,7 @@ class Refits:
         self._catalogue = catalogue
         self._celery = celery
 
-    def start(self, scope: Scope, model: str, seed: int, request_id: str) -> Refit:
+    def start(self, scope: Scope, model: str, seed: int, request_id: str, automatic: bool) -> Refit:
         """Queue a refit, or return the one that this request id already started."""
         live = self._catalogue.engine(scope)
         model = model or live.course.refit.model or live.kind.chooser or live.bundle.model.name
@@ -35,6 +35,8 @@ class Refits:
         now = datetime.now(UTC)
         refit_id = new_id(scope, request_id)
         self._broker()
+        if not (automatic or self._refits.get(scope, refit_id)):  # a retry ends no later hold
+            self._catalogue.heads.end_hold(scope)
         self._refits.add(
             scope,
             refit_id,

@@ -64,6 +64,7 @@ class LearnerStateServicer:
             read_course(document),
             actor=call.signed(request.actor),
             validate_only=request.validate_only,
+            retire=request.retire,
             expected_revision=(
                 request.expected_revision if request.HasField("expected_revision") else None
             ),
@@ -243,7 +244,9 @@ class LearnerStateServicer:
 
     def StartRefit(self, request: pb.StartRefitRequest, call: Call) -> pb.StartRefitResponse:
         scope = Scope(call.tenant, request.course_id)
-        refit = self._refits.start(scope, request.model, request.seed, request.request_id)
+        refit = self._refits.start(
+            scope, request.model, request.seed, request.request_id, request.automatic
+        )
         return pb.StartRefitResponse(refit=to_message(refit, catalogue_pb2.Refit))
 
     def GetRefit(self, request: pb.GetRefitRequest, call: Call) -> pb.GetRefitResponse:

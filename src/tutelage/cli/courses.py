@@ -19,13 +19,16 @@ _LISTED_CHANGES = 40
 def apply(
     file: CoursePath,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    retire: Annotated[
+        bool, typer.Option("--retire", help="Let the file retire over a fifth of the course.")
+    ] = False,
     *,
     server: Server,
     as_json: Json = False,
 ) -> None:
     """Validate a course file, show what it changes, and make it live."""
     with server.connect() as client:
-        applied = client.apply_course(file, dry_run=dry_run, actor=actor())
+        applied = client.apply_course(file, dry_run=dry_run, retire=retire, actor=actor())
     complain("warning", *applied.warnings)
     result = {**fields(applied), "course": applied.course and fields(applied.course)}
     emit(as_json, result, *_diff(applied), summary(applied, dry_run))
@@ -44,7 +47,8 @@ def _diff(applied: Applied) -> list[str]:
 def summary(applied: Applied, dry_run: bool = False) -> str:
     changes = count(applied.total_changes, "change")
     if dry_run or applied.course is None:
-        return f"Dry run: {changes}, none applied."
+        refusal = applied.refusal and f" It would be refused: {applied.refusal}."
+        return f"Dry run: {changes}, none applied.{refusal}"
     course = applied.course
     done = f"Applied {changes}" if applied.total_changes else "No changes"
     return (

@@ -13,6 +13,11 @@ app = typer.Typer(
     help="List, export, publish, promote and roll back releases.", no_args_is_help=True
 )
 
+_HELD = (
+    "A rollback holds: scheduled refits publish and do not promote, until you promote a release "
+    "or refit by hand."
+)
+
 
 @app.command("list")
 @grouped
@@ -21,13 +26,15 @@ def list_releases(course: Course, *, server: Server, as_json: Json = False) -> N
     with server.connect() as client:
         releases = list(client.list_releases(course))
     header = ("release", "status", "made (UTC)", "by", "revision", "model", "held-out log loss")
-    emit(as_json, {"releases": releases}, *table(header, map(_row, releases)))
+    hold = [_HELD for release in releases if release.held]
+    emit(as_json, {"releases": releases}, *table(header, map(_row, releases)), *hold)
 
 
 def _row(release: Release) -> tuple[object, ...]:
     status = "live" if release.live else "was live" if release.promotions else "never live"
     if release.origin == "experiment" and not release.promotions:
         status = "an arm"
+    status += ", held" * release.held
     scores = release.provenance.comparison if release.provenance else None
     made = f"{release.create_time:%Y-%m-%d %H:%M}"
     loss = f"{scores.log_loss:.4f}" if scores else ""
@@ -60,10 +67,11 @@ def export(
 ) -> None:
     """Write a release's model as a model file, for `diagnose`, `evaluate` or `publish`."""
     from tutelage.formats.model_file import ModelFile
+    from tutelage.skills.pass_scores import pass_score_of
 
     with server.connect() as client:
         found, bundle = client.get_release(course, release)
-    pass_score = bundle.course.get("grading", {}).get("pass_score", 1.0)
+    pass_score = pass_score_of(bundle) if bundle.model.kind == "skills" else None
     origin = found.provenance or Provenance()
     provenance = Provenance(snapshot=origin.snapshot, seed=origin.seed)
     ModelFile(model=bundle.model, provenance=provenance, pass_score=pass_score).write(out)
@@ -88,7 +96,7 @@ def promote(
 @app.command()
 @grouped
 def rollback(course: Course, *, server: Server, as_json: Json = False) -> None:
-    """Undo the latest change of parameters or teacher."""
+    """Undo the latest change of parameters or teacher, and stop scheduled refits redoing it."""
     with server.connect() as client:
         _report(as_json, client.rollback_release(course, actor=actor()))
 
@@ -99,4 +107,5 @@ def _report(as_json: bool, release: Release) -> None:
         as_json,
         {"release": release.id, "live": release.live, "model": release.model},
         f"Release {release.id} ({release.model}, revision {release.revision}) {state}.",
+        *[_HELD] * release.held,
     )

@@ -30,12 +30,17 @@ class CourseCalls(Connection):
         source: str | Path | Mapping[str, Any],
         *,
         dry_run: bool = False,
+        retire: bool = False,
         expected_revision: int | None = None,
         actor: str = "",
     ) -> Applied:
-        """Apply a course, given as the path of its file or as the file's values."""
+        """Apply a course, given as the path of its file or as the file's values.
+
+        Args:
+            retire: Let it retire over a fifth of the course, which is otherwise refused.
+        """
         first = pb.ApplyCourseRequest(
-            validate_only=dry_run, expected_revision=expected_revision, actor=actor
+            validate_only=dry_run, retire=retire, expected_revision=expected_revision, actor=actor
         )
 
         def send(document: str) -> Applied:
@@ -91,15 +96,27 @@ class CourseCalls(Connection):
         return from_message(response.release, Release)
 
     def promote_release(
-        self, course: str, release: str, *, expected: str = "", actor: str = ""
+        self,
+        course: str,
+        release: str,
+        *,
+        expected: str = "",
+        actor: str = "",
+        automatic: bool = False,
     ) -> Release:
-        """Make a release live, with no gate. With `expected`, only in place of that release."""
+        """Make a release live, with no gate.
+
+        Args:
+            expected: Only in place of that release.
+            automatic: No person chose it, so it is refused while a rollback holds.
+        """
         request = pb.PromoteReleaseRequest(
             course_id=course,
             release_id=release,
             expected_release_id=expected,
             request_id=make_id(),
             actor=actor,
+            automatic=automatic,
         )
         response = self._state.PromoteRelease(request, timeout=self._timeout)
         return from_message(response.release, Release)

@@ -16,11 +16,25 @@ _POLL_SECONDS = 0.2
 
 class RefitCalls(Connection):
     def start_refit(
-        self, course: str, *, model: str = "", seed: int = 0, request_id: str | None = None
+        self,
+        course: str,
+        *,
+        model: str = "",
+        seed: int = 0,
+        request_id: str | None = None,
+        automatic: bool = False,
     ) -> Refit:
-        """Queue a refit. The default model is the course's refit model, or else the live one."""
+        """Queue a refit. The default model is the course's refit model, or else the live one.
+
+        Args:
+            automatic: No person asked for it, so a rollback still holds.
+        """
         request = pb.StartRefitRequest(
-            course_id=course, model=model, seed=seed, request_id=request_id or make_id()
+            course_id=course,
+            model=model,
+            seed=seed,
+            request_id=request_id or make_id(),
+            automatic=automatic,
         )
         return from_message(self._state.StartRefit(request, timeout=self._timeout).refit, Refit)
 

@@ -81,6 +81,9 @@ class ConceptsKind:
             return ["its prior must add up to 1, and be 0 just where the course's is"]
         return []
 
+    def clash(self, source: Bundle, target: Bundle) -> str:
+        return ""
+
     def assemble(self, course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel, Lesson]:
         model, settings = ingredients(course, bundle)
         return model, Lesson(model, settings, PICKERS[settings.name](model, settings))

@@ -14,6 +14,7 @@ MAX_PAYLOAD_CHARACTERS = 4096
 SUM_TOLERANCE = 0.011
 """How far from 1 a distribution may add up: enough for 0.33 three times."""
 
+_FEW_ENTRIES = 5
 _PLAIN_WORDS = {
     "extra_forbidden": "there is no such key",
     "missing": "it is required",
@@ -144,12 +145,31 @@ def with_retired(old: Sequence[EntryT], new: Sequence[EntryT]) -> tuple[EntryT, 
     return (*new, *(entry.model_copy(update={"retired": True}) for entry in dropped))
 
 
+def mass_retirement(old: Course, new: Course) -> str:
+    """What `new` retires, if that is over a fifth of a list or of them all, and more than a few."""
+    counts = {}
+    for key, value in old:
+        if value and _lists_entries(value):
+            active = {entry.id for entry in value if not entry.retired}
+            kept = {entry.id for entry in getattr(new, key) if not entry.retired}
+            counts[key] = len(active - kept), len(active)
+    counts["entries"] = sum(n for n, _ in counts.values()), sum(n for _, n in counts.values())
+    for key, (retired, total) in counts.items():
+        if retired > max(_FEW_ENTRIES, total / 5):
+            return f"{retired:,} of the course's {total:,} {key}"
+    return ""
+
+
+def _lists_entries(value: object) -> bool:
+    return isinstance(value, tuple) and all(isinstance(entry, Entry) for entry in value)
+
+
 def diff(old: Course | None, new: Course) -> list[Change]:
     """What changed between two revisions of a course. `new` has its retired entries."""
     changes = [] if old else [Change("added", "course", new.id)]
     for key, value in new:
         before = getattr(old, key, ())
-        if isinstance(value, tuple) and all(isinstance(entry, Entry) for entry in value):
+        if _lists_entries(value):
             changes += _diff_entries(key, before, value)
         elif old and before != value:
             changes.append(Change("changed", "setting", key, _describe(before, value)))

@@ -209,12 +209,14 @@ class Revision(Struct, frozen=True):
 
     Attributes:
         retuned: The file changed parameters or the teacher, so a rollback has something to undo.
+        fit_dropped: The fitted parameters do not hold for the new course, and are gone from it.
     """
 
     course: Course
     bundle: Bundle
     retuned: bool
     warnings: tuple[str, ...]
+    fit_dropped: bool = False
 
     @classmethod
     def of(
@@ -264,6 +266,9 @@ class Kind(Protocol[CourseT]):
 
     def faults(self, course: CourseT, model: Model) -> list[str]:
         """Why parameters from outside may not be published. Empty if they may."""
+
+    def clash(self, source: Bundle, target: Bundle) -> str:
+        """Why the parameters of `source` do not hold for the course and teacher of `target`."""
 
     def assemble(self, course: CourseT, bundle: Bundle) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The bundle's model and teacher, where `course` is its course, already loaded."""

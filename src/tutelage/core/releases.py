@@ -44,6 +44,7 @@ class Applied(Struct, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     total_changes: int = 0
     warnings: tuple[str, ...] = ()
+    refusal: str = ""
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -80,7 +81,7 @@ class Promotion(Struct, frozen=True, kw_only=True):
 
 
 class Release(Struct, frozen=True, kw_only=True):
-    """A course revision, parameters and a teacher. Only `promotions` and `live` ever change."""
+    """A course revision, parameters and a teacher. Only the last three fields ever change."""
 
     id: str
     revision: int
@@ -92,6 +93,7 @@ class Release(Struct, frozen=True, kw_only=True):
     provenance: Provenance | None = None
     promotions: tuple[Promotion, ...] = ()
     live: bool = False
+    held: bool = False
 
 
 class Model(Struct, frozen=True, kw_only=True):

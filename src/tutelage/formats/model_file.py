@@ -19,11 +19,11 @@ class _Header(Struct):
 
 
 class ModelFile(Struct, frozen=True, kw_only=True):
-    """A model, and the pass score by which its log was graded."""
+    """A model, and the pass score by which its log was graded, if there was one."""
 
     format: str = "tutelage-model"
     version: int = _VERSION
-    pass_score: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    pass_score: Annotated[float, Meta(gt=0, le=1)] | None = None
     provenance: Provenance = Provenance()
     model: Model
 
@@ -45,6 +45,10 @@ def parse_model_file(text: str) -> ModelFile:
         version = msgspec.json.decode(text, type=_Header).version
         if version > _VERSION:
             raise InvalidArgument(f"the model file has version {version}, from a newer Tutelage")
-        return msgspec.json.decode(text, type=ModelFile)
+        file = msgspec.json.decode(text, type=ModelFile)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InvalidArgument(f"it is not a model file from `tutelage fit`: {error}") from None
+    if file.model.kind == "skills" and file.pass_score is not None:
+        # A fit says this itself. Any other model must too, since it goes on without its file.
+        file.model.parameters.setdefault("grading", {"pass_score": file.pass_score})
+    return file

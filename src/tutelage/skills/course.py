@@ -79,6 +79,12 @@ class Grading(Section):
     attempts: Literal["first", "all"] = "first"
     hints: Literal["wrong", "ignored"] = "wrong"
 
+    def under(self, teacher: "TeacherSettings") -> "Grading":
+        """As it applies with this teacher. Only the whole-learner model takes partial scores."""
+        if self.pass_score is None and teacher.stop_rule != WHOLE_LEARNER:
+            return self.model_copy(update={"pass_score": 1.0})
+        return self
+
     def step(self, interaction: Interaction, item_type: str = "practice") -> Step | None:
         """What an interaction with an item of this type means, or None if it means nothing."""
         if item_type == "instruction":

@@ -10,7 +10,7 @@ from tutelage.core.courses import CourseError, check_teacher, validate, with_ret
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teacher
 from tutelage.core.releases import Bundle, Model
-from tutelage.skills import predictors
+from tutelage.skills import pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
 from tutelage.skills.by_skill import BktModel
 from tutelage.skills.course import (
@@ -60,6 +60,15 @@ class SkillsKind:
         return validate(SkillsCourse, values)
 
     def revise(self, live: Bundle | None, course: SkillsCourse) -> Revision:
+        revision = self._revise(live, course)
+        if not live or not (clash := self.clash(live, revision.bundle)):
+            return revision
+        revision = self._revise(replace(live, model=Parameters().to_model("bkt")), course)
+        warning = f"the fitted model is set aside until the next refit: {clash}"
+        warnings = (warning, *revision.warnings)
+        return replace(revision, retuned=True, fit_dropped=True, warnings=warnings)
+
+    def _revise(self, live: Bundle | None, course: SkillsCourse) -> Revision:
         old = self.load(live.course) if live else course
         model = live.model if live else Parameters().to_model("bkt")
         course = course.model_copy(
@@ -106,6 +115,9 @@ class SkillsKind:
             return ["it has parameters for none of the course's skills"]
         return finding(_UNSOUND, parameters.unsound())
 
+    def clash(self, source: Bundle, target: Bundle) -> str:
+        return pass_scores.clash(source, target)
+
     def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[SkillsModel, Teacher[Belief]]:
         settings = validate(TeacherSettings, bundle.teacher)
         model = model_for(course, Parameters.from_model(bundle.model), settings)
@@ -118,6 +130,8 @@ class SkillsKind:
         live: Bundle | None = None,
         spread: Spread = map,
     ) -> Fitter[Any]:
+        if live:  # whose teacher may not be the file's, and has a say in grading
+            course = course.model_copy(update={"teacher": validate(TeacherSettings, live.teacher)})
         # By name, so that serving never loads numba.
         module = import_module("tutelage.skills.fitting.fitter")
         fitter: Fitter[Any] = module.BktFitter(course, model_name, spread)

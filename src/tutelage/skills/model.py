@@ -27,7 +27,7 @@ from tutelage.core.words import quote
 from tutelage.skills import bkt, predictors, sittings
 from tutelage.skills.bkt import Step
 from tutelage.skills.chains import Chains, Memory, Wiring
-from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
+from tutelage.skills.course import SkillsCourse, TeacherSettings
 from tutelage.skills.parameters import Decay, Parameters
 from tutelage.skills.predictors.tracer import Tracer
 from tutelage.skills.theories import Overall
@@ -131,17 +131,15 @@ class SkillsModel(ABC):
     teacher as to whoever reads a learner's record.
 
     Attributes:
-        grading: The course's. Only the whole-learner model takes partial scores.
+        grading: The course's, as it applies with this teacher.
     """
 
-    version = 3
+    version = 4
 
     def __init__(
         self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
     ) -> None:
-        self.course, self.settings, self.grading = course, settings, course.grading
-        if settings.stop_rule != WHOLE_LEARNER and self.grading.pass_score is None:
-            self.grading = self.grading.model_copy(update={"pass_score": 1.0})
+        self.course, self.settings, self.grading = course, settings, course.grading.under(settings)
         self._assumed_decay = settings.assumed_decay if parameters.decay is None else None
         if self._assumed_decay:
             parameters = replace(parameters, decay=Decay(*self._assumed_decay))

@@ -122,6 +122,23 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     resources: dict[str, Variant] = {}
 
 
+class FitGrading(Struct, frozen=True):
+    """How a fit graded its log.
+
+    Attributes:
+        partial: Whether any score was between 0 and 1. None if that is not known.
+    """
+
+    pass_score: Annotated[float, Meta(gt=0, le=1)] | None
+    partial: bool | None = None
+
+    def suits(self, pass_score: float | None) -> bool:
+        """Whether that would grade the log alike. Only known partial scores tell none from 1."""
+        if self.partial is None:
+            return (self.pass_score or 1.0) == (pass_score or 1.0)
+        return self.pass_score == pass_score or not self.partial
+
+
 class Parameters(Struct, frozen=True):
     """Parameters by skill id, and the pooled ones that stand in for any other skill.
 
@@ -137,6 +154,7 @@ class Parameters(Struct, frozen=True):
     decay: Decay | None = None
     predictor: dict[str, Any] | None = None
     candidates: dict[str, float] = {}
+    grading: FitGrading | None = None
 
     @classmethod
     def from_model(cls, model: Model) -> "Parameters":

@@ -18,18 +18,21 @@ class StepTable(Struct, frozen=True):
     Attributes:
         learner: Never falls from one row to the next.
         time: Microseconds since 1970, and negative if unknown.
+        partial: Whether any step came from a score between 0 and 1.
     """
 
     learner: NDArray[np.int32]
     item: NDArray[np.int32]
     step: NDArray[np.uint8]
     time: NDArray[np.int64]
+    partial: bool = False
 
     def __len__(self) -> int:
         return len(self.step)
 
     def __getitem__(self, rows: slice | Flags | Indices) -> "StepTable":
-        return StepTable(self.learner[rows], self.item[rows], self.step[rows], self.time[rows])
+        columns = (self.learner[rows], self.item[rows], self.step[rows], self.time[rows])
+        return StepTable(*columns, self.partial)
 
     @property
     def answered(self) -> Flags:

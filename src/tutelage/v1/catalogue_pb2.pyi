@@ -128,6 +128,7 @@ class Release(google.protobuf.message.Message):
     PROVENANCE_FIELD_NUMBER: builtins.int
     PROMOTIONS_FIELD_NUMBER: builtins.int
     LIVE_FIELD_NUMBER: builtins.int
+    HELD_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Given by the server."""
     revision: builtins.int
@@ -144,6 +145,8 @@ class Release(google.protobuf.message.Message):
     """The release that it took its parameters from, if any."""
     live: builtins.bool
     """Whether it is live now."""
+    held: builtins.bool
+    """Whether it is live and a rollback holds: refits publish, and do not promote."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was made."""
@@ -169,9 +172,10 @@ class Release(google.protobuf.message.Message):
         provenance: global___Provenance | None = ...,
         promotions: collections.abc.Iterable[global___Promotion] | None = ...,
         live: builtins.bool = ...,
+        held: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time", "provenance", b"provenance"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "id", b"id", "live", b"live", "model", b"model", "origin", b"origin", "parent_id", b"parent_id", "promotions", b"promotions", "provenance", b"provenance", "revision", b"revision", "teacher", b"teacher"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "held", b"held", "id", b"id", "live", b"live", "model", b"model", "origin", b"origin", "parent_id", b"parent_id", "promotions", b"promotions", "provenance", b"provenance", "revision", b"revision", "teacher", b"teacher"]) -> None: ...
 
 global___Release = Release
 

@@ -27,6 +27,7 @@ class ApplyCourseRequest(google.protobuf.message.Message):
     VALIDATE_ONLY_FIELD_NUMBER: builtins.int
     EXPECTED_REVISION_FIELD_NUMBER: builtins.int
     ACTOR_FIELD_NUMBER: builtins.int
+    RETIRE_FIELD_NUMBER: builtins.int
     document: builtins.str
     """Required. A piece of the course file, in YAML or JSON."""
     validate_only: builtins.bool
@@ -35,6 +36,10 @@ class ApplyCourseRequest(google.protobuf.message.Message):
     """Fail with ABORTED unless the course is at this revision. 0 means "is new"."""
     actor: builtins.str
     """Who is asking, for the history."""
+    retire: builtins.bool
+    """Allow the file to retire over a fifth of the course. Without it, that is
+    FAILED_PRECONDITION, unless it is 5 entries or fewer.
+    """
     def __init__(
         self,
         *,
@@ -42,9 +47,10 @@ class ApplyCourseRequest(google.protobuf.message.Message):
         validate_only: builtins.bool = ...,
         expected_revision: builtins.int | None = ...,
         actor: builtins.str = ...,
+        retire: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_expected_revision", b"_expected_revision", "expected_revision", b"expected_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expected_revision", b"_expected_revision", "actor", b"actor", "document", b"document", "expected_revision", b"expected_revision", "validate_only", b"validate_only"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_expected_revision", b"_expected_revision", "actor", b"actor", "document", b"document", "expected_revision", b"expected_revision", "retire", b"retire", "validate_only", b"validate_only"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_expected_revision", b"_expected_revision"]) -> typing.Literal["expected_revision"] | None: ...
 
 global___ApplyCourseRequest = ApplyCourseRequest
@@ -59,8 +65,11 @@ class ApplyCourseResponse(google.protobuf.message.Message):
     CHANGES_FIELD_NUMBER: builtins.int
     TOTAL_CHANGES_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
+    REFUSAL_FIELD_NUMBER: builtins.int
     total_changes: builtins.int
     """How many changes there are in all."""
+    refusal: builtins.str
+    """With validate_only, why the same call without it would be refused, if so."""
     @property
     def course(self) -> tutelage.v1.catalogue_pb2.Course:
         """The course afterwards. With validate_only, as it stands; unset if it is new."""
@@ -80,9 +89,10 @@ class ApplyCourseResponse(google.protobuf.message.Message):
         changes: collections.abc.Iterable[tutelage.v1.catalogue_pb2.Change] | None = ...,
         total_changes: builtins.int = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
+        refusal: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["course", b"course"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["changes", b"changes", "course", b"course", "total_changes", b"total_changes", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changes", b"changes", "course", b"course", "refusal", b"refusal", "total_changes", b"total_changes", "warnings", b"warnings"]) -> None: ...
 
 global___ApplyCourseResponse = ApplyCourseResponse
 
@@ -727,6 +737,7 @@ class PromoteReleaseRequest(google.protobuf.message.Message):
     EXPECTED_RELEASE_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     ACTOR_FIELD_NUMBER: builtins.int
+    AUTOMATIC_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     release_id: builtins.str
@@ -737,6 +748,10 @@ class PromoteReleaseRequest(google.protobuf.message.Message):
     """Makes an immediate retry change nothing more."""
     actor: builtins.str
     """Who is asking, for the history."""
+    automatic: builtins.bool
+    """For the fitter: no person chose this release. While a rollback holds, fail
+    with FAILED_PRECONDITION instead of ending the hold.
+    """
     def __init__(
         self,
         *,
@@ -745,8 +760,9 @@ class PromoteReleaseRequest(google.protobuf.message.Message):
         expected_release_id: builtins.str = ...,
         request_id: builtins.str = ...,
         actor: builtins.str = ...,
+        automatic: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["actor", b"actor", "course_id", b"course_id", "expected_release_id", b"expected_release_id", "release_id", b"release_id", "request_id", b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actor", b"actor", "automatic", b"automatic", "course_id", b"course_id", "expected_release_id", b"expected_release_id", "release_id", b"release_id", "request_id", b"request_id"]) -> None: ...
 
 global___PromoteReleaseRequest = PromoteReleaseRequest
 
@@ -1041,6 +1057,7 @@ class StartRefitRequest(google.protobuf.message.Message):
     MODEL_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    AUTOMATIC_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     model: builtins.str
@@ -1051,6 +1068,8 @@ class StartRefitRequest(google.protobuf.message.Message):
     """The same seed and log give the same parameters."""
     request_id: builtins.str
     """Makes a retry return the refit that the first call started."""
+    automatic: builtins.bool
+    """For the scheduler: no person asked for this refit, so a rollback still holds."""
     def __init__(
         self,
         *,
@@ -1058,8 +1077,9 @@ class StartRefitRequest(google.protobuf.message.Message):
         model: builtins.str = ...,
         seed: builtins.int = ...,
         request_id: builtins.str = ...,
+        automatic: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "model", b"model", "request_id", b"request_id", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["automatic", b"automatic", "course_id", b"course_id", "model", b"model", "request_id", b"request_id", "seed", b"seed"]) -> None: ...
 
 global___StartRefitRequest = StartRefitRequest
 

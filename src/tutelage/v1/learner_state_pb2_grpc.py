@@ -252,14 +252,17 @@ class LearnerStateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def PublishRelease(self, request_iterator, context):
-        """Makes a release from a model file. It does not go live.
+        """Makes a release from a model file. It does not go live. A model that was
+        fitted under another pass score than the course's is FAILED_PRECONDITION,
+        here and wherever else it would go live.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def PromoteRelease(self, request, context):
-        """Makes a release's parameters and teacher live on the current revision.
+        """Makes a release's parameters and teacher live on the current revision. A
+        published model that has never been live takes the live teacher.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -267,6 +270,7 @@ class LearnerStateServiceServicer(object):
 
     def RollbackRelease(self, request, context):
         """Undoes the latest change of parameters or teacher. Again undoes the one before.
+        No refit is then promoted until someone promotes or refits by hand.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

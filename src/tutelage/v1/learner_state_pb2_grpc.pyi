@@ -108,19 +108,26 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.PublishReleaseRequest,
         tutelage.v1.learner_state_pb2.PublishReleaseResponse,
     ]
-    """Makes a release from a model file. It does not go live."""
+    """Makes a release from a model file. It does not go live. A model that was
+    fitted under another pass score than the course's is FAILED_PRECONDITION,
+    here and wherever else it would go live.
+    """
 
     PromoteRelease: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.PromoteReleaseRequest,
         tutelage.v1.learner_state_pb2.PromoteReleaseResponse,
     ]
-    """Makes a release's parameters and teacher live on the current revision."""
+    """Makes a release's parameters and teacher live on the current revision. A
+    published model that has never been live takes the live teacher.
+    """
 
     RollbackRelease: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.RollbackReleaseRequest,
         tutelage.v1.learner_state_pb2.RollbackReleaseResponse,
     ]
-    """Undoes the latest change of parameters or teacher. Again undoes the one before."""
+    """Undoes the latest change of parameters or teacher. Again undoes the one before.
+    No refit is then promoted until someone promotes or refits by hand.
+    """
 
     StartExperiment: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.StartExperimentRequest,
@@ -262,19 +269,26 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.PublishReleaseRequest,
         tutelage.v1.learner_state_pb2.PublishReleaseResponse,
     ]
-    """Makes a release from a model file. It does not go live."""
+    """Makes a release from a model file. It does not go live. A model that was
+    fitted under another pass score than the course's is FAILED_PRECONDITION,
+    here and wherever else it would go live.
+    """
 
     PromoteRelease: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.PromoteReleaseRequest,
         tutelage.v1.learner_state_pb2.PromoteReleaseResponse,
     ]
-    """Makes a release's parameters and teacher live on the current revision."""
+    """Makes a release's parameters and teacher live on the current revision. A
+    published model that has never been live takes the live teacher.
+    """
 
     RollbackRelease: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.RollbackReleaseRequest,
         tutelage.v1.learner_state_pb2.RollbackReleaseResponse,
     ]
-    """Undoes the latest change of parameters or teacher. Again undoes the one before."""
+    """Undoes the latest change of parameters or teacher. Again undoes the one before.
+    No refit is then promoted until someone promotes or refits by hand.
+    """
 
     StartExperiment: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.StartExperimentRequest,
@@ -442,7 +456,10 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request_iterator: _MaybeAsyncIterator[tutelage.v1.learner_state_pb2.PublishReleaseRequest],
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.PublishReleaseResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.PublishReleaseResponse]]:
-        """Makes a release from a model file. It does not go live."""
+        """Makes a release from a model file. It does not go live. A model that was
+        fitted under another pass score than the course's is FAILED_PRECONDITION,
+        here and wherever else it would go live.
+        """
 
     @abc.abstractmethod
     def PromoteRelease(
@@ -450,7 +467,9 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.learner_state_pb2.PromoteReleaseRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.PromoteReleaseResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.PromoteReleaseResponse]]:
-        """Makes a release's parameters and teacher live on the current revision."""
+        """Makes a release's parameters and teacher live on the current revision. A
+        published model that has never been live takes the live teacher.
+        """
 
     @abc.abstractmethod
     def RollbackRelease(
@@ -458,7 +477,9 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.learner_state_pb2.RollbackReleaseRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.RollbackReleaseResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.RollbackReleaseResponse]]:
-        """Undoes the latest change of parameters or teacher. Again undoes the one before."""
+        """Undoes the latest change of parameters or teacher. Again undoes the one before.
+        No refit is then promoted until someone promotes or refits by hand.
+        """
 
     @abc.abstractmethod
     def StartExperiment(

@@ -78,6 +78,9 @@ class VocabularyKind:
             return [str(error)]
         return []
 
+    def clash(self, source: Bundle, target: Bundle) -> str:
+        return ""
+
     def assemble(
         self, course: VocabularyCourse, bundle: Bundle
     ) -> tuple[ParticleModel, VocabularyTeacher]:

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, Event, time_of
+from tutelage.core.events import EPOCH, Answer, Event, time_of
 from tutelage.core.protocols import Fit, Report, Spread, part_of
 from tutelage.core.randomness import Dice
 from tutelage.skills import sittings
@@ -25,7 +25,7 @@ from tutelage.skills.fitting.em import approach
 from tutelage.skills.fitting.mastery import fit_mastery
 from tutelage.skills.fitting.shares import steady_sums
 from tutelage.skills.limits import Limits, obstacle
-from tutelage.skills.parameters import Parameters, SkillParameters
+from tutelage.skills.parameters import FitGrading, Parameters, SkillParameters
 from tutelage.skills.steps import StepTable
 from tutelage.skills.whole_learner import model_for
 
@@ -55,6 +55,7 @@ class BktFitter:
         reader = model_for(self._course, Parameters(), self._course.teacher)
         rng = Dice("", 0).generator("partial scores")
         learners, items, steps, times = array("i"), array("i"), array("B"), array("q")
+        partial = False
         for learner, history in enumerate(histories):
             for event in history:
                 item, step, credit = reader.interpret(event.interaction)
@@ -63,7 +64,10 @@ class BktFitter:
                     items.append(item)
                     steps.append(step + (0 < credit < 1 and rng.random() < credit))
                     times.append((time_of(event) - EPOCH) // _MICROSECOND)
-        return StepTable(*map(np.asarray, (learners, items, steps, times)))
+                    done = event.interaction
+                    partial |= isinstance(done, Answer) and 0 < done.score < 1
+        learner_of, item_of, step_of, time = map(np.asarray, (learners, items, steps, times))
+        return StepTable(learner_of, item_of, step_of, time, partial)
 
     def fit(self, data: StepTable, seed: int, report: Report) -> Fit:
         self._check(data)
@@ -88,7 +92,13 @@ class BktFitter:
             trials = {each: (each, settings) for each in self._candidates}
             name = best(trials, part_of(report, 0.0, 0.6))
             report = part_of(report, 0.6, 1.0)
-        parameters = replace(self._fit(name, settings, data, seed, report), candidates=losses)
+        parameters = replace(
+            self._fit(name, settings, data, seed, report),
+            candidates=losses,
+            grading=FitGrading(
+                self._course.grading.under(self._course.teacher).pass_score, data.partial
+            ),
+        )
         return Fit(parameters.to_model(name), fit_findings(self._course, parameters))
 
     def _trials_of_time(self) -> dict[str, _Trial]:

@@ -15,6 +15,7 @@ from tutelage.skills.predictors.records import FEATURES, LEVEL, RECORD
 from tutelage.skills.predictors.weights import Weights, chance, rows_of
 
 _OVERALL, _RECENT = -1, -2
+_NO_ITEM = -1.0  # keeps the place of a recent answer that was reset
 _BLANK = [0.0] * RECORD
 
 
@@ -189,3 +190,9 @@ class Head:
 
     def reset(self, memory: Memory, skill: int) -> None:
         memory.pop(skill, None)
+        recent = list(memory.get(_RECENT, ()))
+        for at in range(0, len(recent), 2):
+            if recent[at] != _NO_ITEM and skill in self._item_skills[int(recent[at])]:
+                recent[at : at + 2] = _NO_ITEM, 0.0
+        if recent:
+            memory[_RECENT] = recent

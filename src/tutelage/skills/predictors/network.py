@@ -57,12 +57,16 @@ def cell(xp: Any, hidden: Any, drive: Any, recurrent: Any) -> Any:
 
 
 class Network:
-    """A `Predictor`. `advance` and `read` also take many learners at once."""
+    """A `Predictor`. `advance` and `read` also take many learners at once.
+
+    No part of the hidden state is one skill's. So a skill that is reset gets a state of its own,
+    which starts as a new learner's and takes in only that skill's steps.
+    """
 
     def __init__(self, fitted: NetworkParameters, wiring: Wiring) -> None:
         inputs, outputs = fitted.inputs.array, fitted.outputs.array
         self._gates, self._recurrent = fitted.gates.array, fitted.recurrent.array
-        self.size = len(self._recurrent)
+        self.size, self._item_skills = len(self._recurrent), wiring.item_skills
         # Items with the same skills and no weights of their own share a row.
         skill_rows = rows_of(wiring.skills, fitted.skills).tolist()
         own_rows = rows_of(wiring.items, fitted.items).tolist()
@@ -94,16 +98,23 @@ class Network:
         weights = self._outputs[self._row[item]]
         return chance((hidden * weights[..., :-1]).sum(-1) + weights[..., -1])
 
-    def _hidden(self, memory: Memory) -> Floats:
-        return np.array(memory[_HIDDEN]) if memory else np.zeros(self.size)
+    def _hidden(self, memory: Memory, key: int) -> Floats:
+        return np.array(state) if (state := memory.get(key)) else np.zeros(self.size)
+
+    def _keys(self, memory: Memory, item: int) -> list[int]:
+        """The state that each of the item's skills is read from."""
+        return [skill if skill in memory else _HIDDEN for skill in self._item_skills[item]]
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
-        memory[_HIDDEN] = self.advance(self._hidden(memory), item, int(step)).tolist()
+        for key in {_HIDDEN, *self._keys(memory, item)}:
+            memory[key] = self.advance(self._hidden(memory, key), item, int(step)).tolist()
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
-        return float(self.read(self._hidden(memory), item))
+        keys = dict.fromkeys(self._keys(memory, item))
+        return sum(float(self.read(self._hidden(memory, key), item)) for key in keys) / len(keys)
 
     forecast = p_correct
 
     def reset(self, memory: Memory, skill: int) -> None:
-        """Its memory is all of the learner overall: no part of it is one skill's."""
+        if memory:
+            memory[skill] = []

@@ -1,0 +1,27 @@
+"""Fitted parameters hold only where scores are graded as they were in the fit."""
+
+from tutelage.core.courses import validate
+from tutelage.core.releases import Bundle
+from tutelage.skills.course import Grading, TeacherSettings
+from tutelage.skills.parameters import FitGrading, Parameters
+
+
+def pass_score_of(bundle: Bundle) -> float | None:
+    """The one that a release grades by."""
+    grading = validate(Grading, bundle.course.get("grading", {}))
+    return grading.under(validate(TeacherSettings, bundle.teacher)).pass_score
+
+
+def clash(source: Bundle, target: Bundle) -> str:
+    """Why the parameters of `source` would misread the scores of `target`, if they would."""
+    parameters, wanted = Parameters.from_model(source.model), pass_score_of(target)
+    fit = parameters.grading or FitGrading(pass_score_of(source))
+    if fit.suits(wanted) or not any(own.answers for own in parameters.skills.values()):
+        return ""
+    return f"it was fitted with {_words(fit.pass_score)}, and the course has {_words(wanted)}"
+
+
+def _words(pass_score: float | None) -> str:
+    if pass_score is None:
+        return "no pass score (a partial score is partial evidence)"
+    return f"a pass score of {pass_score:.10g}"

@@ -1,26 +1,56 @@
 """Importing a log into a live course. Running it again, or after a crash, doubles nothing."""
 
+import re
 from base64 import urlsafe_b64encode
-from bisect import bisect_left, bisect_right, insort
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
 from itertools import groupby, islice
 
 from msgspec import Struct
 
 from tutelage.client import Client
-from tutelage.core.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
-from tutelage.core.events import EPOCH, Answer, Event, Interaction, Receipt, View, check_event
-from tutelage.core.ids import digest
+from tutelage.core.errors import (
+    AlreadyExists,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+)
+from tutelage.core.events import (
+    Answer,
+    Event,
+    Interaction,
+    Receipt,
+    Reset,
+    View,
+    Void,
+    cancels,
+    check_event,
+    time_of,
+    type_of,
+)
+from tutelage.core.export import details_of
+from tutelage.core.ids import derive_id, digest, imported_ids
 from tutelage.core.protocols import Report
 from tutelage.core.releases import Applied
+from tutelage.core.replay import history
 from tutelage.core.words import count, quote
+from tutelage.echoes import Echoes, signature
 from tutelage.formats.logs.table import Row, StreamedLog
+from tutelage.registry import Engine
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
 
 _LISTED_REFUSALS = 10
-_ECHO = timedelta(hours=14)  # the farthest that a time zone is from UTC
+_SAMPLED_LEARNERS = 50
+_DERIVED_ID = re.compile(r"[\w-]{16}")
+_REMEDY = (
+    "give --time-zone, --date-order, --column and the like as in the earlier import, or if these "
+    "really are other answers pass --allow-repeats"
+)
+
+_Rows = list[tuple[Row, Event]]
 
 
 class Imported(Struct):
@@ -28,7 +58,6 @@ class Imported(Struct):
 
     Attributes:
         refusals: Why the first few were refused.
-        echoes: In a dry run, how many new rows look like stored events under other ids.
     """
 
     recorded: int = 0
@@ -36,19 +65,10 @@ class Imported(Struct):
     erased: int = 0
     refused: int = 0
     refusals: list[str] = []
-    echoes: int = 0
-
-    @property
-    def warnings(self) -> list[str]:
-        warning = (
-            f"{count(self.echoes, 'new row')} may double stored events, which differ only in id "
-            "or a little in time; check that --time-zone and --column are as they were before"
-        )
-        return [warning] if self.echoes else []
 
 
 class Backfill:
-    """An import: `check` each row as the log is read, then `extend_course`, then `send`.
+    """An import: `check` each row as it is read, then `doubling`, `extend_course` and `send`.
 
     Args:
         create: Add the course, or the items that it lacks, instead of refusing them.
@@ -69,30 +89,104 @@ class Backfill:
         self._creates = create and self._of_skills
         entries = (definition.get(key) or () for key in ("items", "examples", "words"))
         self._items = {entry["id"]: entry for entry in next(filter(None, entries), ())}
+        self._may_list_events = True
 
     def check(self, row: Row) -> None:
         """Refuse a row that the server would, while nothing is yet stored."""
-        check_event(Event("row", row.answer, row.time, row.duration), self._now)
-        item = self._items.get(item_id := row.answer.item_id)
+        done = row.answer
+        check_event(Event("row", done, row.time, row.duration, row.decision_id), self._now)
+        if not isinstance(done, Answer | View):
+            self._check_other(done)
+            return
+        item = self._items.get(done.item_id)
         if item is None and not self._creates:
             remedy = "add it, or pass --create" if self._of_skills else "add it"
-            raise InvalidArgument(f"the course has no item {quote(item_id)}; {remedy}")
-        if item and item.get("type") == "instruction" and isinstance(row.answer, Answer):
-            raise InvalidArgument(f"{quote(item_id)} is instruction, so it takes no score")
+            raise InvalidArgument(f"the course has no item {quote(done.item_id)}; {remedy}")
+        if item and item.get("type") == "instruction" and isinstance(done, Answer):
+            raise InvalidArgument(f"{quote(done.item_id)} is instruction, so it takes no score")
+
+    def _check_other(self, done: Interaction) -> None:
+        if cancels(done) or (self._creates and isinstance(done, Reset)):
+            return
+        if not self._revision:
+            raise InvalidArgument(
+                f"--create makes only skills courses, which take no {type_of(done)} events; "
+                "apply the course first"
+            )
+        self._engine.model.check(done)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        release, bundle = self._client.get_release(self._course_id)
+        return Engine(release.id, bundle)
+
+    def doubling(self, log: StreamedLog, report: Report) -> str:
+        """Why the log looks like one that was imported with other options, if it does."""
+        if not self._lengths:
+            return ""
+        echoes, newcomers, absent = Echoes(), {}, dict(self._lengths)
+        for done, (learner, rows) in enumerate(_by_learner(log)):
+            events = [event for _, event in rows]
+            if name := self._stored_id(learner):
+                absent.pop(name, None)
+                echoes.compare(*_differences(rows, self._stored(name)))
+            elif (mark := signature(events)) is not None:
+                newcomers[mark] = len(events)
+            report(done / len(log.learners))
+        found = echoes.verdict() or self._renamed(newcomers, absent)
+        return found and f"{found}; {_REMEDY}"
+
+    def _renamed(self, newcomers: dict[int, int], absent: dict[str, int]) -> str:
+        """Whether the log's new learners are stored ones that it lacks, going by a sample.
+
+        Args:
+            newcomers: The length of the log that has each `signature`.
+            absent: The length of each stored learner's.
+        """
+        lengths = set(newcomers.values())
+        alike = [name for name, length in absent.items() if length in lengths]
+        sample = sorted(alike, key=derive_id)[:_SAMPLED_LEARNERS]
+        twins = [name for name in sample if signature(self._stored(name)) in newcomers]
+        if not twins or len(twins) * len(alike) / len(sample) < min(len(newcomers), len(alike)) / 2:
+            return ""
+        return (
+            f"the log's {count(len(newcomers), 'new learner')} would repeat stored events that are "
+            f"under other learners, such as {quote(twins[0])}"
+        )
+
+    @cached_property
+    def _lengths(self) -> dict[str, int]:
+        learners = self._client.list_learners(self._course_id) if self._revision else ()
+        return {learner.id: learner.events for learner in learners}
+
+    def _stored_id(self, learner: str) -> str | None:
+        return next((n for n in (learner, *imported_ids(learner)) if n in self._lengths), None)
+
+    def _stored(self, learner: str) -> list[Event]:
+        if self._may_list_events:
+            try:
+                return [event for _, event in self._client.list_events(self._course_id, learner)]
+            except PermissionDenied:  # a `teach` key has only the trace, which is slower
+                self._may_list_events = False
+        return [step.event for step in self._client.trace_learner(self._course_id, learner).steps]
 
     def extend_course(self, log: StreamedLog, actor: str) -> Applied:
         """Add what the course lacks. An item that is only ever viewed is instruction."""
+        if not self._creates:
+            return Applied()
         answered = {each.item_id for each in log.answers if isinstance(each, Answer)}
         items = [
             item if item["id"] in answered else {**item, "type": "instruction"}
             for item in log.course(self._course_id)["items"]
             if item["id"] not in self._items
         ]
-        if not items:
-            return Applied()
         known = {skill["id"] for skill in self._definition["skills"]}
-        used = dict.fromkeys(skill for item in items for skill in item["skills"])
-        self._definition["skills"] += [{"id": skill} for skill in used if skill not in known]
+        used = [skill for item in items for skill in item["skills"]]
+        used += [s for each in log.answers if isinstance(each, Reset) for s in each.skill_ids]
+        skills = [{"id": skill} for skill in dict.fromkeys(used) if skill not in known]
+        if not (items or skills):
+            return Applied()
+        self._definition["skills"] += skills
         self._definition["items"] += items
         return self._client.apply_course(
             self._definition, dry_run=self._dry_run, expected_revision=self._revision, actor=actor
@@ -101,7 +195,7 @@ class Backfill:
     def send(self, log: StreamedLog, report: Report) -> Imported:
         """Record every row, or in a dry run find out what recording would do."""
         result = Imported()
-        receipts = self._foresee(log, result) if self._dry_run else self._record(log)
+        receipts = self._foresee(log) if self._dry_run else self._record(log)
         for done, (row, receipt) in enumerate(receipts):
             if isinstance(receipt.error, FailedPrecondition):
                 result.erased += 1
@@ -114,21 +208,21 @@ class Backfill:
             else:
                 result.recorded += 1
             if done % MAX_BATCH_EVENTS == 0:
-                report(done / len(log))
+                report(min(done / len(log), 1.0))
         return result
 
     def _record(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
-        events, classes = _events(log), log.learner_classes
+        events = (pair for _, rows in _by_learner(log) for pair in rows)
+        classes = log.learner_classes
         while batch := list(islice(events, MAX_BATCH_EVENTS)):
             rows = [(row.learner, event, classes.get(row.learner, "")) for row, event in batch]
             receipts = self._client.record_batch(self._course_id, rows)
             yield from zip((row for row, _ in batch), receipts, strict=True)
 
-    def _foresee(self, log: StreamedLog, result: Imported) -> Iterator[tuple[Row, Receipt]]:
-        for learner, pairs in groupby(_events(log), lambda pair: pair[0].learner):
-            events = self._client.list_events(self._course_id, learner) if self._revision else ()
-            stored, rows = {event.id: event for _, event in events}, list(pairs)
-            result.echoes += _echoes(stored, {event.id: event for _, event in rows})
+    def _foresee(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+        for learner, rows in _by_learner(log):
+            name = self._stored_id(learner)
+            stored = {event.id: event for event in self._stored(name)} if name else {}
             for row, event in rows:
                 clash = stored.get(event.id, event).interaction != event.interaction
                 cause = f"the event {quote(event.id)} was already recorded with other content"
@@ -136,35 +230,47 @@ class Backfill:
                 yield row, Receipt(event.id, event.id in stored, error)
 
 
-def _echoes(stored: dict[str, Event], given: dict[str, Event]) -> int:
-    """How many new events repeat one that `given` lacks, as after a change of time zone."""
-    times: dict[Interaction, list[datetime]] = defaultdict(list)
-    for event in stored.values():
-        if event.time and event.id not in given and isinstance(event.interaction, Answer | View):
-            insort(times[event.interaction], event.time)
-    echoes = 0
-    for event in given.values():
-        if event.id not in stored and (time := event.time) and time > EPOCH:
-            known = times.get(event.interaction, [])
-            echoes += bisect_left(known, time - _ECHO) < bisect_right(known, time + _ECHO)
-    return echoes
+def _differences(rows: _Rows, stored: Sequence[Event]) -> tuple[list[Event], list[Event]]:
+    """A learner's rows that are not stored, and the stored events that stand and are no rows."""
+    given, known = {event.id for _, event in rows}, {event.id for event in stored}
+    new = [event for event in history([event for _, event in rows]) if event.id not in known]
+    old = [event for event in history(stored) if event.id not in given]
+    if any(row.event_id for row, _ in rows):
+        # With no time of day to go by, answers that their source gave two ids are two answers.
+        old = [e for e in old if _DERIVED_ID.fullmatch(e.id) or any(time_of(e).timetuple()[3:6])]
+    return new, old
 
 
-def _events(log: StreamedLog) -> Iterator[tuple[Row, Event]]:
+def _by_learner(log: StreamedLog) -> Iterator[tuple[str, _Rows]]:
     """A row with no id gets a digest of its content and of which occurrence of that it is.
 
     Stored logs rest on these ids to recognise a second import, so the recipe never changes.
     """
     for learner, rows in groupby(log.rows(), lambda row: row.learner):
         occurrences: Counter[tuple[str, ...]] = Counter()
+        found: _Rows = []
         for row in rows:
-            answer = row.answer
-            outcome = (
-                f"{answer.score!r} {answer.attempt} {answer.hints}"
-                if isinstance(answer, Answer)
-                else "view"
-            )
-            content = (learner, answer.item_id, row.time.isoformat(), outcome)
+            item, outcome = _item_and_outcome(row.answer)
+            content = (learner, item, row.time.isoformat(), outcome)
             occurrences[content] += 1
             derived = urlsafe_b64encode(digest(*content, str(occurrences[content]), size=12))
-            yield row, Event(row.event_id or derived.decode(), answer, row.time, row.duration)
+            name = row.event_id or derived.decode()
+            found.append((row, Event(name, row.answer, row.time, row.duration, row.decision_id)))
+        yield learner, found + _missing_voids(found)
+
+
+def _item_and_outcome(done: Interaction) -> tuple[str, str]:
+    if isinstance(done, Answer):
+        return done.item_id, f"{done.score!r} {done.attempt} {done.hints}"
+    return (done.item_id, "view") if isinstance(done, View) else ("", details_of(done))
+
+
+def _missing_voids(rows: _Rows) -> _Rows:
+    """A voided event stays voided, even if its void was cut from the export."""
+    voided = [(row, event) for row, event in rows if row.voided]
+    present = {row.answer for row, _ in rows} if voided else set()
+    return [
+        (row, Event(derive_id("void", event.id), Void(event.id), event.time))
+        for row, event in voided
+        if Void(event.id) not in present
+    ]

@@ -2,13 +2,9 @@ from functools import partial
 
 import pytest
 
-from tests.support.commands import run, run_json
+from tests.support.commands import run_json
 from tests.support.courses import applied, course
 from tutelage import Answer, NotFound, View
-from tutelage.backfill import Backfill
-from tutelage.core.protocols import ignore_progress
-from tutelage.formats.logs import stream_log
-from tutelage.formats.logs.options import LogOptions
 
 
 @pytest.fixture
@@ -49,30 +45,3 @@ def test_an_export_brings_views_classes_and_durations(cli, client, tmp_path):
         ("2", Answer("q", 0.5, 2, 1), 4),
     ]
     assert client.get_learner(name, "=s").class_id == "c"
-
-
-def test_a_dry_run_warns_of_rows_that_another_time_zone_would_double(cli, client, tmp_path):
-    course, path = applied(client), tmp_path / "log.csv"
-
-    def echoes(rows, **options):
-        path.write_text("learner,item,correct,time\n" + rows)
-        backfill = Backfill(client, course, create=False, dry_run=True)
-        done = backfill.send(stream_log(path, LogOptions(**options)), ignore_progress)
-        assert bool(done.warnings) == bool(done.echoes)
-        return done.echoes
-
-    first = "a,q1,1,2024-03-14 09:00:30\na,q2,0,2024-03-14 09:01:30\n"
-    assert echoes(first) == 0
-    cli(course, path)
-    assert echoes(first, time_zone="Asia/Tokyo") == echoes(first.replace(":30", "")) == 2
-    assert echoes(first + "a,q1,1,2024-03-14 09:05\n") == echoes("a,q1,1,2024-03-15 09:00\n") == 0
-
-
-def test_the_command_takes_a_maximum_and_prints_the_dry_runs_warning(address, client, tmp_path):
-    path = tmp_path / "marks.csv"
-    path.write_text("learner,item,score,time\na,q1,80,2024-03-14 09:00\n")
-    words = ("import", course := applied(client), path, "--max-score", 100)
-    run(*words, TUTELAGE_ADDRESS=address)
-    assert [event.interaction.score for _, event in client.list_events(course)] == [0.8]
-    again = run(*words, "--dry-run", "--time-zone", "Asia/Tokyo", TUTELAGE_ADDRESS=address)
-    assert "warning: 1 new row may double" in again.stderr

@@ -7,18 +7,35 @@ import json
 import stat
 import sys
 from contextlib import redirect_stderr, redirect_stdout
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support.commands import run, run_json
+from tests.support.concepts import random_course
 from tests.support.courses import PUBLISHED, START, applied
+from tests.support.courses import course as course_file
 from tests.support.vocabulary import animals, answers
-from tutelage import UNTIMED, Answer, Arm, Event, Unavailable, View
+from tutelage import (
+    UNTIMED,
+    Answer,
+    Arm,
+    Event,
+    ExampleShown,
+    Reset,
+    Response,
+    TestTaken,
+    Unavailable,
+    View,
+    Void,
+    WordAsked,
+    WordTaught,
+)
 from tutelage.cli.output import json_text, progress_bar, say_csv
 from tutelage.formats import export
 from tutelage.formats.writing import csv_lines, unguarded
@@ -172,17 +189,65 @@ def test_json_csv_and_progress_bars_are_safe_on_a_terminal(monkeypatch):
     assert r"[/b]\x9b" in err.getvalue()
 
 
+def skills_story():
+    values = course_file()
+    answers = [Answer("q1", 1.0), Answer("q2", 0.5, 2, 1), View("q3"), Answer("q3", 1.0)]
+    return values, [*answers, Reset(), *answers, Reset(("add",)), Answer("q2", 0.0)]
+
+
+def concepts_story():
+    values = random_course(0) | {"id": course_file()["id"]}
+    first, second = values["examples"][:2]
+    shown = [ExampleShown(first["id"]), ExampleShown(second["id"], choice=first["label"])]
+    return values, [*shown, Reset(), *shown, TestTaken((Response(first["id"], True),))]
+
+
+def vocabulary_story():
+    taught = [WordTaught("perro", "park"), WordAsked("gato", ("sofa", "lawn"), "sofa")]
+    return animals(), [*taught, Reset(), *taught, answers(perro="dog", gato=False)]
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
-def test_an_export_imports_as_it_was_but_for_the_voided_and_the_erased(client, cli, tmp_path, name):
-    course, copy = applied(client), applied(client)
-    kept = [
-        ("=1+1", Event("-a", Answer("q2", 0.5, 2, 1), START, 1.5)),
-        ("=1+1", Event("'=b", View("q1"), START)),
-    ]
-    client.record_batch(course, [*kept, ("gone", Event("g", Answer("q1", 1.0), UNTIMED))])
-    client.void_event(course, "=1+1", client.record(course, "=1+1", item="q1", score=0).event_id)
+@pytest.mark.parametrize("story", [skills_story, concepts_story, vocabulary_story])
+def test_an_export_imports_as_it_was(client, cli, tmp_path, name, story):
+    values, done = story()
+    course, copy = (
+        client.apply_course(values | {"id": values["id"] + end}).course.id for end in "ab"
+    )
+    learners = ["=1+1", "ada", " ada", HOSTILE]
+    for learner in learners:
+        log = [Event(f"-{n} ", each, START, 1.5, "d") for n, each in enumerate(done)]
+        log += [Event("late", done[0], UNTIMED), Event("v", Void(log[-2].id), UNTIMED)]
+        if learner == "ada":  # a fast clock, and then a reset that must still come after it
+            fast = datetime.now(UTC) + timedelta(minutes=50)
+            log += [Event("fast", done[0], fast), Event("r", Reset()), Event("next", done[1])]
+        assert not any(
+            r.error for r in client.record_batch(course, [(learner, e, "7b") for e in log])
+        )
     cli("export", course, "--out", tmp_path / name)
-    client.erase_learner(copy, "gone")
-    assert cli("import", copy, tmp_path / name)["erased"] == 1
-    assert list(client.list_events(copy)) == kept
+    assert cli("import", copy, tmp_path / name)["rows"]["skipped"] == 0
+    assert list(client.list_events(copy)) == list(client.list_events(course))
+    for learner in learners:
+        ours, theirs = (client.get_learner(each, learner) for each in (course, copy))
+        assert ours == replace(theirs, release_id=ours.release_id)
     assert cli("import", course, tmp_path / name)["recorded"] == 0
+
+
+def test_corrections_reach_a_new_course_and_a_fit_goes_by_what_happened(client, cli, tmp_path):
+    course, copy, path = applied(client), course_file()["id"], tmp_path / "log.csv"
+    for learner in ("ada", "gone"):
+        client.record(course, learner, item="q1", score=1)
+    client.reset_learner(course, "ada", ["add", "multiply"])
+    client.void_event(course, "ada", client.record(course, "ada", item="q1", score=0).event_id)
+    cli("export", course, "--out", path)
+    assert run_json("inspect", path)["answers"] == 2
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if ",void," not in line))
+    cli("import", copy, path, "--create")
+    assert client.get_learner(copy, "ada").skills["add"].answers == 0
+    client.erase_learner(copy, "gone")
+    assert cli("import", copy, path)["erased"] == 1
+    path.write_text("".join(lines).replace("skill_ids", "skills"))
+    refusal = run("import", copy, path, "--address", cli.keywords["TUTELAGE_ADDRESS"], status=1)
+    assert "line 3" in refusal.stderr

@@ -59,11 +59,12 @@ class LogSource:
     def read(self) -> "AnswerLog":
         return self.stream().load()
 
-    def stream(self, check: "Check | None" = None) -> "StreamedLog":
+    def stream(self, check: "Check | None" = None, every_event: bool = False) -> "StreamedLog":
         from tutelage.formats.logs import stream_log
         from tutelage.formats.logs.options import LogOptions
 
-        options = LogOptions(columns=pairs("--column", "ROLE=NAME", self._pairs), **self._options)
+        columns = pairs("--column", "ROLE=NAME", self._pairs)
+        options = LogOptions(columns=columns, every_event=every_event, **self._options)
         with progress_bar("reading") as bar:
             log = stream_log(self.path, options, bar, check)
         complain("note", *(f"{self.path}: {note}" for note in log.notes))

@@ -9,6 +9,7 @@ from tutelage.cli.courses import summary
 from tutelage.cli.log_argument import LogSource
 from tutelage.cli.options import Course, Json, PassScore, Server, Timeout, actor, grouped
 from tutelage.cli.output import complain, emit, progress_bar, table
+from tutelage.core.errors import FailedPrecondition
 from tutelage.core.words import count
 
 if TYPE_CHECKING:
@@ -65,6 +66,12 @@ def import_log(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would happen, and store nothing.")
     ] = False,
+    allow_repeats: Annotated[
+        bool,
+        typer.Option(
+            "--allow-repeats", help="Store rows even if they seem to repeat stored events."
+        ),
+    ] = False,
     *,
     server: _PatientServer,
     as_json: Json = False,
@@ -75,23 +82,27 @@ def import_log(
 
     with server.connect() as client:
         target = backfill.Backfill(client, course, create, dry_run)
-        rows = log.stream(target.check)
+        rows = log.stream(target.check, every_event=True)
+        with progress_bar("checking") as bar:
+            refusal = "" if allow_repeats else target.doubling(rows, bar)
+        if refusal and not dry_run:
+            raise FailedPrecondition(f"{log.path}: nothing was stored, because {refusal}")
         with naming(log.path):
             applied = target.extend_course(rows, actor())
         with progress_bar("comparing" if dry_run else "importing") as bar:
             done = target.send(rows, bar)
     complain("error", *(f"{log.path}: {cause}" for cause in done.refusals))
-    complain("warning", *done.warnings)
     counts = {name: getattr(done, name) for name in ("recorded", "duplicates", "refused", "erased")}
     emit(
         as_json,
-        {**counts, "dry_run": dry_run, **_account(rows.account)},
+        {**counts, "dry_run": dry_run, "refusal": refusal, **_account(rows.account)},
         f"Rows: {_totals(rows.account)}.",
         *([summary(applied, dry_run)] if applied.total_changes else []),
         f"{'Would record' if dry_run else 'Recorded'} {count(done.recorded, 'event')}; "
         f"{done.duplicates:,} were there already"
         + (f"; {done.erased:,} were of erased learners" if done.erased else "")
         + (f"; {done.refused:,} were refused." if done.refused else "."),
+        *([f"But the import would be refused: {refusal}."] if refusal else []),
     )
     if done.refused:
         raise typer.Exit(1)

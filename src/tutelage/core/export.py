@@ -2,13 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import asdict
 
-from tutelage.core.events import UNTIMED, Answer, Event, Interaction, TestTaken, View, type_of
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import (
+    UNTIMED,
+    Answer,
+    Event,
+    Interaction,
+    Reset,
+    Response,
+    TestTaken,
+    View,
+    type_of,
+)
 from tutelage.core.replay import voided
+from tutelage.core.words import quote
+
+_TYPES = {kind.__name__.lower(): kind for kind in get_args(Interaction)}
+_ID_COLUMNS = ("learner", "item", "event_id", "class_id", "decision_id")
 
 
 class ExportedEvent(NamedTuple):
@@ -18,7 +33,8 @@ class ExportedEvent(NamedTuple):
         skill: The item's skills today, joined by `~~`.
         correct: The score, from 0 to 1.
         type: "answer", "view", another interaction's name, or "voided" whatever it was.
-        details: Unless it is an answer or a view, the interaction as JSON.
+        details: Unless it is an answer or a view that stands, the interaction as JSON. Under
+            `ids` it also has any of the row's ids that a table's reader might trim.
     """
 
     learner: str
@@ -47,7 +63,7 @@ def rows_of(
         done, stands = event.interaction, event.id not in gone
         item = done.item_id if isinstance(done, Answer | View) else None
         answer = done if stands and isinstance(done, Answer) else None
-        yield ExportedEvent(
+        row = ExportedEvent(
             learner=learner,
             item=item,
             skill=skills.get(item or ""),
@@ -62,8 +78,32 @@ def rows_of(
             decision_id=event.decision_id or None,
             experiment_id=event.experiment_id or None,
             arm=event.arm or None,
-            details=None if item and stands else msgspec.json.encode(_named(done)).decode(),
+            details=None if item and stands else details_of(done),
         )
+        ids = {name: text for name in _ID_COLUMNS if _is_fragile(text := getattr(row, name))}
+        yield row._replace(details=details_of(done, ids=ids)) if ids else row
+
+
+def _is_fragile(text: str | None) -> bool:
+    return text is not None and (text != text.strip() or not text.isprintable())
+
+
+def details_of(interaction: Interaction, **more: object) -> str:
+    return msgspec.json.encode(_named(interaction) | more).decode()
+
+
+def read_details(cell: str) -> tuple[Interaction, dict[str, str]]:
+    """A row's interaction, and the exact text of some of its ids by column."""
+    try:
+        values = msgspec.json.decode(cell, type=dict[str, Any])
+        ids = msgspec.convert(values.pop("ids", {}), dict[str, str])
+        kind = _TYPES[str(values.pop("type")).replace("_", "")]
+        if kind is TestTaken:
+            values["responses"] = [Response(**response) for response in values["responses"]]
+        done: Interaction = msgspec.convert(msgspec.to_builtins(kind(**values)), kind)
+    except (msgspec.DecodeError, KeyError, TypeError, RecursionError):
+        raise InvalidArgument(f"{quote(cell)} is not an event's details, as exported") from None
+    return done, ids
 
 
 def entries_of(log: Sequence[Event]) -> list[dict[str, Any]]:
@@ -88,6 +128,8 @@ def _named(interaction: Interaction) -> dict[str, Any]:
     values = {"type": type_of(interaction), **asdict(interaction)}
     if isinstance(interaction, TestTaken):
         values["responses"] = [asdict(response) for response in interaction.responses]
+    if isinstance(interaction, Reset) and not interaction.follows_log:
+        del values["follows_log"]
     return values
 
 

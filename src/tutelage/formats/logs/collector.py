@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, UNTIMED, Answer, View
+from tutelage.core.events import EPOCH, UNTIMED, Answer, Interaction, View
 from tutelage.core.ids import check_id
 from tutelage.core.words import quote
 from tutelage.formats.logs.account import Account
@@ -38,7 +38,7 @@ class Collector:
         self._causes: set[str] = set()
         self._spool = Spool()
         self._learners: dict[str, int] = {}
-        self._answers: dict[Answer | View, int] = {}
+        self._answers: dict[Interaction, int] = {}
         self._item_skills: dict[str, list[str]] = {}
         self._item_resources: dict[str, str] = {}
         self._learner_classes: dict[str, str] = {}
@@ -58,10 +58,10 @@ class Collector:
 
     def add(self, row: Row, skills: Sequence[str], class_id: str = "", resource: str = "") -> None:
         """Add a row, unless it is bad: then nothing of it stays."""
-        item = row.answer.item_id
-        self._vet(row, skills, class_id, resource)
+        item = row.answer.item_id if isinstance(row.answer, Answer | View) else None
+        self._vet(row, item, skills, class_id, resource)
         entry = Entry(row.line, self._answers.setdefault(row.answer, len(self._answers)))
-        if (known := self._item_skills.get(item)) != skills:
+        if item is not None and (known := self._item_skills.get(item)) != skills:
             self._item_skills[item] = merged = list(dict.fromkeys([*(known or ()), *skills]))
             entry.widens = known is not None and len(merged) > len(known)
             self._widened |= entry.widens
@@ -77,25 +77,31 @@ class Collector:
         if row.event_id:
             entry.event_id = row.event_id
             self._filled.add("event_id")
-        entry.order = row.order
+        entry.order, entry.decision_id, entry.voided = row.order, row.decision_id, row.voided
         self.account.kept += 1
         self._spool.add(self._learners.setdefault(row.learner, len(self._learners)), entry)
         if class_id and self._learner_classes.setdefault(row.learner, class_id) != class_id:
             reason = "gave a learner another class, and the first is kept"
             self.account.note("kept", reason, row.line)
-        if resource and (first := self._item_resources.setdefault(item, resource)) != resource:
+        if (
+            item
+            and resource
+            and (first := self._item_resources.setdefault(item, resource)) != resource
+        ):
             raise Doubt(
                 f"the item {quote(item)} has the resources {quote(first)} and {quote(resource)}, "
                 "and can have only one; name a finer column with --column item=NAME"
             )
 
-    def _vet(self, row: Row, skills: Sequence[str], class_id: str, resource: str) -> None:
+    def _vet(
+        self, row: Row, item: str | None, skills: Sequence[str], class_id: str, resource: str
+    ) -> None:
         if row.learner not in self._learners:
             check_id(row.learner, "the learner")
-        if self._item_skills.get(row.answer.item_id) != skills:
+        if item is not None and self._item_skills.get(item) != skills:
             for skill in skills:
                 check_id(skill, "a skill")
-            check_id(row.answer.item_id, "the item")
+            check_id(item, "the item")
         if row.event_id:
             check_id(row.event_id, "the event id")
         if class_id:
@@ -105,8 +111,15 @@ class Collector:
         if self._check:
             self._check(row)
 
-    def finish(self, name: str, columns: dict[str, str], lasting_ids: bool = True) -> StreamedLog:
-        """Without `lasting_ids`, event ids hold only in this file: they merge rows, and then go."""
+    def finish(
+        self, name: str, columns: dict[str, str], lasting_ids: bool = True, as_filed: bool = False
+    ) -> StreamedLog:
+        """The log, once every row is added.
+
+        Args:
+            lasting_ids: Otherwise event ids hold only in this file: they merge rows, and then go.
+            as_filed: Leave each learner's rows in the file's order, instead of sorting by time.
+        """
         answers, spool, has_ids = list(self._answers), self._spool, "event_id" in self._filled
         partial = {at for at, a in enumerate(answers) if isinstance(a, Answer) and 0 < a.score < 1}
         self._gaps &= self._latest != NO_TIME
@@ -134,6 +147,8 @@ class Collector:
                 for entry in entries:
                     entry.time = entry.time if timed else None
                     entry.event_id = entry.event_id if lasting_ids else ""
+            if as_filed:
+                return entries
             return sorted(entries, key=lambda e: (NO_TIME if e.time is None else e.time, e.order))
 
         return StreamedLog(

@@ -24,6 +24,8 @@ class LogOptions(Struct, frozen=True, kw_only=True):
         format: The name of a dialect, if it is not to be recognised.
         learner: Whose log it is, if it names no one.
         max_score: What the scores are out of, if they are marks and the log does not say.
+        every_event: Read all that Tutelage's own export holds, and not only the answers and views
+            that stand. Such a log can be streamed, but not loaded.
     """
 
     columns: Mapping[str, str] = {}
@@ -36,6 +38,7 @@ class LogOptions(Struct, frozen=True, kw_only=True):
     item_prefix: str = ""
     skip_bad_rows: bool = False
     max_score: float | None = None
+    every_event: bool = False
 
     def __post_init__(self) -> None:
         if self.max_score is not None and not 0 < self.max_score < math.inf:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import Answer, View
+from tutelage.core.events import Answer, Interaction, View
 from tutelage.core.protocols import Report
 from tutelage.formats.frames import LIST_SEPARATOR
 from tutelage.formats.logs.cells import (
@@ -65,7 +65,7 @@ def read_table(
         *times.remarks,
     ]
     columns = {r: name.encode(errors="replace").decode() for r, name in dialect.columns.items()}
-    return log.finish(dialect.name or table.container, columns, dialect.lasting_ids)
+    return log.finish(dialect.name or table.container, columns, dialect.lasting_ids, dialect.whole)
 
 
 def _add(
@@ -76,9 +76,30 @@ def _add(
     times: TimeReader,
     options: LogOptions,
 ) -> None:
+    done, skills = _interaction(cells, dialect, options)
+    row = Row(
+        line,
+        options.learner or cells["learner"],
+        done,
+        times.read(_when(cells), cells.get("zone")),
+        read_seconds(cells["duration"]) if _given(cells, "duration") else None,
+        cells.get("event", ""),
+        read_amount(ungroup(cells["order"]), "an order") if "order" in cells else 0.0,
+        cells.get("decision", ""),
+        "voided" in cells and dialect.whole,
+    )
+    log.add(row, skills, cells.get("class", ""), cells.get("resource", ""))
+
+
+def _interaction(
+    cells: Cells, dialect: Dialect, options: LogOptions
+) -> tuple[Interaction, list[str]]:
+    """What a row says was done, and on which skills."""
     kind = cells["type"].lower() if "type" in cells else "answer"
     if kind not in ("answer", "view"):
-        raise Skip("for being neither an answer nor a view")
+        if (other := dialect.other_event(cells)) is None:
+            raise Skip("for being neither an answer nor a view")
+        return other, []
     score = read_score(dialect.outcome(cells)) if kind == "answer" else None
     # With no skill column each item is its own skill, and with no item column the reverse.
     item = cells.get("item")
@@ -93,16 +114,7 @@ def _add(
         read_count(_given(cells, "attempt"), "an attempt", least=1) if "attempt" in cells else 1
     )
     hints = read_hints(_given(cells, "hints")) if "hints" in cells else 0
-    row = Row(
-        line,
-        options.learner or cells["learner"],
-        View(item) if score is None else Answer(item, score, attempt, hints),
-        times.read(_when(cells), cells.get("zone")),
-        read_seconds(cells["duration"]) if _given(cells, "duration") else None,
-        cells.get("event", ""),
-        read_amount(ungroup(cells["order"]), "an order") if "order" in cells else 0.0,
-    )
-    log.add(row, skills, cells.get("class", ""), cells.get("resource", ""))
+    return View(item) if score is None else Answer(item, score, attempt, hints), skills
 
 
 def _reject(

@@ -29,6 +29,8 @@ class Entry(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     event_id: str = ""
     order: float = 0.0
     widens: bool = False
+    decision_id: str = ""
+    voided: bool = False
 
 
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Entry)

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tutelage.core.events import EPOCH, UNTIMED, Answer, View
+from tutelage.core.events import EPOCH, UNTIMED, Answer, Interaction, View
 from tutelage.formats.logs.account import Account
 from tutelage.formats.logs.spool import Entry
 
@@ -28,15 +28,21 @@ _COLUMNS: dict[str, tuple[Any, Any]] = {  # each one's type, and what stands for
 
 
 class Row(Struct, frozen=True):
-    """One answer of a log, or one view. `event_id` is the source's own, if it has one."""
+    """One answer of a log, or one view, or any event of an export.
+
+    Attributes:
+        event_id: The source's own, if it has one.
+    """
 
     line: int
     learner: str
-    answer: Answer | View
+    answer: Interaction
     time: datetime = UNTIMED
     duration: float | None = None
     event_id: str = ""
     order: float = 0.0
+    decision_id: str = ""
+    voided: bool = False
 
 
 class Contents(Struct, frozen=True, kw_only=True):
@@ -44,14 +50,12 @@ class Contents(Struct, frozen=True, kw_only=True):
 
     Attributes:
         columns: The column that each role was read from.
-        answers: The distinct answers and views.
     """
 
     format: str
     columns: dict[str, str]
     account: Account
     learners: list[str]
-    answers: list[Answer | View]
     item_skills: dict[str, list[str]]
     item_resources: dict[str, str]
     learner_classes: dict[str, str]
@@ -89,10 +93,12 @@ class AnswerLog(Contents, frozen=True, kw_only=True):
     """A log in memory, with each learner's rows together and in the order in which they count.
 
     Attributes:
+        answers: The distinct answers and views.
         learner: Indexes `learners`, as `answer` does `answers`.
         time: Microseconds since 1970.
     """
 
+    answers: list[Answer | View]
     learner: NDArray[np.int32]
     answer: NDArray[np.int32]
     time: NDArray[np.int64]
@@ -119,10 +125,12 @@ class StreamedLog(Contents, frozen=True, kw_only=True):
     """A log whose rows come to memory one learner at a time.
 
     Attributes:
+        answers: The distinct interactions.
         history: A learner's rows, in the order in which they count.
         filled: The columns of `AnswerLog` that some row has a value for.
     """
 
+    answers: list[Interaction]
     history: Callable[[int], list[Entry]]
     filled: set[str]
 
@@ -130,7 +138,8 @@ class StreamedLog(Contents, frozen=True, kw_only=True):
         for learner, name in enumerate(self.learners):
             for each in self.history(learner):
                 answer, time = self.answers[each.answer], _time(each.time)
-                yield Row(each.line, name, answer, time, each.duration, each.event_id)
+                more = (each.event_id, each.order, each.decision_id, each.voided)
+                yield Row(each.line, name, answer, time, each.duration, *more)
 
     def load(self) -> AnswerLog:
         sizes = []
@@ -156,7 +165,9 @@ class StreamedLog(Contents, frozen=True, kw_only=True):
             start += len(part)
         learner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         contents = {name: getattr(self, name) for name in Contents.__struct_fields__}
-        return AnswerLog(**contents, **columns, learner=learner)
+        answers = [each for each in self.answers if isinstance(each, Answer | View)]
+        assert len(answers) == len(self.answers)  # it was not read with `every_event`
+        return AnswerLog(**contents, **columns, answers=answers, learner=learner)
 
 
 def _time(microseconds: int | None) -> datetime:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from tutelage.core.events import MAX_DURATION_SECONDS
+from tutelage.core.events import MAX_DURATION_SECONDS, Answer, Interaction, View
+from tutelage.core.export import read_details
 from tutelage.core.ids import email_digest
 from tutelage.core.words import quote
 from tutelage.formats.courses.cells import as_list
@@ -40,6 +41,7 @@ class Dialect:
         varying: Roles whose column varies by row: the first of their usual ones that is filled.
         date_order: What to assume of slashed dates that prove no order.
         lasting_ids: Whether an event has the same id in a later export.
+        whole: Whether its rows are every event of a log, in order of arrival.
         container: What the table came in, such as "xlsx".
         columns: For users, the column that each role was read from.
         remarks: What was assumed.
@@ -52,6 +54,7 @@ class Dialect:
     varying: ClassVar[Sequence[str]] = ()
     date_order: DateOrder | None = None
     lasting_ids = True
+    whole = False
     container = ""
 
     @classmethod
@@ -126,6 +129,10 @@ class Dialect:
             skills = as_list(cells["skill"])
             cells["skill"] = skills if isinstance(skills, str) else LIST_SEPARATOR.join(skills)
 
+    def other_event(self, cells: Cells) -> Interaction | None:
+        """An adapted row's interaction, if it is to be kept though it is no answer or view."""
+        return None
+
     def outcome(self, cells: Cells) -> str:
         """An adapted answer's score. If its column holds marks, their share of the maximum."""
         cell = cells["score"]
@@ -158,9 +165,30 @@ class Export(Dialect):
 
     name = "tutelage"
     signs = ("learner item correct event_id attempt hints class_id type",)
-    usual = USUAL_NAMES | {"type": "type"}
+    usual = USUAL_NAMES | {"type": "type", "details": "details", "decision": "decision_id"}
+
+    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
+        super().__init__(header, options)
+        self.whole = options.every_event
 
     def adapt(self, cells: Cells) -> None:
         if self.container != "parquet":  # which alone holds ids as they are
             cells.update({role: unguarded(cell) for role, cell in cells.items()})
         own_skill(cells)
+        voided = cells.get("type") == "voided"
+        if not cells.get("details") or not (self.whole or cells.get("type") in ("answer", "view")):
+            return
+        done, ids = read_details(cells["details"])
+        for role, column in (self.columns | {"decision": "decision_id"}).items():
+            if column in ids:
+                cells[role] = ids[column]
+        if voided:
+            cells["voided"] = "yes"
+        if voided and isinstance(done, Answer):
+            outcome = {"score": done.score, "attempt": done.attempt, "hints": done.hints}
+            cells.update({role: str(value) for role, value in outcome.items()}, type="answer")
+        elif voided and isinstance(done, View):
+            cells["type"] = "view"
+
+    def other_event(self, cells: Cells) -> Interaction | None:
+        return read_details(cells["details"])[0] if self.whole and cells.get("details") else None

@@ -50,7 +50,8 @@ def datasets():
 
 @pytest.fixture(scope="session")
 def shared_redis(redis_binary, tmp_path_factory):
-    server = RedisServer(redis_binary, tmp_path_factory.mktemp("redis"))
+    """One that keeps nothing on disk, which `serve` would refuse as a store."""
+    server = RedisServer(redis_binary, tmp_path_factory.mktemp("redis"), "--appendonly", "no")
     yield server
     server.kill()
 

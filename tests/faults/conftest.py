@@ -13,7 +13,7 @@ def deployment(redis_binary, tmp_path_factory):
     with ExitStack() as running:
         store = RedisServer(redis_binary, folder / "store", *DURABLE)
         running.callback(store.kill)
-        broker = RedisServer(redis_binary, folder / "broker")
+        broker = RedisServer(redis_binary, folder / "broker", "--appendonly", "no")
         running.callback(broker.kill)
         yield running.enter_context(Deployment(folder, store, broker, replicas=2))
 

@@ -2,6 +2,7 @@
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 
@@ -62,7 +63,10 @@ def test_entries_and_their_cache_are_written_together(store, scope):
         Append("t", 0, [("a", b"3")], b"ct"),
     ]
     assert store.append(scope, writes) == [Appended([None, None], True), Appended([None], True)]
-    assert store.snapshots(scope, ["t", "s"]) == [Snapshot(1, b"ct"), Snapshot(2, b"cs")]
+    assert store.snapshots(scope, ["t", "s"]) == [
+        Snapshot(1, b"ct", "", ANY),
+        Snapshot(2, b"cs", "", ANY),
+    ]
     spans = [Span("s", 0, 2), Span("s", 1, 2), Span("s", 0, 1), Span("s", 0, 0), Span("s", 2, 9)]
     assert store.read(scope, spans) == [[b"1", b"2"], [b"2"], [b"1"], [], []]
 
@@ -72,16 +76,16 @@ def test_a_repeated_id_returns_the_earlier_entry_and_keeps_the_old_cache(store, 
     write = Append("s", 1, [("a", b"other"), ("b", b"2"), ("b", b"again")], b"new")
     assert store.append(scope, [write]) == [Appended([b"1", None, b"2"], cached=False)]
     assert log_of(store, scope, "s") == [b"1", b"2"]
-    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"old")]
+    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"old", "", ANY)]
 
 
 def test_a_writer_who_is_behind_still_appends_but_does_not_cache(store, scope):
     store.append(scope, [Append("s", 0, [("a", b"1")], b"first")])
     assert store.append(scope, [Append("s", 0, [("b", b"2")], b"x")]) == [Appended([None], False)]
-    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"first")]
+    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"first", "", ANY)]
     assert not store.append(scope, [Append("s", 1, cache=b"stale")])[0].cached
     assert store.append(scope, [Append("s", 2, cache=b"fresh")])[0].cached
-    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"fresh")]
+    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"fresh", "", ANY)]
 
 
 def test_racing_writers_append_each_id_once(store, scope):

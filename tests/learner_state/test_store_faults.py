@@ -33,7 +33,8 @@ def test_redis_settings_that_can_lose_events_are_named(own_redis, tmp_path):
         assert store.warnings() == []
         own_redis.call("CONFIG SET", "appendfsync", "everysec")
         own_redis.call("CONFIG SET", "maxmemory-policy", "allkeys-lru")
-        first, second = store.warnings()
+        own_redis.call("CONFIG SET", "maxmemory", "1gb")
+        second, first = store.warnings()
     assert "appendfsync everysec" in first
     assert "allkeys-lru" in second
 

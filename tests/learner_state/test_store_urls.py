@@ -1,10 +1,13 @@
 """Reaching Redis: TLS, and URLs that are wrong."""
 
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 import trustme
+from redis.crc import key_slot
 
+from tests.support.certificates import issue
 from tests.support.processes import RedisServer, free_port, wait_until
 from tests.support.topologies import HOST, LOGIN, PASSWORD, Sentinel
 from tutelage import InvalidArgument, Unavailable
@@ -17,7 +20,7 @@ SCOPE = Scope("school", "maths")
 def use(url):
     with closing(RedisStore(url, timeout=30)) as store:
         store.append(SCOPE, [Append("s", 0, [("e", b"1")], b"c")])
-        assert store.snapshots(SCOPE, ["s"]) == [Snapshot(1, b"c")]
+        assert store.snapshots(SCOPE, ["s"]) == [Snapshot(1, b"c", digest=ANY)]
 
 
 @pytest.fixture
@@ -118,3 +121,36 @@ def test_any_one_host_of_a_url_will_do(shared_cluster, shared_sentinel):
         ) as store:
             assert store.get(SCOPE, "shelf", "name") is None
             assert store.warnings() == []
+
+
+def test_a_tls_cluster_is_reached_by_the_names_in_its_certificates(redis_binary, tmp_path, request):
+    files, nodes = issue(tmp_path, "localhost"), []
+    for number in range(2):
+        port, bus = free_port(), free_port()
+        node = RedisServer(
+            redis_binary,
+            tmp_path / str(number),
+            *("--cluster-enabled", "yes", "--cluster-port", bus, "--tls-cluster", "yes"),
+            *("--cluster-announce-hostname", "localhost", "--tls-port", port),
+            *("--tls-cert-file", files["tls_cert"], "--tls-key-file", files["tls_key"]),
+            *("--tls-ca-cert-file", files["tls_ca"], "--tls-auth-clients", "no"),
+        )
+        request.addfinalizer(node.kill)
+        node.tls_port, node.id = port, node.call("CLUSTER", "MYID")
+        nodes.append(node)
+    old, new = nodes
+    old.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+    old.call("CLUSTER", "MEET", HOST, port, bus)
+    for node in nodes:
+        wait_until(lambda n=node: n.call("CLUSTER", "NODES").count(b",localhost") == 2)
+        wait_until(lambda n=node: b"cluster_state:ok" in n.call("CLUSTER", "INFO"))
+    url = f"rediss+cluster://localhost:{old.tls_port}?ssl_ca_certs={files['tls_ca']}"
+    use(url)
+
+    # The new node has no slot yet, so only a redirection, which gives its IP address, leads to it.
+    slot = key_slot(b"tutelage:1:tenants")
+    new.call("CLUSTER", "SETSLOT", slot, "IMPORTING", old.id)
+    old.call("CLUSTER", "SETSLOT", slot, "MIGRATING", new.id)
+    with closing(RedisStore(url, timeout=30)) as store:
+        assert store.swap(SCOPE, "shelf", "name", None, b"1")
+    assert new.call("DBSIZE") == 1

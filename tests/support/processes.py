@@ -91,7 +91,7 @@ class RedisServer(Process):
         if password:
             settings += ("--requirepass", password)
         place = ["--bind", "127.0.0.1", "--port", self.port, "--dir", directory, "--save", ""]
-        program = [binary, config] if config else [binary]
+        program = [binary, config] if config else [binary, "--appendonly", "yes"]
         super().__init__([*program, *place, *settings], directory / "redis.log")
 
     @property
@@ -119,9 +119,26 @@ class RedisServer(Process):
         """Replace the append-only files by ones that hold only what is there now."""
         old = list(self.directory.rglob("*.aof.*.*"))
         self.call("CONFIG SET", "rdbcompression", "no")  # or a search could miss what is there
-        self.call("BGREWRITEAOF")
-        wait_until(lambda: not self.info("persistence")["aof_rewrite_in_progress"])
+        wait_until(self._begin_rewrite)
         wait_until(lambda: not any(path.exists() for path in old))
+        wait_until(self.is_idle)
+
+    def _begin_rewrite(self):
+        with suppress(redis.ResponseError):  # an erasure has begun one
+            return self.is_idle() and self.call("BGREWRITEAOF")
+
+    def is_idle(self):
+        found = self.info("persistence")
+        busy = ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")
+        return not any(found[field] for field in busy)
+
+    def holds(self, word):
+        """Whether any of its files has the word. It is taken to, while they are being replaced."""
+        try:
+            files = [path for path in self.directory.rglob("*") if path.is_file()]
+            return any(word.encode() in path.read_bytes() for path in files)
+        except FileNotFoundError:
+            return True
 
 
 class Service(Process):

@@ -52,14 +52,14 @@ class Erasures:
         fresh = Erasure(id=names[0], erase_time=datetime.now(UTC), events=0, courses=0)
         earlier = next(filter(None, self._tombstones.get_many(tenant, names)), None)
         receipt = earlier or _covering(fresh, lengths)
-        if not (earlier or self._tombstones.add(tenant, receipt.id, receipt)):
+        if not (earlier or self._tombstones.add(tenant, receipt.id, receipt, urgent=True)):
             return self.erase(scope, learner)  # someone else has just begun
         # Listed anew, since any course made from here on finds the tombstone.
         final = _covering(receipt, self._store.erase(self._courses(scope), learner))
         if final != receipt:
-            self._tombstones.swap(tenant, receipt.id, receipt, final)
+            self._tombstones.swap(tenant, receipt.id, receipt, final, urgent=True)
         self._tombstones.confirm(tenant)
-        return replace(final, duplicate=earlier is not None)
+        return replace(final, duplicate=earlier is not None, remains=self._store.remains())
 
     def lift(self, scope: Scope, learner: str) -> bool:
         """Let the learner's id be written again, and say whether anything stood in the way."""
@@ -82,7 +82,7 @@ class Erasures:
     def _some_keys(self, tenant: Scope) -> list[bytes]:
         if not self._keys.get_all(tenant):
             key = secrets.token_bytes(32)
-            self._keys.add(tenant, key.hex(), key)
+            self._keys.add(tenant, key.hex(), key, urgent=True)
         return sorted(self._keys.get_all(tenant))
 
 

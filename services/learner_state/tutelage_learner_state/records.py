@@ -33,7 +33,7 @@ class Codec(Generic[T]):
 
 
 class Shelf(Generic[T]):
-    """Named records of one type."""
+    """Named records of one type. For `urgent`, see `Store.swap`."""
 
     def __init__(self, store: Store, name: str, value_type: type[T]) -> None:
         self._store = store
@@ -51,17 +51,20 @@ class Shelf(Generic[T]):
     def get_all(self, scope: Scope) -> list[T]:
         return [self._codec.decode(data) for data in self._store.get_all(scope, self._name)]
 
-    def add(self, scope: Scope, name: str, value: T) -> bool:
+    def add(self, scope: Scope, name: str, value: T, *, urgent: bool = False) -> bool:
         """Store a record unless its name is taken, and say whether it was stored."""
-        return self._store.swap(scope, self._name, name, None, self._codec.encode(value))
+        data = self._codec.encode(value)
+        return self._store.swap(scope, self._name, name, None, data, urgent=urgent)
 
-    def swap(self, scope: Scope, name: str, old: T | None, new: T) -> bool:
+    def swap(self, scope: Scope, name: str, old: T | None, new: T, *, urgent: bool = False) -> bool:
         """Replace a record if it is still `old`, and say whether it was."""
         # Compared as values, because an older version may have encoded `old` with fewer fields.
         data = self._store.get(scope, self._name, name)
         if (None if data is None else self._codec.decode(data)) != old:
             return False
-        return self._store.swap(scope, self._name, name, data, self._codec.encode(new))
+        return self._store.swap(
+            scope, self._name, name, data, self._codec.encode(new), urgent=urgent
+        )
 
     def confirm(self, scope: Scope) -> None:
         """See `Store.confirm`."""

@@ -36,7 +36,8 @@ def current_states(
             (earlier,) = read_logs(store, scope, [Span(name, 0, tail.start)])
             after = replay(engine.model, name, earlier + events)
         states[name] = after
-        refreshed.append(Append(name, tail.stop, cache=to_cache(engine, after)))
+        cache, digest = to_cache(engine, after), snapshots[name].digest
+        refreshed.append(Append(name, tail.stop, cache=cache, known_digest=digest))
     with suppress(ResourceExhausted, Unavailable):  # a store that refuses writes can still teach
         store.append(scope, refreshed)
     return states

@@ -16,7 +16,7 @@ def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
 
     with (
         tempfile.TemporaryDirectory() as directory,
-        opened_store(redis_url, Path(directory), timeout=5.0) as store,
+        opened_store(redis_url, Path(directory), timeout=5.0, allow_loss=True) as store,
     ):
         store.ping()
         with (

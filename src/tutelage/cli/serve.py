@@ -2,7 +2,7 @@
 
 import logging
 import signal
-import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from enum import StrEnum
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 _Place = tuple[str, int, int]  # a host, a port and a number of threads
 
+AllowDataLoss = Annotated[
+    bool, setting("--allow-data-loss", "Use a Redis that can evict events or forget them.")
+]
+
 _log = logging.getLogger(__name__)
 
 
@@ -52,6 +56,7 @@ def serve(
         "tutelage-data"
     ),
     redis_url: RedisUrl = None,
+    allow_data_loss: AllowDataLoss = False,
     store_timeout: Annotated[
         float, setting("--store-timeout", "Seconds before the store counts as down.", min=0.01)
     ] = 2.0,
@@ -89,7 +94,7 @@ def serve(
             celery.conf.telemetry = telemetry.settings
             raise typer.Exit(_work(celery, address, concurrency, protection, announce))
 
-        stopping = _on_signal()
+        signals = _noted_signals()
         if role is Role.SCHEDULER:
             from tutelage_fitter.roles import scheduler_thread
 
@@ -102,7 +107,9 @@ def serve(
             if role is Role.POLICY:
                 service = _policy(address, protection.onward_tls(), place, safeguards)
             else:
-                store = running.enter_context(_served_store(redis_url, data_dir, store_timeout))
+                store = running.enter_context(
+                    _served_store(redis_url, data_dir, store_timeout, allow_data_loss)
+                )
                 if role is Role.ALL:
                     from tutelage.embedded import serve_all
 
@@ -111,7 +118,9 @@ def serve(
                     service = _learner_state(store, broker_url, place, safeguards)
             listening = running.enter_context(service)
         announce(listening)
-        stopping.wait()
+        # Handlers run on this thread alone, and a signal that reaches another does not wake it.
+        while not signals:
+            time.sleep(0.1)
 
 
 def _warn(role: Role, protection: Protection, address: str, broker_url: str | None) -> None:
@@ -122,11 +131,12 @@ def _warn(role: Role, protection: Protection, address: str, broker_url: str | No
         _log.warning("%s", doubt)
 
 
-def _on_signal() -> threading.Event:
-    stopping = threading.Event()
+def _noted_signals() -> list[int]:
+    """A list that gains each signal to stop. An event's lock could be held when one came."""
+    received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    return stopping
+        signal.signal(number, lambda which, _: received.append(which))
+    return received
 
 
 @contextmanager
@@ -135,21 +145,31 @@ def opened_store(
     data_dir: Path,
     timeout: float,
     warn: Callable[[str], None] = lambda warning: complain("warning", warning),
+    *,
+    allow_loss: bool = False,
 ) -> Iterator["Store"]:
     from tutelage_learner_state.store import open_store
 
     with closing(open_store(redis_url, data_dir, timeout)) as store:
+        if not allow_loss:
+            store.refuse_loss()
         for warning in store.warnings():
             warn(warning)
         yield store
 
 
 @contextmanager
-def _served_store(redis_url: str | None, data_dir: Path, timeout: float) -> Iterator["Store"]:
+def _served_store(
+    redis_url: str | None, data_dir: Path, timeout: float, allow_loss: bool
+) -> Iterator["Store"]:
     from tutelage_learner_state.store_metrics import exporting
 
     warn = partial(_log.warning, "%s")
-    with opened_store(redis_url, data_dir, timeout, warn) as store, exporting(store):
+    with (
+        opened_store(redis_url, data_dir, timeout, warn, allow_loss=allow_loss) as store,
+        exporting(store),
+    ):
+        store.resume_rewrites()
         yield store
 
 
@@ -158,13 +178,15 @@ def _learner_state(
     store: "Store", broker_url: str | None, place: _Place, safeguards: "Safeguards"
 ) -> Iterator[str]:
     from tutelage.rpc.server import serving
-    from tutelage_learner_state.keys import verifier
+    from tutelage_learner_state.keyring import StoredKeyring
     from tutelage_learner_state.role import servicers
 
     if broker_url and safeguards.auth and not safeguards.service_key:
         _log.warning("without --service-key no worker can run a refit")
     served = servicers(store, _celery(broker_url) if broker_url else None)
-    with serving(served, *place, safeguards, verifier(store, safeguards.service_key)) as address:
+    with serving(
+        served, StoredKeyring(store, safeguards.service_key), *place, safeguards
+    ) as address:
         yield address
 
 
@@ -180,7 +202,7 @@ def _policy(
     # It rides out a replica's restart. Retrying for a store that is down is left to the caller.
     with closing(RemoteLink(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
         policy = PolicyServicer(link)
-        with serving([policy], *place, safeguards, policy.verify) as address:
+        with serving([policy], policy, *place, safeguards) as address:
             yield address
 
 

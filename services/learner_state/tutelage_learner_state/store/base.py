@@ -27,11 +27,16 @@ class Scope(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """The length of a learner's log, their cached state and class, as they were at one instant."""
+    """The length of a learner's log, their cached state and class, as they were at one instant.
+
+    Attributes:
+        digest: Tells logs of one length apart, in a store whose failover can take entries back.
+    """
 
     length: int
     cache: bytes | None
     class_id: str = ""
+    digest: bytes = b""
 
 
 class Span(Struct, frozen=True):
@@ -51,6 +56,8 @@ class Append(Struct, frozen=True):
         cache: The state after the entries. It is kept only if the log still has `known_length`
             and every entry is new, since otherwise it describes a log that does not exist.
         class_id: Kept only if the learner has none, and some entry is new.
+        known_digest: That of the snapshot on which `cache` rests. If the log now has another, it
+            has lost entries and grown again, and the cache is not kept.
     """
 
     learner: str
@@ -58,6 +65,7 @@ class Append(Struct, frozen=True):
     entries: Sequence[tuple[str, bytes]] = ()
     cache: bytes | None = None
     class_id: str = ""
+    known_digest: bytes | None = None
 
 
 class Appended(Struct, frozen=True):
@@ -89,9 +97,21 @@ class Store(Protocol):
         """Every record on a shelf, in no order."""
 
     def swap(
-        self, scope: Scope, shelf: str, name: Name, old: bytes | None, new: bytes | None
+        self,
+        scope: Scope,
+        shelf: str,
+        name: Name,
+        old: bytes | None,
+        new: bytes | None,
+        *,
+        urgent: bool = False,
     ) -> bool:
-        """Write a record if it is still `old`, where None means absent. Say whether it was."""
+        """Write a record if it is still `old`, where None means absent. Say whether it was.
+
+        Args:
+            urgent: Write it even to a Redis that is full or can lose it. This is for the small
+                records that erase a learner or take access away.
+        """
 
     def confirm(self, scope: Scope) -> None:
         """Return once the scope's records are as safe as a write that has returned.
@@ -127,11 +147,25 @@ class Store(Protocol):
         """Delete all of a learner in each scope, and say how many entries there were.
 
         For `FENCE_SECONDS` their appends are refused, which stops writes that are under way.
+        The database's files are written anew, at once or soon. It works on a Redis that is full.
         """
+
+    def remains(self) -> str:
+        """A sentence on the files that keep what is erased, if any cannot be written anew."""
+
+    def resume_rewrites(self) -> None:
+        """Until `close`, write anew the files that erasures by any process have left behind."""
 
     def unfence(self, scopes: Sequence[Scope], learner: str) -> None: ...
 
     def ping(self) -> None: ...
+
+    def refuse_loss(self) -> None:
+        """From now on, make writes `Unavailable` while the database can evict or forget them.
+
+        Raises:
+            FailedPrecondition: It can already.
+        """
 
     def warnings(self) -> list[str]:
         """Settings of the database under which acknowledged writes could be lost."""

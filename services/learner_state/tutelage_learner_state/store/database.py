@@ -9,9 +9,9 @@ are redis-py's.
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import redis
@@ -20,10 +20,14 @@ from redis.exceptions import AskError, MovedError, NoScriptError, OutOfMemoryErr
 
 from tutelage.core.errors import InvalidArgument, ResourceExhausted, Unavailable
 from tutelage.core.words import quote
-from tutelage_learner_state.store.nodes import Command, Node, checked, key_of
+from tutelage_learner_state.store.nodes import DEMOTED, Command, Node, checked, even_if_full, key_of
+from tutelage_learner_state.store.servers import Server, find_servers
 from tutelage_learner_state.store.topologies import Cluster, Sentinels, Single, Topology
 
-_NOT_RUN = (AskError, NoScriptError, TryAgainError)  # and so safe to send again
+T = TypeVar("T")
+Check = Callable[[Node], None]
+
+_NOT_RUN = (AskError, NoScriptError, TryAgainError, *DEMOTED)  # and so safe to send again
 _PAUSE_SECONDS = 0.02
 _SPARE_TAGS, _SPARE_SLOTS = 10_000, 4  # to look among, and to try
 _OPTIONS = {"host", "port", "path", "db", "username", "password", "client_name", "connection_class"}
@@ -44,10 +48,16 @@ class Database:
         self._timeout = timeout
         self._wait = (b"WAIT", self._replicas, max(1, round(750 * timeout)))
 
-    def run(self, commands: Sequence[Command], durable: bool = False) -> list[Any]:
-        """Each command's reply. They run in no particular order."""
+    def run(
+        self, commands: Sequence[Command], durable: bool = False, check: Check | None = None
+    ) -> list[Any]:
+        """Each command's reply. They run in no particular order.
+
+        Args:
+            check: Is given each node before anything is sent to it, and may raise.
+        """
         try:
-            return self._run(commands, durable and self._replicas > 0)
+            return self._run(commands, durable and self._replicas > 0, check)
         except redis.RedisError as error:
             raise self._failure(error) from None
 
@@ -62,28 +72,40 @@ class Database:
                 return replies
         return self.run(first) + self.run([last])
 
-    def ask_masters(self, command: Command) -> list[Any]:
+    def ask_masters(self, question: Callable[[Node], T]) -> list[T]:
         try:
-            return [node.ask(command) for node in self._topology.masters()]
+            return [question(node) for node in self._topology.masters()]
+        except redis.RedisError as error:
+            raise self._failure(error) from None
+
+    def servers(self) -> list[Server]:
+        try:
+            return find_servers(self._topology)
         except redis.RedisError as error:
             raise self._failure(error) from None
 
     def close(self) -> None:
         self._topology.close()
 
-    def _run(self, commands: Sequence[Command], waits: bool) -> list[Any]:
+    def _run(self, commands: Sequence[Command], waits: bool, check: Check | None) -> list[Any]:
         deadline = time.monotonic() + self._timeout
         replies: list[Any] = [None] * len(commands)
         pending: Sequence[int] = range(len(commands))
+        demoted: set[int] = set()
         if commands and self._topology.undivided and not waits:  # the usual case needs no routing
-            replies, failed = self._topology.node_for(commands[0]).exchange(commands)
-            pending = _to_repeat(replies, pending, deadline) if failed else ()
+            node = self._topology.node_for(commands[0])
+            if check:
+                check(node)
+            replies, failed = node.exchange(commands)
+            pending = _to_repeat(replies, pending, deadline, demoted) if failed else ()
         while pending:
             for (node, asking), numbers in self._route(commands, replies, pending).items():
+                if check:
+                    check(node)
                 some = self._send(node, [commands[number] for number in numbers], asking, waits)
                 for number, reply in zip(numbers, some, strict=True):
                     replies[number] = reply
-            pending = _to_repeat(replies, pending, deadline)
+            pending = _to_repeat(replies, pending, deadline, demoted)
         return replies
 
     def _route(
@@ -129,12 +151,21 @@ class Database:
         return Unavailable(f"the store is unavailable: {error}")
 
 
-def _to_repeat(replies: list[Any], sent: Iterable[int], deadline: float) -> list[int]:
-    """The commands that were turned away unrun, while there is time. Other errors are raised."""
+def _to_repeat(
+    replies: list[Any], sent: Iterable[int], deadline: float, demoted: set[int]
+) -> list[int]:
+    """The commands that were turned away unrun, while there is time. Other errors are raised.
+
+    One that met a replica is noted in `demoted`, and gets a single try on a new connection.
+    """
     failed = [number for number in sent if isinstance(replies[number], Exception)]
     for number in failed:
         if not isinstance(replies[number], _NOT_RUN) or time.monotonic() > deadline:
             raise replies[number]
+        if isinstance(replies[number], DEMOTED):
+            if number in demoted:
+                raise replies[number]
+            demoted.add(number)
     # A script's keys must be together, which they are not while their slot is moving.
     if any(isinstance(replies[number], TryAgainError) for number in failed):
         time.sleep(_PAUSE_SECONDS)
@@ -145,7 +176,8 @@ def _marker(key: bytes) -> Command:
     """A write in the key's slot. WAIT covers only what its own connection changed, and a repeat
     changes nothing, though its first try may have reached no replica.
     """
-    return b"SET", (key if b"{" in key else b"{%b}" % key) + b":waited", 1, b"PX", 1000
+    tagged = key if b"{" in key else b"{%b}" % key
+    return even_if_full(b"SET", tagged + b":waited", 1, b"PX", 1000)
 
 
 def _open(url: str, timeout: float) -> tuple[Topology, int]:

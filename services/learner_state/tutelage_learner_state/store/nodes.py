@@ -16,16 +16,27 @@ import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.connection import DefaultParser
-from redis.exceptions import NoScriptError
+from redis.exceptions import MasterDownError, NoScriptError, ReadOnlyError
 from redis.retry import Retry
 
 from tutelage.core.errors import InvalidArgument
 
 Command = tuple[Any, ...]
 
+DEMOTED = (ReadOnlyError, MasterDownError)
+"""What a master answers, without running the command, once it has become a replica."""
+
 _FRESH_SECONDS = 0.05  # a connection that was used this lately is taken to be still open
 _BUFFER_BYTES = 2**16
 _SCRIPTS: dict[bytes, str] = {}
+
+# Redis lets a script finish once it has run a write that needs no memory. This one leaves the key's
+# time to live as it is.
+_EVEN_IF_FULL = b"""
+local left = redis.call('PTTL', KEYS[1])
+if left < 0 then redis.call('PERSIST', KEYS[1]) else redis.call('PEXPIRE', KEYS[1], left) end
+return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))
+"""
 
 
 def script(source: str) -> tuple[bytes, bytes]:
@@ -35,9 +46,14 @@ def script(source: str) -> tuple[bytes, bytes]:
     return b"EVALSHA", name
 
 
+def even_if_full(name: bytes, key: bytes, *arguments: Any) -> Command:
+    """A command on one key, in a form that Redis runs even when it is out of memory."""
+    return b"EVAL", _EVEN_IF_FULL, 1, key, name, *arguments
+
+
 def key_of(command: Command) -> bytes:
     """The first of its keys, which all share a slot."""
-    key: bytes = command[3 if command[0] == b"EVALSHA" else 1]
+    key: bytes = command[3 if command[0] in (b"EVALSHA", b"EVAL") else 1]
     return key
 
 
@@ -55,6 +71,7 @@ class Node:
         settings = settings | {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
         self._unopened = partial(settings.pop("connection_class", redis.Connection), **settings)
         self._idle: deque[_Line] = deque()
+        self.connections_made = 0
         try:
             self._unopened()
         except (TypeError, redis.RedisError) as error:
@@ -62,7 +79,7 @@ class Node:
 
     def exchange(self, commands: Sequence[Command]) -> tuple[list[Any], bool]:
         """The replies from one round trip, and whether any is an error that the server sent."""
-        line = None
+        line, idle = None, self._idle
         try:
             line = self._take()
             replies, errors = line.exchange(commands)
@@ -71,7 +88,11 @@ class Node:
                 line.close()
             self.close()  # the others are likely to be as dead
             raise
-        self._idle.append(line)
+        idle.append(line)
+        if errors and any(isinstance(error, DEMOTED) for error in errors):
+            self.close()  # a new connection to the same address may reach the new master
+        if idle is not self._idle:
+            _close_all(idle)
         if errors and any(isinstance(error, NoScriptError) for error in errors):
             self.exchange([(b"SCRIPT", b"LOAD", source) for source in _SCRIPTS.values()])
         return replies, bool(errors)
@@ -81,21 +102,31 @@ class Node:
         (reply,), _ = self.exchange([command])
         return checked(reply)
 
+    def info(self) -> dict[str, str]:
+        lines = self.ask((b"INFO",)).decode(errors="replace").splitlines()
+        return dict(line.split(":", 1) for line in lines if ":" in line)
+
     def close(self) -> None:
-        """Close the idle connections. The node can still be used."""
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
+        """Close each connection, once it is idle. The node can still be used."""
+        idle, self._idle = self._idle, deque()
+        _close_all(idle)
 
     def _take(self) -> "_Line":
         try:
-            line = self._idle.pop()
+            if (line := self._idle.pop()).is_open():
+                return line
+            line.close()
         except IndexError:
-            return _Line(self._unopened())
-        if line.is_open():
-            return line
-        line.close()
-        return _Line(self._unopened())
+            pass
+        line = _Line(self._unopened())
+        self.connections_made += 1
+        return line
+
+
+def _close_all(lines: deque["_Line"]) -> None:
+    with suppress(IndexError):
+        while True:
+            lines.pop().close()
 
 
 class _Line:

@@ -3,7 +3,8 @@
 A learner's keys share a hash tag, so the script touches one Cluster slot:
 
     tutelage:1:<tenant>:{<learner>}:log     a list of entries
-    tutelage:1:<tenant>:{<learner>}:ids     a hash from an event id's digest to its position
+    tutelage:1:<tenant>:{<learner>}:ids     a hash from an event id's digest to its position,
+                                            which also holds a digest of the log
     tutelage:1:<tenant>:{<learner>}:cache   a string
     tutelage:1:<tenant>:{<learner>}:class   a string, if the learner has a class
     tutelage:1:<tenant>:{<learner>}:fence   set for some minutes when the learner is erased
@@ -11,14 +12,16 @@ A learner's keys share a hash tag, so the script touches one Cluster slot:
     tutelage:1:<tenant>:{<course>}:<shelf>  a hash of records
     tutelage:1:<tenant>:{<course>}:shelves  a set of the names of those hashes
     tutelage:1:tenants                      a set, so that a backup needs no SCAN
+    tutelage:1:rewrites, rewrites-turn      see `rewrites`
 """
 
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from tutelage.core.errors import Unavailable
+from tutelage.core.errors import FailedPrecondition, Unavailable
 from tutelage.core.ids import MAX_ID_BYTES, digest
 from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store.base import (
@@ -34,13 +37,15 @@ from tutelage_learner_state.store.base import (
     record_key,
 )
 from tutelage_learner_state.store.database import Database
-from tutelage_learner_state.store.nodes import Command, script
+from tutelage_learner_state.store.losses import LossCheck, describe, losses, refusal
+from tutelage_learner_state.store.nodes import Command, even_if_full, script
+from tutelage_learner_state.store.rewrites import Rewrites
 
+# A full Redis lets a script finish if its first write needs no memory, so an urgent one deletes.
 _SWAP = script("""
 if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
-if ARGV[3] == '' then
-  redis.call('HDEL', KEYS[1], ARGV[1])
-else
+if ARGV[3] == '' or ARGV[5] == '1' then redis.call('HDEL', KEYS[1], ARGV[1]) end
+if ARGV[3] ~= '' then
   redis.call('SADD', KEYS[2], ARGV[4])
   redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 end
@@ -56,7 +61,8 @@ return found
 
 _SNAPSHOT = script("""
 local strings = redis.call('MGET', KEYS[2], KEYS[3])
-return {redis.call('LLEN', KEYS[1]), strings[1], strings[2] or ''}
+local digest = redis.call('HGET', KEYS[4], 'digest') or ''
+return {redis.call('LLEN', KEYS[1]), strings[1], strings[2] or '', digest}
 """)
 
 # A script that fails keeps its earlier writes, so both keys are read before either is written,
@@ -66,10 +72,12 @@ local length = redis.call('LLEN', KEYS[1])
 if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[5]) == 1) then
   return {-1}
 end
+local digest = redis.call('HGET', KEYS[2], 'digest') or ''
 local keep_cache = ARGV[2] ~= '' and length == tonumber(ARGV[1])
+  and (ARGV[4] == 'any' or ARGV[4] == digest)
 local class = ARGV[3]
 local reply = {0}
-for i = 4, #ARGV, 2 do
+for i = 5, #ARGV, 2 do
   local position = redis.call('HGET', KEYS[2], ARGV[i])
   if position then
     reply[#reply + 1] = redis.call('LINDEX', KEYS[1], position)
@@ -78,7 +86,8 @@ for i = 4, #ARGV, 2 do
     if class ~= '' then redis.call('SETNX', KEYS[4], class) end
     class = ''
     redis.call('RPUSH', KEYS[1], ARGV[i + 1])
-    redis.call('HSET', KEYS[2], ARGV[i], length)
+    digest = string.sub(redis.sha1hex(digest .. ARGV[i + 1]), 1, 16)
+    redis.call('HSET', KEYS[2], 'digest', digest, ARGV[i], length)
     length = length + 1
     reply[#reply + 1] = false
   end
@@ -90,10 +99,11 @@ end
 return reply
 """)
 
+# The deletion comes first, so that a full Redis takes the fence.
 _ERASE = script("""
 local length = redis.call('LLEN', KEYS[1])
-redis.call('SET', KEYS[5], 1, 'EX', ARGV[1])
 redis.call('DEL', KEYS[1], KEYS[2], KEYS[3], KEYS[4])
+redis.call('SET', KEYS[5], 1, 'EX', ARGV[1])
 return length
 """)
 
@@ -102,8 +112,6 @@ _TENANTS = b"tutelage:1:tenants"
 _UNLISTED_TENANTS = {b"default"}
 _UNLISTED_SHELVES = {b"heads", b"history", b"parts", b"refits", b"releases"}
 
-_SAFE_SETTINGS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
-
 
 class RedisStore:
     """A `Store` on a Redis server, behind Sentinel, or on a Cluster."""
@@ -111,6 +119,8 @@ class RedisStore:
     def __init__(self, url: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         self._database = Database(url, timeout)
         self._run = self._database.run
+        self._rewrites = Rewrites(self._database)
+        self._check: LossCheck | None = None
 
     def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
         record: bytes | None = self._one(*_lookup(scope, shelf, name))
@@ -124,15 +134,25 @@ class RedisStore:
         return list(self._one(b"HVALS", _course_key(scope, shelf)))
 
     def swap(
-        self, scope: Scope, shelf: str, name: Name, old: bytes | None, new: bytes | None
+        self,
+        scope: Scope,
+        shelf: str,
+        name: Name,
+        old: bytes | None,
+        new: bytes | None,
+        *,
+        urgent: bool = False,
     ) -> bool:
+        check = None if urgent else self._check
         if old is None:
-            self._write(b"SADD", _TENANTS, scope.tenant)
+            listing = b"SADD", _TENANTS, scope.tenant
+            self._run([even_if_full(*listing) if urgent else listing], True, check)
         keys = _course_key(scope, shelf), _course_key(scope, "shelves")
-        return bool(self._write(*_SWAP, 2, *keys, record_key(name), old or b"", new or b"", shelf))
+        values = record_key(name), old or b"", new or b"", shelf, int(urgent)
+        return bool(self._run([(*_SWAP, 2, *keys, *values)], True, check)[0])
 
     def confirm(self, scope: Scope) -> None:
-        self._write(b"EXISTS", _course_key(scope, "shelves"))
+        self._run([(b"EXISTS", _course_key(scope, "shelves"))], True)
 
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
         listed = self._one(b"SMEMBERS", _course_key(scope, "shelves"))
@@ -162,7 +182,8 @@ class RedisStore:
         calls, new, durable = [], set(), False
         for write in writes:
             call = [*_APPEND, 5, *_learner_keys(scope, write.learner), write.known_length]
-            call += (write.cache or b"", write.class_id)
+            known = b"any" if write.known_digest is None else write.known_digest
+            call += (write.cache or b"", write.class_id, known)
             for event_id, entry in write.entries:
                 call += (entry_key(event_id), entry)
             calls.append(tuple(call))
@@ -173,9 +194,8 @@ class RedisStore:
         if new:  # The index is in another slot. It comes first, so that no log is missing from it.
             members = (each for name in new for each in (0, name))
             self._write(b"ZADD", _course_key(scope, "learners"), *members)
-        results = [
-            Appended(earlier, code == 1, code == -1) for code, *earlier in self._run(calls, durable)
-        ]
+        replies = self._run(calls, durable, self._check if durable else None)
+        results = [Appended(earlier, code == 1, code == -1) for code, *earlier in replies]
         if new and (fenced := new.intersection(_refused(writes, results))):
             self._write(b"ZREM", _course_key(scope, "learners"), *fenced)
         return results
@@ -193,9 +213,18 @@ class RedisStore:
 
     def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
         calls = [(*_ERASE, 5, *_learner_keys(scope, learner), FENCE_SECONDS) for scope in scopes]
+        self._rewrites.owe()  # in case this process stops before it has said so again
         lengths: list[int] = self._run(calls, True)
         self._run([(b"ZREM", _course_key(scope, "learners"), learner) for scope in scopes], True)
+        self._rewrites.owe()  # since a rewrite may have begun in between
+        self._rewrites.start()
         return lengths
+
+    def remains(self) -> str:
+        return self._rewrites.remains()
+
+    def resume_rewrites(self) -> None:
+        self._rewrites.start()
 
     def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
         self._run([(b"DEL", _learner_keys(scope, learner)[-1]) for scope in scopes], True)
@@ -204,30 +233,38 @@ class RedisStore:
         # One node will do: the loss of another must not take every replica out of service.
         self._one(b"EXISTS", _TENANTS)
 
+    def refuse_loss(self) -> None:
+        self._check = LossCheck()
+        with suppress(Unavailable):  # it is checked before the first write instead
+            if found := self._losses():
+                raise FailedPrecondition(refusal(found))
+
     def warnings(self) -> list[str]:
+        warnings = []
         try:
-            found = [
-                (key, value.decode())
-                for key in _SAFE_SETTINGS
-                for reply in self._database.ask_masters((b"CONFIG", b"GET", key))
-                for value in reply[1:]
-            ]
+            if found := self._losses():
+                warnings.append(describe(found))
+            question = b"CONFIG", b"GET", b"appendfsync"  # which INFO does not tell
+            replies = self._database.ask_masters(lambda node: node.ask(question))
         except Unavailable as error:  # it is down, or a managed service that hides CONFIG
-            return [f"could not check that Redis is durable: {error}"]
-        return [
-            f"Redis has {key} {actual}, so it can lose acknowledged events; set it to {safe}"
-            for key, actual in dict.fromkeys(found)
-            if actual != (safe := _SAFE_SETTINGS[key])
+            return [*warnings, f"could not check that Redis syncs every write: {error}"]
+        return warnings + [
+            f"Redis has appendfsync {value}, so a power cut can lose the last events; set always"
+            for value in sorted({v.decode() for reply in replies for v in reply[1:]} - {"always"})
         ]
 
+    def _losses(self) -> list[str]:
+        return [loss for found in self._database.ask_masters(losses) for loss in found]
+
     def close(self) -> None:
+        self._rewrites.close()
         self._database.close()
 
     def _one(self, *command: Any) -> Any:
         return self._run([command])[0]
 
     def _write(self, *command: Any) -> Any:
-        return self._run([command], True)[0]
+        return self._run([command], True, self._check)[0]
 
 
 def _lookup(scope: Scope, shelf: str, name: Name) -> Command:
@@ -235,8 +272,8 @@ def _lookup(scope: Scope, shelf: str, name: Name) -> Command:
 
 
 def _snapshot(scope: Scope, learner: str) -> Command:
-    log, _, cache, class_key, _ = _learner_keys(scope, learner)
-    return *_SNAPSHOT, 3, log, cache, class_key
+    log, ids, cache, class_key, _ = _learner_keys(scope, learner)
+    return *_SNAPSHOT, 4, log, cache, class_key, ids
 
 
 def _refused(writes: Sequence[Append], results: Sequence[Appended]) -> list[str]:
@@ -244,7 +281,7 @@ def _refused(writes: Sequence[Append], results: Sequence[Appended]) -> list[str]
 
 
 def _read_snapshots(replies: Sequence[Any]) -> list[Snapshot]:
-    return [Snapshot(length, cache, name.decode()) for length, cache, name in replies]
+    return [Snapshot(size, cache, name.decode(), digest) for size, cache, name, digest in replies]
 
 
 @lru_cache(maxsize=1024)

@@ -106,7 +106,14 @@ class SqliteStore:
             return [value for (value,) in self._db.execute(query, (*_columns(scope), shelf))]
 
     def swap(
-        self, scope: Scope, shelf: str, name: Name, old: bytes | None, new: bytes | None
+        self,
+        scope: Scope,
+        shelf: str,
+        name: Name,
+        old: bytes | None,
+        new: bytes | None,
+        *,
+        urgent: bool = False,
     ) -> bool:
         key = (*_columns(scope), shelf, record_key(name))
         with self._transaction("IMMEDIATE"):
@@ -228,6 +235,12 @@ class SqliteStore:
         execute(f"DELETE FROM learners WHERE {_LEARNER}", key)
         return length
 
+    def remains(self) -> str:
+        return ""
+
+    def resume_rewrites(self) -> None:
+        """`erase` does not return before the file is rewritten."""
+
     def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
         with self._transaction("IMMEDIATE"):
             keys = [(scope.key(learner),) for scope in scopes]
@@ -236,6 +249,9 @@ class SqliteStore:
     def ping(self) -> None:
         with self._transaction():
             self._db.execute("PRAGMA user_version")
+
+    def refuse_loss(self) -> None:
+        """Every write is synced."""
 
     def warnings(self) -> list[str]:
         return []

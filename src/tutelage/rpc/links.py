@@ -1,10 +1,12 @@
 """Two ways for a generated stub to reach a service. Either fails with a `TutelageError`."""
 
 import random
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from functools import partialmethod
+from contextlib import contextmanager
+from functools import partial, partialmethod
 from typing import Any, TypeVar, cast
 
 import grpc
@@ -27,6 +29,16 @@ _CHANNEL_OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),  # replicas can all move within 30 s
 ]
+# A server that leaves a ping unanswered is dropped within 3 s. gRPC answers without Python, so a
+# busy one is not. Pings go only during calls, and pause after two until more is sent, which even a
+# server with gRPC's default limits permits.
+_PINGING = [
+    ("grpc.keepalive_time_ms", 1000),
+    ("grpc.keepalive_timeout_ms", 2000),
+    ("grpc.http2.ping_timeout_ms", 2000),  # without which gRPC waits a minute all the same
+]
+_UNSHARED = [("grpc.use_local_subchannel_pool", 1)]
+_UNANSWERED = re.compile(r"(ping|keepalive)[ _](watchdog )?timeout")
 
 
 class Link(ABC):
@@ -77,6 +89,10 @@ class DirectLink(Link):
 class RemoteLink(Link):
     """Calls a server, and tries again while it is unavailable. Every write is safe to repeat.
 
+    A ping goes unanswered if the server is frozen, but also if it is stuck behind a large message
+    on a slow line. So a call that is dropped for that is made again on new connections, with no
+    pings: a frozen server never finishes connecting, and a slow line gets all the time left.
+
     Args:
         retry_on: The error that is worth `retries` more tries.
         wait_for_rate: Wait out a rate limit, if the deadline allows.
@@ -98,35 +114,57 @@ class RemoteLink(Link):
         self._metadata: Metadata = (bearer(check_key(api_key)),) if api_key else ()
         if tenant is not None:
             self._metadata += ((TENANT_HEADER, check_tenant(tenant)),)
-        if tls is None:
-            self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
-        else:
-            name = [("grpc.ssl_target_name_override", tls.server_name)] if tls.server_name else []
+        self._open: Callable[..., grpc.Channel] = partial(grpc.insecure_channel, address)
+        self._options = _CHANNEL_OPTIONS.copy()
+        if tls:
             credentials = grpc.ssl_channel_credentials(*tls.read())
-            self._channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS + name)
+            self._open = partial(grpc.secure_channel, address, credentials)
+            if tls.server_name:
+                self._options.append(("grpc.ssl_target_name_override", tls.server_name))
+        self._channel = self._open(self._options + _PINGING)
+        self._others: set[grpc.Channel] = set()
 
     def bind(self, shape: str, path: str, **codecs: Any) -> Callable[..., Any]:
-        method = getattr(self._channel, shape)(path, **codecs)
+        usual = getattr(self._channel, shape)(path, **codecs)
+
+        @contextmanager
+        def connected_anew() -> Iterator[Any]:
+            with self._open(self._options + _UNSHARED) as channel:
+                self._others.add(channel)
+                try:
+                    yield getattr(channel, shape)(path, **codecs)
+                finally:
+                    self._others.discard(channel)
 
         def converse(
             requests: Iterable[Any], timeout: float | None = None, metadata: Metadata = ()
         ) -> Iterator[Any]:
-            responses = method(requests, timeout, self._metadata + metadata + CARRIED.get())
-            try:
-                yield from responses
-            except grpc.RpcError as failure:
-                raise from_failure(failure, self._address, self._tls) from None
-            finally:
-                responses.cancel()
+            with connected_anew() as method:  # from the start, since it cannot be made again
+                try:
+                    yield from method(requests, timeout, self._metadata + metadata + CARRIED.get())
+                except grpc.RpcError as failure:
+                    raise from_failure(failure, self._address, self._tls) from None
 
         def call(request: Any, timeout: float, metadata: Metadata = ()) -> Any:
             metadata += self._metadata + CARRIED.get()
-            if shape == "stream_unary":
-                pieces = list(request)
-                return self._persist(lambda left: method(iter(pieces), left, metadata), timeout)
-            if shape == "unary_stream":
-                return self._persist(lambda left: list(method(request, left, metadata)), timeout)
-            return self._persist(lambda left: method(request, left, metadata), timeout)
+            pieces = list(request) if shape == "stream_unary" else None
+
+            def send(method: Any, left: float) -> Any:
+                response = method(request if pieces is None else iter(pieces), left, metadata)
+                return list(response) if shape == "unary_stream" else response
+
+            def attempt(left: float) -> Any:
+                deadline = time.monotonic() + left
+                try:
+                    return send(usual, left)
+                except grpc.RpcError as failure:
+                    dropped = failure.code() is grpc.StatusCode.UNAVAILABLE
+                    if not (dropped and _UNANSWERED.search(failure.details() or "")):
+                        raise
+                with connected_anew() as method:
+                    return send(method, deadline - time.monotonic())
+
+            return self._persist(attempt, timeout)
 
         return converse if shape == "stream_stream" else call
 
@@ -151,7 +189,8 @@ class RemoteLink(Link):
             time.sleep(pause)
 
     def close(self) -> None:
-        self._channel.close()
+        for channel in (self._channel, *self._others):
+            channel.close()
 
 
 def check_key(key: str) -> str:

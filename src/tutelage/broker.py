@@ -5,6 +5,8 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from celery import Celery
+from celery.app.utils import Settings
+from celery.loaders.app import AppLoader
 
 import tutelage.telemetry.tasks  # noqa: F401, as it connects Celery's signals
 from tutelage.core.errors import InvalidArgument
@@ -18,13 +20,38 @@ IN_PROCESS = "memory://localhost/"
 _SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel", "memory")
 
 
+class _OwnSettings(Settings):
+    """Celery's own would read these four from `CELERY_BROKER_URL` and its kin first."""
+
+    broker_url = broker_read_url = broker_write_url = property(lambda self: self["broker_url"])
+    result_backend = property(lambda self: self["result_backend"])
+
+
+class _OwnLoader(AppLoader):
+    def read_configuration(self, env: str = "") -> None:
+        """Celery's own would import the module that `CELERY_CONFIG_MODULE` names."""
+
+
+class _App(Celery):
+    """Heeds no variable that is meant for another Celery program, and leaves them all as they are.
+
+    A worker's children make the app again from its class, so this holds in them too.
+    """
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        # The one built-in fixup would start the project that DJANGO_SETTINGS_MODULE names.
+        keywords.update(loader=_OwnLoader, fixups=[])
+        super().__init__(*arguments, **keywords)
+        object.__setattr__(self.conf, "__class__", _OwnSettings)
+
+
 def celery_app(broker_url: str) -> Celery:
     """An app on `broker_url`. Each `IN_PROCESS` app gets a queue of its own."""
     try:
         url, tls, sentinel = _translate(broker_url)
     except ValueError:  # its words could quote a piece of the password
         raise InvalidArgument("the broker URL is invalid; percent-encode its password") from None
-    app = Celery("tutelage", broker=url, set_as_current=False)
+    app = _App("tutelage", broker=url, set_as_current=False)
     app.conf.update(
         task_default_queue=secrets.token_hex(8) if broker_url == IN_PROCESS else "tutelage",
         accept_content=["json"],
@@ -41,6 +68,9 @@ def celery_app(broker_url: str) -> Celery:
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        # A master that has been replaced answers READONLY, and only a new connection gets past it.
+        broker_channel_error_retry=True,
+        broker_pool_limit=0,
         broker_transport_options={"socket_connect_timeout": 2, "polling_interval": 0.1, **sentinel},
         result_backend_transport_options=sentinel,
         broker_use_ssl=tls,

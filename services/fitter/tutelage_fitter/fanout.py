@@ -10,7 +10,7 @@ import logging
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import uuid4
 
@@ -44,12 +44,14 @@ def share_task(task: Any, share: str) -> str | None:
 
 
 @contextmanager
-def _at_best(sent: dict[int, str]) -> Iterator[None]:
+def _at_best(app: Any, sent: dict[int, str]) -> Iterator[None]:
     """After any failure, stop asking the broker, since each try could take long."""
     try:
         yield
     except Exception as error:
         sent.clear()
+        with suppress(Exception):  # the next refit connects anew, perhaps to a new master
+            app.backend.client.connection_pool.disconnect()
         _log.warning("A refit could not share its work, and goes on alone: %s", error)
 
 
@@ -59,14 +61,14 @@ def fan_out(app: Any) -> Spread:
     def spread(work: Callable[[bytes], bytes], shares: Sequence[bytes]) -> Iterator[bytes]:
         sent: dict[int, str] = {}
         if app.conf.result_backend and sum(map(len, shares)) >= LEAST_BYTES:
-            with _at_best(sent):
+            with _at_best(app, sent):
                 for number in range(len(shares) - 1, 0, -1):
                     options = {"task_id": str(uuid4()), "expires": SHARE_SECONDS, "retry": False}
                     sent[number] = app.send_task(SHARE_TASK, [_pack(shares[number])], **options).id
         for number, share in enumerate(shares):
             result = None
             if number in sent:
-                with _at_best(sent):
+                with _at_best(app, sent):
                     found = app.backend.get_task_meta(sent[number], cache=False)
                     if found["status"] == states.SUCCESS:
                         result = _unpack(found["result"])

@@ -1,5 +1,6 @@
 """Running the worker and the scheduler, as processes of their own or as threads of another."""
 
+import os
 import socket
 import threading
 import time
@@ -35,6 +36,7 @@ def run_worker(
         redis_socket_connect_timeout=2,
     )
     app.set_current()
+    os.environ.pop("DJANGO_SETTINGS_MODULE", None)  # or spawning a child would import that project
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
     worker: Any = app.Worker(
         hostname=f"tutelage@{socket.gethostname()}",
@@ -55,6 +57,7 @@ def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
     app.conf.beat_schedule = {"sweep": entry}
     # The plain scheduler, because the default one pickles its state to a file.
     scheduler: Any = beat.Scheduler(app)
+    scheduler.producer = None  # so that it connects for each sweep, like every other sender
     stopping = threading.Event()
 
     def postpone(**_: Any) -> None:

@@ -1,7 +1,6 @@
 """The Celery tasks. The app's `learner_state` setting is the `Dial` that they work through."""
 
 import logging
-import time
 from typing import Any
 
 from celery import shared_task
@@ -11,14 +10,13 @@ from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.protocols import Spread
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
+from tutelage_fitter.attempts import claim, reporting
 from tutelage_fitter.client import CALL_SECONDS, FitterClient
 from tutelage_fitter.fanout import fan_out
 from tutelage_fitter.refit import run_refit
 from tutelage_fitter.schedule import for_each_tenant, sweep
 
 MAX_ATTEMPTS = 3
-
-_REPORT_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -32,9 +30,7 @@ _log = logging.getLogger(__name__)
 )
 def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_TENANT) -> None:
     with FitterClient(task.app.conf.learner_state(tenant=tenant), timeout=CALL_SECONDS) as client:
-        claim = RefitUpdate(state=RefitState.RUNNING, new_attempt=True, stage="starting")
-        refit = client.update_refit(course_id, refit_id, claim)
-        if refit.state.final:
+        if not (refit := claim(client, course_id, refit_id)):
             return
         _log.info("Refit %s of %r began attempt %d", refit_id, course_id, refit.attempts)
         state, outcome = _attempt(client, course_id, refit, fan_out(task.app))
@@ -50,18 +46,9 @@ def _attempt(
     if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
         reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
         return RefitState.FAILED, RefitOutcome(reason=reason)
-    reported = -_REPORT_SECONDS
-
-    def stage(name: str, start: float, end: float, done: float) -> None:
-        nonlocal reported
-        if time.monotonic() - reported >= _REPORT_SECONDS:
-            reported = time.monotonic()
-            progress = start + (end - start) * done
-            update = RefitUpdate(state=RefitState.RUNNING, stage=name, progress=progress)
-            client.update_refit(course_id, refit.id, update)
-
     try:
-        return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage, spread)
+        with reporting(client, course_id, refit.id) as stage:
+            return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage, spread)
     except (Unavailable, DeadlineExceeded):
         raise
     except Exception as error:

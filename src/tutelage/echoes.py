@@ -39,7 +39,7 @@ class _Way(NamedTuple):
     """A way to misread a file.
 
     Attributes:
-        least: How few rows prove it, if they are at least half of those that there are.
+        least: How few rows prove it, if they are all that could agree.
     """
 
     words: str
@@ -67,13 +67,13 @@ class Echoes:
     def __init__(self) -> None:
         self._tallies: dict[_Way, _Tally] = defaultdict(_Tally)
         self._by_shift = np.zeros((3, len(_SHIFTS)), np.int64)  # a `_Tally` for each
-        self._new = self._old = 0
+        self._most = 0  # how many rows could agree
 
     def compare(self, new: Sequence[Event], old: Sequence[Event]) -> None:
         """Take a learner's rows that are not stored, and their stored events that are no rows."""
         if not (new and old):
             return
-        self._new, self._old = self._new + len(new), self._old + len(old)
+        self._most += min(len(new), len(old))
         rows, stored = _seen(new), _seen(old)
         timed_rows, timed_stored = _timed(rows), _timed(stored)
         if timed_rows and timed_stored:
@@ -93,10 +93,7 @@ class Echoes:
             (tally.agreed, way.words)
             for way, tally in tallies
             if tally.agreed >= _AGREEMENT * tally.compared > 0
-            and (
-                tally.evidence >= _ENOUGH
-                or tally.agreed >= max(way.least, min(self._new, self._old) / 2)
-            )
+            and (tally.evidence >= _ENOUGH or tally.agreed >= max(way.least, self._most))
         ]
         rows, words = max(found, key=lambda each: each[0], default=(0, ""))
         return words and f"{count(rows, 'row')} would repeat stored events {words}"
@@ -233,9 +230,10 @@ def _evidence(time: int) -> int:
 
 
 def _within(times: np.ndarray, others: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """For each shift of `others`, how many of `times` lie from their first minute to their last."""
-    minutes, first, last = (t // _MINUTE for t in (times, others[0] + shifts, others[-1] + shifts))
-    found: np.ndarray = np.searchsorted(minutes, last, "right") - np.searchsorted(minutes, first)
+    """For each shift of `others`, how many of `times` lie from their first to their last."""
+    unit = 1 if (times % _MINUTE).any() and (others % _MINUTE).any() else _MINUTE
+    own, first, last = (t // unit for t in (times, others[0] + shifts, others[-1] + shifts))
+    found: np.ndarray = np.searchsorted(own, last, "right") - np.searchsorted(own, first)
     return found
 
 

@@ -131,7 +131,7 @@ def test_generated_hypotheses_last_until_the_examples_change(client):
     client.apply_course(values | {"examples": values["examples"][::-1]})
     shown = client.get_course(course)[1]
     assert shown["hypotheses"] == generated
-    client.apply_course(shown | {"examples": shown["examples"][:60]})
+    client.apply_course(shown | {"examples": shown["examples"][:60]}, retire=True)
     assert client.get_course(course)[1]["hypotheses"] != generated
     client.apply_course(shown | {"hypotheses": generated[:5]})
     assert client.get_course(course)[1]["hypotheses"] == generated[:5]

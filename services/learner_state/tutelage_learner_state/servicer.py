@@ -27,10 +27,11 @@ from tutelage.rpc.paging import MAX_EVENTS, Page
 from tutelage.v1 import catalogue_pb2, decisions_pb2, events_pb2, experiments_pb2, learners_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage_learner_state.catalogue import Catalogue
+from tutelage_learner_state.checks import Result, Row
 from tutelage_learner_state.experiments import Experiments
 from tutelage_learner_state.heads import Intent
 from tutelage_learner_state.logs import page_of_events, page_of_learners
-from tutelage_learner_state.recording import Reading, Recorder, Result, Row
+from tutelage_learner_state.recording import Reading, Recorder
 from tutelage_learner_state.refits import Refits
 from tutelage_learner_state.store.base import Scope, Store
 

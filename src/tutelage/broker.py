@@ -28,8 +28,9 @@ class _OwnSettings(Settings):
 
 
 class _OwnLoader(AppLoader):
-    def read_configuration(self, env: str = "") -> None:
+    def read_configuration(self, env: str = "") -> dict[str, Any]:
         """Celery's own would import the module that `CELERY_CONFIG_MODULE` names."""
+        return {}
 
 
 class _App(Celery):

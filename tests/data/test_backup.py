@@ -22,7 +22,8 @@ from tests.support.stores import (
 )
 from tests.support.vocabulary import animals
 from tutelage import Arm, ExampleShown, FailedPrecondition, InvalidArgument, WordAsked, WordTaught
-from tutelage_learner_state.backup import back_up, restore
+from tutelage_learner_state.backup import back_up
+from tutelage_learner_state.restore import restore
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Scope
 
@@ -78,7 +79,7 @@ def test_sqlite_to_redis_and_back_gives_identical_beliefs(request, pilot, kind, 
     made = run_json("backup", file, "--data-dir", folder)
     assert (made["courses"], made["learners"], made["events"]) == (3, 5, 1709)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    assert run_json("restore", file, *redis) == made | {"erased": 0, "duplicate": False}
+    assert run_json("restore", file, *redis) == made | {"erased": 0, "keys": 0, "duplicate": False}
     assert "Already restored 3 courses" in run("restore", file, *redis).stdout
     run("backup", file, *redis)
     run("restore", file, "--data-dir", tmp_path)

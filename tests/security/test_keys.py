@@ -201,7 +201,7 @@ def test_the_commands_keep_only_hashes_and_backups_carry_them(start, tmp_path):
         assert made["key"][-64:].encode() not in file.read_bytes()
 
     run("backup", tmp_path / "backup", *data)
-    run("restore", tmp_path / "backup", "--data-dir", tmp_path / "copy")
+    run("restore", tmp_path / "backup", "--data-dir", tmp_path / "copy", "--keys")
     with closing(open_store(None, tmp_path / "copy")) as copy:
         assert StoredKeyring(copy).verify(made["key"]).tenant == "oak"
         with pytest.raises(Unauthenticated, match="revoked"):

@@ -33,8 +33,9 @@ from tutelage import (
 )
 from tutelage.embedded import serve_all
 from tutelage_fitter.promotion import is_held_out
-from tutelage_learner_state.backup import back_up, restore
+from tutelage_learner_state.backup import back_up
 from tutelage_learner_state.keyring import StoredKeyring
+from tutelage_learner_state.restore import restore
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 

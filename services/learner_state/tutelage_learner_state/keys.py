@@ -60,7 +60,7 @@ class Keys:
                 self._records.confirm(NO_TENANT)
                 return record.key
             revoked = replace(record.key, revoke_time=datetime.now(UTC))
-            self._records.swap(NO_TENANT, key_id, record, replace(record, key=revoked))
+            self._records.swap(NO_TENANT, key_id, record, replace(record, key=revoked), urgent=True)
         raise NotFound("there is no key with that id", "key_id")
 
     def _owns(self, key: ApiKey) -> bool:

@@ -12,16 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
-from tutelage.core.errors import (
-    AlreadyExists,
-)
-from tutelage.core.events import (
-    MAX_CLOCK_LEAD,
-    Event,
-    Interaction,
-    Receipt,
-    Reset,
-)
+from tutelage.core.errors import AlreadyExists
+from tutelage.core.events import MAX_CLOCK_LEAD, Event, Interaction, Receipt, Reset
 from tutelage.core.experiments import Experiment
 from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
@@ -31,7 +23,7 @@ from tutelage_learner_state.catalogue import Catalogue
 from tutelage_learner_state.checks import Checks, Result, Row
 from tutelage_learner_state.entries import decode, encode
 from tutelage_learner_state.states import current_states, to_cache
-from tutelage_learner_state.store.base import Append, Scope, Store
+from tutelage_learner_state.store.base import Append, Scope, Snapshot, Store
 from tutelage_learner_state.write_metrics import Scorer, count_results
 
 
@@ -64,6 +56,7 @@ class Reading(Struct, frozen=True):
     release_id: str
     places: dict[str, Place]
     states: dict[str, State[Any]]
+    snapshots: dict[str, Snapshot]
     stored_ids: dict[str, str] = {}
 
     def by_address_too(self) -> "Reading":
@@ -123,7 +116,7 @@ class Recorder:
                 places[name] = Place(live, class_id)
             engines[name] = places[name].engine
         states = current_states(self._store, scope, engines, snapshots)
-        return faults, Reading(live.release_id, places, states)
+        return faults, Reading(live.release_id, places, states, snapshots)
 
     def _record(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading | None]:
         """Also returns the states that follow, if they came at no extra cost."""
@@ -148,7 +141,8 @@ class Recorder:
             states[learner] = after or states[learner]
             entries = [(event.id, encode(event)) for event in events.values()]
             cache = to_cache(place.engine, after) if after else None
-            writes.append(Append(learner, known_length, entries, cache, place.class_id))
+            digest = reading.snapshots[learner].digest
+            writes.append(Append(learner, known_length, entries, cache, place.class_id, digest))
         exact = True
         for write, outcome in zip(writes, self._store.append(scope, writes), strict=True):
             exact &= outcome.cached

@@ -14,7 +14,8 @@ from tutelage.telemetry import metrics
 from tutelage_learner_state.store.base import Scope
 
 if TYPE_CHECKING:
-    from tutelage_learner_state.recording import Reading, Result
+    from tutelage_learner_state.checks import Result
+    from tutelage_learner_state.recording import Reading
 
 REST = 500
 """After scoring an event, none is scored for this many times as long as that took.

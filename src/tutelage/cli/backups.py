@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options import Json, RedisUrl, setting
-from tutelage.cli.output import complain, emit, fields, progress_bar
-from tutelage.cli.serve import opened_store
+from tutelage.cli.options import Json, RedisUrl, Yes, setting
+from tutelage.cli.output import complain, confirm, emit, fields, progress_bar
+from tutelage.cli.serve import AllowDataLoss, opened_store
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count
 
 if TYPE_CHECKING:
-    from tutelage_learner_state.backup_file import Summary
+    from tutelage_learner_state.backup_file import Record, Summary
+    from tutelage_learner_state.store.base import Store
 
 _STORE_TIMEOUT = 60.0
 
@@ -29,17 +30,11 @@ def backup(
     """Copy everything in a store to one file. Servers may keep running."""
     from tutelage.formats.writing import private_file
     from tutelage_learner_state.backup import back_up
-    from tutelage_learner_state.store import SQLITE_FILE, open_store
+    from tutelage_learner_state.store import SQLITE_FILE
 
-    database = data_dir / SQLITE_FILE
-    if not (redis_url or database.exists()):
-        raise InvalidArgument(f"there is no store in {data_dir}; give --data-dir or --redis-url")
     if file.resolve().name in (SQLITE_FILE + end for end in ("", "-wal", "-shm")):
         raise InvalidArgument(f"{file} is the name of a store's own file; choose another")
-    with (
-        closing(open_store(redis_url, data_dir, _STORE_TIMEOUT)) as store,
-        private_file(file) as out,
-    ):
+    with _existing_store(redis_url, data_dir) as store, private_file(file) as out:
         summary = back_up(store, out)
     if not summary.courses:
         complain("warning", "the store has no courses; is it the right one?")
@@ -50,27 +45,67 @@ def restore(
     file: Annotated[Path, typer.Argument(help="A file from `backup`.")],
     data_dir: DataDir = Path("tutelage-data"),
     redis_url: RedisUrl = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Delete the store's courses and events first.")
+    ] = False,
+    keys: Annotated[bool, typer.Option("--keys", help="Restore the API keys too.")] = False,
+    erasures_from: Annotated[
+        str | None,
+        typer.Option(help="Take erasures and revocations from this folder, Redis URL or backup."),
+    ] = None,
+    yes: Yes = False,
+    allow_data_loss: AllowDataLoss = False,
     as_json: Json = False,
 ) -> None:
-    """Fill an empty store from a backup. If it is cut short, run it again."""
+    """Fill a store from a backup. If it is cut short, run it again."""
     from tutelage.formats.text import naming
-    from tutelage_learner_state import backup
+    from tutelage_learner_state.restore import restore
 
+    newer = _shared_records(erasures_from) if erasures_from else []
+    if replace:
+        confirm("Delete the store's courses, and every event since the backup?", yes)
     with (
         naming(file),
         file.open("rb") as source,
-        opened_store(redis_url, data_dir, _STORE_TIMEOUT) as store,
+        opened_store(redis_url, data_dir, _STORE_TIMEOUT, allow_loss=allow_data_loss) as store,
         progress_bar("restoring") as bar,
     ):
-        restored = backup.restore(store, source, bar)
+        restored = restore(store, source, bar, replace=replace, with_keys=keys, newer=newer)
     summary = restored.summary
     done = "Already restored" if restored.duplicate else "Restored"
     but = f", but for {count(restored.erased, 'erased learner')}" if restored.erased else ""
-    emit(
-        as_json,
-        fields(summary) | {"erased": restored.erased, "duplicate": restored.duplicate},
-        f"{done} {_contents(summary)} as of {summary.time:%Y-%m-%d %H:%M:%S} UTC{but}.",
-    )
+    lines = [f"{done} {_contents(summary)} as of {summary.time:%Y-%m-%d %H:%M:%S} UTC{but}."]
+    if restored.keys and not (keys or replace):
+        lines.append(f"Left out {count(restored.keys, 'API key')}, which --keys would restore.")
+    if not (replace or erasures_from or restored.duplicate):
+        lines.append(
+            "If anyone was erased or any key revoked after the backup, run it again with "
+            "--erasures-from the old store or a newer backup."
+        )
+    counts = {name: getattr(restored, name) for name in ("erased", "keys", "duplicate")}
+    emit(as_json, fields(summary) | counts, *lines)
+
+
+def _shared_records(source: str) -> list["Record"]:
+    from tutelage.formats.text import naming
+    from tutelage_learner_state.restore import shared_in_backup, shared_in_store
+
+    path, url = Path(source), source if "://" in source else None
+    if not (url or path.is_dir()):
+        with naming(path), path.open("rb") as file:
+            return shared_in_backup(file)[0]
+    with _existing_store(url, path) as store:
+        if records := list(shared_in_store(store)):
+            return records
+    raise InvalidArgument("the store that --erasures-from names is empty; is it the right one?")
+
+
+def _existing_store(redis_url: str | None, data_dir: Path) -> "closing[Store]":
+    from tutelage_learner_state.store import SQLITE_FILE, open_store
+
+    if not (redis_url or (data_dir / SQLITE_FILE).exists()):
+        raise InvalidArgument(f"there is no store in {data_dir}; name its folder or its Redis URL")
+    return closing(open_store(redis_url, data_dir, _STORE_TIMEOUT))
 
 
 def _contents(summary: "Summary") -> str:

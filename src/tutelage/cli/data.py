@@ -1,6 +1,5 @@
 """Taking data out, correcting it and erasing it."""
 
-import sys
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from tutelage.cli import backups, learners
-from tutelage.cli.options import Course, Json, Learner, Server, grouped
-from tutelage.cli.output import emit, fields, json_text, printable, progress_bar, reporting, say_csv
+from tutelage.cli.options import Course, Json, Learner, Server, Yes, grouped
+from tutelage.cli.output import confirm, emit, fields, json_text, progress_bar, reporting, say_csv
 from tutelage.cli.record import emit_receipt, read_time
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, first_few
@@ -125,7 +124,7 @@ def reset(
 def erase(
     who: Who,
     all_courses: AllCourses = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
+    yes: Yes = False,
     *,
     server: Server,
     as_json: Json = False,
@@ -133,8 +132,7 @@ def erase(
     """Delete a learner for good, and refuse their events from now on."""
     course, learner = _split(who, all_courses)
     whom = f"{learner} from {'all courses' if course is None else course}"
-    if sys.stdin.isatty() and not yes:
-        typer.confirm(printable(f"Erase {whom}? It cannot be undone."), abort=True, err=True)
+    confirm(f"Erase {whom}? It cannot be undone.", yes)
     with server.connect() as client:
         if course is None:
             receipt = client.erase_learner_everywhere(learner)

@@ -37,6 +37,7 @@ Columns = Annotated[
 ]
 Encoding = Annotated[str | None, setting("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")]
 Json = Annotated[bool, setting("--json", "Print the result as JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")]
 Timeout = Annotated[
     float, setting("--timeout", "Seconds allowed for each call.", min=0.001, max=86400)
 ]

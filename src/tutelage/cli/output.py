@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 import msgspec
+import typer
 
 T = TypeVar("T")
 
@@ -49,6 +50,12 @@ def say_csv(rows: Iterable[Iterable[object]]) -> None:
 
     shown = printable if sys.stdout.isatty() else str
     sys.stdout.writelines(f"{shown(line)}\n" for line in csv_lines(rows))
+
+
+def confirm(question: str, already: bool) -> None:
+    """At a terminal, stop unless the user agrees."""
+    if sys.stdin.isatty() and not already:
+        typer.confirm(printable(question), abort=True, err=True)
 
 
 def complain(level: str, *messages: object) -> None:

@@ -47,7 +47,7 @@ class DataCalls(LearnerCalls, CourseCalls):
         An email address can have a log of its own and an imported one too. That is in `imported`.
         """
         own, *others = (self._record_of(course, id) for id in (learner, *imported_ids(learner)))
-        logs = [own["events"], []]
+        logs: list[list[object]] = [own["events"], []]
         for other in others:
             if other["events"] not in logs:
                 logs.append(other["events"])

@@ -21,7 +21,9 @@ class EraseLearnerRequest(google.protobuf.message.Message):
     COURSE_ID_FIELD_NUMBER: builtins.int
     ALL_COURSES_FIELD_NUMBER: builtins.int
     learner_id: builtins.str
-    """Required. The learner, who need not have any events yet."""
+    """Required. The learner, who need not have any events yet. An email address
+    also covers the learner that an import stored under a digest of it.
+    """
     course_id: builtins.str
     """One course."""
     all_courses: builtins.bool

@@ -143,12 +143,15 @@ class Store(Protocol):
         Everyone with an entry is listed. So may be someone whose first write did not finish.
         """
 
-    def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
-        """Delete all of a learner in each scope, and say how many entries there were.
+    def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
+        """Delete all of some learners in each scope, and say how many entries there were.
 
         For `FENCE_SECONDS` their appends are refused, which stops writes that are under way.
         The database's files are written anew, at once or soon. It works on a Redis that is full.
         """
+
+    def delete_logs(self, scope: Scope) -> None:
+        """Delete every learner of a course, with no fence, so that a restore can take its place."""
 
     def remains(self) -> str:
         """A sentence on the files that keep what is erased, if any cannot be written anew."""

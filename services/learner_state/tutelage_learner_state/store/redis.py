@@ -19,6 +19,7 @@ from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from tutelage.core.errors import FailedPrecondition, Unavailable
@@ -107,6 +108,7 @@ redis.call('SET', KEYS[5], 1, 'EX', ARGV[1])
 return length
 """)
 
+_DELETED_AT_ONCE = 1000
 _TENANTS = b"tutelage:1:tenants"
 # What the versions that kept no sets of tenants and shelves could write.
 _UNLISTED_TENANTS = {b"default"}
@@ -211,14 +213,21 @@ class RedisStore:
             for name, length, class_id in zip(names, replies[::2], replies[1::2], strict=True)
         ]
 
-    def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
-        calls = [(*_ERASE, 5, *_learner_keys(scope, learner), FENCE_SECONDS) for scope in scopes]
+    def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
+        keys = (_learner_keys(scope, learner) for scope in scopes for learner in learners)
+        calls = [(*_ERASE, 5, *each, FENCE_SECONDS) for each in keys]
         self._rewrites.owe()  # in case this process stops before it has said so again
-        lengths: list[int] = self._run(calls, True)
-        self._run([(b"ZREM", _course_key(scope, "learners"), learner) for scope in scopes], True)
+        lengths = iter(self._run(calls, True))
+        self._run([(b"ZREM", _course_key(scope, "learners"), *learners) for scope in scopes], True)
         self._rewrites.owe()  # since a rewrite may have begun in between
         self._rewrites.start()
-        return lengths
+        return [sum(islice(lengths, len(learners))) for _ in scopes]
+
+    def delete_logs(self, scope: Scope) -> None:
+        index = _course_key(scope, "learners")
+        while names := self._one(b"ZRANGE", index, 0, _DELETED_AT_ONCE - 1):
+            self._run([(b"DEL", *_learner_keys(scope, n.decode())[:-1]) for n in names], True)
+            self._run([(b"ZREM", index, *names)], True)
 
     def remains(self) -> str:
         return self._rewrites.remains()

@@ -213,10 +213,10 @@ class SqliteStore:
             )
             return [LearnerSummary(name.decode(), length, of.decode()) for name, length, of in rows]
 
-    def erase(self, scopes: Sequence[Scope], learner: str) -> list[int]:
+    def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
         with self._transaction("IMMEDIATE"):
             self._drop_old_fences()
-            lengths = [self._erase(scope, learner) for scope in scopes]
+            lengths = [sum(self._erase(scope, each) for each in learners) for scope in scopes]
         with self._in_turn():
             # secure_delete misses the copies of rows that are left behind when pages are balanced.
             self._db.execute("VACUUM")
@@ -234,6 +234,13 @@ class SqliteStore:
         length = execute(query, key).rowcount
         execute(f"DELETE FROM learners WHERE {_LEARNER}", key)
         return length
+
+    def delete_logs(self, scope: Scope) -> None:
+        theirs = "FROM learners WHERE tenant = ? AND course = ?"
+        with self._transaction("IMMEDIATE"):
+            query = f"DELETE FROM entries WHERE learner IN (SELECT number {theirs})"
+            self._db.execute(query, _columns(scope))
+            self._db.execute(f"DELETE {theirs}", _columns(scope))
 
     def remains(self) -> str:
         return ""

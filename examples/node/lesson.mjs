@@ -51,6 +51,8 @@ function connect() {
   const serverName = setting("TLS_SERVER_NAME");
   const client = new api.tutelage.v1.PolicyService(address, credentials(), {
     "grpc.service_config": JSON.stringify(SERVICE_CONFIG),
+    "grpc.keepalive_time_ms": 1000, // with the next, this leaves a frozen replica within 3 s
+    "grpc.keepalive_timeout_ms": 2000,
     ...(serverName && { "grpc.ssl_target_name_override": serverName }),
   });
   const metadata = new grpc.Metadata();

@@ -1,6 +1,7 @@
 """The broker delivers twice, fails over, or is named by another program's variables."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
 from functools import partial
@@ -16,7 +17,7 @@ from tutelage.rpc.links import RemoteLink
 from tutelage.skills.fitting.fitter import BktFitter
 from tutelage_fitter import schedule
 from tutelage_fitter.client import FitterClient
-from tutelage_fitter.roles import worker_thread
+from tutelage_fitter.tasks import refit_task
 
 ROWS = simulated_log(learners=100)
 
@@ -34,12 +35,16 @@ def test_a_long_quiet_refit_runs_once_though_it_is_delivered_again(own_redis, se
     monkeypatch.setattr(schedule, "LOST_AFTER", timedelta(seconds=5))
     with (
         closing(celery_app(own_redis.url)) as app,
-        worker_thread(app, partial(RemoteLink, state.address)),
+        app.connection() as broker,
+        ThreadPoolExecutor(1) as first_worker,
         FitterClient(state.address, timeout=60) as client,
     ):
         try:
             course = with_history(client, ROWS)
             job = client.start_refit(course)
+            app.conf.learner_state = partial(RemoteLink, state.address)
+            delivery = broker.default_channel.basic_get("tutelage")
+            first_worker.submit(app.tasks[refit_task.name], course, job.id)
             assert entered.wait(60)
             (tag,) = own_redis.call("ZRANGE", "unacked_index", 0, -1)
             own_redis.call("ZADD", "unacked_index", 1, tag)  # as an hour would
@@ -51,6 +56,7 @@ def test_a_long_quiet_refit_runs_once_though_it_is_delivered_again(own_redis, se
             assert (job.state, job.attempts) == (RefitState.RUNNING, 1)
         finally:
             resume.set()
+        delivery.ack()
         job = client.wait_for_refit(course, job.id, timeout=120)
     assert (job.attempts, job.outcome.promoted) == (1, True)
 

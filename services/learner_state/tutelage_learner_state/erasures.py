@@ -95,7 +95,7 @@ class Erasures:
         stones = self._tombstones.get_many(tenant, names)
         for name, stone in zip(names, stones, strict=True):
             if stone:
-                self._lifted.swap(tenant, name, self._lifted.get(tenant, name), stone)
+                self._lifted.swap(tenant, name, self._lifted.get(tenant, name), stone, urgent=True)
                 self._tombstones.remove(tenant, name)
         self._tombstones.confirm(tenant)
         return any(stones)

@@ -8,7 +8,7 @@ import typer
 
 from tutelage.cli.courses import app
 from tutelage.cli.options import Columns, Encoding, Json, Seed, pairs, setting
-from tutelage.cli.output import complain, emit
+from tutelage.cli.output import complain, emit, progress_bar
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, first_few
 
@@ -22,7 +22,10 @@ Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists
 
 
 def create(
-    table: Annotated[Path, typer.Argument(help="A CSV or Parquet table of features and labels.")],
+    table: Annotated[
+        Path,
+        typer.Argument(help="A table of features and labels, or a folder of classes of pictures."),
+    ],
     out: Annotated[Path, typer.Option(help="The course file to write: YAML, or JSON if so named.")],
     course_id: CourseId = None,
     crowd: Annotated[
@@ -32,6 +35,12 @@ def create(
     ignore: Annotated[
         list[str] | None, typer.Option(help="A column that is no feature. Repeatable.")
     ] = None,
+    categorical: Annotated[
+        list[str] | None, typer.Option(help="A column whose values are categories. Repeatable.")
+    ] = None,
+    vision_model: Annotated[
+        str, setting("--vision-model", "For pictures: its name at Hugging Face, or its folder.")
+    ] = "facebook/dinov2-small",
     hold_back: Annotated[
         float, setting("--hold-back", "The share of examples kept for tests.", min=0, max=0.9)
     ] = 0.0,
@@ -46,11 +55,12 @@ def create(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Make a concept course, hypotheses included, from a table. It needs no server."""
+    """Make a concept course, from a table or from pictures. It needs no server."""
     from tutelage import authoring
     from tutelage.core.ids import check_id
     from tutelage.formats.course_file import write_course
     from tutelage.formats.examples import read_crowd, read_examples
+    from tutelage.formats.pictures import read_pictures
     from tutelage.formats.text import naming
     from tutelage.registry import first_release
 
@@ -58,6 +68,8 @@ def create(
         raise InvalidArgument("--out names the table itself")
     if out.is_file() and not force:
         raise InvalidArgument(f"{out} exists, and may have been edited; pass --force to replace it")
+    if table.is_dir() and (crowd or ignore or categorical):
+        raise InvalidArgument(f"--crowd, --ignore and --categorical are for tables, not {table}")
     if not hold_back >= 0:
         raise InvalidArgument("--hold-back is not a number")
     recipe = authoring.Recipe(
@@ -73,9 +85,13 @@ def create(
             votes = read_crowd(table, columns, encoding)
             course, notes = authoring.from_crowd(votes, recipe), votes.notes
         else:
-            rows = read_examples(table, columns, ignore or (), encoding)
+            if table.is_dir():
+                with progress_bar("looking at the pictures") as bar:
+                    rows = read_pictures(table, vision_model, bar)
+            else:
+                rows = read_examples(table, columns, ignore or (), encoding, categorical or ())
             course, notes = authoring.from_examples(rows, recipe), rows.notes
-            if (found := len(rows.feature_names)) > course.dimensions:
+            if (found := rows.features.shape[1]) > course.dimensions:
                 notes.append(f"{found:,} features became {course.dimensions} principal components")
     warnings = first_release(course).warnings
     write_course(course, out)
@@ -103,7 +119,8 @@ def create(
 @app.command()
 def convert(
     source: Annotated[
-        Path, typer.Argument(help="A table of items, OATutor's folder, or pyBKT's params().")
+        Path,
+        typer.Argument(help="A table of items or words, OATutor's folder, or pyBKT's params()."),
     ],
     out: Annotated[
         Path, typer.Option(help="The course or model file to write, or a folder for OATutor's.")
@@ -127,7 +144,7 @@ def convert(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Make a skills course or a model file from another format. It needs no server."""
+    """Make a course or a model file from another format. It needs no server."""
     from tutelage.formats.courses.convert import convert_course
 
     done = convert_course(
@@ -152,6 +169,7 @@ def convert(
 
 def _written(file: "ConvertedFile") -> str:
     sizes = {"skill": file.skills, "item": file.items, "lesson": file.lessons}
+    sizes |= {"word": file.words, "image": file.images}
     return f"Wrote {file.path}: {', '.join(count(n, noun) for noun, n in sizes.items() if n)}."
 
 

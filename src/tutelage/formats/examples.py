@@ -1,6 +1,5 @@
 """The tables that concept courses are made from: examples with features, or a crowd's labels."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, first_few, quote
+from tutelage.formats.features import MISSING, is_missing, read_features, read_numbers
 from tutelage.formats.roles import Roles, fold_name
 from tutelage.formats.sheet import Sheet, read_sheet
 
@@ -34,11 +34,7 @@ CROWD_NAMES = {
     "payload": _PAYLOAD,
 }
 
-_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_MISSING = ("na", "n/a", "nan", "null", "?")
-_LARGEST = 1e100
 _ROW_NUMBERS = re.compile(r"|unnamed0|indexlevel0|index")  # as pandas and R write them
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 class ExampleTable(NamedTuple):
@@ -46,7 +42,7 @@ class ExampleTable(NamedTuple):
 
     examples: list[dict[str, Any]]
     features: NDArray[np.float64]
-    feature_names: list[str]
+    feature_names: list[str] | None
     notes: list[str]
 
 
@@ -59,32 +55,36 @@ class CrowdTable(NamedTuple):
 
 
 def read_examples(
-    path: Path, columns: Mapping[str, str], ignore: Sequence[str] = (), encoding: str | None = None
+    path: Path,
+    columns: Mapping[str, str],
+    ignore: Sequence[str] = (),
+    encoding: str | None = None,
+    categorical: Sequence[str] = (),
 ) -> ExampleTable:
-    """Every column that has no role, and is not ignored, holds a feature or a list of them."""
+    """Every column that has no role, and is not ignored, holds features."""
     sheet = read_sheet(path, Roles(EXAMPLE_NAMES, [["label"]], columns), encoding)
-    for name in ignore:
-        if name not in sheet.names:
-            raise InvalidArgument(f"--ignore names {quote(name)}, and there is no such column")
-    positions = {
-        role: at
-        for role, at in sheet.positions.items()
-        if sheet.names[at] not in ignore or role == "label"
-    }
-    sheet = sheet._replace(positions=positions)
+    if strays := [name for name in categorical if name not in sheet.names]:
+        raise InvalidArgument(
+            f"--categorical names {quote(strays[0])}, and there is no such column"
+        )
+    sheet = sheet.ignoring([*ignore, *categorical], "label")
     notes, names, features = _role_notes(sheet), [], []
     for position, name in enumerate(sheet.names):
-        if position in positions.values() or name in ignore:
+        if position in sheet.positions.values() or name in ignore:
             continue
-        if not any(cell not in ("", None) for cell in sheet.column(position)):
+        if all(map(is_missing, sheet.column(position))):
             notes.append(f"the column {quote(name)} is empty, and is left out")
         elif position in (0, len(sheet.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
             notes.append(f"the column {quote(name)} is taken for row numbers, and is left out")
         else:
-            _check_feature_name(name, sheet.names[positions["label"]])
-            features.append(_numbers(sheet, position))
-            name, width = name or f"column {position + 1}", features[-1].shape[1]
-            names += [name] if width == 1 else [f"{name} {n + 1}" for n in range(width)]
+            if name not in categorical:
+                _check_feature_name(name, sheet.names[sheet.positions["label"]])
+            found = read_features(sheet, position, name in categorical)
+            if found.categories and name not in categorical:
+                _check_not_the_label(name, found.values.argmax(axis=1), sheet.texts("label"))
+            features.append(found.values)
+            names += found.names
+            notes += found.notes
     if not features:
         raise InvalidArgument("no column is left for features; for a crowd's labels, pass --crowd")
     examples = _examples(sheet, notes)
@@ -113,6 +113,16 @@ def _check_feature_name(name: str, label: str) -> None:
         raise InvalidArgument(f"{quote(name)} looks like an id; {remedy}")
 
 
+def _check_not_the_label(name: str, categories: NDArray[np.intp], labels: list[str]) -> None:
+    """A table often has a class's name beside its number. In a few rows it could be chance."""
+    pairs = len(set(zip(categories.tolist(), labels, strict=True)))
+    if pairs == len(set(labels)) == len(set(categories.tolist())) <= len(labels) / 5:
+        raise InvalidArgument(
+            f"{quote(name)} is the label in other words; leave it out with --ignore {quote(name)}, "
+            f"or if a learner can see it pass --categorical {quote(name)}"
+        )
+
+
 def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
     """A column of classes, in which 1.0 is 1, as a column with gaps comes out of pandas."""
     texts = sheet.texts(role, required=role == "label")
@@ -120,7 +130,7 @@ def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(labels):
         folded = unicodedata.normalize("NFKC", label).casefold().strip(" .")
-        if folded in _MISSING:
+        if label and folded in MISSING:
             notes.append(f"{quote(label)} is taken for a class, and not for a missing {role}")
         if (first := spellings.setdefault(folded, label)) != label:
             notes.append(f"{quote(first)} and {quote(label)} are taken for different classes")
@@ -142,57 +152,12 @@ def _examples(sheet: Sheet, notes: list[str]) -> list[dict[str, Any]]:
     values |= {role: sheet.texts(role) for role in ("payload", "explanation")}
     for role in ("difficulty", "held_back"):
         if role in sheet.positions:
-            numbers = _numbers(sheet, sheet.positions[role], empty=0.0)[:, 0]
+            numbers = np.nan_to_num(read_numbers(sheet, sheet.positions[role])[:, 0])
             if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
                 raise sheet.fault(outside[0], f"the {role} must be from 0 to 1")
             values[role] = (numbers != 0 if role == "held_back" else numbers).tolist()
     rows = zip(*values.values(), strict=True)
     return [{key: value for key, value in zip(values, row, strict=True) if value} for row in rows]
-
-
-def _numbers(sheet: Sheet, position: int, empty: float = math.nan) -> NDArray[np.float64]:
-    """A column of numbers, or of lists of them, as a matrix."""
-    name, cells = sheet.names[position], list(sheet.column(position))
-    commas = _has_decimal_commas(cells)
-    rows: list[list[float]] = []
-    for row, cell in enumerate(cells):
-        if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
-            cell = cell[1:-1].replace(",", " ").split()
-        parts = cell if isinstance(cell, list) else [cell]
-        values = [empty if part in ("", None) else _number(part, commas) for part in parts]
-        if not values or not all(map(math.isfinite, values)):
-            bad = next(
-                (p for p, v in zip(parts, values, strict=True) if not math.isfinite(v)), None
-            )
-            found = "is empty" if bad in ("", None) else f"holds {quote(bad)}"
-            raise sheet.fault(
-                row,
-                f"the column {quote(name)} {found}, where it needs a finite number such as 1234.5; "
-                f"write a category as one 0 or 1 column for each value, or leave the column out "
-                f"with --ignore {quote(name)}",
-            )
-        if rows and len(values) != len(rows[0]):
-            found = f"has {count(len(values), 'value')}, and on {sheet.places[0]} {len(rows[0])}"
-            raise sheet.fault(row, f"the column {quote(name)} {found}")
-        rows.append(values)
-    return np.array(rows)
-
-
-def _has_decimal_commas(cells: Sequence[Any]) -> bool:
-    """True only if commas in this column cannot be separating thousands."""
-    texts = [cell for cell in cells if isinstance(cell, str) and not cell.startswith("[")]
-    telling = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
-    return telling and not any("." in text for text in texts)
-
-
-def _number(cell: Any, commas: bool) -> float:
-    """NaN if the cell is not a number."""
-    if isinstance(cell, str):
-        cell = _FLAGS.get(cell.lower(), cell.replace(",", ".") if commas else cell)
-    try:
-        return float(cell) if abs(float(cell)) <= _LARGEST else math.nan
-    except (TypeError, ValueError):
-        return math.nan
 
 
 def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = None) -> CrowdTable:

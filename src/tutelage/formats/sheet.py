@@ -1,6 +1,6 @@
 """A whole table from a CSV, xlsx, Parquet or JSON file, with its columns' roles."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,15 @@ class Sheet(NamedTuple):
 
     def column(self, position: int) -> Iterator[Any]:
         return (row[position] for row in self.rows)
+
+    def ignoring(self, names: Collection[str], *needed: str) -> "Sheet":
+        """The same sheet, in which those columns have no role but a `needed` one."""
+        for name in names:
+            if name not in self.names:
+                raise InvalidArgument(f"there is no column {quote(name)} to ignore")
+        roles = self.positions.items()
+        kept = {role: at for role, at in roles if self.names[at] not in names or role in needed}
+        return self._replace(positions=kept)
 
     def texts(self, role: str, required: bool = False) -> list[str]:
         """A role's cells as text. They are all empty if no column has the role."""

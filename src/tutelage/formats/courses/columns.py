@@ -1,9 +1,9 @@
-"""The header of a table of items, or of pyBKT's parameters."""
+"""The header of a table of items, of words, or of pyBKT's parameters."""
 
 from collections.abc import Mapping, Sequence
 
 from tutelage.core.words import first_few
-from tutelage.formats.roles import Roles
+from tutelage.formats.roles import Roles, fold_name
 
 USUAL_NAMES = {
     "item": "item_id question_id problem_id exercise_id item items id item_name question problem "
@@ -17,6 +17,12 @@ USUAL_NAMES = {
     "payload": "payload url link",
     "resource": "resource template template_id",
 }
+WORD_NAMES = {
+    "word": "word words term vocabulary vocab front",
+    "meaning": "meaning meanings translation definition gloss back",
+    "picture": "picture pictures image images photo picture_url image_url photo_url",
+    "lesson": "lesson unit chapter",
+}
 _PYBKT_NAMES = {"param": "param", "class": "class", "value": "value"}
 
 
@@ -24,28 +30,38 @@ def is_pybkt(positions: Mapping[str, int]) -> bool:
     return {"skill", "param", "value"} <= positions.keys()
 
 
+def is_words(positions: Mapping[str, int]) -> bool:
+    return {"word", "meaning"} <= positions.keys()
+
+
 class CourseRoles(Roles):
-    """Finds either kind of header, so that a table is read once before we know which it is."""
+    """Finds any kind of header, so that a table is read once before we know which it is."""
 
     def __init__(self, mapping: Mapping[str, str]) -> None:
-        super().__init__(USUAL_NAMES | _PYBKT_NAMES, (), mapping)
+        super().__init__(USUAL_NAMES | WORD_NAMES | _PYBKT_NAMES, (), mapping)
 
     def positions(self, header: Sequence[str]) -> dict[str, int]:
         found = super().positions(header)
         if is_pybkt(found):
             return found
+        skills = "skill" in found and fold_name(header[found["skill"]]).startswith(("skill", "kc"))
+        if is_words(found) and (
+            "word" in self._mapping or not (skills or "skill" in self._mapping)
+        ):
+            return {role: position for role, position in found.items() if role in WORD_NAMES}
         if len(header) > 2 and not header[0] and all(header[1:]):
             found.setdefault("item", 0)  # a matrix with an empty corner, as pandas and R save one
         return {role: position for role, position in found.items() if role in USUAL_NAMES}
 
     def fault(self, header: Sequence[str]) -> str | None:
         found, names = self.positions(header), [name for name in header if name]
-        if (fault := super().fault(header)) or is_pybkt(found):
+        if (fault := super().fault(header)) or is_pybkt(found) or is_words(found):
             return fault
         if "item" in found and len(names) > 1:  # a title such as "Items" is no header
             return None
         role = "skill" if "item" in found else "item"
         return (
-            f"found no column for the {role}; name it with --column {role}=NAME; "
+            f"found no column for the {role}; name it with --column {role}=NAME, or for vocabulary "
+            "pass --column word=NAME --column meaning=NAME; "
             f"the columns are {first_few(names)}"
         )

@@ -14,17 +14,17 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import check_id
 from tutelage.formats.course_file import read_course, write_course
 from tutelage.formats.courses import oatutor, pybkt
-from tutelage.formats.courses.columns import CourseRoles, is_pybkt
+from tutelage.formats.courses.columns import CourseRoles, is_pybkt, is_words
 from tutelage.formats.courses.spreadsheet import read_items
+from tutelage.formats.courses.words import read_words
 from tutelage.formats.model_file import ModelFile
 from tutelage.formats.sheet import read_sheet
 from tutelage.formats.text import naming, read_text, replacing
 from tutelage.registry import first_release
-from tutelage.skills.course import SkillsCourse
 
 _YAML = (".yaml", ".yml")
 
-Source = Literal["table", "oatutor", "pybkt"]
+Source = Literal["table", "words", "oatutor", "pybkt"]
 
 
 class ConvertedFile(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +36,8 @@ class ConvertedFile(Struct, frozen=True, omit_defaults=True):
     skills: int = 0
     items: int = 0
     lessons: int = 0
+    words: int = 0
+    images: int = 0
 
 
 class Conversion(Struct, frozen=True):
@@ -65,7 +67,7 @@ def convert_course(
     encoding: str | None = None,
     force: bool = False,
 ) -> Conversion:
-    """Convert a table of items, OATutor's content or pyBKT's parameters, as `course convert` does.
+    """Convert a table of items or words, OATutor's content or pyBKT's parameters.
 
     Nothing is written until all of it has been read and checked.
     """
@@ -85,6 +87,12 @@ def convert_course(
         return output.write("oatutor", source, force)
     with naming(source):
         sheet = read_sheet(source, CourseRoles(columns or {}), encoding)
+    if is_words(sheet.positions):
+        allow("a table of words", "--id", "--column", "--ignore")
+        with naming(source):
+            course, output.notes = read_words(sheet, course_id or out.stem, ignore)
+        output.add_course(course, out)
+        return output.write("words", source, force)
     if not is_pybkt(sheet.positions):
         allow("a table of items", "--id", "--column", "--ignore", "--separator")
         with naming(source):
@@ -119,8 +127,10 @@ class _Output:
         self.warnings: list[str] = []
 
     def add_course(self, course: Course, path: Path) -> None:
-        assert isinstance(course, SkillsCourse)
-        file = ConvertedFile(str(path), "course", course.id, len(course.skills), len(course.items))
+        sizes = {
+            key: len(getattr(course, key, ())) for key in ("skills", "items", "words", "images")
+        }
+        file = ConvertedFile(str(path), "course", course.id, **sizes)
         self.files[file] = partial(write_course, course)
         self.warnings += (f"{course.id}: {warning}" for warning in first_release(course).warnings)
 

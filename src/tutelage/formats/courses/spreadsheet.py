@@ -31,11 +31,8 @@ def read_items(
 
 class _Table:
     def __init__(self, sheet: Sheet, ignore: Collection[str], separator: str | None) -> None:
-        for name in ignore:
-            if name not in sheet.names:
-                raise InvalidArgument(f"there is no column {quote(name)} to ignore")
         kept = {p: cells(sheet, p) for p, name in enumerate(sheet.names) if name not in ignore}
-        roles = {r: p for r, p in sheet.positions.items() if p in kept or r == "item"}
+        roles = sheet.ignoring(ignore, "item").positions
         for role in roles.keys() & {"type", "payload", "resource"}:
             if "skill" not in roles and _holds_marks(kept[roles[role]]):
                 del roles[role]  # a matrix may have a skill called "link" or "template"

@@ -1,0 +1,81 @@
+"""A vocabulary course from a table of words, their meanings and perhaps their pictures."""
+
+import unicodedata
+from collections.abc import Collection
+from typing import Any
+
+from tutelage.core.courses import Course
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.ids import MAX_ID_BYTES, check_id, derive_id
+from tutelage.core.words import first_few, quote
+from tutelage.formats.sheet import Sheet
+from tutelage.registry import parse_course
+from tutelage.vocabulary.course import MAX_LESSON_WORDS
+
+_PART_WORDS = 10
+
+
+def read_words(
+    sheet: Sheet, course_id: str, ignore: Collection[str] = ()
+) -> tuple[Course, list[str]]:
+    """The course, and notes. A meaning with no picture gets a card that shows its text."""
+    sheet = sheet.ignoring(ignore, "word", "meaning")
+    columns = [sheet.texts(role, required=True) for role in ("word", "meaning")]
+    rows = zip(*columns, sheet.texts("picture"), sheet.texts("lesson"), strict=True)
+    words: dict[str, dict[str, Any]] = {}
+    shown: dict[str, dict[str, None]] = {}
+    for row, (spelt, meant, picture, lesson) in enumerate(rows):
+        name, meaning = _id(sheet, row, spelt, "word"), _id(sheet, row, meant, "meaning")
+        word = words.setdefault(name, {"id": name, "means": meaning, "lesson": None})
+        word["lesson"] = word["lesson"] or lesson or None
+        if word["means"] != meaning:
+            raise sheet.fault(
+                row,
+                f"{quote(name)} means {quote(meaning)} here, and {quote(word['means'])} above; put "
+                "both meanings in one cell, or write the word differently for each",
+            )
+        if picture:
+            shown.setdefault(picture, {})[meaning] = None
+    meanings = dict.fromkeys(word["means"] for word in words.values())
+    if len(meanings) < 2:
+        raise InvalidArgument("there must be at least two meanings to tell apart")
+    pictured = {meaning for each in shown.values() for meaning in each}
+    for meaning in (each for each in meanings if each not in pictured):
+        shown.setdefault(meaning, {})[meaning] = None
+
+    notes = _split_long_lessons(words.values())
+    used = {*sheet.positions.values()}
+    if unused := [
+        n for at, n in enumerate(sheet.names) if n and at not in used and n not in ignore
+    ]:
+        notes.append(f"columns not used: {first_few(unused)}")
+    if pictured and (bare := [meaning for meaning in meanings if meaning not in pictured]):
+        notes.append(f"these meanings have no picture, and are shown as text: {first_few(bare)}")
+    values = {"id": course_id, "kind": "vocabulary", "concepts": list(meanings)}
+    images = [_image(payload, concepts) for payload, concepts in shown.items()]
+    return parse_course(values | {"words": list(words.values()), "images": images}), notes
+
+
+def _id(sheet: Sheet, row: int, text: str, role: str) -> str:
+    try:
+        return check_id(unicodedata.normalize("NFC", text), f"the {role}")
+    except InvalidArgument as error:
+        raise sheet.fault(row, str(error)) from None
+
+
+def _image(payload: str, meanings: Collection[str]) -> dict[str, Any]:
+    """Its id does not depend on its row, so that logged events still fit an edited table."""
+    name = payload if len(payload.encode()) <= MAX_ID_BYTES else derive_id(payload)
+    return {"id": name, "payload": payload, "concepts": dict.fromkeys(meanings, 1 / len(meanings))}
+
+
+def _split_long_lessons(words: Collection[dict[str, Any]]) -> list[str]:
+    lessons: dict[str, list[dict[str, Any]]] = {}
+    for word in (each for each in words if each["lesson"]):
+        lessons.setdefault(word["lesson"], []).append(word)
+    long = [name for name, own in lessons.items() if len(own) > MAX_LESSON_WORDS]
+    for name in long:
+        for position, word in enumerate(lessons[name]):
+            word["lesson"] = f"{name} (part {position // _PART_WORDS + 1})"
+    note = f"lessons of over {MAX_LESSON_WORDS} words are split into parts of {_PART_WORDS}"
+    return [f"{note}: {first_few(long)}"] if long else []

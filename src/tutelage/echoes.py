@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import timedelta
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -126,17 +126,18 @@ class Echoes:
                 day[1, at] += min(_evidence(time), _evidence(then))
         new, old = (np.array([time for time, _ in each]) for each in (rows, stored))
         compared = np.minimum(_within(new, old, _SHIFTS), _within(old, new, -_SHIFTS))
-        self._by_shift[0] += _or_an_hour_more(compared)
+        self._by_shift[0] += _with_summer_times(compared)
         for day in days.values():
-            self._by_shift[1:] += _or_an_hour_more(day)
+            self._by_shift[1:] += _with_summer_times(day)
 
     def _compare_swapped(self, rows: "_Timed", stored: "_Timed") -> None:
         """Another order of day and month. The local date may not be UTC's, nor its clock."""
-        known, days = set(stored), {time // _DAY for time, _ in stored}
-        for time, done in rows:
+        known, days = _by_time(stored), {time // _DAY for time, _ in stored}
+        for time, new in _by_time(rows).items():
             if guesses := [then for then in _swapped(time) if then // _DAY in days]:
-                agrees = any((then, done) in known for then in guesses)
-                self._add(_SWAPPED, 1, agrees, agrees * _evidence(time) * bool(time % _DAY))
+                agreed = max(_agreed(new, known.get(then, ())) for then in guesses)
+                evidence = _evidence(time) * bool(agreed and time % _DAY) + _changes(new[:agreed])
+                self._add(_SWAPPED, agreed or len(new), agreed, evidence)
 
     def _compare_nearby(self, rows: "_Timed", stored: "_Timed") -> None:
         """The start of each answer in place of its end, or the time that it was recorded live."""
@@ -210,6 +211,10 @@ def _timed(seen: list[_Seen]) -> _Timed:
     return [(time, done) for time, done in seen if time is not None]
 
 
+def _by_time(timed: _Timed) -> dict[int, list[Interaction]]:
+    return {time: [done for _, done in own] for time, own in groupby(timed, lambda each: each[0])}
+
+
 def _tally(timed: _Timed) -> Counter[tuple[int, Hashable]]:
     """Scores are told only from 0, so that another maximum cannot hide another zone."""
     return Counter(
@@ -220,8 +225,8 @@ def _tally(timed: _Timed) -> Counter[tuple[int, Hashable]]:
 
 def _moved(shift: int) -> _Way:
     """One row that is later than its like could be the pupil's next try."""
-    if -_HOUR <= shift <= 0:
-        return _Way("at the same times, or within an hour of them", 1)
+    if -2 * _HOUR <= shift <= 0:
+        return _Way("at the same times, or within two hours of them", 1)
     return _Way("with the times moved by some hours", 1 if shift < 0 else 2)
 
 
@@ -237,12 +242,12 @@ def _within(times: np.ndarray, others: np.ndarray, shifts: np.ndarray) -> np.nda
     return found
 
 
-def _or_an_hour_more(by_shift: np.ndarray) -> np.ndarray:
-    """Summer time makes two shifts of one zone."""
-    more = np.zeros_like(by_shift)
-    more[..., : -_HOUR // _ZONE_STEP] = by_shift[..., _HOUR // _ZONE_STEP :]
-    either: np.ndarray = np.maximum(by_shift, more)
-    return either
+def _with_summer_times(by_shift: np.ndarray) -> np.ndarray:
+    """Two zones are apart by up to three shifts, an hour from each to the next, in a year."""
+    best = by_shift.copy()
+    for steps in (_HOUR // _ZONE_STEP, 2 * _HOUR // _ZONE_STEP):
+        best[..., :-steps] = np.maximum(best[..., :-steps], by_shift[..., steps:])
+    return best
 
 
 def _swapped(time: int) -> Iterator[int]:

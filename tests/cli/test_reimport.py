@@ -135,3 +135,24 @@ def test_a_key_that_can_only_teach_is_protected_too(store, write, tmp_path):
         cli()
         assert "96 were there already" in cli("--dry-run").stdout
         assert "96 rows would repeat" in cli("--time-zone", "Asia/Tokyo", status=1).stderr
+
+
+def test_zones_with_opposite_summers_are_found_out(cli, write):
+    words = (course()["id"], write(sittings(range(0, 360, 30), learners=2)), *USUAL, "--time-zone")
+    cli(*words, "Europe/London")
+    cli(*words, "Australia/Sydney", status=1)
+
+
+def test_a_day_whose_date_mirrors_an_earlier_one_is_imported(cli, write):
+    name, rng = course()["id"], random.Random(0)
+    for month, day in ((2, 3), (3, 2)):
+        date = START.replace(month=month, day=day)
+        rows = [(who, 0, rng.choice((0, 10)), date) for who in range(8) for _ in range(10)]
+        cli(name, write(rows, DATES), *USUAL)
+    cli(name, write([(*row[:3], date.replace(day=5)) for row in rows], DATES), *USUAL)
+    cli(
+        name,
+        write([(*row[:3], date.replace(month=5, day=3)) for row in rows], DATES),
+        *USUAL,
+        status=1,
+    )

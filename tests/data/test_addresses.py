@@ -9,6 +9,7 @@ import pytest
 from tests.support.commands import run, run_json
 from tests.support.courses import answer, applied
 from tutelage import FailedPrecondition
+from tutelage_learner_state import erasures
 
 _numbers = count()
 
@@ -88,3 +89,15 @@ def test_a_mistyped_id_is_said_to_be_unknown_and_makes_nobody(client, address):
     assert "no learner 'adda'" in run("learner", "reset", course, "adda", status=1, **at).stderr
     assert run("learner", "erase", course, "adda", **at).stdout.startswith("Nothing was found")
     assert list(client.list_learners(course)) == []
+
+
+def test_an_erasure_that_missed_the_imported_log_is_no_receipt_for_it(client, monkeypatch):
+    course, email = applied(client), "cy@school.example"
+    client.record(course, sha1(b"mailto:cy@school.example").hexdigest(), item="q1", score=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(erasures, "imported_ids", lambda _: [])
+        missed = client.erase_learner(course, email)
+    receipt = client.erase_learner(course, email)
+    assert (missed.events, receipt.events, receipt.duplicate) == (0, 1, False)
+    assert receipt.erase_time > missed.erase_time
+    assert client.erase_learner(course, email).duplicate

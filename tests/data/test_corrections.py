@@ -161,11 +161,13 @@ def test_an_experiment_ignores_voided_answers_and_keeps_those_before_a_reset(cli
 
 
 @pytest.mark.parametrize("skills", [None, ["add"]])
-@pytest.mark.parametrize("fast", ["answer", "reset", "both", "batch"])
+@pytest.mark.parametrize("fast", ["answer", "reset", "both", "batch", "dated"])
 def test_a_fast_clock_neither_escapes_a_reset_nor_stretches_it(client, fast, skills):
     name, ahead = applied(client), datetime.now(UTC) + timedelta(minutes=55)
     early = Event("early", Answer("q1", 0.0), None if fast == "reset" else ahead)
     reset = Event("reset", Reset(tuple(skills or ())), ahead if fast in ("reset", "both") else None)
+    if fast == "dated":
+        reset = Event("reset", reset.interaction, datetime.now(UTC))
     for batch in [[early, reset]] if fast == "batch" else [[early], [reset]]:
         assert not any(r.error for r in client.record_batch(name, [("s", e) for e in batch]))
     assert client.get_learner(name, "s").skills["add"].answers == 0
@@ -180,3 +182,12 @@ def test_a_fast_clock_neither_escapes_a_reset_nor_stretches_it(client, fast, ski
     assert client.record_batch(name, [("s", reset)])[0].duplicate
     client.void_event(name, "s", "reset")
     assert client.get_learner(name, "s").skills["add"].answers == 4
+
+
+def test_voiding_one_reset_brings_nothing_past_the_next(client):
+    name = applied(client)
+    client.record(name, "s", item="q1", score=1, at=datetime.now(UTC) + timedelta(minutes=55))
+    first = client.reset_learner(name, "s", ["multiply"])
+    client.reset_learner(name, "s")
+    client.void_event(name, "s", first.event_id)
+    assert client.get_learner(name, "s").skills["add"].answers == 0

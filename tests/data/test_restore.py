@@ -100,7 +100,10 @@ def test_a_restore_elsewhere_takes_them_from_a_later_source(story, source, after
         assert "2 API keys" in said.stdout
         assert "--erasures-from" in said.stdout
         assert run_json("key", "list", *new)["keys"] == []
-    assert run_json("restore", story.file, *new, "--keys", "--erasures-from", newer)["erased"] == 2
+        with closing(open_store(None, tmp_path / "new")) as store:
+            assert StoredKeyring(store).tenants_with_keys() == {"default"}
+    assert run_json("restore", story.file, *new, "--erasures-from", newer)["erased"] == 2
+    run("restore", story.file, *new, "--keys")
     with closing(open_store(None, tmp_path / "new")) as store:
         story.check(store)
 

@@ -62,13 +62,16 @@ class Erasures:
         tenant, ids = Scope(scope.tenant, ""), [learner, *imported_ids(learner)]
         keys = self._some_keys(tenant)
         names = [_name(keys[0], scope, id) for id in ids]
-        logs = (self._store.snapshots(course, ids) for course in self._courses(scope))
+        logs = [self._store.snapshots(course, ids) for course in self._courses(scope)]
         lengths = [sum(log.length for log in each) for each in logs]
         fresh = Erasure(id=names[0], erase_time=datetime.now(UTC), events=0, courses=0)
         found = self._tombstones.get_many(tenant, [_name(k, scope, i) for i in ids for k in keys])
         earlier = next(filter(None, found), None)
+        logged = {id for each in logs for id, log in zip(ids, each, strict=True) if log.length}
+        if earlier and logged - self.among(scope, logged):
+            earlier = None  # it missed a log under one of these ids, which is only erased now
         receipt = _covering(earlier or fresh, lengths)
-        if not (earlier or self._tombstones.add(tenant, receipt.id, receipt, urgent=True)):
+        if not (earlier or self._tombstones.swap(tenant, names[0], found[0], receipt, urgent=True)):
             return self.erase(scope, learner)  # someone else has just begun
         self._write(tenant, names, receipt)
         # Listed anew, since any course made from here on finds the tombstone.

@@ -6,7 +6,7 @@ import time
 from tutelage.core.errors import ResourceExhausted, Unauthenticated
 from tutelage.core.keys import FIT, SERVICE, ApiKey
 from tutelage.rpc.rates import Rate
-from tutelage_learner_state.keys import FORM, NO_TENANT, SHELF, KeyRecord, hashed
+from tutelage_learner_state.keys import CLOSED_TENANTS, FORM, NO_TENANT, SHELF, KeyRecord, hashed
 from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Store
 
@@ -24,6 +24,7 @@ class StoredKeyring:
 
     def __init__(self, store: Store, service_key: str | None = None) -> None:
         self._records = Shelf(store, SHELF, KeyRecord)
+        self._closed = Shelf(store, CLOSED_TENANTS, str)
         self._service_hash = service_key and hashed(service_key)
         self._bad_keys = Rate(BAD_KEYS_PER_SECOND)
         self._listed_at = -_LIST_SECONDS
@@ -63,5 +64,7 @@ class StoredKeyring:
         """Threads that find the list old each wait for the store, never for one another."""
         if (now := time.monotonic()) - self._listed_at >= _LIST_SECONDS:
             by_hash = {record.sha256: record.key for record in self._records.get_all(NO_TENANT)}
-            self._by_hash, self._tenants = by_hash, frozenset(k.tenant for k in by_hash.values())
-            self._listed_at = now
+            tenants = {key.tenant for key in by_hash.values()}.union(
+                self._closed.get_all(NO_TENANT)
+            )
+            self._by_hash, self._tenants, self._listed_at = by_hash, frozenset(tenants), now

@@ -19,6 +19,7 @@ from tutelage_learner_state.records import Shelf
 from tutelage_learner_state.store.base import Scope, Store
 
 SHELF = "api-keys"
+CLOSED_TENANTS = "closed-tenants"  # those whose keys a restore left out
 NO_TENANT = Scope("", "")
 FORM = re.compile(r"tutelage_([0-9a-f]{12})_[0-9a-f]{64}")
 

@@ -5,7 +5,7 @@ writer loses that race, the next reader folds in what the cache is missing.
 """
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
@@ -13,7 +13,15 @@ from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
 from tutelage.core.errors import AlreadyExists
-from tutelage.core.events import MAX_CLOCK_LEAD, Event, Interaction, Receipt, Reset
+from tutelage.core.events import (
+    MAX_CLOCK_LEAD,
+    UNTIMED,
+    Event,
+    Interaction,
+    Receipt,
+    Reset,
+    time_of,
+)
 from tutelage.core.experiments import Experiment
 from tutelage.core.replay import State, advance
 from tutelage.core.words import quote
@@ -22,9 +30,12 @@ from tutelage_learner_state.addresses import stored_ids
 from tutelage_learner_state.catalogue import Catalogue
 from tutelage_learner_state.checks import Checks, Result, Row
 from tutelage_learner_state.entries import decode, encode
+from tutelage_learner_state.logs import read_logs
 from tutelage_learner_state.states import current_states, to_cache
-from tutelage_learner_state.store.base import Append, Scope, Snapshot, Store
+from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
 from tutelage_learner_state.write_metrics import Scorer, count_results
+
+_LIVE = timedelta(minutes=1)  # how long a reset that is dated "now" may take to arrive
 
 
 class Place(Struct, frozen=True):
@@ -121,15 +132,7 @@ class Recorder:
     def _record(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading | None]:
         """Also returns the states that follow, if they came at no extra cost."""
         results, reading = self._read(scope, rows)
-        now = datetime.now(UTC)
-        arrivals: dict[str, dict[int, Event]] = {}
-        latest: dict[str, datetime] = {}
-        for number, row in enumerate(rows):
-            if isinstance(row, Turn) and row.event and not results[number]:
-                name = reading.stored_ids.get(row.learner_id, row.learner_id)
-                before = latest.get(name) or reading.states[name].progress.last_time
-                event, time, latest[name] = _dated(row.event, now, before)
-                arrivals.setdefault(name, {})[number] = reading.places[name].stamp(event, time)
+        arrivals = self._arrivals(scope, rows, results, reading)
         if not arrivals:
             count_results(results)
             return results, reading
@@ -158,6 +161,33 @@ class Recorder:
         self._scorer.sample(scope, reading, arrivals, results)
         return results, replace(reading, states=states) if exact else None
 
+    def _arrivals(
+        self, scope: Scope, rows: Sequence[Row], faults: Sequence[Result], reading: Reading
+    ) -> dict[str, dict[int, Event]]:
+        """Each learner's sound events as they will be stored, by the number of their row."""
+        now = datetime.now(UTC)
+        arrivals: dict[str, dict[int, Event]] = {}
+        latest: dict[str, datetime] = {}
+        resetting: set[str] = set()
+        for number, row in enumerate(rows):
+            if isinstance(row, Turn) and row.event and not faults[number]:
+                name = reading.stored_ids.get(row.learner_id, row.learner_id)
+                before = latest.get(name) or reading.states[name].progress.last_time
+                if isinstance(row.event.interaction, Reset) and name not in resetting:
+                    resetting.add(name)
+                    before = max(before, self._latest_logged(scope, name, reading))
+                event, time = _dated(row.event, now, before)
+                latest[name] = max(before, time)
+                arrivals.setdefault(name, {})[number] = reading.places[name].stamp(event, time)
+        return arrivals
+
+    def _latest_logged(self, scope: Scope, learner: str, reading: Reading) -> datetime:
+        """A state would not know of an event that is cancelled, though a void can bring it back."""
+        (log,) = read_logs(
+            self._store, scope, [Span(learner, 0, reading.snapshots[learner].length)]
+        )
+        return max(map(time_of, log), default=UNTIMED)
+
 
 def _renamed(row: Row, ids: dict[str, str]) -> Row:
     if isinstance(row, Turn) and row.learner_id in ids:
@@ -165,16 +195,18 @@ def _renamed(row: Row, ids: dict[str, str]) -> Row:
     return row
 
 
-def _dated(event: Event, now: datetime, latest: datetime) -> tuple[Event, datetime, datetime]:
-    """The event, its time, and the `latest` time in its learner's log once it is there.
+def _dated(event: Event, now: datetime, latest: datetime) -> tuple[Event, datetime]:
+    """The event and its time, given the `latest` time in its learner's log.
 
     A fast clock elsewhere must not push a live event before one already logged. A live reset is
     marked and not moved, since it would cancel every answer until the time that it moved to.
     """
-    if not isinstance(reset := event.interaction, Reset) or (event.time and event.time <= now):
-        time = event.time or max(now, latest)
-        return event, time, max(time, latest)
-    return replace(event, interaction=Reset(reset.skill_ids, latest > now)), now, now
+    if not isinstance(reset := event.interaction, Reset):
+        return event, event.time or max(now, latest)
+    time = min(event.time or now, now)
+    if latest > now and time > now - _LIVE:
+        event = replace(event, interaction=replace(reset, follows_log=True))
+    return event, time
 
 
 def _as_sent(event: Event) -> Interaction:

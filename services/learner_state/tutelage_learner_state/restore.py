@@ -1,6 +1,6 @@
 """Filling a store from a backup, without bringing back who was erased or what was revoked."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import BinaryIO
 
@@ -19,7 +19,7 @@ from tutelage_learner_state.logs import page_of_learners, read_logs
 from tutelage_learner_state.records import Codec, Shelf
 from tutelage_learner_state.store.base import Scope, Span, Store
 
-_KEPT = (*erasures.SHELVES, keys.SHELF)  # what no restore takes out of a store
+_KEPT = (*erasures.SHELVES, keys.SHELF, keys.CLOSED_TENANTS)  # which no restore deletes
 _KEY = Codec(keys.KeyRecord)
 
 
@@ -80,8 +80,7 @@ def restore(
 
     # Tombstones first. Heads last, so that no course is served until all of it is there.
     Erasures(store).adopt(newer if duplicate else [*newer, *shared])
-    own_keys = [record for record in shared if record.shelf == keys.SHELF]
-    _add_keys(store, own_keys if with_keys else (), newer)
+    _add_keys(store, shared, newer, with_keys)
     if duplicate:
         erased = sum(_drop_erased(store, each, summary.time) for each in _courses(store) if newer)
     else:
@@ -90,8 +89,8 @@ def restore(
             if record.shelf not in _KEPT:
                 _add(store, record)
         marks.swap(STORE_ITSELF, MARKS, Mark(summary.id), done)
-    in_force = sum(not _KEY.decode(record.value).key.revoke_time for record in own_keys)
-    return Restored(summary, erased, in_force, duplicate)
+    own_keys = (_KEY.decode(each.value).key for each in shared if each.shelf == keys.SHELF)
+    return Restored(summary, erased, sum(not key.revoke_time for key in own_keys), duplicate)
 
 
 def _begin(store: Store, summary: Summary, shared: list[Record]) -> None:
@@ -123,18 +122,18 @@ def _delete_courses(store: Store, summary: Summary) -> None:
     marks.swap(STORE_ITSELF, MARKS, clearing, Mark(summary.id))
 
 
-def _add_keys(store: Store, wanted: Iterable[Record], newer: Sequence[Record]) -> None:
-    """A key that the store has stays as it is there, unless `newer` shows it revoked."""
-    revoked = {
-        record.key: record
-        for record in newer
-        if record.shelf == keys.SHELF and _KEY.decode(record.value).key.revoke_time
-    }
-    for record in wanted:
-        _add(store, revoked.get(record.key, record))
-    for record in revoked.values():
-        if store.get(record.scope, record.shelf, record.key):
-            keys.Keys(store, None).revoke_key(_KEY.decode(record.value).key.id)
+def _add_keys(store: Store, own: Sequence[Record], newer: Sequence[Record], wanted: bool) -> None:
+    """Revocations come first, so that neither this restore nor a later one can undo them."""
+    for record in (each for each in newer if each.shelf == keys.SHELF):
+        if (key := _KEY.decode(record.value).key).revoke_time:
+            _add(store, record)
+            keys.Keys(store, None).revoke_key(key.id)
+    for record in own:
+        if record.shelf == keys.CLOSED_TENANTS or (wanted and record.shelf == keys.SHELF):
+            _add(store, record)
+        elif record.shelf == keys.SHELF:
+            tenant = _KEY.decode(record.value).key.tenant
+            Shelf(store, keys.CLOSED_TENANTS, str).add(keys.NO_TENANT, tenant, tenant)
 
 
 def _fill_courses(store: Store, file: BinaryIO, summary: Summary, report: Report) -> int:

@@ -31,7 +31,7 @@ class _Feed(Generic[Request]):
 
     def __init__(self, requests: Iterator[Request]) -> None:
         self.closed = False
-        self.failure: Exception | None = None
+        self.failure: BaseException | None = None
         self._ready: Queue[Request | None] = Queue(1)
         threading.Thread(target=self._fill, args=(requests,), name="stream", daemon=True).start()
 
@@ -54,7 +54,7 @@ class _Feed(Generic[Request]):
             for request in requests:
                 if not self._offer(request):
                     return
-        except Exception as error:
+        except BaseException as error:  # which is raised again on the caller's thread
             self.failure = error
         self._offer(None)
 

@@ -32,7 +32,7 @@ class Keyring(Protocol):
         """Describe a key that is in force, and refuse any other."""
 
     def tenants_with_keys(self) -> Collection[str]:
-        """Revoked keys count, since revoking its last key must not open a tenant."""
+        """Keys that were revoked or not restored count, since that must not open a tenant."""
 
 
 class Gate:
@@ -62,8 +62,8 @@ class Gate:
             with suppress(Unavailable):  # each call looks instead, once the store is back
                 if keyring.tenants_with_keys():
                     raise FailedPrecondition(
-                        "the store has API keys, so serve it with --auth; to let calls with no "
-                        "key reach the tenant 'default' too, pass --allow-anonymous"
+                        "the store has or had API keys, so serve it with --auth; to let calls "
+                        "with no key reach the tenant 'default' too, pass --allow-anonymous"
                     )
                 self._default_is_open = True
 

@@ -37,6 +37,12 @@ _PINGING = [
     ("grpc.keepalive_timeout_ms", 2000),
     ("grpc.http2.ping_timeout_ms", 2000),  # without which gRPC waits a minute all the same
 ]
+# A stream has no deadline and no second try, so its pings allow for a slow line.
+_PINGING_PATIENTLY = [
+    ("grpc.keepalive_time_ms", 1000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+]
 _UNSHARED = [("grpc.use_local_subchannel_pool", 1)]
 _UNANSWERED = re.compile(r"(ping|keepalive)[ _](watchdog )?timeout")
 
@@ -128,8 +134,8 @@ class RemoteLink(Link):
         usual = getattr(self._channel, shape)(path, **codecs)
 
         @contextmanager
-        def connected_anew() -> Iterator[Any]:
-            with self._open(self._options + _UNSHARED) as channel:
+        def connected_anew(*options: tuple[str, Any]) -> Iterator[Any]:
+            with self._open([*self._options, *_UNSHARED, *options]) as channel:
                 self._others.add(channel)
                 try:
                     yield getattr(channel, shape)(path, **codecs)
@@ -139,7 +145,7 @@ class RemoteLink(Link):
         def converse(
             requests: Iterable[Any], timeout: float | None = None, metadata: Metadata = ()
         ) -> Iterator[Any]:
-            with connected_anew() as method:  # from the start, since it cannot be made again
+            with connected_anew(*_PINGING_PATIENTLY) as method:
                 try:
                     yield from method(requests, timeout, self._metadata + metadata + CARRIED.get())
                 except grpc.RpcError as failure:

@@ -1,4 +1,4 @@
-"""The submodular teacher's CPU time at 10,000 examples by 1,000 hypotheses."""
+"""The concept teachers' CPU time on large courses."""
 
 import time
 from functools import partial
@@ -10,9 +10,9 @@ from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for
 from benchmarks.reporting import cpu_seconds, show
 from tutelage.concepts import gains
-from tutelage.concepts.kind import ingredients
-from tutelage.concepts.lesson import Drill, Lesson
-from tutelage.concepts.submodular import SubmodularPicker
+from tutelage.concepts.drill import Drill
+from tutelage.concepts.space import Space
+from tutelage.concepts.teachers import ingredients, lesson_of
 from tutelage.core.actions import Options
 from tutelage.core.events import Event
 from tutelage.core.replay import State, fold, replay
@@ -28,10 +28,9 @@ def _measure(dimensions: int, classes: int, seed: int) -> tuple[float, ...]:
         for example in values["examples"]:
             example["label"] = str((rules @ example["features"]).argmax())
     engine = engine_for(values)
-    model, settings = ingredients(engine.course, engine.bundle)
+    model, *_ = parts = ingredients(Space(engine.course), engine.bundle)
     start = time.process_time()
-    picker = SubmodularPicker(model, settings)
-    drill, teacher = Drill(model, settings, picker), Lesson(model, settings, picker)
+    drill, teacher = Drill(*parts), lesson_of(*parts)
 
     def plan() -> list[State]:
         states = [replay(model, "learner", ())]
@@ -60,7 +59,34 @@ def _measure(dimensions: int, classes: int, seed: int) -> tuple[float, ...]:
     return np.mean(ratios), max(ratios), eager / lazy, setup
 
 
+def _robust(examples: int, features: int, classes: int, hypotheses: int) -> list[str]:
+    """Milliseconds for the first decision, and the median step early and late in a lesson."""
+    values = reference_task(0, examples, hypotheses, 0, features, teacher={"name": "robust"})
+    values["classes"] = list(map(str, range(classes)))
+    for number, example in enumerate(values["examples"]):
+        example["label"] = str(number % classes)
+    engine = engine_for(values)
+    model, *_ = parts = ingredients(Space(engine.course), engine.bundle)
+    teacher, state, times = Drill(*parts), replay(model, "learner", ()), []
+    for _ in range(200):
+        start = time.process_time()
+        action = teacher.decide(state.belief, state.progress, Options(), state.dice).action
+        state = fold(model, state, [Event("e", action.shown("0"))])
+        times.append(1000 * (time.process_time() - start))
+    return [f"{ms:.0f}" for ms in (times[0], np.median(times[:20]), np.median(times[-20:]))]
+
+
+def robust_speed() -> None:
+    sizes = (600, 30, 2, 96), (2000, 64, 10, 352), (100_000, 40, 2, 96), (3900, 1024, 100, 1000)
+    show(
+        "The robust teacher: milliseconds to decide and record a guess",
+        ("examples", "features", "classes", "hypotheses", "first", "to 20 shown", "at 200"),
+        [(*size, *_robust(*size)) for size in sizes],
+    )
+
+
 def main() -> None:
+    robust_speed()
     rows = []
     for size in ((2, 2), (8, 2), (32, 2), (32, 5)):
         usual, worst, speedup, setup = np.array([_measure(*size, s) for s in range(3)]).T

@@ -51,9 +51,10 @@ def reference_task(
     }
 
 
-def real_course(name: str) -> Values:
+def real_course(name: str, seed: int = 0) -> Values:
     """One of scikit-learn's data sets, as `course create --hold-back 0.3` would make it."""
     data = getattr(datasets, f"load_{name}")()
     examples = [{"id": f"x{n}", "label": str(label)} for n, label in enumerate(data.target)]
     table = ExampleTable(examples, data.data, list(data.feature_names), [])
-    return authoring.from_examples(table, authoring.Recipe(id=name, hold_back=0.3)).model_dump()
+    recipe = authoring.Recipe(id=name, hold_back=0.3, seed=seed)
+    return authoring.from_examples(table, recipe).model_dump()

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.concept_tasks import real_course, reference_task
+from benchmarks import concept_learners
+from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.reporting import mean_and_error, save_plot, show
 from tutelage.concepts.plan import make_plan
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
-from tutelage.core.simulation import lesson, scores
+from tutelage.core.simulation import lesson
 
 TEACHERS = ("submodular", "set-cover", "random")
 PLOT = Path(__file__).parents[1] / "docs" / "concept-curves.svg"
@@ -88,15 +89,17 @@ def _plot(found: Mapping[tuple[int, str], Floats]) -> None:
     save_plot(figure, PLOT)
 
 
-def _real_data() -> None:
-    rows = []
-    for name in ("wine", "digits"):
-        engine = engine_for(real_course(name))
-        shown = len(make_plan(engine.course, engine.bundle, None).steps)
-        scenario = engine.kind.scenario(engine.course, engine.bundle, {}, shown)
-        errors = (mean_and_error(scores(scenario, t, 100, 0), 100) for t in TEACHERS)
-        rows.append((name, f"{shown}, where it stops", *errors))
-    show("Error in % on the held-back 30%: 100 learners", ("data", "examples", *TEACHERS), rows)
+def _robust() -> None:
+    found = {
+        name: curves(teacher, _TASKS, {"answers": answers})[:, 10]
+        for name, teacher, answers in (
+            ("robust", "robust", False),
+            ("robust, with guesses", "robust", True),
+            ("medoids", "medoids", False),
+        )
+    }
+    title = f"Error in % after 10 examples: {_TASKS} reference tasks, learners of alpha 2"
+    show(title, list(found), [[mean_and_error(errors, 100) for errors in found.values()]])
 
 
 def _extensions() -> None:
@@ -149,5 +152,6 @@ def _recovery() -> None:
 
 
 def main() -> None:
-    for part in (_reference, _real_data, _extensions, _synthesis, _recovery):
+    concept_learners.main()
+    for part in (_reference, _robust, _extensions, _synthesis, _recovery):
         part()

@@ -31,6 +31,8 @@ def present(action: Practice | ShowExample | Teach | Ask | Test, course: dict[st
         case ShowExample():
             guess = names[choose(f"{action.payload}. What is it?", names)]
             print("Yes," if guess == action.label else "No,", action.label, action.explanation)
+            if guess != action.label and action.contrast:
+                print(action.contrast)
             return action.shown(guess)
         case Teach():
             verb = "does not show" if action.negative else "shows"

@@ -9,7 +9,10 @@ from sklearn.decomposition import PCA
 
 from tutelage.concepts import crowd, hypotheses
 from tutelage.concepts.course import MAX_CLASSES, ConceptCourse, Hypothesis
+from tutelage.concepts.defaults import ROBUST
+from tutelage.concepts.geometry import standard_scale
 from tutelage.concepts.kind import ConceptsKind
+from tutelage.concepts.parameters import examples_digest, rules_digest
 from tutelage.core.arrays import Floats
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import first_few
@@ -35,7 +38,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
 
 def from_examples(table: ExampleTable, recipe: Recipe) -> ConceptCourse:
-    """Features beyond the limit are reduced to principal components."""
+    """Features beyond the limit are reduced to principal components.
+
+    Features with no names, such as those components, keep their relative sizes. The hypotheses are
+    marked as generated, so the course gets the robust teacher until its author edits them.
+    """
     examples = _holding_back(table.examples, recipe)
     features = table.features
     names: Sequence[str] | None = table.feature_names
@@ -44,16 +51,20 @@ def from_examples(table: ExampleTable, recipe: Recipe) -> ConceptCourse:
     if features.shape[1] > (limit := recipe.dimensions or _MAX_DIMENSIONS):
         taught = np.array([not example.get("held_back") for example in examples])
         _draft(recipe, examples, np.zeros((len(examples), 1)))  # its errors are the clearer
-        centre, scale = hypotheses.standard_scale(features[taught])
+        centre, scale = standard_scale(features[taught], names, each=names is not None)
         points = (features - centre) / scale
         components = PCA(min(limit, taught.sum()), random_state=recipe.seed).fit(points[taught])
         features, names = _rounded(components.transform(points)), None
-    course = _draft(recipe, examples, features, feature_names=names)
-    return _finished(course, hypotheses.generate(course, recipe.hypotheses, recipe.seed))
+    course = _draft(recipe, examples, features, feature_names=names, standardise=names is not None)
+    course = _finished(course, hypotheses.generate(course, recipe.hypotheses, recipe.seed))
+    return course.model_copy(update={"generated": rules_digest(course) + examples_digest(course)})
 
 
 def from_crowd(table: CrowdTable, recipe: Recipe) -> ConceptCourse:
-    """The hypotheses are the right rules, then the annotators' own. Their ids are not kept."""
+    """The hypotheses are the right rules, then the annotators' own. Their ids are not kept.
+
+    They could not be generated again, so they count as listed, and the course names its teacher.
+    """
     examples = _holding_back(table.examples, recipe)
     classes = _draft(recipe, examples, np.zeros((len(examples), 1))).classes
     annotators, ids, labels = zip(*table.votes, strict=True)
@@ -66,7 +77,9 @@ def from_crowd(table: CrowdTable, recipe: Recipe) -> ConceptCourse:
     rank = recipe.dimensions or len(classes)
     everything, rules = crowd.factorise(votes, len(classes), rank, recipe.seed)
     rows = dict(zip(ids, votes.example, strict=True))
-    course = _draft(recipe, examples, _rounded(everything[[rows[e["id"]] for e in examples]]))
+    features = _rounded(everything[[rows[e["id"]] for e in examples]])
+    teacher = {"name": ROBUST, "skip_exceptions": True}
+    course = _draft(recipe, examples, features, standardise=False, teacher=teacher)
 
     right = hypotheses.generate(course, wanted=1)
     wanted = recipe.hypotheses or hypotheses.default_count(len(classes), len(examples))

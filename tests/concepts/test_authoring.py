@@ -48,10 +48,10 @@ def test_from_a_table_to_a_plan_and_a_comparison(wine, tmp_path):
     assert len(set(plan["examples"])) == 12 == len(plan["expected_error"]) - 1
     assert "Then stop, mastered" in run("plan", file).stdout
     found = run_json(
-        "simulate", file, "--teacher", "submodular", "--teacher", "random", "--learners", 20
+        "simulate", file, "--teacher", "robust", "--teacher", "random", "--learners", 20
     )
     assert found["metric"] == "test_error"
-    assert found["teachers"]["submodular"]["mean"] < found["teachers"]["random"]["mean"]
+    assert found["teachers"]["robust"]["mean"] < found["teachers"]["random"]["mean"]
     assert (
         "--trait alfa: there is no such key"
         in run("simulate", file, "--trait", "alfa=3", status=1).stderr
@@ -157,7 +157,8 @@ def test_crowd_labels_yield_features_and_the_annotators_rules(tmp_path, classes)
     ]
     assert np.mean(agreement) > 0.95
     engine = engine_for(values)
-    scenario = engine.kind.scenario(engine.course, engine.bundle, {}, 5)
+    scenario = engine.kind.scenario(engine.course, engine.bundle, {"pupils": "hypothesis"}, 5)
+    assert engine.bundle.teacher["name"] == "robust"
     assert compare(scenario, ["submodular", "random"], 100, 0)["random"].difference > 0
 
 

@@ -124,7 +124,7 @@ def test_mastery_is_confirmed_on_held_back_examples_that_are_never_taught():
 
 def test_a_failed_test_brings_more_teaching_and_then_fresh_questions():
     actions = lesson(task(held_back=12), right=lambda test_number: test_number > 1)
-    first, second = (n for n, action in enumerate(actions) if isinstance(action, Test))
+    first, second, *_ = (n for n, action in enumerate(actions) if isinstance(action, Test))
     assert actions[first + 1].expected_error > actions[first].expected_error
     assert not set(actions[first].questions) & set(actions[second].questions)
     assert actions[-1].cause == "mastered"
@@ -154,7 +154,7 @@ def blobs(sizes, **settings):
 
 
 def test_with_many_classes_mastery_still_means_few_mistakes():
-    values = blobs([15] * 20)
+    values = blobs([15] * 20, teacher={"stop": "expected"})
     plan, engine = planned(values), engine_for(values)
     belief = state_after(engine, *(step.item for step in plan.steps)).belief
     chances = engine.model.describe(belief, [x["id"] for x in values["examples"]]).items.values()
@@ -164,13 +164,16 @@ def test_with_many_classes_mastery_still_means_few_mistakes():
 
 def test_in_a_balanced_course_a_rare_class_is_taught_and_tested():
     assert "'c1' is rare" in first_release(parse_course(blobs([400, 10]))).warnings[0]
-    *shown, test, _ = lesson(blobs([400, 10], balanced=True, epsilon=0.1))
+    *shown, test, _ = lesson(
+        blobs([400, 10], balanced=True, epsilon=0.1, teacher={"stop": "expected"})
+    )
     assert "c1" in {action.label for action in shown}
     assert sum(question.id.startswith("1 ") for question in test.questions) >= 2
 
 
 def test_a_class_that_no_hyperplane_sets_apart_ends_the_lesson_once_it_levels_off():
     values = real_course("iris")
+    values["teacher"]["stop"] = "expected"
     assert "none sets '1' apart" in first_release(parse_course(values)).warnings[0]
     plan = planned(values)
     assert plan.stop.cause == "unreachable"

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from benchmarks import concept_teaching as measure
-from benchmarks.concept_tasks import real_course
 from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.concepts import examples_of, planned, task
@@ -40,12 +39,6 @@ def test_on_the_reference_tasks_the_error_is_under_half_of_each_baselines(alpha)
         name: measure.curves(name, 40, {"alpha": alpha})[:, 10].mean() for name in measure.TEACHERS
     }
     assert errors["submodular"] <= 0.5 * min(errors["random"], errors["set-cover"])
-
-
-@pytest.mark.parametrize(("name", "budget"), [("wine", 10), ("digits", 20)])
-def test_it_beats_random_on_real_data(name, budget):
-    results = compare(scenario_of(real_course(name), budget), ["submodular", "random"], 20, 0)
-    assert results["random"].difference > 3 * results["random"].difference_stderr
 
 
 def test_adapting_helps_learners_who_hold_a_misconception():

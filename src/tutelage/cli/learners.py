@@ -70,7 +70,8 @@ def _sentence(action: Action) -> str:
             return f"practice {action.item}, P(correct) {action.p_correct:.2f}: {action.reason}"
         case ShowExample():
             drawn = f" with the features {list(action.features)}" if action.features else ""
-            return f"show {action.item}{drawn} as {action.label}: {action.reason}"
+            contrast = action.contrast and f". {action.contrast}"
+            return f"show {action.item}{drawn} as {action.label}: {action.reason}{contrast}"
         case Teach():
             verb = "does not show" if action.negative else "shows"
             return f"teach that {action.image.id} {verb} {action.word.id}: {action.reason}"

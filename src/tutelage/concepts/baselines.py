@@ -1,4 +1,4 @@
-"""The teachers that the submodular one is measured against."""
+"""The teachers that the others are measured against."""
 
 from functools import cached_property
 
@@ -6,10 +6,13 @@ import numpy as np
 
 from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
+from tutelage.concepts.geometry import facility_costs
 from tutelage.concepts.model import HypothesisModel
 from tutelage.concepts.picks import Pick, Request, showing
 from tutelage.concepts.space import Space
-from tutelage.core.arrays import Floats, Singles
+from tutelage.core.arrays import Floats, Indices, Singles
+
+_MEDOID_POOL = 1000  # of a class's examples
 
 
 class RandomPicker:
@@ -20,6 +23,45 @@ class RandomPicker:
 
     def pick(self, request: Request) -> list[Pick]:
         return _best(self._space, np.zeros(len(request.allowed)), request, "is drawn at random")
+
+
+class BalancedRandomPicker:
+    """The classes in turn, and any allowed example of each."""
+
+    def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
+        self._space = model.space
+
+    def pick(self, request: Request) -> list[Pick]:
+        space = self._space
+        counts = space.only[space.labels[_shown(space, request)]].sum(0)
+        return _best(space, -counts[space.labels], request, "is drawn at random from its class")
+
+
+class MedoidPicker:
+    """The classes in turn, and the next medoid of each, as in the first phase of k-medoids."""
+
+    def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
+        self._model = model
+
+    def pick(self, request: Request) -> list[Pick]:
+        space, geometry = self._model.space, self._model.geometry
+        shown = _shown(space, request)
+        labels = np.unique(space.labels[request.allowed])
+        if not len(labels):
+            return []
+        label = min(labels, key=lambda label: (space.labels[shown] == label).sum())
+        members = geometry.members[label]
+        pool = members[request.allowed[members]][:_MEDOID_POOL]
+        own = shown[space.labels[shown] == label]
+        costs = facility_costs(*map(geometry.points, (pool, own, members[:_MEDOID_POOL])))
+        best = pool[np.argsort(costs, kind="stable")[: request.k]].tolist()
+        return [Pick(index, showing(space, index), "is a medoid of its class") for index in best]
+
+
+def _shown(space: Space, request: Request) -> Indices:
+    """The examples shown so far. Only the mixture's belief tells them from those of tests."""
+    seen = request.belief.shown if len(request.belief.support) else request.progress.seen
+    return seen[space.taught[seen]].astype(np.intp)
 
 
 class SetCoverPicker:
@@ -38,9 +80,9 @@ class SetCoverPicker:
         return np.concatenate([margins > 0 for _, margins in pieces], dtype=np.float32)
 
     def pick(self, request: Request) -> list[Pick]:
-        space, seen = self._space, request.progress.seen
+        space = self._space
         standing = request.questions[:, None] & (space.declared_prior > 0)
-        for piece, margins in space.in_pieces(seen[space.taught[seen]].astype(np.intp)):
+        for piece, margins in space.in_pieces(_shown(space, request)):
             standing &= ~likelihood.contradicted(margins, space.only[space.labels[piece]]).any(0)
         yes = self._says_yes @ standing.T.astype(np.float32)
         truth, eliminated = space.truth(np.flatnonzero(space.taught)), np.zeros(len(space.labels))

@@ -75,8 +75,10 @@ class Traits(Section):
 
 
 class TeacherSettings(Section):
-    name: str = "submodular"
-    stop: Literal["expected", "published"] = "expected"
+    """`name` and `stop` default to what suits the course; see `defaults.teaching`."""
+
+    name: str | None = None
+    stop: Literal["answers", "expected", "published"] | None = None
     budget: int = Field(default=200, ge=1, le=MAX_EXAMPLES)
     skip_exceptions: bool = False
     typicality: float = Field(default=0.0, ge=0, le=10)
@@ -89,8 +91,9 @@ class ConceptCourse(Traits, Course):
     """`generated` is set when the hypotheses were: it digests them and the examples behind them."""
 
     classes: tuple[Id, ...] = Field(max_length=MAX_CLASSES)
-    epsilon: float = Field(default=0.05, gt=0, lt=1)
+    epsilon: float | None = Field(default=None, gt=0, lt=1)
     balanced: bool = False
+    standardise: bool = True
     teacher: TeacherSettings = TeacherSettings()
     synthesis: Synthesis | None = None
     feature_names: tuple[Id, ...] | None = None
@@ -119,8 +122,6 @@ def check_structure(course: ConceptCourse) -> None:
         for position, (low, high) in enumerate(zip(box.low, box.high, strict=True)):
             if low > high:
                 raise CourseError(f"{low} is above its high, {high}", "synthesis", "low", position)
-    if course.teacher.test_every and all(e.retired or not e.held_back for e in course.examples):
-        raise CourseError("tests need examples that are held_back", "teacher", "test_every")
 
 
 def _check_classes(course: ConceptCourse) -> None:

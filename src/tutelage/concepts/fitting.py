@@ -1,11 +1,13 @@
-"""Estimating alpha, answer noise, persistence and the prior from logged answers.
+"""Estimating alpha, answer noise, persistence, the prior and the mixture from logged answers.
 
 The fit minimises the answers' log loss, under a pull towards the course file's values. A prior left
 free would mimic other values of alpha, so it starts as declared, and is loosened in stages only
-while that clearly helps on learners who were set aside.
+while that clearly helps on learners who were set aside. The mixture's shares are then fitted by
+expectation-maximisation.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -13,14 +15,17 @@ from msgspec.structs import replace
 from scipy.optimize import Bounds, minimize
 from scipy.special import logit
 
+from tutelage.concepts import defaults
 from tutelage.concepts.course import ConceptCourse
 from tutelage.concepts.loss import SCALARS, Loss, Steps
+from tutelage.concepts.mixture import DECLARED_SHARES, MixtureModel
 from tutelage.concepts.observations import observe
 from tutelage.concepts.parameters import Parameters, hypotheses_digest
 from tutelage.concepts.space import Space
 from tutelage.core.arrays import Floats, normalise
 from tutelage.core.events import Event
 from tutelage.core.protocols import Fit, Report
+from tutelage.core.randomness import Dice
 
 _MAX_STEPS = 1000  # of each learner's log
 _MAX_CELLS = 20_000_000  # steps times weights: it bounds the time that a fit takes
@@ -33,6 +38,9 @@ _SET_ASIDE = 4  # one learner in this many
 _CLEARLY = 2  # standard errors
 _ALPHA_RANGE = 1e-3, 1e3
 _NOISE_RANGE = 1e-4, 0.99
+_MIXTURE_STEPS = 20_000  # of all the logs together
+_MIXTURE_PRIOR = 10  # learners that the declared shares are worth
+_MIXTURE_ROUNDS = 100
 
 
 class HypothesisFitter:
@@ -75,12 +83,30 @@ class HypothesisFitter:
             prior_of=hypotheses_digest(self._space.course) if spread else "",
             answers=sum(log.answers for log in sample),
         )
+        if defaults.teaching(self._space.course).stop == "answers":
+            fitted = replace(fitted, shares=self._shares(fitted, sample).tolist())
         warnings = []
         if len(sample) < len(data):
             warnings.append(f"fitted on a random {len(sample):,} of {len(data):,} learners")
-        if noise > 0.5:
+        if noise > 0.5 and not fitted.shares:
             warnings.append(f"{noise:.0%} of answers look random; the hypotheses may not be theirs")
         return Fit(fitted.to_model(), tuple(warnings))
+
+    def _shares(self, parameters: Parameters, logs: Sequence[Steps]) -> Floats:
+        """How common each of the mixture's learners is among these."""
+        model = MixtureModel(self._space, parameters, defaults.teaching(self._space.course))
+        steps = np.cumsum([len(log.label) for log in logs])
+        support = np.array(
+            [
+                reduce(model.after, log.observations(), model.initial(Dice("", 0))).support
+                for log in logs[: int((steps <= _MIXTURE_STEPS).sum())]
+            ]
+        )
+        shares = declared = DECLARED_SHARES.ravel()
+        for _ in range(_MIXTURE_ROUNDS):
+            counts = normalise(np.log(shares) + support).sum(0) + _MIXTURE_PRIOR * declared
+            shares = counts / counts.sum()
+        return shares.reshape(DECLARED_SHARES.shape)
 
     def _choose_spread(self, logs: Sequence[Steps], report: Report) -> tuple[float, Floats]:
         """How free the prior should be, and the values that were fitted with it so."""

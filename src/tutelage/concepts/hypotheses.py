@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tutelage.concepts.course import MAX_PAIRS, ConceptCourse, Hypothesis
+from tutelage.concepts.geometry import standard_scale
 from tutelage.core.arrays import Flags, Floats, Indices
 
 _DIGITS = 6
@@ -37,7 +38,7 @@ def generate(
     taught = sorted(course.taught, key=lambda example: (example.features, example.label))
     features = np.array([example.features for example in taught])
     labels = np.array([course.classes.index(example.label) for example in taught])
-    centre, scale = standard_scale(features)
+    centre, scale = standard_scale(features, course.feature_names, course.standardise)
     points = (features - centre) / scale
     names = course.feature_names or [f"feature {n + 1}" for n in range(len(centre))]
     rng = np.random.default_rng(seed)
@@ -54,12 +55,6 @@ def generate(
         if len(kept) == wanted:
             break
     return tuple(standardised(rule, features) for rule in kept.values())
-
-
-def standard_scale(features: Floats) -> tuple[Floats, Floats]:
-    """Each feature's mean and deviation. A constant one's is infinite, so it counts for nothing."""
-    centre, scale = features.mean(0), features.std(0)
-    return centre, np.where(scale > 1e-12 * np.abs(centre) + 1e-90, scale, np.inf)
 
 
 def standardised(rule: Rule, features: Floats) -> Hypothesis:

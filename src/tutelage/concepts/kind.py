@@ -1,34 +1,28 @@
 """Concept courses, as the registry sees them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from tutelage.concepts.baselines import RandomPicker, SetCoverPicker
+from tutelage.concepts import defaults
 from tutelage.concepts.course import ConceptCourse, TeacherSettings, check_structure
-from tutelage.concepts.lesson import Drill, Lesson
+from tutelage.concepts.drill import Drill
+from tutelage.concepts.lesson import Lesson, overlap
+from tutelage.concepts.mixture import DECLARED_SHARES
 from tutelage.concepts.model import HypothesisModel
-from tutelage.concepts.parameters import MODEL_NAME, Parameters, rules_digest
-from tutelage.concepts.picks import Picker
+from tutelage.concepts.parameters import MODEL_NAME, Parameters, examples_digest, rules_digest
 from tutelage.concepts.simulation import ConceptScenario, PupilTraits
 from tutelage.concepts.space import Space
-from tutelage.concepts.submodular import SubmodularPicker
 from tutelage.concepts.synthesis import Synthesiser
+from tutelage.concepts.teachers import PICKERS, ingredients, lesson_of
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.ids import derive_id
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import first_few, quote
-
-PICKERS: Mapping[str, Callable[[HypothesisModel, TeacherSettings], Picker]] = {
-    "submodular": SubmodularPicker,
-    "set-cover": SetCoverPicker,
-    "random": RandomPicker,
-}
 
 _RARE = 0.3  # of an equal share
 
@@ -43,7 +37,9 @@ class ConceptsKind:
     def parse(self, values: dict[str, Any]) -> ConceptCourse:
         course = self.load(values)
         check_structure(course)
-        check_teacher(course.teacher.name, PICKERS)
+        if course.teacher.name is not None:
+            check_teacher(course.teacher.name, PICKERS)
+        defaults.check_teaching(course)
         return course
 
     def load(self, values: dict[str, Any]) -> ConceptCourse:
@@ -52,7 +48,7 @@ class ConceptsKind:
     def revise(self, live: Bundle | None, course: ConceptCourse) -> Revision:
         old = self.load(live.course) if live else course
         course = course.model_copy(update={"examples": with_retired(old.examples, course.examples)})
-        if not course.hypotheses or (course.generated or "").startswith(rules_digest(course)):
+        if not defaults.lists_hypotheses(course):
             course = _with_hypotheses(course, old)
         before = Parameters.from_model(live.model) if live else Parameters.declared(course)
         after = before.revised(old, course)
@@ -61,13 +57,20 @@ class ConceptsKind:
             warnings.append("the hypotheses or classes changed, so the fitted prior is not used")
         if not after.answers and after != Parameters.declared(course):
             warnings.append(f"{OVERRIDDEN} parameters")
-        return Revision.of(live, old, course, after.to_model(), after != before, warnings)
+        # The release names its teacher and stop, while the course keeps what its file left open.
+        was, now = (c.model_copy(update={"teacher": defaults.teaching(c)}) for c in (old, course))
+        made = Revision.of(live, was, now, after.to_model(), after != before, warnings)
+        values = made.bundle.course | {"teacher": course.teacher.model_dump(exclude_none=True)}
+        return replace(made, course=course, bundle=replace(made.bundle, course=values))
 
     def faults(self, course: ConceptCourse, model: Model) -> list[str]:
         try:
             parameters = Parameters.from_model(model)
         except InvalidArgument as error:
             return [str(error)]
+        rows, columns = DECLARED_SHARES.shape
+        if parameters.shares and [len(row) for row in parameters.shares] != [columns] * rows:
+            return [f"its shares must be {rows} by {columns}"]
         if not parameters.prior:
             return []
         if not parameters.has_prior_for(course):
@@ -85,8 +88,8 @@ class ConceptsKind:
         return ""
 
     def assemble(self, course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel, Lesson]:
-        model, settings = ingredients(course, bundle)
-        return model, Lesson(model, settings, PICKERS[settings.name](model, settings))
+        model, *_ = parts = ingredients(Space(course), bundle)
+        return model, lesson_of(*parts)
 
     def fitter(
         self,
@@ -109,24 +112,20 @@ class ConceptsKind:
         traits: Mapping[str, object],
         budget: int | None,
     ) -> ConceptScenario:
-        model, settings = ingredients(course, bundle)
+        space, settings = Space(course), validate(TeacherSettings, bundle.teacher)
 
-        def drill(name: str) -> Drill:
-            return Drill(model, settings, PICKERS[name](model, settings))
+        def drill(name: str) -> tuple[HypothesisModel, Drill]:
+            parts = ingredients(space, bundle, name)
+            return parts[0], Drill(*parts)
 
-        return ConceptScenario(model, drill, validate(PupilTraits, traits), budget)
-
-
-def ingredients(course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel, TeacherSettings]:
-    """What every teacher of a release is made from."""
-    model = HypothesisModel(Space(course), Parameters.from_model(bundle.model))
-    return model, validate(TeacherSettings, bundle.teacher)
+        plain = HypothesisModel(space, Parameters.from_model(bundle.model), settings)
+        usual = "mixed" if settings.stop == "answers" else "hypothesis"
+        return ConceptScenario(plain, drill, usual, validate(PupilTraits, traits), budget)
 
 
 def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse:
     """Generate hypotheses, or keep those generated from the same examples, and so their prior."""
-    examples = msgspec.msgpack.encode(sorted((e.features, e.label) for e in course.taught))
-    source = derive_id(*course.classes, examples.hex())
+    source = examples_digest(course)
     intact = (c for c in (course, old) if c.generated == rules_digest(c) + source and c.hypotheses)
     if (having := next(intact, None)) is None:
         # By name, so that only a service that needs it loads scikit-learn.
@@ -137,11 +136,15 @@ def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse
 
 
 def _findings(course: ConceptCourse) -> list[str]:
-    space, found = Space(course), []
-    if (least := space.overall(space.least_errors)) > course.epsilon:
+    space, settings = Space(course), defaults.teaching(course)
+    model, found = HypothesisModel(space, Parameters.declared(course), settings), []
+    if settings.stop == "answers":
+        if obstacle := overlap(model):
+            found.append(f"few learners will pass, since {obstacle}")
+    elif (least := space.overall(space.least_errors)) > model.epsilon:
         worst = course.classes[-space.shape[0] :][space.least_errors.argmax()]
         found.append(
-            f"the best hypothesis's error is {least:.3f}, above epsilon ({course.epsilon:g}), "
+            f"the best hypothesis's error is {least:.3f}, above epsilon ({model.epsilon:g}), "
             f"so lessons will end as unreachable; none sets {quote(worst)} apart well, so raise "
             "epsilon, or add a feature that does"
         )
@@ -152,10 +155,17 @@ def _findings(course: ConceptCourse) -> list[str]:
             "set balanced to count the classes equally"
         )
     exceptions = [course.examples[i].id for i in np.flatnonzero(space.exceptions & space.taught)]
-    if exceptions and not course.teacher.skip_exceptions:
+    if exceptions and settings.name == "submodular" and not settings.skip_exceptions:
         found.append(
             "the best hypothesis is wrong on some examples, which may mislead; set "
             f"teacher.skip_exceptions to leave out {first_few(exceptions)}"
+        )
+    looks_generated = course.hypotheses[0].name.endswith("the right rule")
+    if looks_generated and defaults.lists_hypotheses(course) and course.teacher.name is None:
+        found.append(
+            "the hypotheses look generated but count as your own, so the published teacher will "
+            "trust them, which can mislead people; set teacher.name to robust, or to submodular "
+            "to keep it"
         )
     if course.synthesis and (classes := Synthesiser(space, course.synthesis).impossible):
         found.append(f"no example clearly of {first_few(classes)} is within the synthesis bounds")

@@ -63,7 +63,10 @@ def log_total(log_weights: Floats) -> Floats:
 
 def yes_chances(posterior: Floats, margins: Floats) -> Floats:
     """For each question, the chance that the hypothesis drawn says yes."""
-    yes = np.matmul(posterior, (margins > 0).astype(float)[..., None])[..., 0]
+    return doubted(np.matmul(posterior, (margins > 0).astype(float)[..., None])[..., 0])
+
+
+def doubted(yes: Floats) -> Floats:
     result: Floats = DOUBT + (1 - 2 * DOUBT) * yes
     return result
 

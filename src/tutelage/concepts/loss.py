@@ -30,6 +30,7 @@ class Steps(NamedTuple):
     difficulty: Floats
     answer: Flags
     labelled: Flags
+    example: Indices
 
     @classmethod
     def of(cls, seen: Sequence[Observation], classes: int) -> "Steps":
@@ -37,6 +38,11 @@ class Steps(NamedTuple):
         rows = (one._replace(answer=silent) if one.answer is None else one for one in seen)
         columns = zip(*rows, strict=True)
         return cls(*map(np.array, islice(columns, len(cls._fields))))
+
+    def observations(self) -> Iterator[Observation]:
+        for seen in map(Observation, *self):
+            assert seen.answer is not None
+            yield seen._replace(answer=None) if seen.answer.all() else seen
 
     @property
     def answers(self) -> int:

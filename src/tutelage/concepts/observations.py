@@ -28,6 +28,7 @@ class Observation(NamedTuple):
     Attributes:
         answer: The classes that the learner may have named, or None if they were not asked.
         labelled: Whether they were then told its class.
+        example: Its place in the course, or -1 if it is synthesised.
     """
 
     features: Floats
@@ -35,6 +36,7 @@ class Observation(NamedTuple):
     difficulty: float
     answer: Flags | None
     labelled: bool
+    example: int = -1
     held_back: bool = False
 
 
@@ -61,7 +63,7 @@ def observe(space: Space, interaction: Interaction) -> list[Observation]:
                 np.array(interaction.features),
                 space.class_index.get(interaction.label, -1),
             )
-            difficulty, held_back = 0.0, False
+            index, difficulty, held_back = -1, 0.0, False
         else:
             index = space.example_index[example_id]
             features, label = space.features[index], int(space.labels[index])
@@ -74,7 +76,8 @@ def observe(space: Space, interaction: Interaction) -> list[Observation]:
         )
         if label >= 0 and len(features) == space.features.shape[1]:
             answer = _answer(space, label, outcome)
-            found.append(Observation(features, label, difficulty, answer, not tested, held_back))
+            seen = Observation(features, label, difficulty, answer, not tested, index, held_back)
+            found.append(seen)
     return found
 
 

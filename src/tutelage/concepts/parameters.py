@@ -13,6 +13,12 @@ from tutelage.core.releases import Model, read_parameters
 
 MODEL_NAME = "hypotheses"
 
+THEORIES = (0.15, 0.15, 0.3, 0.3, 0.1)
+"""The prior share of each of `similarity.LEARNERS`, and then of the hypothesis learner."""
+
+LAPSES = np.array([0.02, 0.25, 0.6, 1.0])
+"""The shares of their answers that a learner of the mixture might give at random."""
+
 _Share = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -22,6 +28,7 @@ class Parameters(Struct, frozen=True, kw_only=True):
     Attributes:
         prior: The fitted prior, a row for each one-versus-all question, or empty if there is none.
         prior_of: The `hypotheses_digest` that it was fitted for. With any other it is not used.
+        shares: The fitted share of each of the `THEORIES`, by row, and `LAPSES`, or else empty.
         answers: How many answers the fit was made on.
     """
 
@@ -31,6 +38,7 @@ class Parameters(Struct, frozen=True, kw_only=True):
     memory: Annotated[float, Meta(gt=0, le=1)]
     prior: list[list[_Share]] = []
     prior_of: str = ""
+    shares: list[list[Annotated[float, Meta(gt=0, le=1)]]] = []
     answers: Annotated[int, Meta(ge=0)] = 0
 
     @classmethod
@@ -64,6 +72,12 @@ def hypotheses_digest(course: ConceptCourse) -> str:
 def rules_digest(course: ConceptCourse) -> str:
     """The same without the classes. A course's `generated` begins with it."""
     return derive_id(_rules_text(course))
+
+
+def examples_digest(course: ConceptCourse) -> str:
+    """Names what hypotheses are generated from. A course's `generated` ends with it."""
+    examples = msgspec.msgpack.encode(sorted((e.features, e.label) for e in course.taught))
+    return derive_id(*course.classes, examples.hex())
 
 
 def _rules_text(course: ConceptCourse) -> str:

@@ -15,7 +15,8 @@ class Request(NamedTuple):
 
     Attributes:
         errors: The belief's expected error on each question.
-        questions: Those in the goal.
+        classes: Those in the goal.
+        questions: Theirs.
         allowed: The course's examples that may be picked.
         listed_only: Whether synthesised ones may not.
         k: How many picks to make at most.
@@ -24,6 +25,7 @@ class Request(NamedTuple):
     belief: Belief
     errors: Floats
     progress: Progress
+    classes: Flags
     questions: Flags
     allowed: Flags
     listed_only: bool
@@ -56,4 +58,4 @@ class Picker(Protocol):
 def showing(space: Space, index: int) -> Observation:
     """One of the course's examples, shown with its label and no question."""
     label, difficulty = int(space.labels[index]), float(space.difficulty[index])
-    return Observation(space.features[index], label, difficulty, None, True)
+    return Observation(space.features[index], label, difficulty, None, True, index)

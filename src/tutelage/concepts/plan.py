@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.kind import PICKERS, ingredients
-from tutelage.concepts.lesson import Drill, Lesson
+from tutelage.concepts.drill import Drill
+from tutelage.concepts.space import Space
+from tutelage.concepts.teachers import ingredients, lesson_of
 from tutelage.core.actions import Options, ShowExample, Stop
 from tutelage.core.events import Event
 from tutelage.core.releases import Bundle
@@ -20,13 +21,8 @@ class Plan(Struct, frozen=True):
 
 def make_plan(course: ConceptCourse, bundle: Bundle, length: int | None, seed: int = 0) -> Plan:
     """`length` examples if there are so many, or with None, a lesson up to its stop."""
-    model, settings = ingredients(course, bundle)
-    picker = PICKERS[settings.name](model, settings)
-    teacher = (
-        Lesson(model, settings, picker, tests=False)
-        if length is None
-        else Drill(model, settings, picker)
-    )
+    model, *_ = parts = ingredients(Space(course), bundle)
+    teacher = lesson_of(*parts, tests=False) if length is None else Drill(*parts)
     state = replay(model, f"plan {seed}", ())
     steps: list[ShowExample] = []
     while len(steps) != length:

@@ -74,6 +74,10 @@ class ShowExample(Struct, frozen=True, kw_only=True):
     """Show the example `item` with its label, after asking the learner's guess if you like.
 
     Attributes:
+        explanation: The author's own text.
+        confused_with: The class that this learner most mixes up with `label`, or is likeliest to.
+        contrast: A sentence on the features that tell the example from that class. It is empty if
+            they have no names, or if none does.
         features: Only for a synthesised example: what to draw.
         expected_error: The share of examples that the learner is expected to get wrong now.
         expected_error_after: The same, once they have seen this one.
@@ -88,6 +92,8 @@ class ShowExample(Struct, frozen=True, kw_only=True):
     expected_error_after: float
     payload: str = ""
     explanation: str = ""
+    confused_with: str = ""
+    contrast: str = ""
     features: tuple[float, ...] = ()
 
     def shown(self, choice: str = "") -> ExampleShown:

@@ -35,6 +35,8 @@ def action_fields(action: Action) -> Fields:
                 "example": {"id": action.item, "payload": action.payload},
                 "label": action.label,
                 "explanation": action.explanation,
+                "confused_with": action.confused_with,
+                "contrast": action.contrast,
                 "features": action.features,
             }
         case Teach():
@@ -76,6 +78,8 @@ def read_action(message: pb.Action) -> Action:
                 payload=show.example.payload,
                 label=show.label,
                 explanation=show.explanation,
+                confused_with=show.confused_with,
+                contrast=show.contrast,
                 features=tuple(show.features),
                 reason=message.reason,
                 p_correct=message.p_correct,

@@ -218,7 +218,7 @@ class Action(google.protobuf.message.Message):
     """P(the learner answers this action correctly)."""
     expected_error: builtins.float
     """Concepts: the share of examples that the learner is expected to get wrong
-    now. With more than two classes it is an estimate, which errs high.
+    now. It is an estimate, from a model and from the learner's own answers.
     """
     expected_error_after: builtins.float
     """Concepts: the same, once the learner has seen this action's example."""
@@ -337,10 +337,18 @@ class ShowExample(google.protobuf.message.Message):
     LABEL_FIELD_NUMBER: builtins.int
     EXPLANATION_FIELD_NUMBER: builtins.int
     FEATURES_FIELD_NUMBER: builtins.int
+    CONFUSED_WITH_FIELD_NUMBER: builtins.int
+    CONTRAST_FIELD_NUMBER: builtins.int
     label: builtins.str
     """Its class."""
     explanation: builtins.str
     """Why it is of that class, in the author's words."""
+    confused_with: builtins.str
+    """The class that this learner most mixes up with `label`, or is likeliest to."""
+    contrast: builtins.str
+    """A sentence on the features that tell the example from that class. It is
+    empty if they have no names, or if none does.
+    """
     @property
     def example(self) -> global___Content:
         """The example."""
@@ -358,9 +366,11 @@ class ShowExample(google.protobuf.message.Message):
         label: builtins.str = ...,
         explanation: builtins.str = ...,
         features: collections.abc.Iterable[builtins.float] | None = ...,
+        confused_with: builtins.str = ...,
+        contrast: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["example", b"example"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["example", b"example", "explanation", b"explanation", "features", b"features", "label", b"label"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["confused_with", b"confused_with", "contrast", b"contrast", "example", b"example", "explanation", b"explanation", "features", b"features", "label", b"label"]) -> None: ...
 
 global___ShowExample = ShowExample
 

@@ -2,6 +2,7 @@
 
 from tutelage.cli.demos.platform import Platform
 from tutelage.cli.output import say, table
+from tutelage.concepts.parameters import THEORIES
 from tutelage.core.actions import ShowExample, Test
 from tutelage.core.events import ExampleShown, TestTaken
 from tutelage.core.protocols import Pupil
@@ -12,8 +13,8 @@ from tutelage.core.words import count
 SAMPLE = "insects"
 
 _CLASS_SIZE = 200
-_COMPARED_ON = 100
-_BUDGET = 6
+_COMPARED_ON = 50
+_BUDGET = 10
 _TRUTH = {"alpha": 4.0, "noise": 0.02}
 
 
@@ -29,13 +30,15 @@ def run(platform: Platform, seed: int) -> None:
     _tell_story(platform, "learner-1", scenario.pupil(Dice(str(seed), 0)))
     pupils = {f"pupil-{n}": scenario.pupil(Dice(f"{seed} {n}", 0)) for n in range(_CLASS_SIZE)}
     platform.teach(pupils, lambda name, action: pupils[name].respond(action))
-    say("", f"Taught {_CLASS_SIZE} more, who are quicker and more careful than the course assumes.")
+    say("", f"Taught {_CLASS_SIZE} more, who learn by rules, and faster than the course assumes.")
     platform.refit(seed)
     old, new = (engine.bundle.model.parameters for engine in (first, platform.live()))
     changes = (
         f"{key} {old[key]:.2f} → {new[key]:.2f} ({true:.2f})" for key, true in _TRUTH.items()
     )
-    say(f"Before → after, and the (truth): {', '.join(changes)}.", "")
+    say(f"Before → after, and the (truth): {', '.join(changes)}.")
+    share = sum(new["shares"][-1]) if new.get("shares") else THEORIES[-1]
+    say(f"The share who learn by rules: {THEORIES[-1]:.2f} → {share:.2f} (1.00).", "")
 
     scenario = first.kind.scenario(first.course, first.bundle, {}, _BUDGET)
     results = compare(scenario, first.kind.teachers, _COMPARED_ON, seed)
@@ -51,7 +54,7 @@ def _tell_story(platform: Platform, name: str, pupil: Pupil) -> None:
             error = f"{action.expected_error:.2f} {'#' * round(action.expected_error * 40)}"
             rows.append((action.payload, interaction.choice, action.label, error))
         elif isinstance(action, Test) and isinstance(interaction, TestTaken):
-            rows.append((f"a test on {len(action.questions)} unseen insects", "", "", ""))
+            rows.append((f"a test on {len(action.questions)} insects", "", "", ""))
     say(
         "One simulated learner's lesson:",
         *table(("example", "guess", "label", "expected error before"), rows),

@@ -61,7 +61,8 @@ class MedoidPicker:
 def _shown(space: Space, request: Request) -> Indices:
     """The examples shown so far. Only the mixture's belief tells them from those of tests."""
     seen = request.belief.shown if len(request.belief.support) else request.progress.seen
-    return seen[space.taught[seen]].astype(np.intp)
+    shown: Indices = seen[space.taught[seen]].astype(np.intp)
+    return shown
 
 
 class SetCoverPicker:

@@ -23,12 +23,10 @@ def lists_hypotheses(course: ConceptCourse) -> bool:
 def teaching(course: ConceptCourse) -> TeacherSettings:
     """The course's teacher, with its name and stop filled in."""
     name, stop = course.teacher.name, course.teacher.stop
-    if stop is None:
-        published = lists_hypotheses(course) and name != ROBUST
-        stop = "expected" if published else "answers"
-    if name is None:
-        published = lists_hypotheses(course) or stop != "answers" or course.synthesis is not None
-        name = "submodular" if published else ROBUST
+    # Synthesised examples are labelled by the hypotheses, so asking for them vouches for those too.
+    vouched = lists_hypotheses(course) or course.synthesis is not None
+    stop = stop or ("expected" if vouched and name != ROBUST else "answers")
+    name = name or ("submodular" if vouched or stop != "answers" else ROBUST)
     return course.teacher.model_copy(update={"name": name, "stop": stop})
 
 

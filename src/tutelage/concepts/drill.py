@@ -13,6 +13,8 @@ from tutelage.core.ids import derive_id
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 
+_EXPECTED_MISTAKES = 0.1  # what the model is worth, beside mistakes that the learner has made
+
 
 class Drill:
     """A `Teacher` that only shows examples, for as long as it has any."""
@@ -100,11 +102,14 @@ class Drill:
         )
 
     def _rival(self, belief: Belief, label: int, chances: Floats) -> int:
-        """The class that the learner has most mixed up with this one, or else is likeliest to."""
+        """The class that the learner has lately mixed up with this one, or else is likeliest to."""
         mistakes = self._model.answers(belief).mistakes(len(chances))
-        mixed_up = mistakes[label] + mistakes[:, label] / 2
+        wrong = np.where(self._space.only[label], 0, chances)
+        mixed_up = (
+            mistakes[label] + mistakes[:, label] / 2 + _EXPECTED_MISTAKES * wrong / wrong.sum()
+        )
         mixed_up[label] = -1
-        return int(np.lexsort((chances, mixed_up))[-1])
+        return int(mixed_up.argmax())
 
     def _stop(self, request: Request, cause: StopCause, finding: str) -> Choice:
         error = self._error(request)

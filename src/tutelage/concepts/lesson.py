@@ -62,7 +62,8 @@ class Lesson(Drill):
 
     def _opening(self, request: Request) -> int:
         groups = len(Goal.of(self._space, request.classes).shares)
-        return min(max(_OPENING, 2 * groups), int(self._space.taught.sum()))
+        half = int(self._space.taught.sum()) // 2  # so that a small course has some left to ask
+        return max(min(max(_OPENING, 2 * groups), half), groups)
 
     def _due(self, request: Request, answers: Answers) -> bool:
         """Whether a full test is under way, or enough has been taught since the last."""

@@ -50,9 +50,9 @@ class MixtureModel(HypothesisModel):
             shown = np.append(shown[1 - _REMEMBERED :], np.int32(seen.example))
         return super().after(belief, seen)._replace(support=support, shown=shown)
 
-    def shares(self, belief: Belief, trust: float = 1.0) -> Floats:
-        """The posterior over learners and lapse rates, with the likelihood to the power `trust`."""
-        return normalise(self._log_shares + trust * belief.support).reshape(DECLARED_SHARES.shape)
+    def shares(self, belief: Belief) -> Floats:
+        """The posterior over learners and lapse rates."""
+        return normalise(self._log_shares + belief.support).reshape(DECLARED_SHARES.shape)
 
     def taught(self, shown: Indices, items: Floats) -> list[Taught]:
         """Each of the similarity learners, once they have seen these examples."""

@@ -60,6 +60,8 @@ class PublishedLesson(Lesson):
         verdict = self._model.verdict(answers)
         if verdict is Verdict.PASSED:
             return self._pass(request, answers)
+        if verdict is Verdict.FAILED and (hindrance := self._hindrance(request, answers)):
+            return self._stop(request, StopCause.STUCK, hindrance)
         first_failure = just_failed and answers.tested.sum() < SHORTEST_TEST
         is_open = verdict is Verdict.OPEN and not first_failure
         if is_open and self._due(request, answers):
@@ -77,8 +79,6 @@ class PublishedLesson(Lesson):
         pool = self._testable & self._permitted(Options(exclude=options.exclude))
         if pool.sum() < self._test_size:
             return None
-        seen = request.progress.seen
-        pool[seen[pool[seen]][::-1][: short.sum()]] = False
         groups = np.arange(len(space.only)) * space.course.balanced
         size = self._test_size - int(short.sum())
         return self._test(request, pool, groups, answers.by_group(short), size, purpose)

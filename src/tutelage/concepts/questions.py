@@ -14,12 +14,13 @@ def choose(
 
     The groups of classes take turns, given how often each has been `asked` about. Within a group,
     examples that the learner has never met come first, the held-back ones before the others. Then
-    come those met longest ago, and last those whose labels were shown.
+    come those met longest ago, those whose labels were shown, and last those already in this test.
     """
     rng, seen = request.dice.generator("test"), request.progress.seen
     rank = rng.random(len(pool)) + ~space.held_back
     rank[seen] = 2 + np.arange(len(seen))
-    rank[request.belief.shown] += len(pool)
+    rank[request.belief.shown] += len(pool) + 2
+    rank[seen[::-1][: int(asked.sum())]] += 2 * (len(pool) + 2)
     examples = np.flatnonzero(pool)
     rank, group = rank[examples], groups[space.labels[examples]]
     left = np.bincount(group, minlength=len(asked))

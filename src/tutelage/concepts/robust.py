@@ -3,8 +3,10 @@
 The classes take turns. Within a class, the candidates are the examples that do most for its
 facility location, that is, which leave its members nearest to a shown example. That rules out
 outliers. Of those, it shows the one after which the assumed learners would answer best, with each
-counting as far as this learner's answers bear it out.
+counting as far as this learner's answers bear it out, and as far as it could learn the course at all.
 """
+
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +26,8 @@ _CANDIDATES = 64
 _FEWEST_CANDIDATES = 8
 _CELLS = 2**17  # candidates times items times classes, which bounds the work for one class
 _CLASSES_TRIED = 3
-_TRUST = 0.5  # no assumed learner is quite right, so answers shift the weights by less than Bayes
+_THOROUGH = 200  # examples, after which a learner has learnt about all that they can
+_LEAST_PROMISE = 0.01
 
 
 class RobustPicker:
@@ -34,6 +37,24 @@ class RobustPicker:
         assert isinstance(model, MixtureModel)
         self._model = model
         self._space = model.space
+
+    @cached_property
+    def _promise(self) -> Floats:
+        """For each learner, from 0 to 1, how well they could learn the course beside the best.
+
+        No example helps a linear learner with a class that surrounds another, and the examples
+        that come nearest to doing so are bad ones for everyone else.
+        """
+        space, geometry = self._space, self._model.geometry
+        truth = geometry.sample_labels
+        shown = np.random.default_rng(0).permutation(geometry.sample)[:_THOROUGH]
+        worth = 1 / (np.bincount(truth)[truth] * len(space.only))
+        taught = self._model.taught(shown, geometry.sample_points)
+        right = [(learner.chances.argmax(0) == truth) @ worth for learner in taught]
+        right.append(1 - space.overall(space.least_errors))
+        above_chance = np.maximum(np.array(right) - 1 / len(space.only), 1e-9)
+        result: Floats = np.maximum((above_chance / above_chance.max()) ** 3, _LEAST_PROMISE)
+        return result
 
     def pick(self, request: Request) -> list[Pick]:
         space, goal = self._space, Goal.of(self._space, request.classes)
@@ -90,19 +111,20 @@ class RobustPicker:
         pool = members[request.allowed[members]][:_POOL]
         most = _CELLS // (len(geometry.sample) * len(geometry.members))
         most = min(max(most, _FEWEST_CANDIDATES), _CANDIDATES)
-        if self._model.shares(request.belief, _TRUST)[-1].sum() > 0.5:
+        if self._model.shares(request.belief)[-1].sum() > 0.5:
             most *= _POOL // _CANDIDATES  # a hypothesis learner gains most from atypical examples
         own = geometry.points(shown[self._space.labels[shown] == label])
         clients = geometry.sample_points[geometry.sample_labels == label]
         costs = facility_costs(geometry.points(pool), own, clients)
-        return pool[np.argsort(costs, kind="stable")[: max(most, request.k)]]
+        best: Indices = pool[np.argsort(costs, kind="stable")[: max(most, request.k)]]
+        return best
 
     def _gains(
         self, request: Request, goal: Goal, taught: list[Taught], examples: Indices, label: int
     ) -> Floats:
         """The rise in the share of right answers that each example is expected to bring."""
         geometry, truth = self._model.geometry, self._model.geometry.sample_labels
-        *shares, on_hypotheses = self._model.shares(request.belief, _TRUST).sum(1)
+        *shares, on_hypotheses = self._model.shares(request.belief).sum(1) * self._promise
         worth, points = (goal.class_shares / np.bincount(truth))[truth], geometry.points(examples)
         candidates = Candidates(label, points, distances(points, geometry.sample_points))
         gains: Floats = on_hypotheses * self._hypothesis_gains(request, examples, label)

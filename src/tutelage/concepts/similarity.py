@@ -80,7 +80,8 @@ class Prototype(NamedTuple):
         sums, counts = study.labels @ study.points, study.labels.sum(1, keepdims=True)
 
         def similarity(means: Floats) -> Floats:
-            return np.exp(-self.sensitivity * distances(means, study.items)).astype(float)
+            result: Floats = np.exp(-self.sensitivity * distances(means, study.items), dtype=float)
+            return result
 
         def with_each(new: Candidates) -> Floats:
             return similarity((sums[new.label] + new.points) / (counts[new.label] + 1))

@@ -12,8 +12,8 @@ from tutelage.core.words import count
 
 SAMPLE = "insects"
 
-_CLASS_SIZE = 200
-_COMPARED_ON = 50
+_CLASS_SIZE = 100
+_COMPARED_ON = 30
 _BUDGET = 10
 _TRUTH = {"alpha": 4.0, "noise": 0.02}
 
@@ -43,7 +43,8 @@ def run(platform: Platform, seed: int) -> None:
     scenario = first.kind.scenario(first.course, first.bundle, {}, _BUDGET)
     results = compare(scenario, first.kind.teachers, _COMPARED_ON, seed)
     rows = [(name, f"{result.mean:.3f} ± {result.stderr:.3f}") for name, result in results.items()]
-    say(*table((f"teacher of {_COMPARED_ON} simulated learners", scenario.metric.words), rows))
+    say(f"Compared on {_COMPARED_ON} simulated learners of other theories:")
+    say(*table(("teacher", scenario.metric.words), rows))
 
 
 def _tell_story(platform: Platform, name: str, pupil: Pupil) -> None:

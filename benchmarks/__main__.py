@@ -15,6 +15,7 @@ BENCHMARKS = (
     "teacher_speed",
     "concept_teaching",
     "concept_speed",
+    "vocabulary_cards",
     "vocabulary_teaching",
     "vocabulary_speed",
     "experiments",

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,7 +25,8 @@ from tutelage.word_tracing import WordTracer
 
 _WORLDS = range(1000, 1005)  # the shipped settings come from worlds before these
 _LEARNERS = 2000
-_FEWER = 400
+_SERVED, _FEWER = 100, 30
+_TEACHERS = ("greedy", "policy-gradient", *BASELINES)
 _BKT_LEARNERS = 40
 
 
@@ -58,38 +60,32 @@ def _row(name: str, found: dict[str, Floats]) -> tuple[str, ...]:
     return name, *means, sooner("greedy"), sooner("policy-gradient")
 
 
+def served(worlds: Sequence[int], teacher: str, learners: int, **traits: float) -> Floats:
+    """Seconds to pass, by the serving code."""
+    engines = (engine_for(reference_world(seed)) for seed in worlds)
+    scenarios = (e.kind.scenario(e.course, e.bundle, traits, None) for e in engines)
+    return np.concatenate([scores(s, teacher, learners, n) for n, s in enumerate(scenarios)])
+
+
 def _teachers() -> None:
-    engines = [engine_for(reference_world(seed)) for seed in _WORLDS]
-    settings = list(map(setting_of, engines))
-    for name in BASELINES:
-        tuned = (training.tune_baseline(setting, name, Dice("tuning", 0)) for setting in settings)
-        settings = [s._replace(parameters=p) for s, p in zip(settings, tuned, strict=True)]
-    rows = []
-    for learners, traits in (
-        (f"{_LEARNERS:,} a world, as assumed", {}),
-        ("slow: pace 0.6", {"pace": 0.6}),
-        ("forgetful: half_life 600", {"half_life": 600}),
-        ("overconfidence 3", {"overconfidence": 3}),
-    ):
-        found = {
-            name: np.concatenate(
-                [
-                    in_step(s, name, n, _FEWER if traits else _LEARNERS, **traits)[0]
-                    for n, s in enumerate(settings)
-                ]
-            )
-            for name in MACROS
-        }
-        rows.append(_row(learners, found))
-    scenarios = [e.kind.scenario(e.course, e.bundle, {}, None) for e in engines]
-    served = {
-        name: np.concatenate([scores(s, name, _FEWER, n) for n, s in enumerate(scenarios)])
-        for name in MACROS
-    }
-    rows.append(_row("as assumed, by the serving code", served))
+    rows = [
+        _row(
+            learners,
+            {
+                name: served(_WORLDS, name, _FEWER if traits else _SERVED, **traits)
+                for name in _TEACHERS
+            },
+        )
+        for learners, traits in (
+            ("as assumed", {}),
+            ("slow: pace 0.6", {"pace": 0.6}),
+            ("forgetful: half_life 600", {"half_life": 600}),
+            ("overconfidence 3", {"overconfidence": 3}),
+        )
+    ]
     show(
-        f"Seconds to pass, and % sooner than each baseline: 5 worlds of {_FEWER} learners",
-        ("learners", *MACROS, "greedy is sooner by", "policy-gradient is sooner by"),
+        "Seconds to pass, and % sooner than each baseline: 5 worlds",
+        ("learners", *_TEACHERS, "greedy is sooner by", "policy-gradient is sooner by"),
         rows,
     )
 

@@ -29,3 +29,15 @@ def reference_world(
         "images": [{"id": f"i{n}", "concepts": shares} for n, shares in enumerate(pictures)],
         **settings,
     }
+
+
+def plain_cards(words: int, **settings: object) -> dict[str, Any]:
+    """Each word has one image, which shows its meaning and nothing else."""
+    return {
+        "id": f"cards-{words}",
+        "kind": "vocabulary",
+        "concepts": [f"c{n}" for n in range(words)],
+        "words": [{"id": f"w{n}", "means": f"c{n}"} for n in range(words)],
+        "images": [{"id": f"i{n}", "concepts": {f"c{n}": 1}} for n in range(words)],
+        **settings,
+    }

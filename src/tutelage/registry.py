@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
+from datetime import datetime
 from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import quote
 from tutelage.skills.kind import SkillsKind
+from tutelage.vocabulary.course import VocabularyCourse
 from tutelage.vocabulary.kind import VocabularyKind
 
 KINDS: Mapping[str, Kind[Any]] = {
@@ -90,10 +92,26 @@ class Engine:
                 f"the release {release_id} needs a newer Tutelage: {error}"
             ) from error
 
+    def time_of_step(self, event_time: datetime, now: datetime) -> datetime:
+        """The time as of which to decide, just after recording an event.
+
+        A vocabulary course goes by the event, so that a session dated in the past runs and ends as
+        it would have then.
+        """
+        return event_time if isinstance(self.kind, VocabularyKind) else now
+
 
 def first_release(course: Course) -> Revision:
     """What applying a course file would first make live, for work with no server."""
     return KINDS[course.kind].revise(None, course)
+
+
+def next_release(live: Bundle | None, course: Course, now: datetime) -> Revision:
+    """What applying a course file at `now` makes live. Only vocabulary courses note the time."""
+    kind = KINDS[course.kind]
+    if isinstance(kind, VocabularyKind) and isinstance(course, VocabularyCourse):
+        return kind.revise(live, course, now)
+    return kind.revise(live, course)
 
 
 def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Engine]:

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from benchmarks.vocabulary_worlds import reference_world
+from benchmarks.vocabulary_worlds import plain_cards, reference_world
 from tutelage import Response, TestTaken
 
 _numbers = count()
@@ -25,6 +25,10 @@ def animals(**settings):
 
 def world(seed=0, **settings):
     return reference_world(seed, **settings) | {"id": f"world-{next(_numbers)}"}
+
+
+def cards(words, **settings):
+    return plain_cards(words, **settings) | {"id": f"cards-{next(_numbers)}"}
 
 
 def answers(**outcomes):

@@ -230,7 +230,8 @@ def test_format_1_concept_and_vocabulary_courses_open_whole(tmp_path):
             client.apply_course(client.get_course(course)[1] | {"title": "again"})
         error = client.get_learner("line", "ada").expected_error
         assert error == pytest.approx(expected_error(values, shown))
-        assert client.next_action("animals", "ada").action.cause == "mastered"
+        assert all(word.passed for word in client.get_learner("animals", "ada").words.values())
+        assert client.next_action("animals", "ada").reason.startswith("review")
 
 
 def test_stored_keys_still_let_in_and_keep_out(tmp_path):

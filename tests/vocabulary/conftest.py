@@ -7,5 +7,4 @@ from tutelage.vocabulary import fitting, training
 def quick_tuning(monkeypatch):
     """Tunes on few learners, for tests in which it does not matter how well."""
     monkeypatch.setattr(training, "_BASELINE_LEARNERS", 20)
-    monkeypatch.setattr(training, "_GREEDY_LEARNERS", 10)
-    monkeypatch.setattr(fitting, "_TRIAL_LEARNERS", 100)
+    monkeypatch.setattr(fitting, "_TRIALS", 1)

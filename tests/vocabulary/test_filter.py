@@ -1,3 +1,4 @@
+from datetime import timedelta
 from itertools import combinations
 
 import numpy as np
@@ -7,12 +8,13 @@ from hypothesis import strategies as st
 
 from benchmarks.courses import engine_for
 from tests.support.concepts import state_after
+from tests.support.courses import START
 from tests.support.vocabulary import animals, answers, world
 from tests.vocabulary import oracle
 from tutelage import Answer, Event, WordAsked, WordTaught
 from tutelage.core.replay import advance, pack, replay, unpack
 from tutelage.vocabulary import belief as storage
-from tutelage.vocabulary.macro import Greedy
+from tutelage.vocabulary.greedy import pass_chances
 from tutelage.vocabulary.micro import BEST, GAIN, GOODNESS, UNCERTAINTY
 from tutelage.vocabulary.model import ParticleModel
 from tutelage.vocabulary.particles import Grid
@@ -156,16 +158,15 @@ def test_on_the_reference_world_the_ask_chosen_beats_random_ones():
 
 
 def test_the_chance_of_passing_is_that_of_enough_right_answers():
-    model, rng = engine_for(world()).model, np.random.default_rng(0)
-    goodness, cells = rng.uniform(0.5, 1, (10, 2)), np.array([0.3, 0.7])
+    rng = np.random.default_rng(0)
+    chances, cells = rng.uniform(0.5, 1, (10, 2)), np.array([0.3, 0.7])
     wanted = 0
-    for weight, right in zip(cells, 0.95 * goodness.T + 0.05 / 12, strict=True):
+    for weight, right in zip(cells, chances.T, strict=True):
         counts = [1.0]
         for chance in right:
             counts = np.convolve(counts, [1 - chance, chance])
         wanted += weight * counts[8:].sum()
-    greedy = Greedy(model.syllabus.world(0), model.parameters)
-    assert greedy.pass_chance(goodness, cells) == pytest.approx(wanted, abs=1e-5)
+    assert pass_chances(chances, 8) @ cells == pytest.approx(wanted, abs=1e-5)
 
 
 def test_predictions_are_the_chances_of_right_answers():
@@ -204,7 +205,13 @@ def test_a_checkpoint_changes_no_belief(monkeypatch, strength):
 def test_a_belief_stored_after_every_event_equals_a_replay(seed, lesson_size):
     values = world(lesson_size=lesson_size)
     model, rng = engine_for(values).model, np.random.default_rng(seed)
-    log = [Event("e", interaction) for interaction in random_history(values, 40, rng)]
+    history = [answers(**{word["id"]: True for word in values["words"][:4]})]
+    history += random_history(values, 40, rng)
+    times = np.cumsum(rng.choice([5, 5, 5, 1e5], len(history))).tolist()
+    log = [
+        Event("e", done, START + timedelta(seconds=s))
+        for done, s in zip(history, times, strict=True)
+    ]
     stored = pack(model, replay(model, "s", ()))
     for event in log:
         stored = pack(model, advance(model, unpack(model, "s", stored), [event]))
@@ -241,13 +248,13 @@ def test_a_belief_is_small_whatever_the_size_of_the_course():
     engine = engine_for(world(words=500, concepts=520, images=2000))
     history = [WordTaught(f"w{n}", f"i{n}") for n in range(500)]
     state = state_after(engine, *history)
-    assert len(pack(engine.model, state)) < 8000
+    assert len(pack(engine.model, state)) < 8000 + 32 * 500
     words = engine.model.describe(state.belief, ()).words
     assert min(word.goodness for word in words.values()) > 0.08  # none is forgotten
 
     again = state_after(engine, *history, WordTaught("w1", "i1")).belief
     reopened = engine.model.describe(again, ()).words
-    assert len(engine.model.encode(again)) < 12_000
+    assert len(engine.model.encode(again)) < 12_000 + 32 * 500
     assert reopened["w0"].goodness == pytest.approx(words["w0"].goodness, abs=0.01)
     assert reopened["w1"].goodness > words["w1"].goodness
 
@@ -259,5 +266,5 @@ def test_answers_still_count_after_a_pass():
         model.describe(belief_after(model, passed + more), ()).words["perro"]
         for more in ([answers(perro=False)], [], [answers(perro=True)])
     )
-    assert wrong.passed
+    assert (wrong.passed, before.passed, right.passed) == (False, True, True)
     assert wrong.goodness + 0.1 < before.goodness < right.goodness - 0.1

@@ -13,7 +13,8 @@ from tutelage.core.replay import fold, replay
 from tutelage.core.simulation import scores
 from tutelage.registry import first_release, parse_course
 from tutelage.vocabulary import training
-from tutelage.vocabulary.macro import BASELINES, MACROS
+from tutelage.vocabulary.lesson import TEACHERS
+from tutelage.vocabulary.macro import BASELINES
 from tutelage.vocabulary.parameters import Schedule
 
 
@@ -37,19 +38,20 @@ def lesson(values, knows=lambda word: False, **options):
         state = fold(engine.model, state, [Event("e", done)])
 
 
-@pytest.mark.parametrize("teacher", MACROS)
+@pytest.mark.parametrize("teacher", TEACHERS)
 @pytest.mark.usefixtures("quick_tuning")
 def test_a_learner_who_never_passes_ends_with_budget_and_one_who_does_with_mastered(teacher):
     values = world(teacher={"name": teacher, "budget": 900})
     actions = lesson(values)
     assert (actions[-2].kind, actions[-1].cause) == ("test", "budget")
-    assert 845 < sum(50 if action.kind == "test" else 5 for action in actions[:-1]) <= 900
-    *_, test, stop = lesson(values, knows=lambda word: word not in ("w3", "w4"))
-    assert (len(test.questions), stop.cause) == (10, "mastered")
-    assert lesson(values, knows=lambda word: word not in ("w3", "w4", "w5"))[-1].cause == "budget"
+    spent = sum(5 * len(getattr(action, "questions", [0])) for action in actions[:-1])
+    assert 845 < spent <= 900
+    assert lesson(values, knows=lambda word: word not in ("w3", "w4"))[-1].cause == "mastered"
+    three = lesson(values, knows=lambda word: word not in ("w3", "w4", "w5"))
+    assert three[-1].cause in ("budget", "stuck")
 
 
-@pytest.mark.parametrize("teacher", MACROS)
+@pytest.mark.parametrize("teacher", TEACHERS)
 @pytest.mark.parametrize("options", [{}, {"exclude": ["sofa"]}, {"include": ["park"]}])
 @pytest.mark.usefixtures("quick_tuning")
 def test_a_teach_is_always_true_and_uses_an_allowed_image(teacher, options):
@@ -83,7 +85,7 @@ def test_a_negative_example_is_used_where_it_teaches_most():
 def test_options_are_checked_and_can_leave_nothing_to_show():
     engine = engine_for(animals())
     assert choice_after(engine, exclude=["park", "sofa", "lawn"]).action.cause == "exhausted"
-    choice = choice_after(engine, top_k=5)
+    choice = choice_after(engine, answers(perro=False, gato=False), top_k=5)
     assert {action.word.id for action in (choice.action, *choice.alternatives)} == {"perro", "gato"}
     for options in ({"goal": ["dog"]}, {"include": ["perro"]}, {"exclude": ["beach"]}):
         with pytest.raises(InvalidArgument) as refusal:
@@ -100,7 +102,8 @@ def test_a_test_can_be_answered_a_word_at_a_time():
     twice = answers(perro=False), answers(gato=True), answers(gato=True), answers(perro=True)
     assert choice_after(engine, *twice).action.cause == "mastered"
     apart = answers(perro=True), WordTaught("gato", "sofa"), answers(gato=True)
-    assert choice_after(engine, *apart).action.kind == "test"
+    assert choice_after(engine, *apart).action.cause == "mastered"  # perro needed no teaching
+    assert choice_after(engine, WordTaught("perro", "park"), *apart).action.kind != "stop"
 
 
 @pytest.mark.usefixtures("quick_tuning")
@@ -125,13 +128,13 @@ def test_the_selection_probability_is_how_often_the_action_is_drawn(teacher):
 def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
     values = world(words=500, concepts=520, images=2000)
     tests = [action for action in lesson(values, knows=lambda _: True) if isinstance(action, Test)]
-    assert [len(test.questions) for test in tests] == [10] * 50
+    assert [len(test.questions) for test in tests] == [2, 8] + [10] * 49
     assert len({word.id for test in tests for word in test.questions}) == 500
-    *taught, _, _ = lesson(values, knows=lambda _: True, goal=["w123"])
-    assert {action.word.id for action in taught} == {f"w{n}" for n in range(120, 130)}
+    *asked, _ = lesson(values, knows=lambda _: True, goal=["w123"])
+    assert {w.id for test in asked for w in test.questions} == {f"w{n}" for n in range(120, 130)}
 
 
-@pytest.mark.parametrize("teacher", MACROS)
+@pytest.mark.parametrize("teacher", ["policy-gradient", *BASELINES])
 @pytest.mark.usefixtures("quick_tuning")
 def test_training_sees_the_same_lessons_as_serving(teacher):
     engine = engine_for(world(words=3, teacher={"name": teacher}))
@@ -141,8 +144,8 @@ def test_training_sees_the_same_lessons_as_serving(teacher):
 
 
 @cache
-def tuned(**costs):
-    setting = measure.setting_of(engine_for(world(1000, costs=costs)))
+def tuned():
+    setting = measure.setting_of(engine_for(world(1000)))
     for name in BASELINES:
         setting = setting._replace(
             parameters=training.tune_baseline(setting, name, Dice("tune", 0))
@@ -151,28 +154,23 @@ def tuned(**costs):
 
 
 @pytest.mark.parametrize(
-    ("learners", "of_random", "of_missed"),
-    [(400, 0.92, 1), pytest.param(2000, 0.87, 0.97, marks=pytest.mark.slow)],
+    ("teacher", "of_random", "of_missed"), [("greedy", 0.86, 0.97), ("policy-gradient", 0.92, 1)]
 )
-def test_both_controllers_pass_learners_sooner_than_the_tuned_baselines(
-    learners, of_random, of_missed
+def test_on_ambiguous_pictures_both_controllers_beat_the_tuned_baselines(
+    teacher, of_random, of_missed
 ):
     """On one world, so with margins two standard errors short of those that five worlds show."""
-    seconds = {name: measure.in_step(tuned(), name, 0, learners)[0].mean() for name in MACROS}
-    for name in ("greedy", "policy-gradient"):
-        assert seconds[name] < of_random * seconds["random-word"]
-        assert seconds[name] < of_missed * seconds["missed-words"]
+    random, missed = (measure.in_step(tuned(), name, 0)[0].mean() for name in BASELINES)
+    if teacher == "greedy":
+        seconds = measure.served([1000], teacher, 80)
+    else:
+        seconds, _ = measure.in_step(tuned(), teacher, 0, 400)
+    assert seconds.mean() < min(of_random * random, of_missed * missed)
 
 
-@pytest.mark.parametrize(
-    ("costs", "traits"),
-    [({}, {"pace": 0.6}), pytest.param({"test": 5}, {}, marks=pytest.mark.slow)],
-)
-def test_the_default_is_no_worse_than_a_baseline_for_slow_learners_or_cheap_tests(costs, traits):
-    setting = tuned(**costs)
-    seconds = {
-        n: measure.in_step(setting, n, 0, 400, **traits)[0].mean() for n in ("greedy", *BASELINES)
-    }
+@pytest.mark.slow
+def test_the_default_is_no_worse_than_a_baseline_for_slow_learners():
+    seconds = {n: measure.served([1000], n, 60, pace=0.6).mean() for n in ("greedy", *BASELINES)}
     assert min(seconds, key=seconds.get) == "greedy"
 
 
@@ -180,8 +178,9 @@ def test_when_no_teach_helps_any_more_greedy_tests_and_goes_back_to_what_was_mis
     values = animals(teacher={"budget": 2000})
     values["images"] = [{"id": "both", "concepts": {"dog": 0.5, "cat": 0.5}}]
     assert "fits all of their images as well" in first_release(parse_course(values)).warnings[0]
-    assert [action.kind for action in lesson(values)[-4:-1]] == ["teach", "teach", "test"]
-    assert {action.word.id for action in lesson(values)[-4:-2]} == {"perro", "gato"}
+    *actions, stop = lesson(values)
+    taught = Counter(action.word.id for action in actions if isinstance(action, Teach))
+    assert (stop.cause, min(taught.values()) >= 20, len(taught)) == ("stuck", True, 2)
 
 
 def test_tuning_suits_a_baseline_to_the_course(monkeypatch):

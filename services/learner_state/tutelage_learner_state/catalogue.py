@@ -26,7 +26,7 @@ from tutelage.core.releases import (
     Release,
 )
 from tutelage.core.words import quote
-from tutelage.registry import KINDS, Engine, check_fit, check_model
+from tutelage.registry import Engine, check_fit, check_model, next_release
 from tutelage_learner_state.archive import Archive
 from tutelage_learner_state.arms import revised_bundle, with_teacher
 from tutelage_learner_state.heads import Head, Heads, Intent
@@ -77,7 +77,7 @@ class Catalogue:
         live = self.engine(scope, head.course.release_id) if head else None
         if live and live.course.kind != course.kind:
             raise FailedPrecondition(f"{quote(course.id)} is a {live.course.kind} course", "kind")
-        revised = KINDS[course.kind].revise(live.bundle if live else None, course)
+        revised = next_release(live.bundle if live else None, course, datetime.now(UTC))
         changes = tuple(diff(live.course if live else None, revised.course))
         # Checked only if there is something to do, so that a retry of a call that worked succeeds.
         if changes and expected_revision not in (None, revision):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import astuple
 
-from tutelage.core.actions import Decision, Options
+from tutelage.core.actions import Decision
 from tutelage.core.errors import Unavailable
 from tutelage.core.ids import derive_id
 from tutelage.core.keys import ApiKey
@@ -100,7 +100,7 @@ class PolicyServicer:
                 continue
             # An older learner-state service names the release only once.
             engine = self._engine(course, row.release_id or response.release_id)
-            decision = _decide(engine, turn.learner_id, row, read_options(turn))
+            decision = _decide(engine, turn, row)
             results.append({"decision": decision_fields(decision)})
             if row.HasField("receipt"):
                 results[-1]["receipt"] = row.receipt
@@ -121,13 +121,15 @@ def _turn(asker: pb.NextActionRequest | pb.StepRequest | pb.BatchNextActionReque
     return {"learner_id": asker.learner_id, "options": options, "class_id": asker.class_id}
 
 
-def _decide(
-    engine: Engine, learner_id: str, row: AdvanceLearnersResponse.Result, options: Options
-) -> Decision:
+def _decide(engine: Engine, turn: Turn, row: AdvanceLearnersResponse.Result) -> Decision:
+    learner_id, options = turn.learner_id, read_options(turn)
     state = unpack(engine.model, learner_id, row.state)
     if state is None:
         raise Unavailable("the policy and learner-state services run different versions")
-    belief = engine.model.as_of(state.belief, datetime.now(UTC))
+    now = datetime.now(UTC)
+    if turn.HasField("event"):
+        now = engine.time_of_step(state.progress.last_time, now)
+    belief = engine.model.as_of(state.belief, now)
     choice = engine.teacher.decide(belief, state.progress, options, state.dice)
     question = (engine.release_id, learner_id, str(state.progress.events), repr(options))
     return Decision(

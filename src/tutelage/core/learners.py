@@ -43,13 +43,15 @@ class WordState(Struct, frozen=True, kw_only=True):
     Attributes:
         goodness: Their expected belief in its right meaning.
         p_correct: P(they would name that meaning in a test).
-        passed: Whether they have passed its lesson.
+        passed: Whether they have passed it with its lesson, and not missed it since.
+        stuck: Whether teaching has stopped helping with it.
     """
 
     lesson: str
     goodness: float
     p_correct: float
     passed: bool
+    stuck: bool = False
 
 
 class Standing(Struct, frozen=True, kw_only=True):

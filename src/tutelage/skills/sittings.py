@@ -1,9 +1,9 @@
 """A learner's current session: when it began, the work done in it, and its latest items."""
 
+from tutelage.core.sessions import BREAK
 from tutelage.skills import bkt
 from tutelage.skills.chains import Memory
 
-BREAK = 30 * 60.0  # seconds without an event, after which a new session begins
 _SITTING = -1  # the latest event's time, the seconds of work, and the start
 _ITEMS = -2
 NO_ITEMS = [-1.0, -1.0, 0.0]

@@ -278,7 +278,9 @@ class TestTaken(google.protobuf.message.Message):
         question_id: builtins.str
         """Required. The example or word that was tested."""
         choice: builtins.str
-        """The class or concept that the learner named."""
+        """The class or concept that the learner named. In a vocabulary course any
+        other text is a wrong answer.
+        """
         correct: builtins.bool
         """Only whether the answer was right."""
         def __init__(

@@ -175,14 +175,17 @@ class WordState(google.protobuf.message.Message):
     GOODNESS_FIELD_NUMBER: builtins.int
     P_CORRECT_FIELD_NUMBER: builtins.int
     PASSED_FIELD_NUMBER: builtins.int
+    STUCK_FIELD_NUMBER: builtins.int
     lesson: builtins.str
     """The lesson that the word is in."""
     goodness: builtins.float
-    """The learner's expected belief in its right meaning."""
+    """The learner's expected belief in its right meaning, less what has faded."""
     p_correct: builtins.float
     """P(they would name that meaning in a test)."""
     passed: builtins.bool
-    """Whether they have passed its lesson."""
+    """Whether they have passed it with its lesson, and not missed it since."""
+    stuck: builtins.bool
+    """Whether teaching has stopped helping with it."""
     def __init__(
         self,
         *,
@@ -190,8 +193,9 @@ class WordState(google.protobuf.message.Message):
         goodness: builtins.float = ...,
         p_correct: builtins.float = ...,
         passed: builtins.bool = ...,
+        stuck: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["goodness", b"goodness", "lesson", b"lesson", "p_correct", b"p_correct", "passed", b"passed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["goodness", b"goodness", "lesson", b"lesson", "p_correct", b"p_correct", "passed", b"passed", "stuck", b"stuck"]) -> None: ...
 
 global___WordState = WordState
 

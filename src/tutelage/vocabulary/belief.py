@@ -2,36 +2,21 @@
 
 A particle's row follows from which teaches it absorbed, so a word's history is kept as a bit for
 each teach and particle, and turned into numbers only once it is long. Only lessons in progress
-keep their particles. Any other word keeps its goodness alone.
+keep their particles. Any other word keeps its `Record` alone.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags, Indices, Singles, normalise
+from tutelage.core.sessions import BREAK
+from tutelage.vocabulary import placement
+from tutelage.vocabulary.memory import Memory
 from tutelage.vocabulary.particles import Grid
+from tutelage.vocabulary.records import RECORD, Records
 from tutelage.vocabulary.world import World
 
-
-class Record(NamedTuple):
-    """A lesson's progress.
-
-    Attributes:
-        taught: Teaches since its last test.
-        asked: A bit for each word that was answered in that test, as `right` has for those so.
-    """
-
-    seconds: float
-    taught: int
-    asked: int
-    right: int
-    passed: bool
-
-
-RECORD = np.dtype(list(zip(Record._fields, ("<f8", "<u4", "<u4", "<u4", "?"), strict=True)))
 HALF = np.dtype("<f2")
 SINGLE = np.dtype("<f4")
 
@@ -57,11 +42,14 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @classmethod
     def knowing(cls, goodness: float, meaning: int, world: World, grid: Grid) -> "Trace":
-        """Half the particles know the word and half do not, weighted to have this goodness."""
+        """Some particles know the word and the rest do not, weighted to have this goodness."""
         guess = 1 / len(world.columns)
         share = min(max((goodness - guess) / (1 - guess), 0.01), 0.99)
-        knows = np.arange(len(grid.strength)) % 2 == 0
-        within = np.where(knows, share, 1 - share).astype(np.float32).reshape(grid.shape)
+        each = 2 if share > 0.3 else 8  # so that few are spent on what is unlikely
+        knows = np.arange(len(grid.strength)) % each == 0
+        within = (
+            np.where(knows, share * (each - 1), 1 - share).astype(np.float32).reshape(grid.shape)
+        )
         trace = cls((world.revelation(meaning),), np.packbits(knows).tobytes())
         return trace.reweighed(within, np.arange(len(knows)))
 
@@ -106,10 +94,15 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
 
 
 class Page(Struct, frozen=True, array_like=True):
-    """A lesson in progress, with its words' outlooks, so that a decision needs no particle."""
+    """A lesson in progress, with its words' outlooks, so that a decision needs no particle.
+
+    Attributes:
+        taught: Teaches since its last answer in a test.
+    """
 
     traces: tuple[Trace, ...]
     outlooks: bytes
+    taught: int = 0
 
     @property
     def outlook(self) -> Singles:
@@ -121,23 +114,43 @@ class Belief(Struct, frozen=True, array_like=True):
 
     Attributes:
         log_cells: The log weight of each cell, which all lessons share.
-        records: A `Record` for each lesson.
+        packed_records: A `Record` for each of the course's words.
         pages: By lesson, the latest used last.
-        goodness: For each of the course's words, as it was when its page was closed, or else 0.
+        known: The weights of the shares of words that they may have known at the start.
+        last_time: That of the latest event, in seconds since 1970, or 0 if it is not known.
+        began: When the session of that event began.
+        now: The time at which the belief is read.
+        backdated: A passed word has been tested again within minutes, as happens when events are
+            dated far behind the server's clock.
     """
 
     log_cells: tuple[float, ...]
-    records: bytes
-    pages: dict[int, Page]
-    goodness: bytes
+    packed_records: bytes
+    pages: dict[int, Page] = {}
+    known: placement.Weights = placement.PRIOR
+    memory: Memory = Memory()
+    last_time: float = 0.0
+    began: float = 0.0
+    now: float = 0.0
+    backdated: bool = False
 
     @property
     def cells(self) -> Singles:
         return normalise(np.array(self.log_cells)).astype(np.float32)
 
     @property
-    def progress(self) -> np.ndarray:
-        return np.frombuffer(self.records, RECORD)
+    def records(self) -> Records:
+        return np.frombuffer(self.packed_records, RECORD)
+
+    @property
+    def is_back(self) -> bool:
+        """Whether a break lies between the latest event and now."""
+        return self.now - self.last_time >= BREAK
+
+    @property
+    def session_start(self) -> float:
+        """When the session that is going on now began, or would."""
+        return self.now if self.is_back else self.began
 
     def with_page(self, lesson: int, page: Page) -> "Belief":
         others = {number: other for number, other in self.pages.items() if number != lesson}

@@ -19,6 +19,7 @@ from tutelage.vocabulary.world import World
 
 _PARTICLES = 8  # half of serving's, which teaches about as well and takes half the time
 _MAX_MOVES = 80  # for each word, so that no course can make tuning endless
+_ASK_WORK = 12  # choosing a pair of images takes about as long as this many teaches
 
 Watcher = Callable[[Indices, Situation, Floats, Indices], None]
 """Told at each step who moved, their situation, the chances of each move, and the move made."""
@@ -32,14 +33,36 @@ class Setting(NamedTuple):
     budget: float
 
 
+class OutOfWork(Exception):
+    """A simulation has used up its `Work`."""
+
+
+class Work:
+    """An allowance of computation, counted in updates of one word's particles and not in time."""
+
+    def __init__(self, allowed: float) -> None:
+        self.allowed = allowed
+        self.spent = 0
+
+    def spend(self, updates: int) -> None:
+        self.spent += updates
+        if self.spent > self.allowed:
+            raise OutOfWork
+
+
 def teach_all(
     setting: Setting,
     macro: Macro,
     pupils: Pupils,
     rng: np.random.Generator,
     watch: Watcher | None = None,
+    work: Work | None = None,
 ) -> Floats:
-    """Each pupil's seconds to pass, or the budget if they never do."""
+    """Each pupil's seconds to pass, or the budget if they never do.
+
+    Raises:
+        OutOfWork: If the filter would need more than `work` allows.
+    """
     (world, parameters, budget), size = setting, len(pupils.seconds)
     words = len(world.words)
     beliefs = _Beliefs(setting, size, rng) if macro.focus is None else None
@@ -61,6 +84,8 @@ def teach_all(
         if watch:
             watch(who, now, chances, moves)
         kind, word = np.divmod(moves, words)
+        if work and beliefs:
+            work.spend(int(np.array([1, _ASK_WORK + words, words])[kind].sum()))
 
         if len(some := who[kind == 0]):
             which = word[kind == 0]

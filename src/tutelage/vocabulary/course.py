@@ -1,11 +1,12 @@
 """The course file of a vocabulary course."""
 
 from collections import Counter, defaultdict
+from datetime import datetime
 from itertools import count
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, AwareDatetime, Field
 
 from tutelage.core.courses import (
     SUM_TOLERANCE,
@@ -29,6 +30,9 @@ MAX_BUDGET = 86_400
 
 FLOOR = 0.01
 """The least likelihood that an image gives any concept, so that no picture rules one out."""
+
+PLAIN_FLOOR = 1e-4
+"""The same for an image that shows one concept alone, which leaves much less doubt."""
 
 CLEAR = 0.0101
 """The least share that counts as showing a concept."""
@@ -78,6 +82,14 @@ class TeacherSettings(Section):
     budget: float = Field(default=3600.0, ge=0, le=MAX_BUDGET)
 
 
+class FormerLesson(Section):
+    """A lesson as it was until an edit. The server keeps these, to judge earlier tests by them."""
+
+    meanings: dict[Id, Id] = Field(min_length=1)
+    pass_mark: float = Field(gt=0, le=1)
+    until: AwareDatetime
+
+
 class VocabularyCourse(Assumptions, Course):
     pass_mark: float = Field(default=0.8, gt=0, le=1)
     lesson_size: int = Field(default=10, ge=1, le=20)
@@ -86,6 +98,7 @@ class VocabularyCourse(Assumptions, Course):
     concepts: tuple[Id, ...] = Field(max_length=MAX_CONCEPTS)
     words: tuple[Word, ...] = Field(min_length=1)
     images: tuple[Image, ...] = Field(min_length=1)
+    former_lessons: tuple[FormerLesson, ...] | None = None
 
 
 def check_structure(course: VocabularyCourse) -> None:
@@ -157,15 +170,23 @@ def with_lessons(course: VocabularyCourse, old: VocabularyCourse) -> VocabularyC
     return course.model_copy(update={"words": words})
 
 
-def regraded_lessons(old: VocabularyCourse, new: VocabularyCourse) -> list[str]:
-    """The lessons whose logged tests may now have another result."""
+def with_history(
+    course: VocabularyCourse, old: VocabularyCourse, now: datetime
+) -> VocabularyCourse:
+    """Add to the former lessons of `old` those that `course` changes, as of `now`."""
 
-    def terms(course: VocabularyCourse) -> dict[str, set[object]]:
-        found: dict[str, set[object]] = defaultdict(lambda: {course.pass_mark})
-        for word in course.words:
-            if word.lesson and not word.retired:
-                found[word.lesson].add((word.id, word.means))
-        return found
+    def lessons(version: VocabularyCourse) -> list[dict[str, str]]:
+        found: dict[str | None, dict[str, str]] = defaultdict(dict)
+        for word in version.words:
+            if not word.retired:
+                found[word.lesson][word.id] = word.means
+        return list(found.values())
 
-    after = terms(new)
-    return [name for name, was in terms(old).items() if after.get(name, was) != was]
+    kept = {frozenset(meanings.items()) for meanings in lessons(course)}
+    ended = (
+        FormerLesson(meanings=meanings, pass_mark=old.pass_mark, until=now)
+        for meanings in lessons(old)
+        if frozenset(meanings.items()) not in kept or old.pass_mark != course.pass_mark
+    )
+    former = (*(old.former_lessons or ()), *ended)
+    return course.model_copy(update={"former_lessons": former or None})

@@ -1,19 +1,21 @@
-"""A refit: what actions cost, what the learners are like, and then how best to teach them."""
+"""A refit: what actions cost, what the learners are like, and then its own teacher's settings."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from tutelage.core.events import Event
-from tutelage.core.protocols import Fit, Report
+from tutelage.core.events import Event, time_of
+from tutelage.core.protocols import Fit, Report, part_of
 from tutelage.core.randomness import Dice
+from tutelage.core.sessions import BREAK
 from tutelage.core.simulation import summarise
 from tutelage.vocabulary import population, training
-from tutelage.vocabulary.cohort import Setting
+from tutelage.vocabulary.cohort import OutOfWork, Setting, Work
 from tutelage.vocabulary.course import Costs, TeacherSettings
-from tutelage.vocabulary.macro import MACROS
 from tutelage.vocabulary.observations import Chosen, Named, Observation, Taught, observe
 from tutelage.vocabulary.parameters import Parameters
 from tutelage.vocabulary.world import Syllabus
@@ -25,7 +27,8 @@ _MIN_ANSWERS = 200
 _MIN_DURATIONS = 20
 _BREAK = 10  # times the median: anything longer is taken for a break, and left out
 _NOTABLE = 0.1  # the change in a cost that is worth a release
-_TRIAL_LEARNERS = 2000
+_TRIAL_LEARNERS, _TRIALS = 250, 8
+_TRIAL_WORK = 400_000
 
 
 class Data(NamedTuple):
@@ -49,12 +52,17 @@ class VocabularyFitter:
         rng, learners = np.random.default_rng(0), 0
         for events in histories:
             log: list[Observation] = []
+            first_met: dict[tuple[int, int], datetime] = {}
             for event in events:
                 found = observe(self._syllabus, event.interaction)
-                log += found[: _MAX_OBSERVATIONS - len(log)]
+                for seen in found[: _MAX_OBSERVATIONS - len(log)]:
+                    # After a word's first session its answers show forgetting, and not learning.
+                    since = time_of(event) - first_met.setdefault(seen[:2], time_of(event))
+                    log += [seen] * (since.total_seconds() < 2 * BREAK)
                 if found and event.duration:
-                    size = len(self._syllabus.lessons[found[0].lesson])
-                    share = len(found) / size if isinstance(found[0], Named) else 1
+                    words = (self._syllabus.lessons[seen.lesson][seen.slot] for seen in found)
+                    tested = isinstance(found[0], Named)
+                    share = sum(map(self._syllabus.share_of_test, words)) if tested else 1
                     data.durations[_ACTIONS[type(found[0])]].append(event.duration / share)
             log = _after_teaching(log)
             if _answers(log):  # a reservoir keeps a fair sample
@@ -70,7 +78,7 @@ class VocabularyFitter:
         changes: dict[str, object] = {"costs": costs}
         if (answers := sum(map(_answers, data.logs))) >= _MIN_ANSWERS:
             rng = dice.generator("population")
-            found = population.estimate(self._syllabus, data.logs, rng, _part(report, 0))
+            found = population.estimate(self._syllabus, data.logs, rng, part_of(report, 0, 0.5))
             changes |= found._asdict() | {"answers": answers}
         else:
             warnings.append("too few answers follow a teach, so the learners' ranges are kept")
@@ -79,12 +87,11 @@ class VocabularyFitter:
             self._live.model_copy(update=changes),
             self._teacher.budget,
         )
-        for number, name in enumerate(MACROS):
-            rounds = self._syllabus.course.training_rounds
-            challenger = training.tune(setting, name, rounds, dice, _part(report, 1 + number))
-            if win := self._contest(setting, challenger, name, Dice(dice.seed, 1)):
-                setting = setting._replace(parameters=challenger)
-                merits += [win] if name == self._teacher.name else []
+        name, rounds = self._teacher.name, self._syllabus.course.training_rounds
+        challenger = training.tune(setting, name, rounds, dice, part_of(report, 0.5, 1))
+        if win := self._contest(setting, challenger, name, dice):
+            setting = setting._replace(parameters=challenger)
+            merits.append(win)
         return Fit(setting.parameters.to_model(), tuple(warnings), tuple(merits))
 
     def _costs(self, durations: dict[str, list[float]]) -> tuple[Costs, list[str], list[str]]:
@@ -109,10 +116,15 @@ class VocabularyFitter:
         """By how much new settings beat the old on the same fresh learners, if they clearly do."""
         if challenger == setting.parameters:
             return None
-        old, new = (
-            training.trial(setting._replace(parameters=side), name, _TRIAL_LEARNERS, dice)
-            for side in (setting.parameters, challenger)
-        )
+        work, pairs = Work(_TRIAL_WORK), []
+        with suppress(OutOfWork):
+            for number in range(1, _TRIALS + 1):
+                sides = (setting, setting._replace(parameters=challenger))
+                luck = Dice(dice.seed, number)
+                pairs.append([training.trial(s, name, _TRIAL_LEARNERS, luck, work) for s in sides])
+        if not pairs:
+            return None
+        old, new = np.hstack(pairs)
         result = summarise(new, old)
         if -result.difference <= self._margin * result.difference_stderr:
             return None
@@ -132,7 +144,3 @@ def _after_teaching(log: list[Observation]) -> list[Observation]:
 
 def _answers(log: list[Observation]) -> int:
     return sum(not isinstance(seen, Taught) for seen in log)
-
-
-def _part(report: Report, stage: int) -> Report:
-    return lambda done: report((stage + done) / (1 + len(MACROS)))

@@ -1,6 +1,7 @@
 """Vocabulary courses, as the registry sees them."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from tutelage.core.courses import check_teacher, validate, with_retired
@@ -15,11 +16,12 @@ from tutelage.vocabulary.course import (
     TeacherSettings,
     VocabularyCourse,
     check_structure,
-    regraded_lessons,
+    with_history,
     with_lessons,
 )
 from tutelage.vocabulary.fitting import VocabularyFitter
-from tutelage.vocabulary.macro import BASELINES, MACROS
+from tutelage.vocabulary.lesson import TEACHERS
+from tutelage.vocabulary.macro import BASELINES
 from tutelage.vocabulary.model import ParticleModel
 from tutelage.vocabulary.parameters import MODEL_NAME, Parameters
 from tutelage.vocabulary.pupils import PupilTraits
@@ -34,25 +36,30 @@ class VocabularyKind:
 
     models = (MODEL_NAME,)
     chooser = None
-    teachers = tuple(MACROS)
+    teachers = TEACHERS
 
     def parse(self, values: dict[str, Any]) -> VocabularyCourse:
         course = self.load(values)
         check_structure(course)
         with_lessons(course, course)  # to check their sizes while lines can still be named
-        check_teacher(course.teacher.name, MACROS)
+        check_teacher(course.teacher.name, TEACHERS)
         return course
 
     def load(self, values: dict[str, Any]) -> VocabularyCourse:
         return validate(VocabularyCourse, values)
 
-    def revise(self, live: Bundle | None, course: VocabularyCourse) -> Revision:
+    def revise(
+        self, live: Bundle | None, course: VocabularyCourse, now: datetime | None = None
+    ) -> Revision:
+        """With `now`, the lessons that `course` changes are remembered as they were until then."""
         old = self.load(live.course) if live else course
         kept = {
             key: with_retired(getattr(old, key), getattr(course, key))
             for key in ("words", "images")
         }
         course = with_lessons(course.model_copy(update=kept), old)
+        if live and now:
+            course = with_history(course, old, now)
         syllabus = Syllabus(course)
         before = Parameters.from_model(live.model) if live else Parameters.declared(course)
         after = before.revised(old, course)
@@ -67,8 +74,6 @@ class VocabularyKind:
             warnings.append(f"{OVERRIDDEN} parameters")
         if vague := syllabus.vague_words():
             warnings.append(f"another concept fits all of their images as well: {first_few(vague)}")
-        if live and (changed := regraded_lessons(old, course)):
-            warnings.append(f"passes will be judged afresh in the lessons {first_few(changed)}")
         return Revision.of(live, old, course, after.to_model(), after != before, warnings)
 
     def faults(self, course: VocabularyCourse, model: Model) -> list[str]:
@@ -110,13 +115,13 @@ class VocabularyKind:
         syllabus, parameters, settings = _ingredients(course, bundle)
         if budget is not None and budget > MAX_BUDGET:
             raise InvalidArgument(f"the budget is a lesson's seconds, up to {MAX_BUDGET:,}")
-        seconds = settings.budget if budget is None else budget
-        return VocabularyScenario(syllabus, parameters, validate(PupilTraits, traits), seconds)
+        learners = validate(PupilTraits, traits)
+        return VocabularyScenario(syllabus, parameters, learners, settings.budget, budget)
 
 
 def _ingredients(
     course: VocabularyCourse, bundle: Bundle
 ) -> tuple[Syllabus, Parameters, TeacherSettings]:
     settings = validate(TeacherSettings, bundle.teacher)
-    check_teacher(settings.name, MACROS)
+    check_teacher(settings.name, TEACHERS)
     return Syllabus(course), Parameters.from_model(bundle.model), settings

@@ -63,7 +63,7 @@ Observation = Taught | Chosen | Named
 def observe(syllabus: Syllabus, interaction: Interaction) -> list[Observation]:
     """What a checked interaction says. Retired words are left out."""
     found: list[Observation] = []
-    for word, outcome in _mentions(interaction):
+    for word, outcome in mentions(interaction):
         if (place := syllabus.place.get(syllabus.word_index[word])) is None:
             continue
         world = syllabus.world(place[0])
@@ -80,7 +80,7 @@ def observe(syllabus: Syllabus, interaction: Interaction) -> list[Observation]:
     return found
 
 
-def _mentions(interaction: Interaction) -> list[tuple[str, str | bool | None]]:
+def mentions(interaction: Interaction) -> list[tuple[str, str | bool | None]]:
     """Each word, with what was chosen for it, or whether that was right."""
     match interaction:
         case WordTaught(word_id):
@@ -98,14 +98,8 @@ def check(syllabus: Syllabus, interaction: Interaction) -> None:
     """Raise `InvalidArgument` unless the interaction fits the course."""
     field = field_of(interaction)
     word_field = {Answer: "item_id", TestTaken: "responses.question_id"}.get(type(interaction))
-    for word, outcome in _mentions(interaction):
+    for word, _ in mentions(interaction):
         syllabus.find_word(word, f"{field}.{word_field or 'word_id'}")
-        named = isinstance(interaction, TestTaken) and isinstance(outcome, str)
-        if named and outcome not in syllabus.concepts:
-            raise InvalidArgument(
-                f"the answer for {quote(word)} is {quote(outcome)}, which is not a concept",
-                f"{field}.responses.choice",
-            )
     if isinstance(interaction, WordTaught):
         syllabus.find_image(interaction.image_id, f"{field}.image_id")
     elif isinstance(interaction, WordAsked):

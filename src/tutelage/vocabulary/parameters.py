@@ -35,9 +35,9 @@ class Schedule(Section):
 
 
 class Tuning(Section):
-    """One field for each teacher."""
+    """One field for each teacher that has settings. That of `greedy` is when it tests."""
 
-    greedy: Share = 0.4
+    greedy: Share = 0.55
     policy_gradient: tuple[Weight, ...] = Field(default=WEIGHTS, min_length=11, max_length=11)
     random_word: Schedule = Schedule(first=6, later=2)
     missed_words: Schedule = Schedule(first=5, later=2)

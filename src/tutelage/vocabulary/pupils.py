@@ -1,16 +1,18 @@
 """Simulated word learners, many at once, whose true beliefs no teacher sees."""
 
 from copy import copy
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
-from tutelage.core.courses import Section
+from tutelage.core.courses import Section, Share
 from tutelage.vocabulary.course import Assumptions
 from tutelage.vocabulary.particles import first_chance, naming_chance
 from tutelage.vocabulary.world import World
 
+_SURE = 100.0  # the log odds of a word that is known from the start
 _LUCK = 64  # draws made beforehand, which then repeat
 
 
@@ -18,14 +20,30 @@ class PupilTraits(Section):
     """How learners differ from the model.
 
     Attributes:
+        learner: The engine's own theory of them, or one from `theories`.
         pace: Multiplies both their absorption and their strength.
+        absorption: Everyone's, instead of one from the course's range.
+        known: The share of words that they know from the start.
+        days: How many daily sessions they have, after which their recall is measured.
         half_life: The seconds in which half of what they know fades.
         overconfidence: The log odds with which they start out sure of an arbitrary meaning.
     """
 
+    learner: Literal["bayesian", "all-or-none", "act-r"] = "bayesian"
+    absorption: float | None = Field(default=None, gt=0, le=1)
+    known: Share = 0.0
+    days: int | None = Field(default=None, ge=1, le=3650)
     pace: float = Field(default=1.0, gt=0, le=10)
     half_life: float | None = Field(default=None, gt=0)
     overconfidence: float = Field(default=0.0, ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _suit_the_learner(self) -> Self:
+        if self.learner == "bayesian" and self.days:
+            raise ValueError("days needs learner=act-r or learner=all-or-none")
+        if self.learner != "bayesian" and (self.half_life or self.overconfidence):
+            raise ValueError("half_life and overconfidence need learner=bayesian")
+        return self
 
 
 def abilities(population: Assumptions, size: int, rng: np.random.Generator) -> Floats:
@@ -57,9 +75,12 @@ class Pupils:
         self._absorbs = rng.random((*shape, _LUCK)) < traits.pace * ability[:, :1, None]
         self._test_luck = rng.random((*shape, _LUCK))
         self._teaches = np.zeros(shape, int)
-        self._tests = np.zeros(len(ability), int)
+        self._tests = np.zeros(shape, int)
         hunches = rng.integers(len(world.columns), size=shape)
         self.log_beliefs: Floats = traits.overconfidence * np.eye(len(world.columns))[hunches]
+        if traits.known:
+            who, word = np.nonzero(rng.random(shape) < traits.known)
+            self.log_beliefs[who, word, world.meanings[word]] += _SURE + traits.overconfidence
         self.seconds = np.zeros(len(ability))
 
     def repeated(self, times: int) -> "Pupils":
@@ -88,18 +109,20 @@ class Pupils:
         result: Flags = self._rng.random(len(who)) < first_chance(first, second, self._truth.noise)
         return result
 
-    def test(self, who: Indices, meanings: Indices) -> Indices:
-        """The concept that each names for each word."""
-        beliefs = normalise(self.log_beliefs[who])
+    def test(self, who: Indices, meanings: Indices, words: Indices | None = None) -> Indices:
+        """The concept that each names for each of `words`, or of all."""
+        words = np.arange(len(meanings)) if words is None else words
+        asked, share, meanings = np.ix_(who, words), len(words) / len(meanings), meanings[words]
+        beliefs = normalise(self.log_beliefs[asked])
         concepts = beliefs.shape[-1]
         # The right one first, so that the same luck gives a right answer whenever it is likelier.
         order = (meanings[:, None] + np.arange(concepts)) % concepts
         chances = naming_chance(
             np.take_along_axis(beliefs, order[None], -1), self._truth.noise, concepts
         )
-        luck = self._test_luck[who, :, self._tests[who] % _LUCK]
-        self._tests[who] += 1
-        self._spend(who, self._truth.costs.test)
+        luck = self._test_luck[(*asked, self._tests[asked] % _LUCK)]
+        self._tests[asked] += 1
+        self._spend(who, share * self._truth.costs.test)
         result: Indices = (
             meanings + (chances.cumsum(-1)[..., :-1] <= luck[..., None]).sum(-1)
         ) % concepts

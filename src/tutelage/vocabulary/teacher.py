@@ -1,52 +1,32 @@
-"""The course of a lesson, whichever macro-controller leads it."""
+"""The course of a session: reviews, then lessons in order, until there is a reason to stop."""
 
-from functools import cache
-from typing import NamedTuple
+from math import inf
 
 import numpy as np
+from msgspec.structs import replace
 
-from tutelage.core.actions import (
-    Action,
-    Ask,
-    Choice,
-    Content,
-    Options,
-    Stop,
-    StopCause,
-    Teach,
-    Test,
-)
-from tutelage.core.arrays import Floats
+from tutelage.core.actions import Choice, Options, Stop, StopCause, Test
+from tutelage.core.arrays import Flags, Indices
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
-from tutelage.core.words import quote
-from tutelage.vocabulary.belief import Belief, Page
-from tutelage.vocabulary.course import Image, TeacherSettings, Word
-from tutelage.vocabulary.macro import MACROS, Situation, draw, image_chances, time_left
-from tutelage.vocabulary.micro import BEST, GAIN, GOODNESS, Micro
+from tutelage.core.sessions import BREAK, come_back_at
+from tutelage.core.words import count, first_few, quote
+from tutelage.vocabulary.belief import Belief
+from tutelage.vocabulary.course import TeacherSettings
+from tutelage.vocabulary.lesson import Lessons, stop
 from tutelage.vocabulary.model import ParticleModel
-from tutelage.vocabulary.observations import Chosen
-
-
-class _Turn(NamedTuple):
-    """What one decision works from. `micro` chooses among the images that the request allows."""
-
-    belief: Belief
-    lesson: int
-    page: Page
-    micro: Micro
-    now: Situation
+from tutelage.vocabulary.records import STUCK_REST, stuck
+from tutelage.vocabulary.review import Reviews, Urgency
 
 
 class VocabularyTeacher:
-    """Takes the lessons in order, and stays with each until it is passed or its time is up."""
+    """A `Teacher`. Words that are fading fast come before new ones, and other reviews after."""
 
     def __init__(self, model: ParticleModel, settings: TeacherSettings) -> None:
         self._model = model
-        self._syllabus = syllabus = model.syllabus
-        self._budget = settings.budget
-        self._macro = cache(lambda n: MACROS[settings.name](syllabus.world(n), model.parameters))
+        self._syllabus = model.syllabus
+        self._lessons = Lessons(model, settings)
 
     def check(self, options: Options) -> None:
         for word in options.goal:
@@ -57,138 +37,96 @@ class VocabularyTeacher:
                 self._syllabus.find_image(image, f"options.{field}")
 
     def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
-        lesson = self._next_lesson(belief, options)
-        if lesson is None:
-            return _stop(StopCause.MASTERED, "every lesson in the goal is passed")
-        words = self._syllabus.lessons[lesson]
-        name = quote(self._syllabus.course.words[words[0]].lesson)
-        seconds, taught, asked, right, _ = belief.progress[lesson].item()
-        unasked = [word for slot, word in enumerate(words) if not asked >> slot & 1]
-        if asked and unasked and not taught:
-            return Choice(self._test(unasked, f"the test of lesson {name} is not finished"))
-        can_test, can_teach = time_left(seconds, self._budget, self._syllabus.course.costs)
-        just_failed = asked and not taught
-        if not can_test or (just_failed and not can_teach):
-            return _stop(StopCause.BUDGET, f"lesson {name} is not passed in {self._budget:g} s")
-        if not can_teach:
-            return Choice(self._test(words, f"only the test of lesson {name} fits the time left"))
-        if (micro := self._narrowed(lesson, options)) is None:
-            return _stop(StopCause.EXHAUSTED, f"the request allows no image for lesson {name}")
+        """After a break only the next event can show whether the caller's clock is the server's.
 
-        page, cells = self._model.page(belief, lesson), belief.cells
-        outlook = page.outlook
-        if micro is not self._model.micro(lesson):
-            outlook = self._model.outlooks(micro, page.traces, cells, range(len(words)))
-        missed = np.array([not right >> slot & 1 for slot in range(len(words))])
-        now = Situation(outlook, cells, np.array(taught), np.array(asked > 0), missed)
-        return self._choose(_Turn(belief, lesson, page, micro, now), options.top_k, dice)
-
-    def _next_lesson(self, belief: Belief, options: Options) -> int | None:
-        syllabus, waiting = self._syllabus, ~belief.progress["passed"]
-        if options.goal:
-            places = (syllabus.place.get(syllabus.word_index[word]) for word in options.goal)
-            waiting &= np.isin(np.arange(len(waiting)), [place[0] for place in places if place])
-        first = int(waiting.argmax())
-        return first if waiting[first] else None
-
-    def _narrowed(self, lesson: int, options: Options) -> Micro | None:
-        micro: Micro = self._model.micro(lesson)
-        if not (options.include or options.exclude):
-            return micro
-        index = self._syllabus.image_index
-        allowed = self._syllabus.images_for(
-            lesson,
-            {index[name] for name in options.include} or None,
-            {index[name] for name in options.exclude},
-        )
-        return Micro(micro.world.among(allowed), micro.grid) if allowed else None
-
-    def _choose(self, turn: _Turn, top_k: int, dice: Dice) -> Choice:
-        macro, words = self._macro(turn.lesson), len(turn.page.traces)
-        chances = _possible(macro.chances(turn.now), turn)
-        move, showings = int(chances.argmax()), turn.now.outlook[:, BEST].astype(int)
-        image_chance = 1.0
-        if chances[move] < 1 or macro.focus is not None:
-            rng = dice.generator("move")
-            move = int(draw(chances, rng))
-            if macro.focus is not None:
-                by_image = image_chances(turn.micro.world, macro.focus)
-                showings = draw(by_image, rng)
-                image_chance = by_image[move, showings[move]] if move < words else 1.0
-        moves = [move, *_runners_up(turn, chances, move)[: top_k - 1]] if top_k > 1 else [move]
-        best, *others = (self._action(turn, one, showings.tolist()) for one in moves)
-        return Choice(best, tuple(others), float(chances[move] * image_chance))
-
-    def _action(self, turn: _Turn, move: int, showings: list[int]) -> Action:
-        course, world = self._syllabus.course, turn.micro.world
-        kind, slot = divmod(move, len(world.words))
-        if kind == 2:
-            goodness = float(turn.now.outlook[:, GOODNESS].mean())
-            expected = self._model.p_correct(turn.lesson, goodness) * len(world.words)
-            return self._test(
-                world.words, f"about {expected:.1f} right are expected, and {world.needed} pass"
-            )
-        word, goodness = (
-            course.words[world.words[slot]],
-            min(float(turn.now.outlook[slot, GOODNESS]), 1.0),
-        )
-        standing = f"{quote(word.id)} has a goodness of {goodness:.2f}"
-        if kind == 1:
-            return self._ask(turn, slot, word, goodness, standing)
-        image, negative = divmod(int(world.showings[slot, showings[slot]]), 2)
-        if self._macro(turn.lesson).focus is None:
-            standing += f", and this image should add {turn.now.outlook[slot, GAIN]:z.2f}"
-        return Teach(
-            word=_content(word),
-            image=_content(course.images[image]),
-            negative=bool(negative),
-            goodness=goodness,
-            reason=standing,
+        So unfinished work waits for one question of review at most, and for none if events have
+        come dated in the past before. That event's time then decides what else is due.
+        """
+        choice = self._decide(belief, options, dice)
+        if belief.is_back and not isinstance(choice.action, Stop):
+            unfinished = self._decide(replace(belief, now=belief.last_time), options, dice)
+            if unfinished != choice and not isinstance(unfinished.action, Stop):
+                choice = unfinished if belief.backdated else _shortened(choice, 1)
+        return (
+            choice if options.seconds_left is None else self._fitted(choice, options.seconds_left)
         )
 
-    def _ask(self, turn: _Turn, slot: int, word: Word, goodness: float, standing: str) -> Ask:
-        model, world = self._model, turn.micro.world
-        rows, within = model.particles(turn.micro, turn.page.traces)
-        pair, _ = turn.micro.ask(slot, rows, within, turn.now.cells, model.parameters.noise)
-        first = Chosen(turn.lesson, slot, world.shares[pair])
-        chance = model.chance(turn.belief, first)
-        return Ask(
-            word=_content(word),
-            images=tuple(_content(self._syllabus.course.images[i]) for i in world.images[pair]),
-            goodness=goodness,
-            p_correct=1 - chance if first.is_right(world) is False else chance,
-            reason=f"{standing}, and this pair tells most about it",
-        )
+    def _decide(self, belief: Belief, options: Options, dice: Dice) -> Choice:
+        records, wanted = belief.records, self._wanted(options)
+        reviews = Reviews(belief, wanted)
+        aside = stuck(records) & wanted
+        if aside.any():
+            aside &= records["time"] + STUCK_REST > belief.session_start
+        waiting = wanted & ~records["passed"] & ~aside
+        hopeless = self._hopeless(aside, waiting)
 
-    def _test(self, words: list[int], reason: str) -> Test:
-        questions = (_content(self._syllabus.course.words[word]) for word in words)
-        return Test(questions=tuple(questions), reason=reason)
+        def teach(words: Flags) -> Choice | None:
+            if not words.any():
+                return None
+            lesson = int(self._syllabus.lesson_of[words].min())
+            return self._lessons.decide(belief, lesson, aside, options, dice)
+
+        def review(urgency: Urgency) -> Choice | None:
+            batch = reviews.batch(urgency)
+            return batch and self._lessons.review(belief, batch, options)
+
+        relearn = teach(waiting & records["lapsed"])
+        if relearn and not isinstance(relearn.action, Stop):
+            return relearn
+        choice = review(Urgency.BEFORE_NEW_WORDS) or (None if hopeless else teach(waiting))
+        if choice and not isinstance(choice.action, Stop):
+            return choice
+        if later := review(Urgency.DUE if options.seconds_left is None else Urgency.AHEAD):
+            return later
+        ending = (choice or self._ending(aside, waiting)).action
+        assert isinstance(ending, Stop)
+        back = min(reviews.next_time(), records["time"].min(initial=inf, where=aside) + STUCK_REST)
+        if back == inf or not belief.now:
+            return Choice(ending)
+        return Choice(replace(ending, come_back=come_back_at(max(back, belief.last_time + BREAK))))
+
+    def _wanted(self, options: Options) -> Flags:
+        syllabus = self._syllabus
+        if not options.goal:
+            return syllabus.lesson_of >= 0
+        named = syllabus.lesson_of[[syllabus.word_index[word] for word in options.goal]]
+        return np.isin(syllabus.lesson_of, named[named >= 0])
+
+    def _hopeless(self, aside: Flags, waiting: Flags) -> bool:
+        """Whether the two lessons before the next one have both ended with most words stuck."""
+        if not (aside.any() and waiting.any()):
+            return False
+        lesson = int(self._syllabus.lesson_of[waiting].min())
+        before = self._syllabus.lessons[max(lesson - 2, 0) : lesson]
+        return len(before) == 2 and all(aside[words].mean() > 0.5 for words in before)
+
+    def _ending(self, aside: Flags, waiting: Flags) -> Choice:
+        if not aside.any():
+            finding = "every lesson in the goal is passed, and no word is due for review"
+            return stop(StopCause.MASTERED, finding)
+        words: Indices = np.flatnonzero(aside)
+        names = first_few(self._syllabus.course.words[word].id for word in words)
+        rest = "later lessons wait" if waiting.any() else "nothing else is left to learn"
+        finding = f"teaching has not helped with {count(len(words), 'word')} ({names}), and {rest}"
+        return stop(StopCause.STUCK, finding)
+
+    def _fitted(self, choice: Choice, seconds: float) -> Choice:
+        """The choice, cut down to what fits in the time left."""
+        action, costs = choice.action, self._model.parameters.costs
+        if isinstance(action, Stop):
+            return choice
+        if isinstance(action, Test):
+            words = (self._syllabus.word_index[question.id] for question in action.questions)
+            each = [costs.test * self._syllabus.share_of_test(word) for word in words]
+            if fit := np.count_nonzero(np.cumsum(each) <= seconds + 1e-6):
+                return _shortened(choice, int(fit))
+        elif getattr(costs, action.kind) <= seconds + 1e-6:
+            return choice
+        finding = f"nothing fits in the {int(max(seconds, 0))} seconds left of this session"
+        return stop(StopCause.BUDGET, finding)
 
 
-def _possible(chances: Floats, turn: _Turn) -> Floats:
-    """Move the chance of what the allowed images cannot do to the best teach that they can."""
-    world = turn.micro.world
-    if world.teachable.all() and len(world.images) > 1:
-        return chances
-    possible = np.concatenate([world.teachable, world.teachable & (len(world.images) > 1), [True]])
-    best = np.where(world.teachable, turn.now.outlook[:, GAIN], -np.inf).argmax()
-    kept: Floats = chances * possible
-    kept[best] += chances[~possible].sum()
-    return kept
-
-
-def _runners_up(turn: _Turn, chances: Floats, chosen: int) -> list[int]:
-    """The other moves that could have been drawn, and then the other teaches, by their gain."""
-    others = np.zeros(len(turn.now.outlook) + 1, bool)
-    gains = np.concatenate([turn.now.outlook[:, GAIN], others])
-    worthy = (chances > 0) | np.concatenate([turn.micro.world.teachable, others])
-    order: list[int] = np.lexsort((-gains, -chances)).tolist()
-    return [move for move in order if move != chosen and worthy[move]]
-
-
-def _content(entry: Word | Image) -> Content:
-    return Content(entry.id, entry.payload)
-
-
-def _stop(cause: StopCause, finding: str) -> Choice:
-    return Choice(Stop(cause=cause, reason=f"{cause}: {finding}"))
+def _shortened(choice: Choice, questions: int) -> Choice:
+    if not isinstance(test := choice.action, Test):
+        return choice
+    return replace(choice, action=replace(test, questions=test.questions[:questions]))

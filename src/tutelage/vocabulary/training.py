@@ -8,55 +8,46 @@ import numpy as np
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.protocols import Report, ignore_progress
 from tutelage.core.randomness import Dice
-from tutelage.vocabulary.cohort import Setting, teach_all
-from tutelage.vocabulary.macro import MACROS, PolicyGradient, Situation
+from tutelage.vocabulary.cohort import OutOfWork, Setting, Work, teach_all
+from tutelage.vocabulary.macro import BASELINES, MACROS, PolicyGradient, Situation
 from tutelage.vocabulary.parameters import Parameters, Schedule
 from tutelage.vocabulary.pupils import Pupils, PupilTraits, abilities
 
-_THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 _SCHEDULES = {
     "first": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32),
     "later": (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 12, 16),
     "focus": (1, 2, 4, 8, 16),
 }
 _BASELINE_LEARNERS = 1000
-_GREEDY_LEARNERS = 300
 
 _LEARNERS_A_ROUND = 64
 _TRIES_EACH = 4
 _STEP = 0.4  # the root of twice the divergence between one round's lessons and the next's
+_WORK_A_ROUND = 30_000  # on average; about a second and a half of one core
+_RUNAWAY = 4  # times the first round's work, beyond which a round's weights are given up
 _RIDGE = 1e-4  # keeps directions that no lesson varies in from drifting
 
 
-def trial(setting: Setting, teacher: str, learners: int, dice: Dice) -> Floats:
+def trial(
+    setting: Setting, teacher: str, learners: int, dice: Dice, work: Work | None = None
+) -> Floats:
     """Seconds to pass. The same dice give the same learners, whoever teaches them."""
     world, parameters, _ = setting
     rng = dice.generator("pupils")
     pupils = Pupils(world, parameters, PupilTraits(), abilities(parameters, learners, rng), rng)
-    return teach_all(setting, MACROS[teacher](world, parameters), pupils, dice.generator("teacher"))
+    macro = MACROS[teacher](world, parameters)
+    return teach_all(setting, macro, pupils, dice.generator("teacher"), work=work)
 
 
 def tune(
     setting: Setting, teacher: str, rounds: int, dice: Dice, report: Report = ignore_progress
 ) -> Parameters:
-    """The setting's parameters, with new values for one teacher."""
+    """The setting's parameters, with new values for one teacher if it has any to tune."""
     report(0)
-    if teacher == "greedy":
-        return tune_greedy(setting, dice)
     if teacher == "policy-gradient":
         weights = train_controller([setting], rounds, dice, report)
         return setting.parameters.with_setting(teacher, weights)
-    return tune_baseline(setting, teacher, dice)
-
-
-def tune_greedy(setting: Setting, dice: Dice) -> Parameters:
-    """The threshold at the bottom of a parabola through its trials, which are noisy one by one."""
-    options = [setting.parameters.with_setting("greedy", value) for value in _THRESHOLDS]
-    means = [
-        trial(setting._replace(parameters=option), "greedy", _GREEDY_LEARNERS, dice).mean()
-        for option in options
-    ]
-    return options[int(np.polyval(np.polyfit(_THRESHOLDS, means, 2), _THRESHOLDS).argmin())]
+    return tune_baseline(setting, teacher, dice) if teacher in BASELINES else setting.parameters
 
 
 def tune_baseline(setting: Setting, teacher: str, dice: Dice) -> Parameters:
@@ -86,12 +77,26 @@ def train_controller(
 
     Each learner is taught several times with the same luck, and their mean is the baseline. The
     gradient is the natural one, since the features' scales differ, and change with the policy.
+
+    That gradient takes long steps in the weights of moves that are rare, as asks are on plain
+    cards. One such step can leave a policy that asks until its time is up, where every lesson
+    takes as long as any other and no gradient leads back. So a round that runs away is broken off,
+    and the step before it is taken back. Training also ends when its `Work` is spent.
     """
     weights = np.array(settings[0].parameters.tuning.policy_gradient, float)
     rng = dice.generator("training")
+    earlier, left, usual = weights.copy(), float(_WORK_A_ROUND * rounds), np.inf
     for number in range(rounds):
-        setting = settings[number % len(settings)]
-        scores, seconds = _episodes(setting, weights, rng)
+        setting, work = settings[number % len(settings)], Work(min(left, _RUNAWAY * usual))
+        try:
+            scores, seconds = _episodes(setting, weights, rng, work)
+        except OutOfWork:
+            weights = earlier.copy()
+            if (left := left - work.spent) <= 0:
+                break
+            continue
+        earlier, left = weights.copy(), left - work.spent
+        usual = usual if number else work.spent
         advantage = (seconds.mean(1, keepdims=True) - seconds).ravel()
         information = scores.T @ scores / len(scores)
         information += _RIDGE * np.eye(len(weights))
@@ -102,7 +107,9 @@ def train_controller(
     return tuple(weights.round(3).tolist())
 
 
-def _episodes(setting: Setting, weights: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _episodes(
+    setting: Setting, weights: Floats, rng: np.random.Generator, work: Work
+) -> tuple[Floats, Floats]:
     """Each lesson's gradient of its moves' log chance, and its seconds by learner and try."""
     world, parameters, _ = setting
     policy = PolicyGradient(world, parameters.with_setting("policy-gradient", tuple(weights)))
@@ -115,4 +122,4 @@ def _episodes(setting: Setting, weights: Floats, rng: np.random.Generator) -> tu
         surprise[np.arange(len(who)), moves] += 1
         scores[who] += (surprise[:, None] @ policy.features(now))[:, 0]
 
-    return scores, teach_all(setting, policy, pupils, rng, watch).reshape(-1, _TRIES_EACH)
+    return scores, teach_all(setting, policy, pupils, rng, watch, work).reshape(-1, _TRIES_EACH)

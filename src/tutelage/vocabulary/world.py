@@ -10,7 +10,7 @@ import numpy as np
 
 from tutelage.core.arrays import Flags, Indices, Singles
 from tutelage.core.courses import find_entry
-from tutelage.vocabulary.course import CLEAR, FLOOR, VocabularyCourse
+from tutelage.vocabulary.course import CLEAR, FLOOR, PLAIN_FLOOR, VocabularyCourse, Word
 
 _POSITIVES = 10  # images considered for teaching a word
 _NEGATIVES = 6
@@ -24,13 +24,13 @@ class Syllabus:
     Attributes:
         lessons: Each lesson's words that are not retired.
         place: For each of those words, its lesson and its position there.
+        lesson_of: Each word's lesson, or -1 if it is retired.
     """
 
     def __init__(self, course: VocabularyCourse) -> None:
         self.course = course
         self.word_index = {word.id: index for index, word in enumerate(course.words)}
         self.image_index = {image.id: index for index, image in enumerate(course.images)}
-        self.concepts = frozenset(course.concepts)
         by_name = defaultdict(list)
         for index, word in enumerate(course.words):
             if not word.retired:
@@ -41,6 +41,7 @@ class Syllabus:
             for lesson, words in enumerate(self.lessons)
             for slot, word in enumerate(words)
         }
+        self.lesson_of = np.array([self.place.get(n, (-1,))[0] for n in range(len(course.words))])
         self._pictures = defaultdict(list)
         for index, image in enumerate(course.images):
             for concept, share in image.concepts.items():
@@ -56,16 +57,22 @@ class Syllabus:
     def find_image(self, name: str, field: str) -> int:
         return find_entry(self.course, self.image_index, "image", name, field)
 
+    def share_of_test(self, word: int) -> float:
+        """The part of its lesson's test that a question on this word is."""
+        return 1 / len(self.lessons[self.place[word][0]]) if word in self.place else 0.0
+
+    def images_of(self, word: Word, only: Set[int] | None, without: Set[int]) -> list[int]:
+        """The allowed images that show a word most clearly, the clearest first."""
+        pictures = (image for _, image in self._pictures[word.means])
+        allowed = (i for i in pictures if i not in without and (only is None or i in only))
+        return list(islice(allowed, _POSITIVES))
+
     def images_for(
         self, lesson: int, only: Set[int] | None = None, without: Set[int] = frozenset()
     ) -> list[int]:
         """For each of a lesson's words, the allowed images that show it most clearly."""
-        found: set[int] = set()
-        for word in self.lessons[lesson]:
-            pictures = (image for _, image in self._pictures[self.course.words[word].means])
-            allowed = (i for i in pictures if i not in without and (only is None or i in only))
-            found.update(islice(allowed, _POSITIVES))
-        return sorted(found)
+        words = (self.course.words[word] for word in self.lessons[lesson])
+        return sorted({image for word in words for image in self.images_of(word, only, without)})
 
     def typical_world(self) -> "World":
         """A lesson of the median size, on which teachers are tuned."""
@@ -160,4 +167,5 @@ class World:
         for concept, share in self._course.images[showing // 2].concepts.items():
             if concept in self.columns:  # the others differ from image to image, so none gains
                 shares[self.columns[concept]] = share
-        return np.log(np.maximum(1 - shares if showing % 2 else shares, FLOOR))
+        floor = PLAIN_FLOOR if shares.max() > 1 - PLAIN_FLOOR else FLOOR
+        return np.log(np.maximum(1 - shares if showing % 2 else shares, floor))

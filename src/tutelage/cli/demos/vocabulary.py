@@ -1,4 +1,4 @@
-"""The demo's vocabulary lesson. It has no refit, since training a controller takes a minute."""
+"""The demo's vocabulary lesson."""
 
 from tutelage.cli.demos.platform import Platform
 from tutelage.cli.output import say, table
@@ -27,7 +27,9 @@ def run(platform: Platform, seed: int) -> None:
             rows.append(("teach", action.word.id, picture, bar))
         elif isinstance(action, Test) and isinstance(done, TestTaken):
             right = sum(answer.outcome == means[answer.question_id] for answer in done.responses)
-            rows.append(("test", "", f"{right} of {len(means)} right, after {teaches} teaches", ""))
+            rows.append(
+                ("test", "", f"{right} of {len(done.responses)} right, after {teaches} teaches", "")
+            )
     say(
         "One simulated learner's first teaches, and their tests:",
         *table(("action", "word", "picture, or result", "belief in the right meaning"), rows),

@@ -14,7 +14,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, time_of
 from tutelage.core.protocols import Fit, Report, Spread, part_of
 from tutelage.core.randomness import Dice
-from tutelage.skills import sittings
+from tutelage.core.sessions import BREAK
 from tutelage.skills.by_skill import BktModel
 from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.course import SkillsCourse
@@ -83,7 +83,7 @@ class BktFitter:
             losses.update(found)
             return label
 
-        if self._chooses and settings.time_forgetting is None and data.spans(sittings.BREAK):
+        if self._chooses and settings.time_forgetting is None and data.spans(BREAK):
             trials = self._trials_of_time()
             _, chosen = trials[best(trials, part_of(report, 0.0, 0.2), _MARGIN_OF_TIME)]
             settings = settings.model_copy(update={"time_forgetting": chosen.time_forgetting})

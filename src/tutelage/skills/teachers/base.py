@@ -15,6 +15,7 @@ from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.events import EPOCH
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
+from tutelage.core.sessions import come_back_at
 from tutelage.core.words import quote
 from tutelage.skills import bkt, sittings
 from tutelage.skills.model import Belief, SkillsModel
@@ -67,7 +68,7 @@ class SkillsTeacher(ABC):
             return stop
         if stop.cause is StopCause.MASTERED:
             stop = replace(stop, reason=f"{stop.reason}, and none is due for review")
-        return replace(stop, come_back=EPOCH + timedelta(seconds=np.ceil(soonest)))
+        return replace(stop, come_back=come_back_at(soonest))
 
     def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
         """One of the `tied` offers, or of all, and the chance that it was the one."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tutelage.core.arrays import Flags, Floats
+from tutelage.core.sessions import LEAST_REST, LONGEST_REST
 from tutelage.skills import bkt
 from tutelage.skills.model import Belief, SkillsModel
 from tutelage.skills.teachers.base import SkillsTeacher
@@ -11,8 +12,6 @@ from tutelage.skills.teachers.syllabus import Offers, Situation
 
 _HORIZON = 30 * bkt.DAY
 _RETENTION = 0.9
-_LEAST_REST = 20 * 3600.0  # so that a daily session at a wandering hour still counts as daily
-_LONGEST_REST = 3650 * bkt.DAY
 
 
 class ReviewTeacher(SkillsTeacher):
@@ -56,7 +55,7 @@ class ReviewTeacher(SkillsTeacher):
         A skill with no items is never due.
         """
         then, half_lives = self.model.chains.read_clocks(belief.clocks)
-        rests = np.clip(half_lives * self._half_lives_until_due, _LEAST_REST, _LONGEST_REST)
+        rests = np.clip(half_lives * self._half_lives_until_due, LEAST_REST, LONGEST_REST)
         at_once = (then < 0) | (belief.columns()["run"] < 0)
         return np.where(self.shelf.counts == 0, np.inf, np.where(at_once, 0, then + rests))
 

@@ -1,0 +1,74 @@
+"""The default teacher on learners from other theories. `make bench` measures these in full."""
+
+import math
+
+import pytest
+
+from benchmarks import vocabulary_cards as measure
+from benchmarks.courses import engine_for, simulated_logs
+from benchmarks.vocabulary_worlds import plain_cards
+from tests.support.commands import run_json
+from tests.vocabulary.test_services import ROOT
+from tutelage.core.protocols import ignore_progress
+from tutelage.core.randomness import Dice
+from tutelage.core.simulation import scores
+from tutelage.vocabulary import cohort, theories, training
+from tutelage.vocabulary.parameters import WEIGHTS, Parameters
+
+
+@pytest.mark.parametrize("name", ["quick", "slow", "know half", "know nine tenths"])
+def test_the_default_is_about_as_quick_as_the_better_loop(name):
+    own, *loops = measure.seconds_to_pass(20, measure.LEARNERS[name], 25).values()
+    assert own.mean() <= 1.1 * min(loop.mean() for loop in loops)
+
+
+def test_the_loop_teacher_takes_as_long_as_a_loop_with_no_engine():
+    engine, traits = engine_for(plain_cards(10)), measure.LEARNERS["quick"]
+    scenario = engine.kind.scenario(engine.course, engine.bundle, traits, None)
+    alone = measure.seconds_to_pass(10, traits, 10)["loop"]
+    assert scores(scenario, "loop", 10, measure._SEED) == pytest.approx(alone)
+
+
+def test_with_time_short_review_leaves_more_than_random_review_and_fsrs():
+    found = {name: some.mean() for name, some in measure.recall(200, 2, daily=150).items()}
+    assert found["greedy"] >= max(1.3 * found["random review"], found["fsrs"])
+
+
+def test_the_act_r_learner_follows_the_published_equations(monkeypatch):
+    monkeypatch.setattr(theories, "_LEARNER_SPREAD", 0)
+    monkeypatch.setattr(theories, "_WORD_SPREAD", 0)
+    mind = theories.ActR(1, 0, Dice("", 0))
+    mind.study("w", 0)
+    mind.study("w", 100)
+    second = 0.217 * 100**-0.177 + 0.177
+    activation = math.log((100 + 2160) ** -0.177 + 2160**-second)
+    wanted = 1 / (1 + math.exp((-0.704 - activation) / 0.255))
+    assert mind.recall("w", 100 + 86_400) == pytest.approx(wanted)
+
+
+def test_simulate_measures_recall_after_some_days():
+    flags = ["--teacher=greedy", "--learners=2", "--trait=learner=act-r", "--trait=days=3"]
+    found = run_json("simulate", ROOT / "src/tutelage/samples/animals.yaml", *flags)
+    assert (found["metric"], found["lower_is_better"]) == ("recall", False)
+    assert 0.3 < found["teachers"]["greedy"]["mean"] < 1
+
+
+def test_a_refit_trains_no_teacher_that_the_course_does_not_use(monkeypatch):
+    monkeypatch.delattr(training, "teach_all")
+    engine = engine_for(plain_cards(20))
+    fitter = engine.kind.fitter(engine.course, "particles")
+    logs = simulated_logs(engine, 20, **measure.LEARNERS["quick"])
+    fitted = Parameters.from_model(fitter.fit(fitter.collect(logs), 0, ignore_progress).model)
+    assert sum(fitted.absorption) / 2 == pytest.approx(0.85, abs=0.15)
+
+
+def test_training_a_controller_that_only_asks_stops_when_its_work_is_spent(monkeypatch):
+    model, asks, ask = engine_for(plain_cards(4)).model, [], cohort._Beliefs.ask
+    monkeypatch.setattr(cohort._Beliefs, "ask", lambda *a: asks.append(len(a[1])) or ask(*a))
+    monkeypatch.setattr(training, "_WORK_A_ROUND", 4000)
+    curious = (*WEIGHTS[:7], 100.0, *WEIGHTS[8:])
+    start = model.parameters.with_setting("policy-gradient", curious)
+    training.train_controller(
+        [cohort.Setting(model.syllabus.world(0), start, 3600)], 3, Dice("", 0)
+    )
+    assert 0 < sum(asks) <= 1000  # where one whole round would have 81,920

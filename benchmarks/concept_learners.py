@@ -20,7 +20,7 @@ TABLES = ("breast_cancer", "wine", "iris", "digits")
 THEORIES = ("exemplar", "prototype", "delta")
 TEACHERS = ("robust", "medoids", "balanced-random", "submodular")
 
-_FIRST_SPLIT = 100  # defaults were chosen on the splits before it
+_FIRST_SPLIT = 200  # defaults were chosen on the splits before it
 
 
 class Ending(NamedTuple):
@@ -110,23 +110,21 @@ def after_ten() -> None:
 
 
 def whole_lessons(tables: Sequence[str] = TABLES) -> None:
-    """Each of the four ways to run a course has a split of its own."""
+    """The four ways to run a course take turns over the splits."""
     rows = []
     ways = [(held, answers) for held in (True, False) for answers in (False, True)]
     for table in tables:
-        courses = [split(table, number, held) for number, (held, _) in enumerate(ways)]
-        for theory in (*THEORIES, "guesser"):
-            found = []
-            for number, (_, answers) in enumerate(ways):
-                names = [f"{number} {n}" for n in range(5 if table == "digits" else 15)]
-                found += endings(
-                    *courses[number], names, pupils=theory, answers=answers, noise=0.05
-                )
-            passed = [end for end in found if end.stop.cause == "mastered"]
+        found: dict[str, list[Ending]] = {theory: [] for theory in (*THEORIES, "guesser")}
+        for number, (held, answers) in enumerate(ways * (2 if table == "digits" else 5)):
+            course, names = split(table, number, held), [f"{number} {n}" for n in range(2)]
+            for theory, ends in found.items():
+                ends += endings(*course, names, pupils=theory, answers=answers, noise=0.05)
+        for theory, ends in found.items():
+            passed = [end for end in ends if end.stop.cause == "mastered"]
             errors = np.array([(end.stop.expected_error, end.error) for end in passed])
             cells = [f"{100 * error:.1f}" for error in errors.mean(0)] if passed else ["-", "-"]
-            lengths = np.median([(end.examples, end.questions) for end in found], axis=0)
-            rows.append((table, theory, f"{len(passed)} of {len(found)}", *cells, *lengths))
+            lengths = np.median([(end.examples, end.questions) for end in ends], axis=0)
+            rows.append((table, theory, f"{len(passed)} of {len(ends)}", *cells, *lengths))
     show(
         "Whole lessons, with and without held-back examples and guesses; 5% of answers are random",
         ("table", "learners", "pass", "claimed error", "true", "median examples", "questions"),

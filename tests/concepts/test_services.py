@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+from benchmarks.concept_tasks import real_course
 from benchmarks.courses import engine_for, simulated_logs
 from tests.support.commands import run, run_json
 from tests.support.concepts import line_course, planned, task
@@ -51,6 +52,26 @@ def test_a_live_lesson_is_the_plan_then_a_test_then_a_stop(client):
     assert learner.classes["yes"].mastered
     assert learner.items["x0"] > 0.5
     assert [event.interaction for _, event in client.list_events(course)] == sent
+
+
+def test_a_course_stored_with_the_earlier_defaults_changes_when_its_file_is_applied(client):
+    values = real_course("iris") | {"id": task()["id"], "hypotheses": [], "generated": None}
+    earlier = {"epsilon": 0.05, "teacher": {"name": "submodular", "stop": "expected"}}
+    course = live(client, values | earlier)
+    client.record(course, "ada", client.next_action(course, "ada").action.shown())
+    assert client.get_release(course)[0].teacher == "submodular"
+    client.apply_course(values)
+    assert client.get_release(course)[0].teacher == "robust"
+    assert client.apply_course(client.get_course(course)[1]).total_changes == 0
+
+    action = client.next_action(course, "ada").action
+    assert action.contrast.startswith(f"Compared with {action.confused_with}: ")
+    while action.kind != "stop":
+        right = isinstance(action, Test) and {question.id: True for question in action.questions}
+        action = client.step(course, "ada", action.taken(right) if right else action.shown()).action
+    learner = client.get_learner(course, "ada")
+    assert (action.cause, action.expected_error) == ("mastered", learner.expected_error)
+    assert all(state.mastered for state in learner.classes.values())
 
 
 def test_a_synthesised_example_is_logged_whole_and_counts_under_later_releases(client):

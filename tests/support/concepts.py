@@ -6,9 +6,10 @@ import numpy as np
 
 from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for
-from tutelage import Event, ExampleShown, Options
+from tutelage import Event, ExampleShown, Options, authoring
 from tutelage.concepts.plan import make_plan
 from tutelage.core.replay import replay
+from tutelage.formats.examples import ExampleTable
 
 _numbers = count()
 
@@ -61,6 +62,15 @@ def random_course(seed, classes=2, examples=8, hypotheses=6, **settings):
         ],
         **settings,
     }
+
+
+def created(features, labels, names="numbered", **recipe):
+    """The course that `course create` makes of a table."""
+    if names == "numbered":
+        names = [f"f{n}" for n in range(features.shape[1])]
+    examples = [{"id": f"x{n}", "label": str(label)} for n, label in enumerate(labels)]
+    recipe = authoring.Recipe(id=f"created-{next(_numbers)}", **recipe)
+    return authoring.from_examples(ExampleTable(examples, features, names, []), recipe).model_dump()
 
 
 def planned(values, length=None):

@@ -29,6 +29,7 @@ _LONGEST_TEST = 100
 _KEPT = 320  # enough for two of the longest tests
 _PASSING = 0.5  # standard errors below the target
 _FAILING = 1.0  # standard errors above it
+_LUCK = 1 / 3  # standard errors by which the score that earns a pass flatters, in simulations
 _GUESS_WEIGHT = 0.5
 _PRIOR_ANSWERS = 8  # what a model's expected error is worth
 
@@ -118,6 +119,11 @@ class Answers:
         error, worth = self.measured(self.tested | (not tests_only))
         return (_PRIOR_ANSWERS * expected + worth * error) / (_PRIOR_ANSWERS + worth)
 
+    def luck(self) -> float:
+        """What to add to the error at a pass, since testing stops at the first good result."""
+        error, worth = self.measured(self.tested)
+        return _LUCK * math.sqrt(max(error * (1 - error), 0) / worth)
+
     def class_errors(self, expected: Floats) -> Floats:
         """Each class's error: a model's, scaled to the whole error and moved by the answers."""
         overall = float(self._goal.shares @ expected)
@@ -146,10 +152,10 @@ class Answers:
         return error <= target - margin * math.sqrt(target * (1 - target) / worth) + 1e-9
 
     def _lacks_one(self) -> bool:
-        """Whether some group is mostly wrong, which a low error over many groups would hide."""
-        weights = self._weights * self.tested
-        wrong = self.by_group(weights * self.wrong)
-        return bool(((wrong > self.by_group(weights) / 2) & (wrong >= 2)).any())
+        """Whether some class is mostly wrong, which a low error over many classes would hide."""
+        labels, weights = self.record["label"], self._weights * self.tested
+        wrong = np.bincount(labels, weights * self.wrong)
+        return bool(((wrong > np.bincount(labels, weights) / 2) & (wrong >= 2)).any())
 
     @property
     def last_test(self) -> int:

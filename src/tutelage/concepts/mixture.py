@@ -103,7 +103,7 @@ class MixtureModel(HypothesisModel):
 
     def error(self, belief: Belief, wanted: Flags | None = None) -> float:
         goal = Goal.of(self.space, wanted)
-        return self.answers(belief, wanted).error(goal.error(self.confusion(belief)))
+        return self._by_answers(self.answers(belief, wanted), goal.error(self.confusion(belief)))
 
     def classes(self, belief: Belief) -> dict[str, ClassState]:
         answers, passed = self.answers(belief), self.passed(belief)

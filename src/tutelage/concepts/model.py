@@ -162,8 +162,12 @@ class HypothesisModel:
             errors = errors[wanted]
         expected = self.space.overall(errors)
         if belief.record["tested"].sum() >= SHORTEST_TEST and self.in_doubt(belief):
-            return self.answers(belief, wanted).error(expected)
+            return self._by_answers(self.answers(belief, wanted), expected)
         return expected
+
+    def _by_answers(self, answers: Answers, expected: float) -> float:
+        luck = answers.luck() if self.verdict(answers) is Verdict.PASSED else 0.0
+        return min(answers.error(expected) + luck, 1.0)
 
     def as_of(self, belief: Belief, time: datetime) -> Belief:
         return belief

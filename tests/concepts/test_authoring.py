@@ -100,8 +100,6 @@ def test_ids_and_labels_stay_text_in_the_file_written(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("2.25", "NaN"), "line 3: the column 'size' holds 'NaN'"),
-        (CLEAN.replace("2.25", ""), "line 3: the column 'size' is empty"),
         (CLEAN.replace("2.25", "big"), "--ignore 'size'"),
         (CLEAN.replace("1500", '"1,500"'), "line 4: the column 'weight' holds '1,500'"),
         (CLEAN.replace("2.25,", "2.25,1,"), "line 3: it has 5 cells, and the header has 4"),

@@ -3,7 +3,7 @@
 The classes take turns. Within a class, the candidates are the examples that do most for its
 facility location, that is, which leave its members nearest to a shown example. That rules out
 outliers. Of those, it shows the one after which the assumed learners would answer best, with each
-counting as far as this learner's answers bear it out, and as far as it could learn the course at all.
+counting as far as this learner's answers bear it out and as it could learn the course at all.
 """
 
 from functools import cached_property

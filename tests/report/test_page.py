@@ -239,7 +239,7 @@ def test_a_vocabulary_course_has_each_words_progress(client, report):
     assert curve[0][:3] == ["0", "1", "0%"]
     assert shares(curve[2][4]) == near(fmean(levels))  # ada stays in, where she stopped
     assert shares(*(row[2] for row in rows(page, "grid")[:2])) == near(*levels)
-    assert [row[0] for row in rows(page, "needy")] == ["cy", "ada", "bob"]
+    assert [row[0] for row in rows(page, "needy")] == ["ada", "cy", "bob"]
 
 
 def test_warnings_name_what_the_model_gets_wrong(tmp_path):

@@ -248,13 +248,13 @@ def test_a_belief_is_small_whatever_the_size_of_the_course():
     engine = engine_for(world(words=500, concepts=520, images=2000))
     history = [WordTaught(f"w{n}", f"i{n}") for n in range(500)]
     state = state_after(engine, *history)
-    assert len(pack(engine.model, state)) < 8000 + 32 * 500
+    assert len(pack(engine.model, state)) < 8000 + 33 * 500
     words = engine.model.describe(state.belief, ()).words
     assert min(word.goodness for word in words.values()) > 0.08  # none is forgotten
 
     again = state_after(engine, *history, WordTaught("w1", "i1")).belief
     reopened = engine.model.describe(again, ()).words
-    assert len(engine.model.encode(again)) < 12_000 + 32 * 500
+    assert len(engine.model.encode(again)) < 12_000 + 33 * 500
     assert reopened["w0"].goodness == pytest.approx(words["w0"].goodness, abs=0.01)
     assert reopened["w1"].goodness > words["w1"].goodness
 

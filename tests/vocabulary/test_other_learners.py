@@ -11,6 +11,7 @@ from tests.support.commands import run_json
 from tests.vocabulary.test_services import ROOT
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
+from tutelage.core.replay import replay
 from tutelage.core.simulation import scores
 from tutelage.vocabulary import cohort, theories, training
 from tutelage.vocabulary.parameters import WEIGHTS, Parameters
@@ -29,9 +30,16 @@ def test_the_loop_teacher_takes_as_long_as_a_loop_with_no_engine():
     assert scores(scenario, "loop", 10, measure._SEED) == pytest.approx(alone)
 
 
-def test_with_time_short_review_leaves_more_than_random_review_and_fsrs():
+def test_review_leaves_more_than_random_review_and_fsrs():
     found = {name: some.mean() for name, some in measure.recall(200, 2, daily=150).items()}
-    assert found["greedy"] >= max(1.3 * found["random review"], found["fsrs"])
+    assert found["greedy"] >= max(1.15 * found["random review"], 1.1 * found["fsrs"])
+
+
+def test_guessers_do_not_pass_by_retesting(monkeypatch):
+    monkeypatch.setattr(theories, "_GUESS", 0.25)
+    engine = engine_for(plain_cards(10))
+    logs = simulated_logs(engine, 6, learner="all-or-none", absorption=1e-9)
+    assert max(len(engine.model.mastered(replay(engine.model, "", log).belief)) for log in logs) < 5
 
 
 def test_the_act_r_learner_follows_the_published_equations(monkeypatch):

@@ -103,7 +103,10 @@ class Greedy:
         left = np.flatnonzero(now.open & ~right & ~asked)
         short = max(1, now.needed - int((right | records["passed"]).sum()))
         if not (now.open & ~right).any():
-            return Move(np.flatnonzero(now.open), "the lesson has changed since its last test")
+            return Move(
+                np.flatnonzero(now.open),
+                "these words were right, and one more test will confirm it",
+            )
         if short > len(left) and not asked.any():  # stuck words put the pass mark out of reach
             short = len(left)
         owed = self._owed(now)

@@ -21,9 +21,8 @@ class Terms(NamedTuple):
 
 
 def needed(lesson: Records, pass_mark: float) -> int:
-    """How many right answers pass. Stuck words are left out, up to half of the lesson."""
-    words = len(lesson) - min(int(stuck(lesson).sum()), len(lesson) // 2)
-    return math.ceil(pass_mark * words - 1e-9)
+    """How many right answers pass. Stuck words are left out."""
+    return max(1, math.ceil(pass_mark * int((~stuck(lesson)).sum()) - 1e-9))
 
 
 class Examiner:
@@ -66,6 +65,8 @@ def _grant(records: Records, terms: Terms, tested: bool) -> None:
     words = np.array(terms.words)
     lesson = records[words]
     right = right_in_test(lesson)
+    if stuck(lesson).any():  # a shorter test is more easily passed by luck
+        right &= lesson["twice"]
     counted = np.count_nonzero(right | lesson["passed"])
     if not counted or counted < (mark := needed(lesson, terms.pass_mark)):
         return

@@ -20,6 +20,7 @@ FAILING = 6
 
 STUCK_REST = 7 * DAY
 _STUCK_MISSES, _STUCK_TEACHES = 8, 20
+_DOUBT = 3  # misses of one word, after which its lesson's known words may have been guessed
 _MOST = 255
 
 
@@ -34,7 +35,7 @@ class Record(Struct):
         practice: With `ease`, what its half-life follows from. See `memory`.
         teaches: How many since its last right answer.
         misses: Wrong answers since its last right one, counting only those that follow a teach.
-        right: Whether its latest answer was.
+        right: Whether its latest answer was, as `twice` is of the latest two.
         known: It has never been taught, and every answer on it has been right.
         lapsed: It was missed after it had been passed, and has not been taught or right since.
     """
@@ -49,6 +50,7 @@ class Record(Struct):
     teaches: int
     misses: int
     right: bool
+    twice: bool
     known: bool
     lapsed: bool
     passed: bool
@@ -72,11 +74,12 @@ class Record(Struct):
             self.teaches = self.misses = 0
         elif self.taught_at > self.asked_at:
             self.misses = min(self.misses + 1, _MOST)
+        self.twice = right and self.right
         self.lapsed = not right and (self.lapsed or self.passed)
         self.asked_at, self.right, self.passed = position, right, self.passed and right
 
 
-_TYPES = ("<u4", "<u4", "<f8", "<f4", "<f2", "<f2", "<f2", "u1", "u1", "?", "?", "?", "?")
+_TYPES = ("<u4", "<u4", "<f8", "<f4", "<f2", "<f2", "<f2", "u1", "u1", "?", "?", "?", "?", "?")
 RECORD = np.dtype(list(zip(Record.__struct_fields__, _TYPES, strict=True)))
 
 
@@ -100,5 +103,6 @@ def in_test(lesson: Records) -> Flags:
 
 def right_in_test(lesson: Records) -> Flags:
     """The words that are right in the lesson's latest test, or were known without a teach."""
-    result: Flags = lesson["known"] | (lesson["right"] & in_test(lesson))
+    known = lesson["known"] & (lesson["misses"].max() < _DOUBT)
+    result: Flags = known | (lesson["right"] & in_test(lesson))
     return result

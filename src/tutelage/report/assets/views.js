@@ -66,7 +66,7 @@ function learnerRow({ learner }, topics) {
 function drawGrid() {
   const { words, kind } = school;
   const { classes } = view;
-  const stuck = (text) => (kind === "skills" ? text : "");
+  const stuck = (text) => (kind === "concepts" ? "" : text);
   const measure =
     kind === "vocabulary"
       ? `Each class's mean ${words.level}, of those who have started the word.`

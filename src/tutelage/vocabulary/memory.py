@@ -1,4 +1,4 @@
-"""How words fade: half-life regression (after Settles and Meeder 2016), learnt for each learner.
+"""How words fade: a regression for the half-life, learnt for each learner.
 
 A word is still recalled t seconds after its latest event with the chance 1 / (1 + t / h), where
 

@@ -1,7 +1,7 @@
 """The one door between the services and the teaching methods."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache, partial
 from importlib import import_module
@@ -14,6 +14,7 @@ from tutelage.core.experiments import MAX_ARMS
 from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.words import quote
+from tutelage.skills import pass_scores
 from tutelage.skills.kind import SkillsKind
 from tutelage.vocabulary.course import VocabularyCourse
 from tutelage.vocabulary.kind import VocabularyKind
@@ -68,6 +69,12 @@ def check_fit(source: Bundle, target: Bundle, name: str) -> None:
     """Refuse to carry parameters, called `name`, to a course and teacher that they do not suit."""
     if clash := KINDS[source.model.kind].clash(source, target):
         raise FailedPrecondition(f"{name} does not suit the course: {clash}")
+
+
+def with_logged_scores(bundle: Bundle, scores: Iterable[float]) -> Bundle:
+    """A bundle whose fit says if it met partial scores. They are read only if it did not say."""
+    skills = bundle.model.kind == "skills"
+    return pass_scores.with_logged_scores(bundle, scores) if skills else bundle
 
 
 def fit_share(share: bytes) -> bytes:

@@ -104,6 +104,11 @@ def test_a_model_is_published_only_where_scores_are_graded_as_in_its_fit(client,
     out.write_text(json.dumps(older))
     cli("release", "publish", graded(client, 0.6), out, status=1)
     cli("release", "publish", graded(client, None), out)
+    cli("release", "publish", with_history(client, MARKS), out, status=1)
+
+    name = with_history(client, MARKS, grading={"pass_score": 1})
+    client.promote_release(name, client.publish_release(name, out).id)
+    assert any("set aside" in warning for warning in regrade(client, name, None).warnings)
 
 
 @ONE_STORE

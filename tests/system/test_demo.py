@@ -35,8 +35,8 @@ def check_story(output):
     assert "Stopped, stuck: practice is not helping" in output
     concepts = output[output.index("Applied the concept course") :]
     assert "Promoted. Better: log loss" in concepts
-    errors = dict(re.findall(r"^(submodular|random) +([\d.]+) ±", concepts, re.MULTILINE))
-    assert float(errors["submodular"]) < float(errors["random"])
+    errors = dict(re.findall(r"^(robust|random) +([\d.]+) ±", concepts, re.MULTILINE))
+    assert float(errors["robust"]) < float(errors["random"])
     assert "mastered: every lesson in the goal is passed" in output
 
 
@@ -126,4 +126,4 @@ def test_the_demo_runs_on_redis(own_redis, monkeypatch):
 @pytest.mark.slow
 def test_the_demo_tells_its_whole_story_on_redis(own_redis):
     check_story(run("demo", "--redis-url", own_redis.url).stdout)
-    assert len(own_redis.call("KEYS", "*:log")) == 402 + 201 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 402 + 101 + 1

@@ -26,10 +26,11 @@ from tutelage.core.releases import (
     Release,
 )
 from tutelage.core.words import quote
-from tutelage.registry import Engine, check_fit, check_model, next_release
+from tutelage.registry import Engine, check_fit, check_model, next_release, with_logged_scores
 from tutelage_learner_state.archive import Archive
 from tutelage_learner_state.arms import revised_bundle, with_teacher
 from tutelage_learner_state.heads import Head, Heads, Intent
+from tutelage_learner_state.logs import first_scores
 from tutelage_learner_state.store.base import Scope, Store
 
 
@@ -37,6 +38,7 @@ class Catalogue:
     """Courses and their releases."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._archive = Archive(store)
         self.heads = Heads(store)
 
@@ -77,7 +79,7 @@ class Catalogue:
         live = self.engine(scope, head.course.release_id) if head else None
         if live and live.course.kind != course.kind:
             raise FailedPrecondition(f"{quote(course.id)} is a {live.course.kind} course", "kind")
-        revised = next_release(live.bundle if live else None, course, datetime.now(UTC))
+        revised = next_release(live and self._graded(scope, live.bundle), course, datetime.now(UTC))
         changes = tuple(diff(live.course if live else None, revised.course))
         # Checked only if there is something to do, so that a retry of a call that worked succeeds.
         if changes and expected_revision not in (None, revision):
@@ -112,6 +114,9 @@ class Catalogue:
             refusal=refusal,
         )
 
+    def _graded(self, scope: Scope, bundle: Bundle) -> Bundle:
+        return with_logged_scores(bundle, first_scores(self._store, scope))
+
     def _revised_arms(
         self, scope: Scope, head: Head, revised: Revision
     ) -> list[tuple[Arm, Bundle]]:
@@ -138,7 +143,7 @@ class Catalogue:
         live = self.engine(scope, course.release_id)
         check_model(live.course, model)
         bundle = replace(live.bundle, model=model)
-        check_fit(bundle, bundle, "the model")
+        check_fit(self._graded(scope, bundle), bundle, "the model")
         origin = "refit" if provenance.refit_id else "publish"
         release = _release(new_id(scope, request_id), bundle, course.revision, origin)
         stored = self._archive.add(scope, replace(release, provenance=provenance), bundle)
@@ -187,7 +192,7 @@ class Catalogue:
             and not self.release(scope, release_id).promotions
         ):
             bundle = with_teacher(bundle, live.teacher)
-        check_fit(wanted, bundle, f"the release {release_id}")
+        check_fit(self._graded(scope, wanted), bundle, f"the release {release_id}")
         if bundle == live:  # a repeated promotion must not cost a rollback
             undo = min(undo, head.undo)
         if bundle != wanted or release.revision != current.revision:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from tutelage.core.events import Event
+from tutelage.core.events import Answer, Event
 from tutelage.core.learners import LearnerSummary
-from tutelage.rpc.paging import Cursor
+from tutelage.rpc.limits import MAX_PAGE_BYTES
+from tutelage.rpc.paging import MAX_EVENTS, Cursor
 from tutelage_learner_state.addresses import stored_ids
 from tutelage_learner_state.entries import decode
 from tutelage_learner_state.store.base import Scope, Span, Store
@@ -49,6 +50,16 @@ def page_of_events(
                 return page, (span.learner, position)
             page.append((span.learner, decode(entry), class_id))
     return page, following
+
+
+def first_scores(store: Store, scope: Scope) -> Iterator[float]:
+    """The scores among a course's first events. Nothing is read until one is asked for."""
+    cursor: Cursor | None = ("", 0)
+    room = MAX_EVENTS
+    while cursor and room:
+        page, cursor = page_of_events(store, scope, None, cursor, room, MAX_PAGE_BYTES)
+        room -= len(page)
+        yield from (e.interaction.score for _, e, _ in page if isinstance(e.interaction, Answer))
 
 
 def _spans(learners: Sequence[LearnerSummary], start: Cursor, count: int) -> Iterator[Span]:

@@ -109,7 +109,10 @@ def show(
 def _standing(found: Standing) -> list[str]:
     yes = {True: "yes", False: "no"}
     if found.words:
-        words = [(w, s.lesson, f"{s.goodness:.3f}", yes[s.passed]) for w, s in found.words.items()]
+        words = [
+            (w, s.lesson, f"{s.goodness:.3f}", "stuck" if s.stuck else yes[s.passed])
+            for w, s in found.words.items()
+        ]
         return table(("word", "lesson", "goodness", "passed"), words)
     if found.classes:
         classes = [

@@ -26,7 +26,7 @@ class Options(Struct, frozen=True, kw_only=True):
         include: Choose only among these items, examples or images. Empty means all.
         exclude: Never choose these items, examples or images.
         top_k: How many actions to return at most.
-        seconds_left: In a skills course, the time left in this session.
+        seconds_left: In a skills or vocabulary course, the time left in this session.
     """
 
     goal: Sequence[str] = ()
@@ -161,7 +161,7 @@ class Stop(Struct, frozen=True, kw_only=True):
 
     Attributes:
         expected_error: In a concept course, where it now stands.
-        come_back: From the `review` teacher, when there will next be something to practise.
+        come_back: When there will next be something to practise or review.
     """
 
     kind: ClassVar[str] = "stop"

@@ -30,7 +30,8 @@ class ClassState(Struct, frozen=True, kw_only=True):
 
     Attributes:
         expected_error: What the learner's would be, if they knew every class as well as this.
-        mastered: Whether that is at most the course's epsilon. It does not wait for a test.
+        mastered: Whether a test has confirmed it or, with listed hypotheses, that error is within
+            epsilon and the answers agree.
     """
 
     expected_error: float

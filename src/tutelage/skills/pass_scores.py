@@ -1,5 +1,9 @@
 """Fitted parameters hold only where scores are graded as they were in the fit."""
 
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
 from tutelage.core.courses import validate
 from tutelage.core.releases import Bundle
 from tutelage.skills.course import Grading, TeacherSettings
@@ -16,7 +20,7 @@ def clash(source: Bundle, target: Bundle) -> str:
     """Why the parameters of `source` would misread the scores of `target`, if they would."""
     parameters, wanted = Parameters.from_model(source.model), pass_score_of(target)
     fit = parameters.grading or FitGrading(pass_score_of(source))
-    if fit.suits(wanted) or not any(own.answers for own in parameters.skills.values()):
+    if fit.suits(wanted) or not _is_fitted(parameters):
         return ""
     return f"it was fitted with {_words(fit.pass_score)}, and the course has {_words(wanted)}"
 
@@ -25,3 +29,17 @@ def _words(pass_score: float | None) -> str:
     if pass_score is None:
         return "no pass score (a partial score is partial evidence)"
     return f"a pass score of {pass_score:.10g}"
+
+
+def with_logged_scores(bundle: Bundle, scores: Iterable[float]) -> Bundle:
+    """A fit that does not say whether its log had partial scores goes by its course's log."""
+    parameters = Parameters.from_model(bundle.model)
+    fit = parameters.grading or FitGrading(pass_score_of(bundle))
+    if fit.partial is None and _is_fitted(parameters) and any(0 < score < 1 for score in scores):
+        parameters = replace(parameters, grading=replace(fit, partial=True))
+        return replace(bundle, model=parameters.to_model(bundle.model.name))
+    return bundle
+
+
+def _is_fitted(parameters: Parameters) -> bool:
+    return any(own.answers for own in parameters.skills.values())

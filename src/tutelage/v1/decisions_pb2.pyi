@@ -75,8 +75,8 @@ class Options(google.protobuf.message.Message):
     top_k: builtins.int
     """How many actions to return at most, up to 100. 0 means 1."""
     seconds_left: builtins.float
-    """Skills: the time left in this session. No item that takes longer is offered,
-    and the planner makes the most of it.
+    """Skills and vocabulary: the time left in this session. Nothing that takes
+    longer is offered, and the teacher makes the most of it.
     """
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -465,7 +465,7 @@ class Stop(google.protobuf.message.Message):
     @property
     def come_back(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When there will next be something to practise: a new session, a review, or
-        a skill that has faded.
+        a skill or word that has faded.
         """
 
     def __init__(

@@ -212,7 +212,9 @@ class ClassState(google.protobuf.message.Message):
     well as this one.
     """
     mastered: builtins.bool
-    """Whether that is at most the course's epsilon. It does not wait for a test."""
+    """Whether a test has confirmed it or, with listed hypotheses, that error is
+    within epsilon and the answers agree.
+    """
     def __init__(
         self,
         *,

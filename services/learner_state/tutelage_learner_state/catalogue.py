@@ -79,7 +79,8 @@ class Catalogue:
         live = self.engine(scope, head.course.release_id) if head else None
         if live and live.course.kind != course.kind:
             raise FailedPrecondition(f"{quote(course.id)} is a {live.course.kind} course", "kind")
-        revised = next_release(live and self._graded(scope, live.bundle), course, datetime.now(UTC))
+        before = self._graded(scope, live.bundle) if live else None
+        revised = next_release(before, course, datetime.now(UTC))
         changes = tuple(diff(live.course if live else None, revised.course))
         # Checked only if there is something to do, so that a retry of a call that worked succeeds.
         if changes and expected_revision not in (None, revision):

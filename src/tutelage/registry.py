@@ -71,10 +71,10 @@ def check_fit(source: Bundle, target: Bundle, name: str) -> None:
         raise FailedPrecondition(f"{name} does not suit the course: {clash}")
 
 
-def with_logged_scores(bundle: Bundle, scores: Iterable[float]) -> Bundle:
-    """A bundle whose fit says if it met partial scores. They are read only if it did not say."""
+def with_logged_scores(bundle: Bundle, target: Bundle, scores: Iterable[float]) -> Bundle:
+    """The bundle, told by its course's `scores` whether it suits `target`, if that is in doubt."""
     skills = bundle.model.kind == "skills"
-    return pass_scores.with_logged_scores(bundle, scores) if skills else bundle
+    return pass_scores.with_logged_scores(bundle, target, scores) if skills else bundle
 
 
 def fit_share(share: bytes) -> bytes:

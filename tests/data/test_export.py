@@ -9,6 +9,7 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -39,6 +40,7 @@ from tutelage import (
 from tutelage.cli.output import json_text, progress_bar, say_csv
 from tutelage.formats import export
 from tutelage.formats.writing import csv_lines, unguarded
+from tutelage_learner_state import servicer
 
 HEADER = (
     "learner,item,skill,correct,time,event_id,attempt,hints,duration,class_id,type,"
@@ -210,7 +212,9 @@ def vocabulary_story():
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
 @pytest.mark.parametrize("story", [skills_story, concepts_story, vocabulary_story])
-def test_an_export_imports_as_it_was(client, cli, tmp_path, name, story):
+def test_an_export_imports_as_it_was(client, cli, tmp_path, monkeypatch, name, story):
+    later = datetime.now(UTC) + timedelta(hours=2)  # words fade from one reading to the next
+    monkeypatch.setattr(servicer, "datetime", SimpleNamespace(now=lambda _: later))
     values, done = story()
     course, copy = (
         client.apply_course(values | {"id": values["id"] + end}).course.id for end in "ab"

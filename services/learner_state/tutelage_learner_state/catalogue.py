@@ -79,8 +79,7 @@ class Catalogue:
         live = self.engine(scope, head.course.release_id) if head else None
         if live and live.course.kind != course.kind:
             raise FailedPrecondition(f"{quote(course.id)} is a {live.course.kind} course", "kind")
-        before = self._graded(scope, live.bundle) if live else None
-        revised = next_release(before, course, datetime.now(UTC))
+        revised = self._revise(scope, live.bundle if live else None, course)
         changes = tuple(diff(live.course if live else None, revised.course))
         # Checked only if there is something to do, so that a retry of a call that worked succeeds.
         if changes and expected_revision not in (None, revision):
@@ -115,8 +114,13 @@ class Catalogue:
             refusal=refusal,
         )
 
-    def _graded(self, scope: Scope, bundle: Bundle) -> Bundle:
-        return with_logged_scores(bundle, first_scores(self._store, scope))
+    def _revise(self, scope: Scope, live: Bundle | None, course: Course) -> Revision:
+        revised = next_release(live, course, now := datetime.now(UTC))
+        graded = self._graded(scope, live, revised.bundle) if live else None
+        return revised if graded is live else next_release(graded, course, now)
+
+    def _graded(self, scope: Scope, bundle: Bundle, target: Bundle) -> Bundle:
+        return with_logged_scores(bundle, target, first_scores(self._store, scope))
 
     def _revised_arms(
         self, scope: Scope, head: Head, revised: Revision
@@ -144,7 +148,7 @@ class Catalogue:
         live = self.engine(scope, course.release_id)
         check_model(live.course, model)
         bundle = replace(live.bundle, model=model)
-        check_fit(self._graded(scope, bundle), bundle, "the model")
+        check_fit(self._graded(scope, bundle, bundle), bundle, "the model")
         origin = "refit" if provenance.refit_id else "publish"
         release = _release(new_id(scope, request_id), bundle, course.revision, origin)
         stored = self._archive.add(scope, replace(release, provenance=provenance), bundle)
@@ -193,7 +197,7 @@ class Catalogue:
             and not self.release(scope, release_id).promotions
         ):
             bundle = with_teacher(bundle, live.teacher)
-        check_fit(self._graded(scope, wanted), bundle, f"the release {release_id}")
+        check_fit(self._graded(scope, wanted, bundle), bundle, f"the release {release_id}")
         if bundle == live:  # a repeated promotion must not cost a rollback
             undo = min(undo, head.undo)
         if bundle != wanted or release.revision != current.revision:

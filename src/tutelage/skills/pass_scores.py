@@ -31,11 +31,12 @@ def _words(pass_score: float | None) -> str:
     return f"a pass score of {pass_score:.10g}"
 
 
-def with_logged_scores(bundle: Bundle, scores: Iterable[float]) -> Bundle:
+def with_logged_scores(bundle: Bundle, target: Bundle, scores: Iterable[float]) -> Bundle:
     """A fit that does not say whether its log had partial scores goes by its course's log."""
     parameters = Parameters.from_model(bundle.model)
     fit = parameters.grading or FitGrading(pass_score_of(bundle))
-    if fit.partial is None and _is_fitted(parameters) and any(0 < score < 1 for score in scores):
+    in_doubt = fit.partial is None and {fit.pass_score, pass_score_of(target)} == {1.0, None}
+    if in_doubt and _is_fitted(parameters) and any(0 < score < 1 for score in scores):
         parameters = replace(parameters, grading=replace(fit, partial=True))
         return replace(bundle, model=parameters.to_model(bundle.model.name))
     return bundle

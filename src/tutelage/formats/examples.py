@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, first_few, quote
-from tutelage.formats.features import MISSING, is_missing, read_features, read_numbers
+from tutelage.formats.features import (
+    MISSING,
+    category_name,
+    is_missing,
+    read_features,
+    read_numbers,
+)
 from tutelage.formats.roles import Roles, fold_name
 from tutelage.formats.sheet import Sheet, read_sheet
 
@@ -124,9 +130,9 @@ def _check_not_the_label(name: str, categories: NDArray[np.intp], labels: list[s
 
 
 def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
-    """A column of classes, in which 1.0 is 1, as a column with gaps comes out of pandas."""
+    """A column of classes, with notes on those that look like gaps or like one another."""
     texts = sheet.texts(role, required=role == "label")
-    labels = [re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", text)) for text in texts]
+    labels = [category_name(unicodedata.normalize("NFC", text)) for text in texts]
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(labels):
         folded = unicodedata.normalize("NFKC", label).casefold().strip(" .")

@@ -63,6 +63,11 @@ def is_missing(cell: Any) -> bool:
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
+def category_name(text: str) -> str:
+    """1.0 is 1, as a column of whole numbers with gaps comes out of pandas."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", text)
+
+
 def _holds_categories(cells: Sequence[Any]) -> bool:
     """A typo or a unit among numbers must be an error, and so must names and free text."""
     if not all(isinstance(cell, str) and not cell.startswith("[") for cell in cells):
@@ -79,7 +84,7 @@ def _holds_categories(cells: Sequence[Any]) -> bool:
 def _one_hot(name: str, cells: Sequence[Any], gaps: Any) -> tuple[list[str], Floats]:
     if any(isinstance(cell, bytes | list | dict) for cell in cells):
         raise InvalidArgument(f"the column {quote(name)} is not text, so it has no categories")
-    texts = [re.sub(r"^(-?\d+)\.0$", r"\1", str(cell)) for cell in cells]  # as pandas writes 1
+    texts = [category_name(str(cell)) for cell in cells]
     spelt = {
         _folded(text): text for text, gap in zip(texts[::-1], gaps[::-1], strict=True) if not gap
     }

@@ -34,6 +34,11 @@ def is_words(positions: Mapping[str, int]) -> bool:
     return {"word", "meaning"} <= positions.keys()
 
 
+def says_skill(column: str) -> bool:
+    """Whether a column's name leaves no doubt, as `topic` or `tags` would."""
+    return fold_name(column).startswith(("skill", "kc"))
+
+
 class CourseRoles(Roles):
     """Finds any kind of header, so that a table is read once before we know which it is."""
 
@@ -44,7 +49,7 @@ class CourseRoles(Roles):
         found = super().positions(header)
         if is_pybkt(found):
             return found
-        skills = "skill" in found and fold_name(header[found["skill"]]).startswith(("skill", "kc"))
+        skills = "skill" in found and says_skill(header[found["skill"]])
         if is_words(found) and (
             "word" in self._mapping or not (skills or "skill" in self._mapping)
         ):

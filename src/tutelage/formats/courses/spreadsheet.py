@@ -8,6 +8,7 @@ from tutelage.core.courses import Course, CourseError, validate
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.words import count, first_few, quote
 from tutelage.formats.courses.cells import Cell, cells, names, separator_of
+from tutelage.formats.courses.columns import says_skill
 from tutelage.formats.roles import fold_name
 from tutelage.formats.sheet import Sheet
 from tutelage.registry import parse_course
@@ -69,7 +70,7 @@ class _Table:
         marks = [p for p, column in free.items() if header[p] and _holds_marks(column)]
         lists = [p for p in free if p == named or re.fullmatch(_NUMBERED, fold_name(header[p]))]
         # Skills may be called 0 and 1, and a matrix's columns may be called KC1 and KC2.
-        if named in lists and fold_name(header[named]).startswith(("skill", "kc")):
+        if named in lists and says_skill(header[named]):
             return lists, False
         if any(position not in marks and any(free[position]) for position in lists):
             if len(marks) > 1 and not set(marks) & set(lists):

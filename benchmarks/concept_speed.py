@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for
 from benchmarks.reporting import cpu_seconds, show
-from tutelage.concepts import gains
-from tutelage.concepts.drill import Drill
 from tutelage.concepts.space import Space
-from tutelage.concepts.teachers import ingredients, lesson_of
+from tutelage.concepts.teachers import gains
+from tutelage.concepts.teachers.assembly import ingredients, lesson_of
+from tutelage.concepts.teachers.drill import Drill
 from tutelage.core.actions import Options
 from tutelage.core.events import Event
 from tutelage.core.replay import State, fold, replay

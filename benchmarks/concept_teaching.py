@@ -9,7 +9,7 @@ from benchmarks import concept_learners
 from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.reporting import mean_and_error, save_plot, show
-from tutelage.concepts.plan import make_plan
+from tutelage.concepts.teachers.plan import make_plan
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from benchmarks.reporting import show
 from tutelage import Answer, Arm, Client, Event, ExperimentReport, Turn
-from tutelage.embedded import serve_all
+from tutelage.cli.embedded import serve_all
 from tutelage_learner_state.store import open_store
 
 SKILLS = ("add", "subtract", "multiply")

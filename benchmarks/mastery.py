@@ -23,10 +23,10 @@ from tutelage.core.simulation import Result, compare
 from tutelage.formats.courses.oatutor import Content
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.registry import Engine
-from tutelage.skills.by_skill import BktModel
+from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.parameters import Parameters
-from tutelage.skills.pupils import PupilTraits
-from tutelage.skills.simulation import SkillsScenario
+from tutelage.skills.simulation.pupils import PupilTraits
+from tutelage.skills.simulation.scenario import SkillsScenario
 
 RULES = {"default": {}, "threshold": {"stop": "threshold"}}
 PUPILS = {

@@ -16,7 +16,7 @@ from benchmarks.browser import CHROMIUM, chromium
 from benchmarks.courses import Values, engine_for, simulated_logs
 from benchmarks.reporting import show
 from tutelage import Answer, Client, Event
-from tutelage.embedded import serve_all
+from tutelage.cli.embedded import serve_all
 from tutelage.report.page import render
 from tutelage.report.sources import survey_course
 from tutelage.report.survey import LEARNING, MASTERED, Row, Survey

@@ -7,7 +7,7 @@ import polars as pl
 import tutelage
 from benchmarks import datasets
 from benchmarks.reporting import show
-from tutelage import batch
+from tutelage.offline.skills import batch
 from tutelage.skills.family import MODELS
 
 FITS = [

@@ -14,7 +14,7 @@ import polars as pl
 import tutelage
 from benchmarks import datasets
 from benchmarks.reporting import show
-from tutelage import batch
+from tutelage.offline.skills import batch
 
 SKILLS, RUNS, RUN_LENGTH = 200, 10, 30  # a learner works through RUNS skills
 AT_ONCE = 1000

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 import tutelage
 from benchmarks import datasets
 from benchmarks.reporting import cpu_seconds, show
-from tutelage import Answer, Event, batch
+from tutelage import Answer, Event
 from tutelage.core.replay import advance, pack, replay, unpack
+from tutelage.offline.skills import batch
 from tutelage.registry import Engine, first_release
 from tutelage.skills.family import MODELS
 

@@ -10,10 +10,10 @@ import tutelage
 from benchmarks import datasets
 from benchmarks.courses import Values, engine_for
 from tutelage.core.actions import Choice, Practice
-from tutelage.skills.model import SkillsModel
+from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.parameters import Decay, Parameters
-from tutelage.skills.pupils import BktPupil
-from tutelage.skills.simulation import SkillsScenario
+from tutelage.skills.simulation.pupils import BktPupil
+from tutelage.skills.simulation.scenario import SkillsScenario
 
 Pool = Sequence[dict[str, float]]
 

@@ -19,7 +19,7 @@ from tutelage.core.arrays import Floats
 from tutelage.core.randomness import Dice
 from tutelage.core.simulation import scores
 from tutelage.skills.parameters import Decay
-from tutelage.skills.simulation import SkillsScenario
+from tutelage.skills.simulation.scenario import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
 
 PLOT = Path(__file__).parents[1] / "docs" / "teachers.svg"

@@ -13,7 +13,7 @@ from tutelage.core.events import EPOCH, Answer, Event
 from tutelage.core.protocols import Teacher
 from tutelage.core.replay import replay
 from tutelage.registry import Engine
-from tutelage.skills.model import SkillsModel
+from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.teachers import TEACHERS
 
 SKILLS, ITEMS = 1233, 16_362

@@ -16,8 +16,8 @@ from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
 from tutelage.core.sessions import DAY
 from tutelage.core.simulation import scores
-from tutelage.vocabulary.simulation import START
-from tutelage.vocabulary.theories import Mind
+from tutelage.vocabulary.simulation.scenario import START
+from tutelage.vocabulary.simulation.theories import Mind
 
 LEARNERS = {
     "quick": {"learner": "all-or-none", "absorption": 0.85},

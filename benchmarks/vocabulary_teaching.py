@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.reporting import mean_and_error, show
+from benchmarks.vocabulary_bkt import WordTracer
 from benchmarks.vocabulary_worlds import reference_world
 from tutelage.core.arrays import Floats
 from tutelage.core.events import TestTaken
@@ -15,13 +16,12 @@ from tutelage.core.randomness import Dice
 from tutelage.core.replay import one_step_ahead
 from tutelage.core.simulation import scores
 from tutelage.registry import Engine
-from tutelage.vocabulary import population, training
-from tutelage.vocabulary.cohort import Setting, teach_all
-from tutelage.vocabulary.macro import BASELINES, MACROS
-from tutelage.vocabulary.observations import observe
+from tutelage.vocabulary.fitting import population, training
+from tutelage.vocabulary.fitting.cohort import Setting, teach_all
+from tutelage.vocabulary.models.observations import observe
 from tutelage.vocabulary.parameters import UNTRAINED
-from tutelage.vocabulary.pupils import Pupils, PupilTraits, abilities
-from tutelage.word_tracing import WordTracer
+from tutelage.vocabulary.simulation.pupils import Pupils, PupilTraits, abilities
+from tutelage.vocabulary.teachers.macro import BASELINES, MACROS
 
 _WORLDS = range(1000, 1005)  # the shipped settings come from worlds before these
 _LEARNERS = 2000

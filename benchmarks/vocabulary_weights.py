@@ -4,8 +4,8 @@ from benchmarks.courses import engine_for
 from benchmarks.vocabulary_teaching import setting_of
 from benchmarks.vocabulary_worlds import reference_world
 from tutelage.core.randomness import Dice
+from tutelage.vocabulary.fitting.training import train_controller
 from tutelage.vocabulary.parameters import UNTRAINED
-from tutelage.vocabulary.training import train_controller
 
 if __name__ == "__main__":
     settings = [setting_of(engine_for(reference_world(seed))) for seed in range(5)]

@@ -9,7 +9,7 @@ from tests.support.processes import DURABLE, RedisServer, Service
 from tests.support.tools import find_tool, need_tool
 from tests.support.topologies import Cluster, Replicated
 from tutelage import Client
-from tutelage.embedded import serve_all
+from tutelage.cli.embedded import serve_all
 from tutelage_learner_state.store import open_store
 
 settings.register_profile(

@@ -79,10 +79,17 @@ if TYPE_CHECKING:
     from tutelage.core.summary import ClassSummary, LearnerMarks, TopicSummary
     from tutelage.core.trace import Move, Trace, TraceStep
     from tutelage.formats.courses.convert import Conversion, convert_course
-    from tutelage.notebook import FittedModel, Log, cross_validate, fit, load, suggest
+    from tutelage.offline.skills.cross_validation import CrossValidation
+    from tutelage.offline.skills.notebook import (
+        FittedModel,
+        Log,
+        cross_validate,
+        fit,
+        load,
+        suggest,
+    )
     from tutelage.skills.diagnostics import SkillDiagnosis
     from tutelage.skills.suggestions import Prerequisite, SimilarSkills, Suggestions
-    from tutelage.validation import CrossValidation
 
 __all__ = [
     "UNTIMED",
@@ -186,7 +193,7 @@ _HOMES = (
     "skills.suggestions",
     "client",
     "formats.courses.convert",
-    "notebook",
+    "offline.skills.notebook",
 )
 
 if not TYPE_CHECKING:

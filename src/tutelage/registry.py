@@ -13,7 +13,7 @@ from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.experiments import MAX_ARMS
 from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle, Model
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.skills import pass_scores
 from tutelage.skills.kind import SkillsKind
 from tutelage.vocabulary.course import VocabularyCourse
@@ -79,7 +79,7 @@ def with_logged_scores(bundle: Bundle, target: Bundle, scores: Iterable[float]) 
 
 def fit_share(share: bytes) -> bytes:
     """Do what a fitter gave its `Spread` to do, in another process. Only skills fits share work."""
-    result: bytes = import_module("tutelage.skills.fitting.shares").fit_share(share)
+    result: bytes = import_module("tutelage.skills.fitting.shards").fit_share(share)
     return result
 
 

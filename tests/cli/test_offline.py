@@ -106,7 +106,7 @@ def test_long_work_shows_a_bar_on_a_terminal_and_keeps_it_off_stdout(files, tmp_
     [
         ("tutelage.cli", {"numpy", "grpc", "pydantic", "celery"}),
         ("tutelage.client", {"numba", "celery", "redis"}),
-        ("tutelage.embedded", {"numba"}),
+        ("tutelage.cli.embedded", {"numba"}),
     ],
 )
 def test_nothing_heavy_is_loaded_before_it_is_needed(module, unwanted):

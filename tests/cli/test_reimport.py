@@ -10,9 +10,9 @@ import pytest
 from tests.support.commands import run, run_json
 from tests.support.courses import START, applied, course
 from tutelage import Client
-from tutelage.embedded import serve_all
-from tutelage.rpc.server import Safeguards
-from tutelage_learner_state.keys import Keys
+from tutelage.cli.embedded import serve_all
+from tutelage.rpc.serving.server import Safeguards
+from tutelage_learner_state.admin.keys import Keys
 from tutelage_learner_state.store import open_store
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite"], indirect=True)

@@ -10,7 +10,7 @@ from benchmarks.concept_tasks import real_course
 from benchmarks.courses import engine_for
 from tests.support.concepts import created, line_course, planned, random_course, task
 from tutelage import Event, Options, Stop, Test
-from tutelage.concepts.teachers import PICKERS
+from tutelage.concepts.teachers.assembly import PICKERS
 from tutelage.core.replay import fold, replay
 from tutelage.registry import first_release, parse_course
 

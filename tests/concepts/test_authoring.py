@@ -8,10 +8,11 @@ from sklearn.datasets import load_wine
 from benchmarks.courses import engine_for
 from tests.concepts import oracle
 from tests.support.commands import run, run_json
-from tutelage import InvalidArgument, authoring
+from tutelage import InvalidArgument
 from tutelage.core.simulation import compare
-from tutelage.formats.course_file import read_course, write_course
-from tutelage.formats.examples import read_crowd, read_examples
+from tutelage.formats.courses.course_file import read_course, write_course
+from tutelage.formats.examples.table import read_crowd, read_examples
+from tutelage.offline import concept_authoring
 
 CLEAN = "id,size,weight,label\n007,1.5,20,no\n7,2.25,10,yes\nc,0.5,1500,no\n"
 
@@ -23,8 +24,8 @@ def table(tmp_path, text, encoding="utf-8"):
 
 
 def course_from(path, columns=None, **recipe):
-    return authoring.from_examples(
-        read_examples(path, columns or {}), authoring.Recipe(id="c", **recipe)
+    return concept_authoring.from_examples(
+        read_examples(path, columns or {}), concept_authoring.Recipe(id="c", **recipe)
     )
 
 
@@ -142,7 +143,9 @@ def test_crowd_labels_yield_features_and_the_annotators_rules(tmp_path, classes)
     given = rng.random(said.shape) < 0.6
     lines = [f"worker-{a},x{x},class {said[a, x]}\n" for a, x in np.argwhere(given)]
     votes = read_crowd(table(tmp_path, "annotator,example,label\n" + "".join(lines)), {})
-    values = authoring.from_crowd(votes, authoring.Recipe(id="c", hold_back=0.2)).model_dump()
+    values = concept_authoring.from_crowd(
+        votes, concept_authoring.Recipe(id="c", hold_back=0.2)
+    ).model_dump()
     assert "worker" not in str(values)
 
     # Some hypothesis agrees with each annotator on the labels that the fit never saw.

@@ -5,7 +5,7 @@ from scipy.optimize import approx_fprime
 from benchmarks.courses import engine_for, simulated_logs
 from tests.support.concepts import random_course, task
 from tutelage import Event, ExampleShown, Response, TestTaken
-from tutelage.concepts.observations import observe
+from tutelage.concepts.models.observations import observe
 from tutelage.concepts.parameters import Parameters
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.replay import replay

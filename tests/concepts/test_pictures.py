@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 from tests.support.commands import run, run_json
 from tutelage import InvalidArgument
-from tutelage.formats.course_file import read_course
-from tutelage.formats.pictures import find_pictures, open_picture
+from tutelage.formats.courses.course_file import read_course
+from tutelage.formats.examples.pictures import find_pictures, open_picture
 
 
 def touch(folder, *names):

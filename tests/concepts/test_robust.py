@@ -13,8 +13,8 @@ from benchmarks.concept_tasks import real_course
 from benchmarks.courses import engine_for, simulated_logs
 from tests.support.concepts import choice_after, created, examples_of, planned
 from tutelage import Event, ExampleShown, Response, TestTaken
-from tutelage.concepts import similarity
 from tutelage.concepts.geometry import distances, standard_scale
+from tutelage.concepts.models import similarity
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.replay import advance, pack, replay, unpack
 

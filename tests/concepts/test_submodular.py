@@ -16,7 +16,7 @@ from tests.support.concepts import (
     state_after,
     task,
 )
-from tutelage.concepts.gains import GainTable
+from tutelage.concepts.teachers.gains import GainTable
 
 seeds = st.integers(0, 10**6)
 

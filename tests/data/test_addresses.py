@@ -9,7 +9,7 @@ import pytest
 from tests.support.commands import run, run_json
 from tests.support.courses import answer, applied
 from tutelage import FailedPrecondition
-from tutelage_learner_state import erasures
+from tutelage_learner_state.learners import erasures
 
 _numbers = count()
 

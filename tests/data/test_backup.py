@@ -22,8 +22,8 @@ from tests.support.stores import (
 )
 from tests.support.vocabulary import animals
 from tutelage import Arm, ExampleShown, FailedPrecondition, InvalidArgument, WordAsked, WordTaught
-from tutelage_learner_state.backup import back_up
-from tutelage_learner_state.restore import restore
+from tutelage_learner_state.admin.backup import back_up
+from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Scope
 

@@ -9,10 +9,10 @@ from tests.support.commands import run, run_json
 from tests.support.courses import answer, applied, go_live
 from tests.support.stores import STORES, Interrupted, client_on, crash, empty_redis
 from tutelage import FailedPrecondition, Unauthenticated
-from tutelage_learner_state.backup import back_up
-from tutelage_learner_state.keyring import StoredKeyring
-from tutelage_learner_state.keys import Keys
-from tutelage_learner_state.restore import restore
+from tutelage_learner_state.admin.backup import back_up
+from tutelage_learner_state.admin.keyring import StoredKeyring
+from tutelage_learner_state.admin.keys import Keys
+from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.store import open_store
 
 

@@ -35,8 +35,8 @@ from tutelage import (
     Turn,
 )
 from tutelage.cli import app
-from tutelage.formats.course_file import read_course
-from tutelage.rpc.links import RemoteLink
+from tutelage.formats.courses.course_file import read_course
+from tutelage.rpc.channels import RemoteLink
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 

@@ -11,7 +11,7 @@ from tests.support.processes import wait_until
 from tests.support.topologies import Cluster
 from tutelage import Unavailable
 from tutelage_learner_state.store.base import Scope
-from tutelage_learner_state.store.redis import RedisStore
+from tutelage_learner_state.store.redis.store import RedisStore
 
 
 @pytest.fixture(scope="module")

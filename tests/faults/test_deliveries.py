@@ -12,8 +12,8 @@ from tests.faults.valve import Endpoint
 from tests.support.courses import refit, simulated_log, with_history
 from tests.support.processes import TUTELAGE, RedisServer, free_port, wait_until
 from tutelage import Client, RefitState
-from tutelage.broker import celery_app
-from tutelage.rpc.links import RemoteLink
+from tutelage.rpc.broker import celery_app
+from tutelage.rpc.channels import RemoteLink
 from tutelage.skills.fitting.fitter import BktFitter
 from tutelage_fitter import schedule
 from tutelage_fitter.client import FitterClient

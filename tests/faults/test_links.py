@@ -14,7 +14,7 @@ import pytest
 from tests.faults.deployment import together
 from tests.faults.valve import Endpoint
 from tests.support.courses import applied
-from tutelage.rpc.links import RemoteLink
+from tutelage.rpc.channels import RemoteLink
 
 
 def test_a_frozen_replicas_calls_are_taken_by_the_other(deployment, client):

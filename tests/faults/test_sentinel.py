@@ -11,10 +11,10 @@ from tests.support.courses import course, refit, simulated_log
 from tests.support.topologies import Replicated
 from tutelage import Arm, Unavailable
 from tutelage.registry import parse_course
-from tutelage_learner_state.catalogue import Catalogue
-from tutelage_learner_state.experiments import Experiments
-from tutelage_learner_state.heads import Intent
-from tutelage_learner_state.keys import Keys
+from tutelage_learner_state.admin.keys import Keys
+from tutelage_learner_state.courses.catalogue import Catalogue
+from tutelage_learner_state.courses.experiments import Experiments
+from tutelage_learner_state.courses.pointers import Intent
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 

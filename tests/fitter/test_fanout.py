@@ -8,13 +8,14 @@ import tutelage
 from tests.support import planted
 from tests.support.courses import answer, applied, refit
 from tests.support.processes import free_port, wait_until
-from tutelage import Client, batch
-from tutelage.broker import celery_app
+from tutelage import Client
 from tutelage.core.protocols import ignore_progress
+from tutelage.offline.skills import batch
 from tutelage.registry import KINDS
+from tutelage.rpc.broker import celery_app
 from tutelage_fitter import fanout
-from tutelage_learner_state.keys import Keys
-from tutelage_learner_state.store.redis import RedisStore
+from tutelage_learner_state.admin.keys import Keys
+from tutelage_learner_state.store.redis.store import RedisStore
 
 TRUTH = {f"q{n}": f"k{n % 12}" for n in range(48)}
 

@@ -16,11 +16,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tutelage import Answer, InvalidArgument
-from tutelage.formats import records
+from tutelage.formats.files.text import MAX_LINE, read_text, replacing
 from tutelage.formats.logs import spool
-from tutelage.formats.roles import Roles
-from tutelage.formats.sheet import read_sheet
-from tutelage.formats.text import MAX_LINE, read_text, replacing
+from tutelage.formats.tables.roles import Roles
+from tutelage.formats.tables.sheet import read_sheet
 
 HEADER = ("learner", "item", "correct", "time")
 EXPORTS = sorted(Path(__file__).with_name("exports").glob("[a-z]*.[ct]*"))
@@ -112,7 +111,7 @@ def test_a_damaged_export_is_read_or_refused_and_never_crashes(read, path, where
 
 
 def test_json_larger_than_the_buffer_streams_and_a_broken_line_is_named(read, monkeypatch):
-    monkeypatch.setattr(records, "MAX_LINE", 100)
+    monkeypatch.setattr(json_objects, "MAX_LINE", 100)
     rows = objects([("s", f"q{number}", 1, 0) for number in range(50)])
     assert len(read(json.dumps({"statements": rows}))) == 50
     lines = list(map(json.dumps, rows))

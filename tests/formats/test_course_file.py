@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.courses import course
 from tutelage import InvalidArgument
-from tutelage.formats.course_file import read_course
+from tutelage.formats.courses.course_file import read_course
 
 SMALLEST = """\
 id: fractions

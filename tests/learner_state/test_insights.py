@@ -23,7 +23,7 @@ from tutelage import UNTIMED, Arm, Event, InvalidArgument, NotFound, View
 from tutelage.core.events import Reset, Void
 from tutelage.v1 import insights_pb2 as pb
 from tutelage.v1.insights_pb2_grpc import InsightServiceStub
-from tutelage_learner_state import insights_servicer, summaries
+from tutelage_learner_state.learners import summaries
 
 SKILLS = {"add": TEXTBOOK, "multiply": TEXTBOOK}
 ITEMS = {"a": ["add"], "m": ["multiply"], "both": ["add", "multiply"]}
@@ -121,7 +121,7 @@ def test_a_trace_follows_time_and_not_arrival(client, stub, monkeypatch):
 
     request = pb.TraceLearnerRequest(course_id=name, learner_id="ada", page_size=3)
     assert [len(page.steps) for page in pages(stub.TraceLearner, request)] == [3, 1]
-    monkeypatch.setattr(insights_servicer, "MAX_PAGE_BYTES", 1)
+    monkeypatch.setattr(insights, "MAX_PAGE_BYTES", 1)
     assert client.trace_learner(name, "ada").steps == (*steps, view)
     assert client.trace_learner(name, "nobody").steps == ()
     with pytest.raises(InvalidArgument):

@@ -10,9 +10,9 @@ from tests.support.processes import DURABLE, RedisServer, wait_until
 from tests.support.stores import REDISES, client_on, empty_redis
 from tests.support.topologies import HOST, Cluster, wait_for_replica
 from tutelage import Answer, Client, Event, ResourceExhausted
-from tutelage_learner_state.keys import Keys
-from tutelage_learner_state.store import rewrites
-from tutelage_learner_state.store.redis import RedisStore
+from tutelage_learner_state.admin.keys import Keys
+from tutelage_learner_state.store.redis import rewrites
+from tutelage_learner_state.store.redis.store import RedisStore
 
 TURN = "tutelage:1:rewrites-turn"
 

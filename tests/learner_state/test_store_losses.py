@@ -13,7 +13,7 @@ from tests.support.stores import Interrupted, client_on, empty_redis
 from tests.support.topologies import HOST, wait_for_replica
 from tutelage import Client, FailedPrecondition, Unavailable
 from tutelage.cli.serve import opened_store
-from tutelage_learner_state.store.redis import RedisStore
+from tutelage_learner_state.store.redis.store import RedisStore
 
 
 def test_serve_takes_a_stock_redis_only_when_told_to(shared_redis, serve):

@@ -12,7 +12,7 @@ from tests.support.processes import RedisServer, free_port, wait_until
 from tests.support.topologies import HOST, LOGIN, PASSWORD, Sentinel
 from tutelage import InvalidArgument, Unavailable
 from tutelage_learner_state.store.base import Append, Scope, Snapshot
-from tutelage_learner_state.store.redis import RedisStore
+from tutelage_learner_state.store.redis.store import RedisStore
 
 SCOPE = Scope("school", "maths")
 

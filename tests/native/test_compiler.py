@@ -11,7 +11,7 @@ import pytest
 import tutelage
 from tests.support.processes import clean_environment
 from tutelage.native.compiler import compiled
-from tutelage.native.lanes import LANES, load, log, store
+from tutelage.native.simd import LANES, load, log, store
 
 # Permissions do not bind root, so writing under READ_ONLY fails as it does on such a file system.
 PROGRAM = """

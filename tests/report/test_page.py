@@ -23,8 +23,8 @@ from tests.support.courses import (
 )
 from tests.support.vocabulary import animals
 from tutelage import Arm, Client, Event, Response, TestTaken, WordTaught
+from tutelage.cli.embedded import serve_all
 from tutelage.core.events import Reset, Void
-from tutelage.embedded import serve_all
 from tutelage.formats.model_file import ModelFile
 from tutelage_learner_state.store import open_store
 

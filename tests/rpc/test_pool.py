@@ -5,7 +5,7 @@ from functools import partial
 from queue import SimpleQueue
 
 from tests.support.processes import wait_until
-from tutelage.rpc.pool import Pool
+from tutelage.rpc.serving.pool import Pool
 
 
 def test_jobs_beyond_the_threads_wait_and_start_in_order():

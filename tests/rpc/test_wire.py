@@ -24,7 +24,7 @@ from tests.support.courses import (
 )
 from tests.support.processes import wait_until
 from tutelage import Client, Event, Provenance, ResourceExhausted, View
-from tutelage.embedded import serve_all
+from tutelage.cli.embedded import serve_all
 from tutelage.formats.model_file import ModelFile
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub

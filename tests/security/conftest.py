@@ -2,9 +2,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tutelage.embedded import serve_all
-from tutelage.rpc.server import Safeguards
-from tutelage_learner_state.keys import Keys
+from tutelage.cli.embedded import serve_all
+from tutelage.rpc.serving.server import Safeguards
+from tutelage_learner_state.admin.keys import Keys
 from tutelage_learner_state.store import open_store
 
 

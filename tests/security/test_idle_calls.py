@@ -10,11 +10,12 @@ import pytest
 from tests.support.courses import answer, applied, course
 from tests.support.processes import wait_until
 from tutelage import Client, ResourceExhausted, Unauthenticated
-from tutelage.rpc import idle, limits, rates
+from tutelage.rpc import limits
 from tutelage.rpc.calls import bearer
+from tutelage.rpc.serving import idle, rates
 from tutelage.v1.learner_state_pb2 import ApplyCourseRequest, GetCourseRequest
-from tutelage_learner_state import keyring
-from tutelage_learner_state.keys import Keys
+from tutelage_learner_state.admin import keyring
+from tutelage_learner_state.admin.keys import Keys
 
 SERVICE = "/tutelage.v1.LearnerStateService/"
 Code = grpc.StatusCode

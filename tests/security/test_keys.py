@@ -23,14 +23,14 @@ from tutelage import (
     TutelageError,
     Unauthenticated,
 )
-from tutelage.embedded import serve_all
-from tutelage.rpc import gate, scopes
+from tutelage.cli.embedded import serve_all
 from tutelage.rpc.calls import bearer
-from tutelage.rpc.links import RemoteLink
+from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.serving import gate, scopes
 from tutelage_fitter import schedule
-from tutelage_learner_state import keyring
-from tutelage_learner_state.keyring import StoredKeyring
-from tutelage_learner_state.keys import Keys
+from tutelage_learner_state.admin import keyring
+from tutelage_learner_state.admin.keyring import StoredKeyring
+from tutelage_learner_state.admin.keys import Keys
 from tutelage_learner_state.store import open_store
 
 SERVICE_KEY = "a-secret-that-workers-share"

@@ -13,14 +13,14 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from tests.support.courses import answer, applied
 from tests.support.processes import free_port, wait_until
 from tutelage import Client, ResourceExhausted
-from tutelage.cli.serve_options import Protection
-from tutelage.embedded import serve_all
-from tutelage.rpc import rates, server
-from tutelage.rpc.links import RemoteLink
-from tutelage.rpc.server import Safeguards, serving
+from tutelage.cli.embedded import serve_all
+from tutelage.cli.options.serve import Protection
+from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.serving import rates, server
+from tutelage.rpc.serving.server import Safeguards, serving
 from tutelage.rpc.status import Unreachable
-from tutelage_learner_state.keyring import StoredKeyring
-from tutelage_learner_state.role import servicers
+from tutelage_learner_state.admin.keyring import StoredKeyring
+from tutelage_learner_state.api.role import servicers
 from tutelage_policy.servicer import PolicyServicer
 
 

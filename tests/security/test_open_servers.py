@@ -6,7 +6,7 @@ from tests.support.commands import run_apart
 from tests.support.courses import applied, course
 from tutelage import Client, FailedPrecondition, NotFound, PermissionDenied, Unauthenticated
 from tutelage.core.errors import Unavailable
-from tutelage_learner_state import keyring
+from tutelage_learner_state.admin import keyring
 
 
 def test_a_store_with_keys_is_served_open_only_when_that_is_asked_for(serve, new_key, tmp_path):

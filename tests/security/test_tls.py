@@ -9,10 +9,10 @@ from tests.support.commands import run, run_json
 from tests.support.courses import PUBLISHED, applied, course, refit, with_history
 from tests.support.processes import Process, RedisServer, free_port
 from tutelage import Client, InvalidArgument, PermissionDenied, Unauthenticated, Unavailable
-from tutelage.broker import celery_app
-from tutelage.cli.serve_options import Protection
-from tutelage.rpc.links import RemoteLink
-from tutelage.rpc.server import serving
+from tutelage.cli.options.serve import Protection
+from tutelage.rpc.broker import celery_app
+from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.serving.server import serving
 from tutelage.rpc.tls import Tls
 from tutelage_policy.servicer import PolicyServicer
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from tests.skills import oracle
-from tutelage.native.lanes import LANES
+from tutelage.native.simd import LANES
 from tutelage.skills.fitting import em
 from tutelage.skills.fitting.prefixes import FIRST, prefix_tree
 

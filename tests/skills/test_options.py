@@ -15,9 +15,9 @@ from tests.support.courses import PUBLISHED, START, answer, course, engine
 from tutelage import InvalidArgument, Model
 from tutelage.core.replay import one_step_ahead, replay
 from tutelage.registry import Engine, parse_course
-from tutelage.skills.chains import Wiring
 from tutelage.skills.family import FitSettings
 from tutelage.skills.fitting.descent import Descent
+from tutelage.skills.models.chains import Wiring
 from tutelage.skills.parameters import Decay, Prior
 from tutelage.skills.steps import StepTable
 

@@ -15,8 +15,8 @@ from tests.support.courses import PUBLISHED, START, answer, applied, engine, go_
 from tutelage import Answer, Event, Options, StopCause, View
 from tutelage.core.events import Reset
 from tutelage.core.replay import fold, pack, replay, unpack
-from tutelage.skills import theories
-from tutelage.skills.chains import Link, Question
+from tutelage.skills.models import theories
+from tutelage.skills.models.chains import Link, Question
 from tutelage.skills.teachers import TEACHERS
 
 SKILLS = {name: {} for name in "abc"}

@@ -6,10 +6,11 @@ import numpy as np
 
 from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for
-from tutelage import Event, ExampleShown, Options, authoring
-from tutelage.concepts.plan import make_plan
+from tutelage import Event, ExampleShown, Options
+from tutelage.concepts.teachers.plan import make_plan
 from tutelage.core.replay import replay
-from tutelage.formats.examples import ExampleTable
+from tutelage.formats.examples.table import ExampleTable
+from tutelage.offline import concept_authoring
 
 _numbers = count()
 
@@ -69,8 +70,10 @@ def created(features, labels, names="numbered", **recipe):
     if names == "numbered":
         names = [f"f{n}" for n in range(features.shape[1])]
     examples = [{"id": f"x{n}", "label": str(label)} for n, label in enumerate(labels)]
-    recipe = authoring.Recipe(id=f"created-{next(_numbers)}", **recipe)
-    return authoring.from_examples(ExampleTable(examples, features, names, []), recipe).model_dump()
+    recipe = concept_authoring.Recipe(id=f"created-{next(_numbers)}", **recipe)
+    return concept_authoring.from_examples(
+        ExampleTable(examples, features, names, []), recipe
+    ).model_dump()
 
 
 def planned(values, length=None):

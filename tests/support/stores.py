@@ -3,8 +3,8 @@
 from contextlib import closing, contextmanager
 
 from tutelage import Client
-from tutelage.rpc.links import DirectLink
-from tutelage_learner_state.role import servicers
+from tutelage.rpc.channels import DirectLink
+from tutelage_learner_state.api.role import servicers
 from tutelage_learner_state.store import open_store
 from tutelage_policy.servicer import PolicyServicer
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import tutelage
 from tests.support.commands import run
 from tests.support.courses import simulated_log, write_log
-from tutelage.formats.course_file import read_course
+from tutelage.formats.courses.course_file import read_course
 from tutelage.formats.logs.columns import USUAL_NAMES
 
 ROOT = Path(__file__).parents[2]

@@ -31,11 +31,11 @@ from tutelage import (
     WordAsked,
     WordTaught,
 )
-from tutelage.embedded import serve_all
+from tutelage.cli.embedded import serve_all
 from tutelage_fitter.promotion import is_held_out
-from tutelage_learner_state.backup import back_up
-from tutelage_learner_state.keyring import StoredKeyring
-from tutelage_learner_state.restore import restore
+from tutelage_learner_state.admin.backup import back_up
+from tutelage_learner_state.admin.keyring import StoredKeyring
+from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
 

@@ -15,7 +15,7 @@ from tests.support.monitoring import ROOT, Collector, dashboard_queries, fetch, 
 from tests.support.processes import RedisServer, Service, wait_until
 from tutelage import Client, RefitOutcome, RefitState
 from tutelage.core.releases import RefitUpdate
-from tutelage.rpc.links import RemoteLink
+from tutelage.rpc.channels import RemoteLink
 from tutelage.v1.learner_state_pb2 import StartRefitRequest
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage.v1.policy_pb2 import StepRequest

@@ -15,7 +15,7 @@ from tutelage.telemetry.logs import Formatter
 from tutelage.v1.policy_pb2 import NextActionRequest
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
 from tutelage_fitter import tasks
-from tutelage_learner_state.recording import Recorder
+from tutelage_learner_state.learners.recording import Recorder
 
 LEARNER = "ada.lovelace@school.example"
 

@@ -17,21 +17,21 @@ from tests.support.courses import PUBLISHED, answer, applied, go_live, with_hist
 from tests.support.monitoring import page
 from tests.support.processes import free_port, wait_until
 from tutelage import Answer, Client, Event, NotFound, Refit, RefitOutcome, RefitState, Void
-from tutelage.broker import IN_PROCESS, SWEEP_TASK, celery_app
-from tutelage.cli.telemetry_options import TelemetryOptions
+from tutelage.cli.options.telemetry import TelemetryOptions
 from tutelage.registry import parse_course
-from tutelage.rpc.links import DirectLink
+from tutelage.rpc.broker import IN_PROCESS, SWEEP_TASK, celery_app
+from tutelage.rpc.channels import DirectLink
 from tutelage.telemetry import logs, metrics
 from tutelage.v1.learner_state_pb2 import StreamEventsRequest
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage_fitter.roles import scheduler_thread
-from tutelage_learner_state import write_metrics
-from tutelage_learner_state.catalogue import Catalogue
-from tutelage_learner_state.records import Shelf
-from tutelage_learner_state.role import servicers
+from tutelage_learner_state.admin.store_metrics import StoreMetrics
+from tutelage_learner_state.api.role import servicers
+from tutelage_learner_state.courses.catalogue import Catalogue
+from tutelage_learner_state.learners import metrics as write_metrics
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
-from tutelage_learner_state.store_metrics import StoreMetrics
+from tutelage_learner_state.store.records import Shelf
 
 
 def test_calls_are_counted_by_status_and_timed(client, growth):

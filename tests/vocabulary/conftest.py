@@ -1,10 +1,10 @@
 import pytest
 
-from tutelage.vocabulary import fitting, training
+from tutelage.vocabulary.fitting import training
 
 
 @pytest.fixture
 def quick_tuning(monkeypatch):
     """Tunes on few learners, for tests in which it does not matter how well."""
     monkeypatch.setattr(training, "_BASELINE_LEARNERS", 20)
-    monkeypatch.setattr(fitting, "_TRIALS", 1)
+    monkeypatch.setattr(fitter, "_TRIALS", 1)

@@ -13,11 +13,11 @@ from tests.support.vocabulary import animals, answers, world
 from tests.vocabulary import oracle
 from tutelage import Answer, Event, WordAsked, WordTaught
 from tutelage.core.replay import advance, pack, replay, unpack
-from tutelage.vocabulary import belief as storage
-from tutelage.vocabulary.greedy import pass_chances
-from tutelage.vocabulary.micro import BEST, GAIN, GOODNESS, UNCERTAINTY
-from tutelage.vocabulary.model import ParticleModel
-from tutelage.vocabulary.particles import Grid
+from tutelage.vocabulary.models import belief as storage
+from tutelage.vocabulary.models.particle_filter import ParticleModel
+from tutelage.vocabulary.models.particles import Grid
+from tutelage.vocabulary.teachers.greedy import pass_chances
+from tutelage.vocabulary.teachers.micro import BEST, GAIN, GOODNESS, UNCERTAINTY
 
 CELLS = [(0.1, 0.3, 0.4), (0.2, 0.9, 0.4), (0.3, 0.3, 1.0), (0.4, 0.9, 1.0)]
 HISTORY = [

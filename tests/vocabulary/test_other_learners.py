@@ -13,8 +13,9 @@ from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
 from tutelage.core.replay import replay
 from tutelage.core.simulation import scores
-from tutelage.vocabulary import cohort, theories, training
+from tutelage.vocabulary.fitting import cohort, training
 from tutelage.vocabulary.parameters import WEIGHTS, Parameters
+from tutelage.vocabulary.simulation import theories
 
 
 @pytest.mark.parametrize("name", ["quick", "slow", "know half", "know nine tenths"])

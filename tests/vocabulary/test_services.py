@@ -26,12 +26,12 @@ from tutelage import (
     WordAsked,
     WordTaught,
 )
+from tutelage.cli.embedded import serve_all
 from tutelage.core.courses import RefitSettings
 from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import Dice
 from tutelage.core.replay import replay
-from tutelage.embedded import serve_all
-from tutelage.vocabulary import training
+from tutelage.vocabulary.fitting import training
 from tutelage.vocabulary.parameters import UNTRAINED, Parameters
 from tutelage_fitter.promotion import verdict
 

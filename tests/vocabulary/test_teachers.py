@@ -12,10 +12,10 @@ from tutelage.core.randomness import Dice
 from tutelage.core.replay import fold, replay
 from tutelage.core.simulation import scores
 from tutelage.registry import first_release, parse_course
-from tutelage.vocabulary import training
-from tutelage.vocabulary.lesson import TEACHERS
-from tutelage.vocabulary.macro import BASELINES
+from tutelage.vocabulary.fitting import training
 from tutelage.vocabulary.parameters import Schedule
+from tutelage.vocabulary.teachers.lesson import TEACHERS
+from tutelage.vocabulary.teachers.macro import BASELINES
 
 
 def lesson(values, knows=lambda word: False, **options):

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from tutelage.client import Client
 from tutelage.core.releases import Refit, RefitUpdate
-from tutelage.rpc.links import Link
-from tutelage.rpc.mirror import from_message, to_message
+from tutelage.rpc.channels import Link
+from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.v1.keys_pb2 import ListTenantsRequest
 from tutelage.v1.learner_state_pb2 import UpdateRefitRequest
 

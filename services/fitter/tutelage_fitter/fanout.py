@@ -16,9 +16,9 @@ from uuid import uuid4
 
 from celery import shared_task, states
 
-from tutelage.broker import SHARE_SECONDS, SHARE_TASK
 from tutelage.core.protocols import Spread
 from tutelage.registry import fit_share
+from tutelage.rpc.broker import SHARE_SECONDS, SHARE_TASK
 
 LEAST_BYTES = 200_000
 """A smaller fit is over before another worker could start on it. An answer takes a byte or more."""

@@ -13,7 +13,7 @@ from tutelage.core.metrics import log_losses, paired_error
 from tutelage.core.protocols import Check
 from tutelage.core.releases import Comparison
 from tutelage.core.replay import history, one_step_ahead, replay
-from tutelage.core.words import count
+from tutelage.core.wording import count
 from tutelage.registry import Engine
 
 MIN_HELD_OUT_LEARNERS = 3

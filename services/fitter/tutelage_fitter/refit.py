@@ -14,8 +14,8 @@ from tutelage.core.protocols import Spread
 from tutelage.core.releases import Model, Provenance, Refit, RefitOutcome, Release
 from tutelage.core.replay import history
 from tutelage.registry import Engine
+from tutelage_fitter.course_log import Snapshot
 from tutelage_fitter.promotion import Contest, is_held_out, shortage, verdict
-from tutelage_fitter.snapshot import Snapshot
 
 _ROUNDS = 3
 

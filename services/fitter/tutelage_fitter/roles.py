@@ -11,7 +11,7 @@ from typing import Any
 from celery import Celery, beat, signals
 
 import tutelage_fitter.tasks
-from tutelage.broker import SHARE_SECONDS, SWEEP_TASK
+from tutelage.rpc.broker import SHARE_SECONDS, SWEEP_TASK
 from tutelage.telemetry.metrics import NEXT_SWEEP
 from tutelage_fitter.client import Dial
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from celery import shared_task
 
-from tutelage.broker import REFIT_TASK, SWEEP_TASK
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.protocols import Spread
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
+from tutelage.rpc.broker import REFIT_TASK, SWEEP_TASK
 from tutelage_fitter.attempts import claim, reporting
 from tutelage_fitter.client import CALL_SECONDS, FitterClient
 from tutelage_fitter.fanout import fan_out

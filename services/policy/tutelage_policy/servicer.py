@@ -15,12 +15,12 @@ from tutelage.core.keys import ApiKey
 from tutelage.core.releases import Bundle
 from tutelage.core.replay import unpack
 from tutelage.registry import Engine, engine_cache
-from tutelage.rpc import documents
 from tutelage.rpc.calls import Call, Metadata, bearer
-from tutelage.rpc.decisions import decision_fields, read_options
-from tutelage.rpc.events import read_error
-from tutelage.rpc.links import Link
-from tutelage.rpc.mirror import Fields, from_message
+from tutelage.rpc.channels import Link
+from tutelage.rpc.messages import documents
+from tutelage.rpc.messages.decisions import decision_fields, read_options
+from tutelage.rpc.messages.events import read_error
+from tutelage.rpc.messages.mirror import Fields, from_message
 from tutelage.v1 import policy_pb2 as pb
 from tutelage.v1.decisions_pb2 import Turn
 from tutelage.v1.keys_pb2 import GetCallerRequest

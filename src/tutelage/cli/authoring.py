@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tutelage.cli.courses import app
-from tutelage.cli.options import Columns, Encoding, Json, Seed, pairs, setting
+from tutelage.cli.options.common import Columns, Encoding, Json, Seed, pairs, setting
 from tutelage.cli.output import complain, emit, progress_bar
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count, first_few
+from tutelage.core.wording import count, first_few
 
 if TYPE_CHECKING:
     from tutelage.formats.courses.convert import ConvertedFile
@@ -56,12 +56,12 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a concept course, from a table or from pictures. It needs no server."""
-    from tutelage import authoring
     from tutelage.core.ids import check_id
-    from tutelage.formats.course_file import write_course
-    from tutelage.formats.examples import read_crowd, read_examples
-    from tutelage.formats.pictures import read_pictures
-    from tutelage.formats.text import naming
+    from tutelage.formats.courses.course_file import write_course
+    from tutelage.formats.examples.pictures import read_pictures
+    from tutelage.formats.examples.table import read_crowd, read_examples
+    from tutelage.formats.files.text import naming
+    from tutelage.offline import concept_authoring
     from tutelage.registry import first_release
 
     if out.resolve() == table.resolve():
@@ -72,7 +72,7 @@ def create(
         raise InvalidArgument(f"--crowd, --ignore and --categorical are for tables, not {table}")
     if not hold_back >= 0:
         raise InvalidArgument("--hold-back is not a number")
-    recipe = authoring.Recipe(
+    recipe = concept_authoring.Recipe(
         id=check_id(out.stem if course_id is None else course_id, "--id"),
         hypotheses=hypotheses,
         dimensions=dimensions,
@@ -83,14 +83,14 @@ def create(
     with naming(table):
         if crowd:
             votes = read_crowd(table, columns, encoding)
-            course, notes = authoring.from_crowd(votes, recipe), votes.notes
+            course, notes = concept_authoring.from_crowd(votes, recipe), votes.notes
         else:
             if table.is_dir():
                 with progress_bar("looking at the pictures") as bar:
                     rows = read_pictures(table, vision_model, bar)
             else:
                 rows = read_examples(table, columns, ignore or (), encoding, categorical or ())
-            course, notes = authoring.from_examples(rows, recipe), rows.notes
+            course, notes = concept_authoring.from_examples(rows, recipe), rows.notes
             if (found := rows.features.shape[1]) > course.dimensions:
                 notes.append(f"{found:,} features became {course.dimensions} principal components")
     warnings = first_release(course).warnings

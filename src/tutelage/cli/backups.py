@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options import Json, RedisUrl, Yes, setting
+from tutelage.cli.options.common import Json, RedisUrl, Yes, setting
 from tutelage.cli.output import complain, confirm, emit, fields, progress_bar
 from tutelage.cli.serve import AllowDataLoss, opened_store
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 if TYPE_CHECKING:
-    from tutelage_learner_state.backup_file import Record, Summary
+    from tutelage_learner_state.admin.backup_file import Record, Summary
     from tutelage_learner_state.store.base import Store
 
 _STORE_TIMEOUT = 60.0
@@ -28,8 +28,8 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Copy everything in a store to one file. Servers may keep running."""
-    from tutelage.formats.writing import private_file
-    from tutelage_learner_state.backup import back_up
+    from tutelage.formats.files.writing import private_file
+    from tutelage_learner_state.admin.backup import back_up
     from tutelage_learner_state.store import SQLITE_FILE
 
     if file.resolve().name in (SQLITE_FILE + end for end in ("", "-wal", "-shm")):
@@ -58,8 +58,8 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Fill a store from a backup. If it is cut short, run it again."""
-    from tutelage.formats.text import naming
-    from tutelage_learner_state.restore import restore
+    from tutelage.formats.files.text import naming
+    from tutelage_learner_state.admin.restore import restore
 
     newer = _shared_records(erasures_from) if erasures_from else []
     if replace:
@@ -87,8 +87,8 @@ def restore(
 
 
 def _shared_records(source: str) -> list["Record"]:
-    from tutelage.formats.text import naming
-    from tutelage_learner_state.restore import shared_in_backup, shared_in_store
+    from tutelage.formats.files.text import naming
+    from tutelage_learner_state.admin.restore import shared_in_backup, shared_in_store
 
     path, url = Path(source), source if "://" in source else None
     if not (url or path.is_dir()):

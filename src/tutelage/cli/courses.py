@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli.options import Course, CoursePath, Json, Server, actor, grouped
+from tutelage.cli.options.common import Course, CoursePath, Json, Server, actor, grouped
 from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.releases import Applied
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 app = typer.Typer(help="Create, apply and read courses.", no_args_is_help=True)
 

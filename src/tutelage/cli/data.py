@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import typer
 
 from tutelage.cli import backups, learners
-from tutelage.cli.options import Course, Json, Learner, Server, Yes, grouped
+from tutelage.cli.options.common import Course, Json, Learner, Server, Yes, grouped
 from tutelage.cli.output import confirm, emit, fields, json_text, progress_bar, reporting, say_csv
 from tutelage.cli.record import emit_receipt, read_time
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count, first_few
+from tutelage.core.wording import count, first_few
 
 app = typer.Typer()
 app.command()(backups.backup)
@@ -40,7 +40,7 @@ def export_course(
 ) -> None:
     """Write a course's log as Parquet or CSV, one event to a row."""
     from tutelage.core.export import ExportedEvent
-    from tutelage.formats.export import write_export
+    from tutelage.formats.logs.export import write_export
 
     if not out and (as_json or form not in (None, "csv")):
         raise InvalidArgument("stdout takes only CSV; name a file with --out")
@@ -82,7 +82,7 @@ def export_learner(
     as_json: Json = False,
 ) -> None:
     """Write all that is held on a learner, as JSON."""
-    from tutelage.formats.writing import private_file
+    from tutelage.formats.files.writing import private_file
 
     course, learner = _split(who, all_courses)
     with server.connect() as client:

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tutelage.cli.options import RedisUrl, Seed, Server
+from tutelage.cli.options.common import RedisUrl, Seed, Server
 from tutelage.cli.output import say
 from tutelage.cli.serve import opened_store
 
@@ -12,7 +12,7 @@ def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
     """Show the whole loop. It starts the services, teaches simulated learners and refits."""
     from tutelage.cli.demos import concepts, skills, vocabulary
     from tutelage.cli.demos.platform import Platform
-    from tutelage.embedded import serve_all
+    from tutelage.cli.embedded import serve_all
 
     with (
         tempfile.TemporaryDirectory() as directory,

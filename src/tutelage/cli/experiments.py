@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tutelage.cli.options import Course, Json, Server, actor, grouped, pairs
+from tutelage.cli.options.common import Course, Json, Server, actor, grouped, pairs
 from tutelage.cli.output import complain, emit, fields, progress_bar, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.experiments import Arm, Experiment
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 if TYPE_CHECKING:
     from tutelage.core.experiment_report import ExperimentReport

@@ -8,12 +8,12 @@ import typer
 from msgspec.structs import replace
 
 from tutelage.cli import learners
-from tutelage.cli.log_argument import LogSource
-from tutelage.cli.options import Course, Json, Learner, Server, grouped
+from tutelage.cli.options.common import Course, Json, Learner, Server, grouped
+from tutelage.cli.options.log import LogSource
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.cli.traces import step_fields, step_row
 from tutelage.core.errors import InvalidArgument, NotFound
-from tutelage.core.words import count, quote
+from tutelage.core.wording import count, quote
 
 app = typer.Typer()
 
@@ -45,8 +45,8 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one HTML page on a live course, or on a model file and a log."""
+    from tutelage.formats.files.text import naming, replacing
     from tutelage.formats.model_file import ModelFile
-    from tutelage.formats.text import naming, replacing
     from tutelage.report import checks, page, sources
 
     if not log.path and source.endswith(".json") and Path(source).is_file():

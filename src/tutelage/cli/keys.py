@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options import LOCAL, Json, RedisUrl, Server, grouped, setting
+from tutelage.cli.options.common import LOCAL, Json, RedisUrl, Server, grouped, setting
 from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.keys import DEFAULT_TENANT, SCOPES
 
 if TYPE_CHECKING:
     from tutelage.client import Client
-    from tutelage_learner_state.keys import Keys
+    from tutelage_learner_state.admin.keys import Keys
 
 app = typer.Typer(
     help="Create, list and revoke API keys: in the store, or with --api-key through a server.",
@@ -90,7 +90,7 @@ def _keys(
         with server.connect() as client:
             yield client
         return
-    from tutelage_learner_state.keys import Keys
+    from tutelage_learner_state.admin.keys import Keys
     from tutelage_learner_state.store import SQLITE_FILE, open_store
 
     data_dir = data_dir or Path("tutelage-data")

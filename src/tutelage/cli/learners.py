@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import typer
 from msgspec.structs import asdict
 
-from tutelage.cli.options import ClassId, Course, Json, Learner, Server, grouped, setting
+from tutelage.cli.options.common import ClassId, Course, Json, Learner, Server, grouped, setting
 from tutelage.cli.output import emit, fields, table
 from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teach, Test
 from tutelage.core.learners import Standing
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 app = typer.Typer(help="Read, export, reset and erase learners.", no_args_is_help=True)
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tutelage.cli.courses import summary
-from tutelage.cli.log_argument import LogSource
-from tutelage.cli.options import Course, Json, PassScore, Server, Timeout, actor, grouped
+from tutelage.cli.options.common import Course, Json, PassScore, Server, Timeout, actor, grouped
+from tutelage.cli.options.log import LogSource
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import FailedPrecondition
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 if TYPE_CHECKING:
     from tutelage.formats.logs.account import Account
@@ -21,8 +21,8 @@ def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) 
     """Show how a log is read."""
     import numpy as np
 
-    from tutelage.batch import grade
     from tutelage.core.events import View
+    from tutelage.offline.skills.batch import grade
 
     answers = log.read()
     correct = grade(answers, pass_score).correct
@@ -77,8 +77,8 @@ def import_log(
     as_json: Json = False,
 ) -> None:
     """Backfill a course's history from a log. Running it again records nothing twice."""
-    from tutelage import backfill
-    from tutelage.formats.text import naming
+    from tutelage.formats.files.text import naming
+    from tutelage.importing import backfill
 
     with server.connect() as client:
         target = backfill.Backfill(client, course, create, dry_run)

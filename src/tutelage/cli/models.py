@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from msgspec.structs import asdict
 
-from tutelage.cli.fit_options import FitOptions
-from tutelage.cli.log_argument import LogSource
-from tutelage.cli.options import Json, ModelPath, PassScore, Seed, grouped, setting
+from tutelage.cli.options.common import Json, ModelPath, PassScore, Seed, grouped, setting
+from tutelage.cli.options.fit import FitOptions
+from tutelage.cli.options.log import LogSource
 from tutelage.cli.output import complain, emit, progress_bar, say_csv, table
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 if TYPE_CHECKING:
-    from tutelage.batch import Graded
     from tutelage.core.metrics import Scores
     from tutelage.formats.logs.table import AnswerLog
     from tutelage.formats.model_file import ModelFile
+    from tutelage.offline.skills.batch import Graded
     from tutelage.skills.diagnostics import SkillDiagnosis
     from tutelage.skills.fitting.bulk import Predictions
 
@@ -35,7 +35,7 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a model to a log."""
-    from tutelage import batch
+    from tutelage.offline.skills import batch
 
     _protect(log.path, out=out)
     graded = batch.grade(log.read(), pass_score)
@@ -63,7 +63,7 @@ def fit(
 @grouped
 def evaluate(model_file: ModelPath, log: LogSource, as_json: Json = False) -> None:
     """Score a model on a log: its predictions, and how learners did once it called them masters."""
-    from tutelage import batch
+    from tutelage.offline.skills import batch
 
     file, _, graded, unseen = _open(model_file, log)
     with progress_bar("replaying"):
@@ -85,10 +85,10 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Write each answer's P(correct) as CSV. It rests on that learner's earlier answers."""
-    from tutelage import batch
     from tutelage.core.metrics import score
-    from tutelage.formats.text import replacing
-    from tutelage.formats.writing import csv_lines
+    from tutelage.formats.files.text import replacing
+    from tutelage.formats.files.writing import csv_lines
+    from tutelage.offline.skills import batch
 
     _protect(log.path, model_file, out=out)
     file, answers, graded, unseen = _open(model_file, log)
@@ -118,11 +118,11 @@ def cross_validate(
     as_json: Json = False,
 ) -> None:
     """Score a model on answers that it did not train on."""
-    from tutelage import batch, validation
+    from tutelage.offline.skills import batch, cross_validation
 
     graded = batch.grade(log.read(), pass_score)
     with progress_bar("fitting") as bar:
-        found = validation.cross_validate(graded, options.plan, by, folds, bar)
+        found = cross_validation.cross_validate(graded, options.plan, by, folds, bar)
     complain("note", *found.notes)
     each = zip(found.models, found.folds, strict=True)
     emit(
@@ -142,9 +142,9 @@ def diagnose(
     as_json: Json = False,
 ) -> None:
     """Show each skill's parameters, what they rest on, and any skills that were discovered."""
+    from tutelage.formats.files.text import naming
     from tutelage.formats.model_file import ModelFile
-    from tutelage.formats.text import naming
-    from tutelage.notebook import FittedModel
+    from tutelage.offline.skills.notebook import FittedModel
 
     file = ModelFile.read(model_file)
     with naming(model_file):
@@ -176,7 +176,7 @@ def suggest(
     log: LogSource, seed: Seed = 0, pass_score: PassScore = 1.0, as_json: Json = False
 ) -> None:
     """Suggest prerequisites and similar skills. To adopt one, edit the course file."""
-    from tutelage import batch
+    from tutelage.offline.skills import batch
 
     found = batch.suggest(batch.grade(log.read(), pass_score), seed)
     needs = [(p.skill, p.requires, f"{p.strength:.2f}", p.learners) for p in found.prerequisites]
@@ -200,7 +200,7 @@ def suggest(
 
 def compile_kernels() -> None:
     """Compile every fitting kernel into the cache, as when building an image."""
-    from tutelage import batch
+    from tutelage.offline.skills import batch
 
     with progress_bar("compiling"):
         timed = batch.Plan(settings={"time_forgetting": True})
@@ -217,9 +217,9 @@ def _open(
     model_file: Path, log: LogSource
 ) -> tuple["ModelFile", "AnswerLog", "Graded", dict[str, int]]:
     """The model, the log as it is and as the model grades it, and how much of it is unseen."""
-    from tutelage import batch
+    from tutelage.formats.files.text import naming
     from tutelage.formats.model_file import ModelFile
-    from tutelage.formats.text import naming
+    from tutelage.offline.skills import batch
 
     file, answers = ModelFile.read(model_file), log.read()
     graded = batch.grade(answers, file.pass_score)

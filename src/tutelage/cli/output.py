@@ -46,7 +46,7 @@ def say(*lines: str) -> None:
 
 def say_csv(rows: Iterable[Iterable[object]]) -> None:
     """Print CSV: exact for a pipe or a file, and escaped for a terminal."""
-    from tutelage.formats.writing import csv_lines
+    from tutelage.formats.files.writing import csv_lines
 
     shown = printable if sys.stdout.isatty() else str
     sys.stdout.writelines(f"{shown(line)}\n" for line in csv_lines(rows))

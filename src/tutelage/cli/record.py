@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from tutelage.cli.options import ClassId, Course, Json, Learner, Server, grouped
+from tutelage.cli.options.common import ClassId, Course, Json, Learner, Server, grouped
 from tutelage.cli.output import emit
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import ExampleShown, Receipt, Response, TestTaken, WordAsked, WordTaught
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 
 @grouped

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.fit_options import MODEL_NAMES
-from tutelage.cli.options import Course, Json, Seed, Server, grouped, setting
+from tutelage.cli.options.common import Course, Json, Seed, Server, grouped, setting
+from tutelage.cli.options.fit import MODEL_NAMES
 from tutelage.cli.output import complain, emit, fields, progress_bar
 from tutelage.core.releases import Refit, RefitOutcome, RefitState
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 if TYPE_CHECKING:
     from tutelage.client import Client

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli.options import Course, Json, ModelPath, Server, actor, grouped
+from tutelage.cli.options.common import Course, Json, ModelPath, Server, actor, grouped
 from tutelage.cli.output import emit, table
 from tutelage.core.releases import Provenance, Release
 

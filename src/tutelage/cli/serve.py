@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options import LOCAL, RedisUrl, grouped, setting
+from tutelage.cli.options.common import LOCAL, RedisUrl, grouped, setting
+from tutelage.cli.options.serve import Protection
+from tutelage.cli.options.telemetry import TelemetryOptions
 from tutelage.cli.output import complain, say
-from tutelage.cli.serve_options import Protection
-from tutelage.cli.telemetry_options import TelemetryOptions
 from tutelage.core.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from celery import Celery
 
-    from tutelage.rpc.server import Safeguards
+    from tutelage.rpc.serving.server import Safeguards
     from tutelage.rpc.tls import Tls
     from tutelage_learner_state.store.base import Store
 
@@ -111,7 +111,7 @@ def serve(
                     _served_store(redis_url, data_dir, store_timeout, allow_data_loss)
                 )
                 if role is Role.ALL:
-                    from tutelage.embedded import serve_all
+                    from tutelage.cli.embedded import serve_all
 
                     service = serve_all(store, *place, refit_interval, safeguards=safeguards)
                 else:
@@ -162,7 +162,7 @@ def opened_store(
 def _served_store(
     redis_url: str | None, data_dir: Path, timeout: float, allow_loss: bool
 ) -> Iterator["Store"]:
-    from tutelage_learner_state.store_metrics import exporting
+    from tutelage_learner_state.admin.store_metrics import exporting
 
     warn = partial(_log.warning, "%s")
     with (
@@ -177,9 +177,9 @@ def _served_store(
 def _learner_state(
     store: "Store", broker_url: str | None, place: _Place, safeguards: "Safeguards"
 ) -> Iterator[str]:
-    from tutelage.rpc.server import serving
-    from tutelage_learner_state.keyring import StoredKeyring
-    from tutelage_learner_state.role import servicers
+    from tutelage.rpc.serving.server import serving
+    from tutelage_learner_state.admin.keyring import StoredKeyring
+    from tutelage_learner_state.api.role import servicers
 
     if broker_url and safeguards.auth and not safeguards.service_key:
         _log.warning("without --service-key no worker can run a refit")
@@ -194,8 +194,8 @@ def _learner_state(
 def _policy(
     learner_state: str, tls: "Tls | None", place: _Place, safeguards: "Safeguards"
 ) -> Iterator[str]:
-    from tutelage.rpc.links import RemoteLink
-    from tutelage.rpc.server import serving
+    from tutelage.rpc.channels import RemoteLink
+    from tutelage.rpc.serving.server import serving
     from tutelage.rpc.status import Unreachable
     from tutelage_policy.servicer import PolicyServicer
 
@@ -213,7 +213,7 @@ def _work(
     protection: Protection,
     on_ready: Callable[[], None],
 ) -> int:
-    from tutelage.rpc.links import RemoteLink
+    from tutelage.rpc.channels import RemoteLink
     from tutelage_fitter.roles import run_worker
 
     key, tls = protection.checked_service_key(), protection.onward_tls()
@@ -224,7 +224,7 @@ def _work(
 
 
 def _celery(broker_url: str | None) -> "Celery":
-    from tutelage.broker import celery_app
+    from tutelage.rpc.broker import celery_app
 
     if not broker_url:
         raise InvalidArgument("this role needs --broker-url or --redis-url")

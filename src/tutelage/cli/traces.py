@@ -20,7 +20,7 @@ from tutelage.core.events import (
     field_of,
     time_of,
 )
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 if TYPE_CHECKING:
     from tutelage.core.trace import Move, TraceStep

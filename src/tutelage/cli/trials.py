@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import replace
 
-from tutelage.cli.options import CoursePath, Json, Seed, Server, grouped, pairs, setting
+from tutelage.cli.options.common import CoursePath, Json, Seed, Server, grouped, pairs, setting
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 if TYPE_CHECKING:
     from tutelage.core.courses import Course
@@ -30,7 +30,7 @@ def plan(
 ) -> None:
     """Print a concept course's teaching sequence, and its error curve."""
     from tutelage.concepts.course import ConceptCourse
-    from tutelage.concepts.plan import make_plan
+    from tutelage.concepts.teachers.plan import make_plan
 
     course, bundle = _open(course_file)
     _check_teachers(course, [teacher] if teacher else [])
@@ -159,8 +159,8 @@ def _measure(key: str, value: float | None) -> str:
 
 def _open(path: Path) -> tuple["Course", "Bundle"]:
     """A course file's first release."""
-    from tutelage.formats.course_file import read_course
-    from tutelage.formats.text import naming, read_text
+    from tutelage.formats.courses.course_file import read_course
+    from tutelage.formats.files.text import naming, read_text
     from tutelage.registry import first_release
 
     with naming(path):
@@ -181,8 +181,8 @@ def _fetch(course: str, release: str, server: Server) -> tuple[str, "Course", "B
 
 def _with_model(course: "Course", bundle: "Bundle", path: Path) -> "Bundle":
     """The bundle as publishing a model file would leave it."""
+    from tutelage.formats.files.text import naming
     from tutelage.formats.model_file import ModelFile
-    from tutelage.formats.text import naming
     from tutelage.registry import check_model
 
     model = ModelFile.read(path).model

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 from tutelage.rpc import paging
-from tutelage.rpc.links import Link, RemoteLink
+from tutelage.rpc.channels import Link, RemoteLink
 from tutelage.rpc.tls import File, Tls
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub

@@ -16,10 +16,10 @@ from tutelage.core.releases import (
     Provenance,
     Release,
 )
+from tutelage.formats.files.text import naming, read_text
 from tutelage.formats.model_file import ModelFile
-from tutelage.formats.text import naming, read_text
-from tutelage.rpc import documents
-from tutelage.rpc.mirror import from_message, to_message
+from tutelage.rpc.messages import documents
+from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.v1 import catalogue_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 

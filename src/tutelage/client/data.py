@@ -15,8 +15,8 @@ from tutelage.core.events import Receipt, Reset, Void
 from tutelage.core.export import ExportedEvent, entries_of, rows_of
 from tutelage.core.ids import derive_id, imported_ids
 from tutelage.core.learners import Erasure
-from tutelage.rpc.events import read_event
-from tutelage.rpc.mirror import from_message
+from tutelage.rpc.messages.events import read_event
+from tutelage.rpc.messages.mirror import from_message
 from tutelage.v1 import data_pb2 as pb
 from tutelage.v1.data_pb2_grpc import DataServiceStub
 from tutelage.v1.learner_state_pb2 import ListEventsRequest

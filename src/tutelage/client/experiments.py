@@ -10,7 +10,7 @@ from tutelage.client.learners import LearnerCalls
 from tutelage.core.experiment_report import ExperimentReport, summarise
 from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.protocols import Report, ignore_progress
-from tutelage.rpc.mirror import from_message, to_message
+from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.v1 import experiments_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 

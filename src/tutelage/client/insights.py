@@ -3,8 +3,8 @@
 from tutelage.client.connection import Connection
 from tutelage.core.summary import ClassSummary, LearnerMarks, summarise
 from tutelage.core.trace import Trace
-from tutelage.rpc.mirror import from_message
-from tutelage.rpc.traces import read_step
+from tutelage.rpc.messages.mirror import from_message
+from tutelage.rpc.messages.traces import read_step
 from tutelage.v1 import insights_pb2 as pb
 from tutelage.v1.insights_pb2_grpc import InsightServiceStub
 

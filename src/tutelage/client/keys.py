@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tutelage.client.connection import Connection
 from tutelage.core.keys import ApiKey
-from tutelage.rpc.mirror import from_message
+from tutelage.rpc.messages.mirror import from_message
 from tutelage.v1 import keys_pb2 as pb
 from tutelage.v1.keys_pb2_grpc import KeyServiceStub
 

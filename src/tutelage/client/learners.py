@@ -9,8 +9,8 @@ from tutelage.client.streams import converse
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Event, Interaction, Receipt, View
 from tutelage.core.learners import Learner, LearnerSummary
-from tutelage.rpc.events import read_event, read_receipt, write_event
-from tutelage.rpc.mirror import from_message
+from tutelage.rpc.messages.events import read_event, read_receipt, write_event
+from tutelage.rpc.messages.mirror import from_message
 from tutelage.v1 import learner_state_pb2 as pb
 
 EventRow = tuple[str, Event] | tuple[str, Event, str]

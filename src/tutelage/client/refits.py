@@ -8,7 +8,7 @@ from tutelage.core.errors import DeadlineExceeded
 from tutelage.core.releases import (
     Refit,
 )
-from tutelage.rpc.mirror import from_message
+from tutelage.rpc.messages.mirror import from_message
 from tutelage.v1 import learner_state_pb2 as pb
 
 _POLL_SECONDS = 0.2

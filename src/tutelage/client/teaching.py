@@ -8,8 +8,8 @@ from tutelage.client.learners import read_interaction
 from tutelage.core.actions import Decision, Options, Turn
 from tutelage.core.errors import InvalidArgument, TutelageError
 from tutelage.core.events import Event, Interaction
-from tutelage.rpc.decisions import options_message, read_decision, turn_message
-from tutelage.rpc.events import read_error, read_receipt, write_event
+from tutelage.rpc.messages.decisions import options_message, read_decision, turn_message
+from tutelage.rpc.messages.events import read_error, read_receipt, write_event
 from tutelage.v1 import policy_pb2
 
 

@@ -15,7 +15,7 @@ from tutelage.core.courses import (
     Share,
     check_unique,
 )
-from tutelage.core.words import count, first_few, quote
+from tutelage.core.wording import count, first_few, quote
 
 MAX_CLASSES = 100
 MAX_EXAMPLES = 100_000

@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from tutelage.concepts import defaults
 from tutelage.concepts.course import ConceptCourse, TeacherSettings, check_structure
-from tutelage.concepts.drill import Drill
-from tutelage.concepts.lesson import Lesson, overlap
-from tutelage.concepts.mixture import DECLARED_SHARES
-from tutelage.concepts.model import HypothesisModel
+from tutelage.concepts.models.hypothesis import HypothesisModel
+from tutelage.concepts.models.mixture import DECLARED_SHARES
 from tutelage.concepts.parameters import MODEL_NAME, Parameters, examples_digest, rules_digest
-from tutelage.concepts.simulation import ConceptScenario, PupilTraits
+from tutelage.concepts.simulation.scenario import ConceptScenario, PupilTraits
 from tutelage.concepts.space import Space
-from tutelage.concepts.synthesis import Synthesiser
-from tutelage.concepts.teachers import PICKERS, ingredients, lesson_of
+from tutelage.concepts.teachers.assembly import PICKERS, ingredients, lesson_of
+from tutelage.concepts.teachers.drill import Drill
+from tutelage.concepts.teachers.lesson import Lesson, overlap
+from tutelage.concepts.teachers.synthesis import Synthesiser
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread
 from tutelage.core.releases import Bundle, Model
-from tutelage.core.words import first_few, quote
+from tutelage.core.wording import first_few, quote
 
 _RARE = 0.3  # of an equal share
 
@@ -99,7 +99,9 @@ class ConceptsKind:
         spread: Spread = map,
     ) -> Fitter[Any]:
         # By name, so that serving never loads SciPy.
-        fitter: Fitter[Any] = import_module("tutelage.concepts.fitting").HypothesisFitter(course)
+        fitter: Fitter[Any] = import_module("tutelage.concepts.fitting.fitter").HypothesisFitter(
+            course
+        )
         return fitter
 
     def audit(self, model: object) -> None:
@@ -129,7 +131,7 @@ def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse
     intact = (c for c in (course, old) if c.generated == rules_digest(c) + source and c.hypotheses)
     if (having := next(intact, None)) is None:
         # By name, so that only a service that needs it loads scikit-learn.
-        hypotheses = import_module("tutelage.concepts.hypotheses").generate(course)
+        hypotheses = import_module("tutelage.concepts.fitting.hypotheses").generate(course)
         having = course.model_copy(update={"hypotheses": hypotheses})
     update = {"hypotheses": having.hypotheses, "generated": rules_digest(having) + source}
     return course.model_copy(update=update)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.likelihood import questions
+from tutelage.concepts.models.likelihood import questions
 from tutelage.core.arrays import Flags, Floats, Indices
 
 _CELLS_AT_ONCE = 2**18

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import check_id
 from tutelage.core.releases import Change
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 MAX_PAYLOAD_CHARACTERS = 4096
 SUM_TOLERANCE = 0.011

@@ -14,7 +14,7 @@ from tutelage.core.intervals import Estimate, Mean, split_p_value
 from tutelage.core.learners import LearnerSummary
 from tutelage.core.protocols import LearnerModel, Report
 from tutelage.core.replay import history
-from tutelage.core.words import count, first_few
+from tutelage.core.wording import count, first_few
 
 _FEW_UNITS = 10
 _SPLIT_ALARM = 0.001  # strict, because every report makes this check

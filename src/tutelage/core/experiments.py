@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import digest
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 MAX_ARMS = 6
 UNITS = ("learner", "class")

@@ -20,7 +20,7 @@ from tutelage.core.events import (
     type_of,
 )
 from tutelage.core.replay import voided
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 _TYPES = {kind.__name__.lower(): kind for kind in get_args(Interaction)}
 _ID_COLUMNS = ("learner", "item", "event_id", "class_id", "decision_id")

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 DEFAULT_TENANT = "default"
 SCOPES = TEACH, AUTHOR, FIT, ADMIN = "teach", "author", "fit", "admin"

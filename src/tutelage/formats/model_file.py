@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model, Provenance
-from tutelage.formats.text import naming, read_text, replacing
+from tutelage.formats.files.text import naming, read_text, replacing
 
 _VERSION = 2  # version 1 had no details or predictor, and reads as it is
 

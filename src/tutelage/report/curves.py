@@ -12,12 +12,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from tutelage.concepts.model import HypothesisModel
-from tutelage.concepts.observations import observe
+from tutelage.concepts.models.hypothesis import HypothesisModel
+from tutelage.concepts.models.observations import observe
 from tutelage.core.events import Event, Interaction, WordTaught, time_of
 from tutelage.core.protocols import LearnerModel
-from tutelage.skills.model import SkillsModel
-from tutelage.vocabulary.model import ParticleModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.vocabulary.models.particle_filter import ParticleModel
 
 LONGEST = 40
 EVERY_TOPIC = ""  # which no id can be

@@ -4,15 +4,15 @@ from datetime import UTC, datetime
 from functools import cache
 from itertools import groupby, islice
 
-from tutelage import batch
 from tutelage.client import Client
 from tutelage.core.errors import NotFound
 from tutelage.core.events import UNTIMED, Event
 from tutelage.core.protocols import Report, ignore_progress
 from tutelage.core.releases import Bundle
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.formats.logs.table import AnswerLog
 from tutelage.formats.model_file import ModelFile
+from tutelage.offline.skills import batch
 from tutelage.registry import Engine
 from tutelage.report.survey import Survey
 

@@ -8,7 +8,7 @@ from tutelage.core.events import Answer, Event
 from tutelage.core.metrics import MasteryScores
 from tutelage.core.protocols import Check
 from tutelage.core.randomness import Dice
-from tutelage.skills.model import Belief, SkillsModel
+from tutelage.skills.models.base import Belief, SkillsModel
 
 _NEXT = 3  # answers after a mastery, by which it is judged
 # Looser than the promise of one in five, since a teacher asks again mostly where it has doubts.

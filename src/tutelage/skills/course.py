@@ -17,7 +17,7 @@ from tutelage.core.courses import (
     check_unique,
 )
 from tutelage.core.events import Answer, Interaction
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.skills.bkt import THRESHOLD, Step
 from tutelage.skills.family import FitSettings
 

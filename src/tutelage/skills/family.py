@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from tutelage.core.courses import Id, Section
 from tutelage.core.errors import FailedPrecondition
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 
 class Recipe(NamedTuple):

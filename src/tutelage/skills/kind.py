@@ -12,7 +12,6 @@ from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teache
 from tutelage.core.releases import Bundle, Model
 from tutelage.skills import pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
-from tutelage.skills.by_skill import BktModel
 from tutelage.skills.course import (
     LEAST_ITEMS,
     SkillsCourse,
@@ -23,12 +22,13 @@ from tutelage.skills.course import (
 )
 from tutelage.skills.family import AUTO, MODELS
 from tutelage.skills.limits import check_settings
-from tutelage.skills.model import Belief, SkillsModel
+from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.by_skill import BktModel
+from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
-from tutelage.skills.pupils import PupilTraits
-from tutelage.skills.simulation import SkillsScenario
+from tutelage.skills.simulation.pupils import PupilTraits
+from tutelage.skills.simulation.scenario import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
-from tutelage.skills.whole_learner import model_for
 
 _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
 _FEW_ITEMS = f"with fewer than {LEAST_ITEMS} practice items, learners will soon see them again on"

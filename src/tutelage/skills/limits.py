@@ -8,7 +8,7 @@ from msgspec import Struct
 from tutelage.core.arrays import Floats
 from tutelage.core.courses import CourseError
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.skills import bkt
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import MODELS, NAMES, FitSettings

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from tutelage.core.releases import Model, read_parameters
-from tutelage.core.words import first_few
+from tutelage.core.wording import first_few
 from tutelage.skills import bkt
 from tutelage.skills.course import Skill, SkillsCourse
 

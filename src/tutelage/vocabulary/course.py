@@ -20,7 +20,7 @@ from tutelage.core.courses import (
     check_size,
     check_unique,
 )
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 MAX_WORDS = 5_000
 MAX_CONCEPTS = 10_000

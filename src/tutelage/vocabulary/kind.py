@@ -9,8 +9,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OVERRIDDEN, Revision, Spread
 from tutelage.core.randomness import Dice
 from tutelage.core.releases import Bundle, Model
-from tutelage.core.words import first_few
-from tutelage.vocabulary.cohort import Setting
+from tutelage.core.wording import first_few
 from tutelage.vocabulary.course import (
     MAX_BUDGET,
     TeacherSettings,
@@ -19,15 +18,16 @@ from tutelage.vocabulary.course import (
     with_history,
     with_lessons,
 )
-from tutelage.vocabulary.fitting import VocabularyFitter
-from tutelage.vocabulary.lesson import TEACHERS
-from tutelage.vocabulary.macro import BASELINES
-from tutelage.vocabulary.model import ParticleModel
+from tutelage.vocabulary.fitting.cohort import Setting
+from tutelage.vocabulary.fitting.fitter import VocabularyFitter
+from tutelage.vocabulary.fitting.training import tune_baseline
+from tutelage.vocabulary.models.particle_filter import ParticleModel
 from tutelage.vocabulary.parameters import MODEL_NAME, Parameters
-from tutelage.vocabulary.pupils import PupilTraits
-from tutelage.vocabulary.simulation import VocabularyScenario
-from tutelage.vocabulary.teacher import VocabularyTeacher
-from tutelage.vocabulary.training import tune_baseline
+from tutelage.vocabulary.simulation.pupils import PupilTraits
+from tutelage.vocabulary.simulation.scenario import VocabularyScenario
+from tutelage.vocabulary.teachers.lesson import TEACHERS
+from tutelage.vocabulary.teachers.macro import BASELINES
+from tutelage.vocabulary.teachers.session import VocabularyTeacher
 from tutelage.vocabulary.world import Syllabus
 
 

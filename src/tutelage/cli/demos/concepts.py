@@ -8,7 +8,7 @@ from tutelage.core.events import ExampleShown, TestTaken
 from tutelage.core.protocols import Pupil
 from tutelage.core.randomness import Dice
 from tutelage.core.simulation import compare
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 SAMPLE = "insects"
 

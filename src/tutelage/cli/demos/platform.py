@@ -11,7 +11,7 @@ from tutelage.core.actions import Action, Decision, Stop, Turn
 from tutelage.core.errors import TutelageError
 from tutelage.core.events import Event, Interaction
 from tutelage.core.releases import RefitState
-from tutelage.formats.course_file import read_course
+from tutelage.formats.courses.course_file import read_course
 from tutelage.registry import Engine
 
 _BATCH = 250

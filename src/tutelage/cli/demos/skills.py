@@ -7,11 +7,11 @@ from tutelage.cli.output import say, table
 from tutelage.core.actions import Practice
 from tutelage.core.events import Answer
 from tutelage.core.randomness import Dice
-from tutelage.core.words import count
-from tutelage.skills.by_skill import BktModel
+from tutelage.core.wording import count
 from tutelage.skills.course import SkillsCourse
+from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.parameters import Parameters, SkillParameters
-from tutelage.skills.pupils import AdditivePupil, BktPupil, PupilTraits, SkillsPupil
+from tutelage.skills.simulation.pupils import AdditivePupil, BktPupil, PupilTraits, SkillsPupil
 
 SAMPLE = "fractions"
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from tutelage.core.words import quote
-from tutelage.formats.sheet import Sheet
+from tutelage.core.wording import quote
+from tutelage.formats.tables.sheet import Sheet
 
 _PLAIN_SEPARATORS = r"~~|[;|\r\n]"
 _COMMA = r",(?![^()]*\))"  # but not one in brackets

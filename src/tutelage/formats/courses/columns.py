@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from tutelage.core.words import first_few
-from tutelage.formats.roles import Roles, fold_name
+from tutelage.core.wording import first_few
+from tutelage.formats.tables.roles import Roles, fold_name
 
 USUAL_NAMES = {
     "item": "item_id question_id problem_id exercise_id item items id item_name question problem "

@@ -12,14 +12,14 @@ from msgspec import Struct
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import check_id
-from tutelage.formats.course_file import read_course, write_course
 from tutelage.formats.courses import oatutor, pybkt
 from tutelage.formats.courses.columns import CourseRoles, is_pybkt, is_words
+from tutelage.formats.courses.course_file import read_course, write_course
 from tutelage.formats.courses.spreadsheet import read_items
 from tutelage.formats.courses.words import read_words
+from tutelage.formats.files.text import naming, read_text, replacing
 from tutelage.formats.model_file import ModelFile
-from tutelage.formats.sheet import read_sheet
-from tutelage.formats.text import naming, read_text, replacing
+from tutelage.formats.tables.sheet import read_sheet
 from tutelage.registry import first_release
 
 _YAML = (".yaml", ".yml")

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count, quote
-from tutelage.formats.text import naming, read_text
+from tutelage.core.wording import count, quote
+from tutelage.formats.files.text import naming, read_text
 from tutelage.registry import parse_course
 from tutelage.skills.bkt import THRESHOLD
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model
-from tutelage.core.words import count, first_few, quote
-from tutelage.formats.sheet import Sheet
+from tutelage.core.wording import count, first_few, quote
+from tutelage.formats.tables.sheet import Sheet
 from tutelage.registry import parse_course
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import NAMES

@@ -6,11 +6,11 @@ from typing import Any
 
 from tutelage.core.courses import Course, CourseError, validate
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count, first_few, quote
+from tutelage.core.wording import count, first_few, quote
 from tutelage.formats.courses.cells import Cell, cells, names, separator_of
 from tutelage.formats.courses.columns import says_skill
-from tutelage.formats.roles import fold_name
-from tutelage.formats.sheet import Sheet
+from tutelage.formats.tables.roles import fold_name
+from tutelage.formats.tables.sheet import Sheet
 from tutelage.registry import parse_course
 from tutelage.skills.course import Item
 

@@ -7,8 +7,8 @@ from typing import Any
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import MAX_ID_BYTES, check_id, derive_id
-from tutelage.core.words import first_few, quote
-from tutelage.formats.sheet import Sheet
+from tutelage.core.wording import first_few, quote
+from tutelage.formats.tables.sheet import Sheet
 from tutelage.registry import parse_course
 from tutelage.vocabulary.course import MAX_LESSON_WORDS
 

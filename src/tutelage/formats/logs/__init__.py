@@ -10,15 +10,15 @@ from typing import Any
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import Report, ignore_progress
+from tutelage.formats.files.compression import Source
+from tutelage.formats.files.text import TextFile, naming
 from tutelage.formats.logs.collector import Check, Collector
 from tutelage.formats.logs.dialects import Recogniser
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.reader import read_table
 from tutelage.formats.logs.table import AnswerLog, StreamedLog
 from tutelage.formats.logs.three_line import is_three_line, read_three_line
-from tutelage.formats.packing import Source
-from tutelage.formats.tables import frame_table, open_container, separated_table
-from tutelage.formats.text import TextFile, naming
+from tutelage.formats.tables.containers import frame_table, open_container, separated_table
 
 
 def stream_log(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tutelage.core.words import count
+from tutelage.core.wording import count
 
 Fate = Literal["kept", "merged", "skipped"]
 

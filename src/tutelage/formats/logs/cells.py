@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 
 # A spreadsheet saves TRUE and FALSE in its own language.
 _RIGHT = "true t yes y correct right pass passed wahr vrai verdadero verdadeiro vero waar"

@@ -6,13 +6,13 @@ from datetime import timedelta
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED, Answer, Interaction, View
 from tutelage.core.ids import check_id
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
+from tutelage.formats.files.text import STRAY_BYTE
 from tutelage.formats.logs.account import Account
 from tutelage.formats.logs.options import Doubt, LogOptions
-from tutelage.formats.logs.slips import likely_slips
 from tutelage.formats.logs.spool import Entry, Spool
 from tutelage.formats.logs.table import MICROSECOND, NO_TIME, Row, StreamedLog
-from tutelage.formats.text import STRAY_BYTE
+from tutelage.formats.logs.typos import likely_slips
 
 Check = Callable[[Row], None]
 """Raises `InvalidArgument` for a row that its caller could not use."""

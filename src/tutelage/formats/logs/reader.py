@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Interaction, View
 from tutelage.core.protocols import Report
-from tutelage.formats.frames import LIST_SEPARATOR
 from tutelage.formats.logs.cells import (
     NOTHING,
     read_amount,
@@ -22,7 +21,8 @@ from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.table import Row, StreamedLog
 from tutelage.formats.logs.times import TimeReader
-from tutelage.formats.tables import Table
+from tutelage.formats.tables.containers import Table
+from tutelage.formats.tables.frames import LIST_SEPARATOR
 
 _REPORT_EVERY_ROWS = 2**14
 _FOOTERS = ("total", "totals", "grand total", "sum", "average", "mean", "```")

@@ -8,11 +8,11 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer
 from tutelage.core.ids import digest_all
 from tutelage.core.protocols import Report
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
+from tutelage.formats.files.text import TextFile, at_line
 from tutelage.formats.logs.cells import read_score
 from tutelage.formats.logs.collector import Collector
 from tutelage.formats.logs.table import Row, StreamedLog
-from tutelage.formats.text import TextFile, at_line
 
 _LONE_COUNT = re.compile(r'(?:^|[\r\n])[ "]*\d+[ \t,;"]*[\r\n]')
 _OPENING_CHARACTERS = 10_000

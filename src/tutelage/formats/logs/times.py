@@ -11,7 +11,7 @@ from dateutil import parser, tz
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import ROUNDED, read_number
 from tutelage.formats.logs.options import DateOrder, Doubt, LogOptions
 

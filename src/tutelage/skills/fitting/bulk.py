@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.arrays import Floats, normalise
-from tutelage.skills.chains import Chains
 from tutelage.skills.fitting.features import features_of
-from tutelage.skills.fitting.trails import Trails
-from tutelage.skills.model import SkillsModel
+from tutelage.skills.fitting.sequences import Trails
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.chains import Chains
 from tutelage.skills.predictors.head import Head
 from tutelage.skills.predictors.network import Network
 from tutelage.skills.predictors.tracer import LOG_PRIOR, Tracer

@@ -8,7 +8,7 @@ import numpy as np
 from tutelage.core.metrics import log_losses, paired_error
 from tutelage.core.protocols import Report, part_of
 from tutelage.skills.fitting.bulk import p_correct_of
-from tutelage.skills.model import SkillsModel
+from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.steps import StepTable
 
 MAX_ROWS = 1_000_000

@@ -16,11 +16,11 @@ from scipy.special import expit, logit, logsumexp
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import Report, ignore_progress
 from tutelage.skills import bkt
-from tutelage.skills.chains import Wiring
 from tutelage.skills.family import NAMES, FitSettings
 from tutelage.skills.fitting.em import FORGET, GUESS, INIT, LEARN, PRIOR_WEIGHT, SLIP, approach
-from tutelage.skills.fitting.trails import Trails
+from tutelage.skills.fitting.sequences import Trails
 from tutelage.skills.limits import Limits
+from tutelage.skills.models.chains import Wiring
 from tutelage.skills.parameters import Decay, Detail, Prior, SkillParameters, Variant
 from tutelage.skills.predictors.tracer import GRID, LOG_PRIOR
 from tutelage.skills.steps import StepTable

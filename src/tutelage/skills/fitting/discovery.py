@@ -13,12 +13,12 @@ from scipy.sparse import csr_array
 
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.protocols import Report
-from tutelage.skills.chains import Wiring, distinct
 from tutelage.skills.fitting.links import members
 from tutelage.skills.fitting.prefixes import FIRST
 from tutelage.skills.fitting.regrouping import gains
-from tutelage.skills.fitting.shares import Starts
+from tutelage.skills.fitting.shards import Starts
 from tutelage.skills.limits import Limits
+from tutelage.skills.models.chains import Wiring, distinct
 from tutelage.skills.steps import StepTable
 
 MAX_ROWS, _LONGEST = 400_000, 2_000

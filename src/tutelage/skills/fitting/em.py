@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.native.lanes import LANES, every, load, log, store
+from tutelage.native.simd import LANES, every, load, log, store
 from tutelage.skills import bkt
 from tutelage.skills.bkt import Step
 from tutelage.skills.fitting import passes

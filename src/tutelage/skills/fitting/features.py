@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Wiring
 from tutelage.skills.fitting.links import Pairs
 from tutelage.skills.fitting.passes import Nodes
+from tutelage.skills.models.chains import Wiring
 from tutelage.skills.predictors import records
 from tutelage.skills.predictors.head import Catalogue
 from tutelage.skills.predictors.records import FEATURES, LEVEL, RECENT, RECORD

@@ -15,19 +15,19 @@ from tutelage.core.events import EPOCH, Answer, Event, time_of
 from tutelage.core.protocols import Fit, Report, Spread, part_of
 from tutelage.core.randomness import Dice
 from tutelage.core.sessions import BREAK
-from tutelage.skills.by_skill import BktModel
-from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
 from tutelage.skills.family import AUTO, MODELS, FitSettings, Recipe, check_extra
 from tutelage.skills.fitting.choice import choose
 from tutelage.skills.fitting.em import approach
 from tutelage.skills.fitting.mastery import fit_mastery
-from tutelage.skills.fitting.shares import steady_sums
+from tutelage.skills.fitting.shards import steady_sums
 from tutelage.skills.limits import Limits, obstacle
+from tutelage.skills.models.by_skill import BktModel
+from tutelage.skills.models.chains import Chains, Wiring
+from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import FitGrading, Parameters, SkillParameters
 from tutelage.skills.steps import StepTable
-from tutelage.skills.whole_learner import model_for
 
 _MICROSECOND = timedelta(microseconds=1)
 _MARGIN_OF_TIME = 2.0  # standard errors, since forgetting takes masteries away

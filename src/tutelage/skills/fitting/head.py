@@ -14,11 +14,11 @@ from sklearn.neural_network import MLPClassifier
 from tutelage.core.arrays import Floats, Indices, Singles
 from tutelage.core.protocols import Report, part_of
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.fitting.bulk import by_bkt
 from tutelage.skills.fitting.features import features_of
 from tutelage.skills.fitting.items import Ties, rasch
 from tutelage.skills.fitting.links import Links, Pairs
+from tutelage.skills.models.chains import Chains, Wiring
 from tutelage.skills.predictors import records
 from tutelage.skills.predictors.head import Catalogue, HeadParameters, Layers
 from tutelage.skills.predictors.weights import Weights, chance

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from tutelage.core.arrays import Floats, Indices, Labels
 from tutelage.native.compiler import compiled
 from tutelage.skills import bkt
-from tutelage.skills.chains import Wiring
 from tutelage.skills.fitting.passes import Nodes
 from tutelage.skills.fitting.prefixes import FIRST
+from tutelage.skills.models.chains import Wiring
 from tutelage.skills.steps import StepTable
 
 register_jitable(bkt.elapsed)

@@ -8,11 +8,10 @@ from msgspec.structs import replace
 
 from tutelage.core.arrays import Indices
 from tutelage.core.protocols import Report, Spread, ignore_progress
-from tutelage.skills.chains import Wiring
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.links import Pairs, by_skill
 from tutelage.skills.fitting.prefixes import FIRST
-from tutelage.skills.fitting.shares import (
+from tutelage.skills.fitting.shards import (
     WHOLE,
     Fitted,
     Sequences,
@@ -23,6 +22,7 @@ from tutelage.skills.fitting.shares import (
     tally,
 )
 from tutelage.skills.limits import Limits
+from tutelage.skills.models.chains import Wiring
 from tutelage.skills.parameters import DEFAULTS, Decay, Parameters, Prior
 from tutelage.skills.steps import StepTable
 

@@ -16,13 +16,13 @@ from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.randomness import Dice
-from tutelage.native.lanes import LANES
+from tutelage.native.simd import LANES
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Chains, Wiring
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import MODELS, FitSettings
 from tutelage.skills.fitting.mastery import fit_mastery
-from tutelage.skills.fitting.trails import Trails
+from tutelage.skills.fitting.sequences import Trails
+from tutelage.skills.models.chains import Chains, Wiring
 from tutelage.skills.steps import StepTable
 from tutelage.skills.suggestions import Prerequisite, SimilarSkills, Suggestions
 

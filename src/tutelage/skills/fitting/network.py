@@ -9,7 +9,7 @@ import numpy as np
 import optax
 
 from tutelage.core.protocols import Report
-from tutelage.skills.chains import Wiring, distinct
+from tutelage.skills.models.chains import Wiring, distinct
 from tutelage.skills.predictors.network import KIND_OF_STEP, KINDS, NetworkParameters, cell
 from tutelage.skills.predictors.weights import Weights
 from tutelage.skills.steps import StepTable

@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.native.lanes import LANES, every, invert, load, log, store, where_less
+from tutelage.native.simd import LANES, every, invert, load, log, store, where_less
 from tutelage.skills.bkt import CAP
 
 Nodes = NDArray[np.int32]

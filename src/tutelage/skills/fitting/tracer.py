@@ -4,13 +4,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.protocols import Report, Spread, part_of
-from tutelage.skills.chains import Wiring
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.descent import Descent
 from tutelage.skills.fitting.discovery import discover
 from tutelage.skills.fitting.mastery import fit_mastery
-from tutelage.skills.fitting.shares import Starts
+from tutelage.skills.fitting.shards import Starts
 from tutelage.skills.limits import Limits
+from tutelage.skills.models.chains import Wiring
 from tutelage.skills.parameters import Parameters, Prior
 from tutelage.skills.predictors.tracer import TracerParameters
 from tutelage.skills.steps import StepTable

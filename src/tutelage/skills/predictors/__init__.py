@@ -6,8 +6,8 @@ import msgspec
 
 from tutelage.core.arrays import Flags
 from tutelage.core.errors import InvalidArgument
-from tutelage.skills.chains import Memory, Wiring
 from tutelage.skills.family import MODELS
+from tutelage.skills.models.chains import Memory, Wiring
 from tutelage.skills.predictors.head import Head, HeadParameters
 from tutelage.skills.predictors.network import Network, NetworkParameters
 from tutelage.skills.predictors.tracer import Tracer, TracerParameters

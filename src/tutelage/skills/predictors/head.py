@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats, Indices
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Memory, Wiring, distinct
+from tutelage.skills.models.chains import Memory, Wiring, distinct
 from tutelage.skills.predictors import records
 from tutelage.skills.predictors.records import FEATURES, LEVEL, RECORD
 from tutelage.skills.predictors.weights import Weights, chance, rows_of

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from tutelage.core.arrays import Floats
 from tutelage.skills.bkt import Step
-from tutelage.skills.chains import Memory, Wiring
+from tutelage.skills.models.chains import Memory, Wiring
 from tutelage.skills.predictors.weights import Weights, chance, rows_of
 
 KIND_OF_STEP = np.array([2 if step is Step.INSTRUCTED else step & 1 for step in Step])

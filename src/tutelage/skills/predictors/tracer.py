@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from tutelage.core.arrays import Floats, normalise
 from tutelage.skills import bkt
 from tutelage.skills.bkt import Step, shifted
-from tutelage.skills.chains import Chains, Link, Memory, Wiring
+from tutelage.skills.models.chains import Chains, Link, Memory, Wiring
 from tutelage.skills.parameters import Parameters
 
 GRID = np.linspace(-2.45, 2.45, 8)

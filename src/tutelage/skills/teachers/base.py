@@ -16,9 +16,10 @@ from tutelage.core.events import EPOCH
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import Dice
 from tutelage.core.sessions import come_back_at
-from tutelage.core.words import quote
-from tutelage.skills import bkt, sittings
-from tutelage.skills.model import Belief, SkillsModel
+from tutelage.core.wording import quote
+from tutelage.skills import bkt
+from tutelage.skills.models import sessions
+from tutelage.skills.models.base import Belief, SkillsModel
 from tutelage.skills.teachers.syllabus import Offers, Situation, Syllabus
 
 _LONGEST_WAIT = 100 * 365 * bkt.DAY
@@ -93,8 +94,8 @@ class SkillsTeacher(ABC):
         ):
             return Choice(self.stop(belief, now, options))
         reason = f"budget: no item fits in the {int(max(left, 0))} seconds left of this session"
-        rested = left < asked and sittings.spent(belief.clocks, belief.now)
-        when = EPOCH + timedelta(seconds=sittings.next_start(belief.clocks)) if rested else None
+        rested = left < asked and sessions.spent(belief.clocks, belief.now)
+        when = EPOCH + timedelta(seconds=sessions.next_start(belief.clocks)) if rested else None
         return Choice(Stop(cause=StopCause.BUDGET, reason=reason, come_back=when))
 
     def _not_again(self, progress: Progress) -> int | None:
@@ -108,7 +109,7 @@ class SkillsTeacher(ABC):
         budget = self.model.settings.session_seconds
         if budget is None:
             return inf
-        if spent := sittings.spent(belief.clocks, belief.now):
+        if spent := sessions.spent(belief.clocks, belief.now):
             return budget - spent
         # Or an item that is longer than a whole session could never be offered.
         return max(budget, self.shelf.longest, self.syllabus.instruction.longest)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.skills.chains import Link
-from tutelage.skills.model import SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.chains import Link
 from tutelage.skills.teachers.syllabus import Shelf
 
 

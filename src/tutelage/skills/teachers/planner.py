@@ -3,10 +3,10 @@
 import numpy as np
 
 from tutelage.core.arrays import Flags, Floats, Indices
-from tutelage.skills.model import Belief, SkillsModel
+from tutelage.skills.models.base import Belief, SkillsModel
 from tutelage.skills.teachers.base import SkillsTeacher
+from tutelage.skills.teachers.lookahead import Outlook
 from tutelage.skills.teachers.moves import Moves
-from tutelage.skills.teachers.outlook import Outlook
 from tutelage.skills.teachers.search import DEEPEST, search
 from tutelage.skills.teachers.syllabus import Offers, Situation
 

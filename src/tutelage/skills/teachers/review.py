@@ -5,7 +5,7 @@ import numpy as np
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.sessions import LEAST_REST, LONGEST_REST
 from tutelage.skills import bkt
-from tutelage.skills.model import Belief, SkillsModel
+from tutelage.skills.models.base import Belief, SkillsModel
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.moves import Moves
 from tutelage.skills.teachers.syllabus import Offers, Situation

@@ -4,7 +4,7 @@ import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.randomness import Dice
-from tutelage.skills.model import Belief
+from tutelage.skills.models.base import Belief
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.syllabus import Offers, Situation
 

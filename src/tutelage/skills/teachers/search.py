@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tutelage.core.arrays import Flags, Floats
-from tutelage.skills.chains import Link
+from tutelage.skills.models.chains import Link
 from tutelage.skills.teachers.syllabus import Situation
 
 DEEPEST = 8

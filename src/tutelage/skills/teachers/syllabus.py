@@ -11,8 +11,8 @@ from tutelage.core.actions import Options, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
-from tutelage.core.words import first_few, quote
-from tutelage.skills.model import Belief, SkillsModel
+from tutelage.core.wording import first_few, quote
+from tutelage.skills.models.base import Belief, SkillsModel
 
 _MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
 _NO_LEVELS = np.empty(0)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.dialects.assistments import Assistments
 from tutelage.formats.logs.dialects.datashop import KddCup, Steps, Transactions
@@ -12,8 +12,8 @@ from tutelage.formats.logs.dialects.moodle import Moodle
 from tutelage.formats.logs.dialects.plain import Dialect, Export
 from tutelage.formats.logs.dialects.statements import Caliper, Xapi
 from tutelage.formats.logs.options import LogOptions
-from tutelage.formats.roles import Roles, fold_name
-from tutelage.formats.tables import MAX_COLUMNS
+from tutelage.formats.tables.containers import MAX_COLUMNS
+from tutelage.formats.tables.roles import Roles, fold_name
 
 DIALECTS: dict[str, type[Dialect]] = {
     each.name: each

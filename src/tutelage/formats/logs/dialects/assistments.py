@@ -2,9 +2,9 @@
 
 import re
 
-from tutelage.formats.frames import LIST_SEPARATOR
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.dialects.plain import Cells, Dialect, set_duration
+from tutelage.formats.tables.frames import LIST_SEPARATOR
 
 _SEVERAL_SKILLS = re.compile(r"\d+([_;]\d+)+")
 

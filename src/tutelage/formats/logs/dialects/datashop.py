@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from tutelage.core.ids import MAX_ID_BYTES, derive_id
-from tutelage.core.words import first_few, quote
-from tutelage.formats.frames import LIST_SEPARATOR
+from tutelage.core.wording import first_few, quote
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip, set_duration
 from tutelage.formats.logs.options import LogOptions
-from tutelage.formats.roles import Roles, fold_name
+from tutelage.formats.tables.frames import LIST_SEPARATOR
+from tutelage.formats.tables.roles import Roles, fold_name
 
 _SKILL_MODEL = re.compile(r"kc(?![\W_]*category)([\W_].*)?", re.IGNORECASE)
 _OUTCOMES = {"ok": "1", "error": "0", "bug": "0"}

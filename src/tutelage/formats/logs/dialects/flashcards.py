@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import read_number
 from tutelage.formats.logs.columns import USUAL_NAMES
 from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip, own_skill, set_duration

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import read_number, share
 from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip
 from tutelage.formats.logs.options import LogOptions

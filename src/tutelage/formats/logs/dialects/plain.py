@@ -7,14 +7,14 @@ from typing import ClassVar
 from tutelage.core.events import MAX_DURATION_SECONDS, Answer, Interaction, View
 from tutelage.core.export import read_details
 from tutelage.core.ids import email_digest
-from tutelage.core.words import quote
+from tutelage.core.wording import quote
 from tutelage.formats.courses.cells import as_list
-from tutelage.formats.frames import LIST_SEPARATOR
+from tutelage.formats.files.writing import unguarded
 from tutelage.formats.logs.cells import read_amount, read_number, share, ungroup
 from tutelage.formats.logs.columns import HINTS, USUAL_NAMES
 from tutelage.formats.logs.options import DateOrder, LogOptions
-from tutelage.formats.roles import Roles, fold_name
-from tutelage.formats.writing import unguarded
+from tutelage.formats.tables.frames import LIST_SEPARATOR
+from tutelage.formats.tables.roles import Roles, fold_name
 
 Cells = dict[str, str]
 """A row's cells, by role."""

@@ -3,7 +3,7 @@
 import re
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.words import count, quote
+from tutelage.core.wording import count, quote
 from tutelage.formats.logs.cells import read_number, share
 from tutelage.formats.logs.dialects.plain import (
     Cells,

@@ -1,0 +1,107 @@
+"""Copying everything in a store to a file, from which `restore` fills a store of either kind.
+
+Cached beliefs are left out, because the logs give them back exactly.
+"""
+
+import secrets
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from tutelage.core.errors import FailedPrecondition
+from tutelage.core.learners import LearnerSummary
+from tutelage.rpc.paging import Cursor
+from tutelage_learner_state.admin.backup_file import (
+    Frame,
+    Logs,
+    Piece,
+    Record,
+    Summary,
+    write_frames,
+)
+from tutelage_learner_state.courses.pointers import Heads
+from tutelage_learner_state.learners.event_codec import decode
+from tutelage_learner_state.learners.logs import page_of_learners
+from tutelage_learner_state.store.base import Scope, Span, Store
+from tutelage_learner_state.store.records import Shelf
+
+_AT_ONCE = 1000
+STORE_ITSELF = Scope("", "")
+MARKS = "restore"
+
+
+class Mark(Struct, frozen=True):
+    """Which backup a store was filled from. It is what lets a restore resume.
+
+    Attributes:
+        replaced: The courses that are being deleted to make room, which no head may still name.
+    """
+
+    backup_id: str
+    done: bool = False
+    replaced: tuple[Scope, ...] = ()
+
+
+def back_up(store: Store, file: BinaryIO) -> Summary:
+    """Servers may keep running: the file has every write acknowledged before the call."""
+    mark = Shelf(store, MARKS, Mark).get(STORE_ITSELF, MARKS)
+    if mark and not mark.done:
+        raise FailedPrecondition("a restore into this store did not finish; run it again first")
+    summary = Summary(secrets.token_hex(8), datetime.now(UTC))
+    write_frames(file, _frames(store, summary))
+    return summary
+
+
+def _frames(store: Store, summary: Summary) -> Iterator[Frame]:
+    # Whatever is referred to is read after what refers to it: events name a course's items, and a
+    # head names its release. Tombstones come after logs too, so none is missed for a log.
+    heads = Heads(store)
+    for tenant in store.tenants():
+        for scope in heads.scopes(tenant):
+            summary.courses += 1
+            for logs in _logs(store, scope):
+                summary.learners += sum(not piece.start for piece in logs.pieces)
+                summary.events += sum(len(piece.entries) for piece in logs.pieces)
+                yield logs
+        yield from records(store, Scope(tenant, ""))
+        for scope in heads.scopes(tenant):
+            yield from records(store, scope)
+    yield summary
+
+
+def records(store: Store, scope: Scope) -> Iterator[Record]:
+    for shelf, key in store.contents(scope):
+        if (scope, shelf) != (STORE_ITSELF, MARKS) and (value := store.get(scope, shelf, key)):
+            yield Record(scope, shelf, key, value)
+
+
+def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
+    cursor: Cursor | None = ("", 0)
+    while cursor:
+        learners, cursor = page_of_learners(store, scope, cursor, _AT_ONCE)
+        classes = {learner.id: learner.class_id for learner in learners}
+        for spans in _batches(learners):
+            pieces = [
+                Piece(s.learner, classes[s.learner], s.start, [(decode(e).id, e) for e in log])
+                for s, log in zip(spans, store.read(scope, spans), strict=True)
+                if log
+            ]
+            yield Logs(scope, pieces)
+
+
+def _batches(learners: list[LearnerSummary]) -> Iterator[list[Span]]:
+    """Spans that cover the logs, `_AT_ONCE` entries at a time."""
+    spans: list[Span] = []
+    room = _AT_ONCE
+    for learner in learners:
+        start = 0
+        while taken := min(learner.events - start, room):
+            spans.append(Span(learner.id, start, start + taken))
+            start, room = start + taken, room - taken
+            if not room:
+                yield spans
+                spans, room = [], _AT_ONCE
+    if spans:
+        yield spans

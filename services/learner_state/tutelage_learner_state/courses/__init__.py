@@ -1,0 +1,1 @@
+"""Courses: their releases, which one is live, experiments and refit status."""

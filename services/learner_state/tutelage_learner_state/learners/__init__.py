@@ -1,0 +1,1 @@
+"""Learners: recording their events, reading their states, and erasing them."""

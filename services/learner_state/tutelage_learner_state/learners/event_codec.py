@@ -1,0 +1,61 @@
+"""An event as a log stores it. Logs are most of a store, so the usual values are packed.
+
+Format 1 is the event as `records` would encode it. Format 2 differs in holding a UUID as 16 bytes,
+an id of 16 hex digits, such as a decision's, as 8, and a whole score or duration as an integer.
+"""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from tutelage.core.events import Answer, Event, Interaction
+from tutelage_learner_state.store.records import Codec
+
+_PACKABLE = re.compile(r"[0-9a-f]{8}(?:[0-9a-f]{8}|(?:-[0-9a-f]{4}){4}[0-9a-f]{8})")
+
+
+class _Entry(Struct, array_like=True, omit_defaults=True):
+    id: Any
+    interaction: Interaction
+    time: datetime | None = None
+    duration: float | None = None
+    decision_id: Any = ""
+    experiment_id: Any = ""
+    arm: str = ""
+
+
+_FIRST, _SECOND = Codec(Event), Codec(_Entry, version=2)
+
+
+def encode(event: Event) -> bytes:
+    done = event.interaction
+    if isinstance(done, Answer):
+        done = Answer(done.item_id, _whole(done.score), done.attempt, done.hints)
+    duration = event.duration and _whole(event.duration)
+    labels = _pack(event.decision_id), _pack(event.experiment_id), event.arm
+    return _SECOND.encode(_Entry(_pack(event.id), done, event.time, duration, *labels))
+
+
+def decode(data: bytes) -> Event:
+    if data[0] == 1:
+        return _FIRST.decode(data)
+    entry = _SECOND.decode(data)
+    labels = _unpack(entry.decision_id), _unpack(entry.experiment_id), entry.arm
+    return Event(_unpack(entry.id), entry.interaction, entry.time, entry.duration, *labels)
+
+
+def _whole(number: float) -> float:
+    return number if number % 1 else int(number)
+
+
+def _pack(text: str) -> str | bytes:
+    return bytes.fromhex(text.replace("-", "")) if text and _PACKABLE.fullmatch(text) else text
+
+
+def _unpack(value: str | bytes) -> str:
+    if isinstance(value, str):
+        return value
+    h = value.hex()
+    return h if len(value) == 8 else f"{h[:8]}-{h[8:12]}-{h[12:16]}-{h[16:20]}-{h[20:]}"

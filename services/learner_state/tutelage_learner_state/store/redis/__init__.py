@@ -1,0 +1,1 @@
+"""The Redis store, and the connections to a single server, Sentinel or Cluster."""

@@ -1,0 +1,46 @@
+"""Every role in one process: the real parts, calling each other directly."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from tutelage.rpc.broker import IN_PROCESS, celery_app
+from tutelage.rpc.channels import DirectLink
+from tutelage.rpc.serving.server import DEFAULT_THREADS, OPEN, Safeguards, serving
+from tutelage_fitter.roles import scheduler_thread, worker_thread
+from tutelage_fitter.schedule import for_each_tenant, resume_unfinished
+from tutelage_learner_state.admin.keyring import StoredKeyring
+from tutelage_learner_state.api.role import servicers
+from tutelage_learner_state.store.base import Store
+from tutelage_policy.servicer import PolicyServicer
+
+
+@contextmanager
+def serve_all(
+    store: Store,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    threads: int = DEFAULT_THREADS,
+    refit_interval: float = 0.0,
+    resume_refits: bool = True,
+    safeguards: Safeguards = OPEN,
+) -> Iterator[str]:
+    """Serve until the block ends, and yield the address.
+
+    Args:
+        refit_interval: Seconds between sweeps for due refits, or 0 for none.
+        resume_refits: Take up the store's unfinished refits, since this broker forgets at exit.
+    """
+    celery = celery_app(IN_PROCESS)
+    learner_state = servicers(store, celery)
+    dial = partial(DirectLink, *learner_state)
+    keyring = StoredKeyring(store, safeguards.service_key)
+    with ExitStack() as running:
+        every = (*learner_state, PolicyServicer(dial()))
+        address = running.enter_context(serving(every, keyring, host, port, threads, safeguards))
+        running.enter_context(worker_thread(celery, dial))
+        if resume_refits:
+            for_each_tenant(dial, resume_unfinished)
+        if refit_interval:
+            running.enter_context(scheduler_thread(celery, refit_interval))
+        yield address

@@ -1,0 +1,71 @@
+"""The LOG argument, and the options that say how to read it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from tutelage.cli.options.common import Columns, Encoding, pairs, setting
+from tutelage.cli.output import complain, progress_bar
+
+if TYPE_CHECKING:
+    from tutelage.formats.logs.collector import Check
+    from tutelage.formats.logs.table import AnswerLog, StreamedLog
+
+
+class LogSource:
+    """A log named on the command line."""
+
+    def __init__(
+        self,
+        log: Annotated[Path, typer.Argument(help="CSV, xlsx, Parquet or JSON, or its .gz.")],
+        column: Columns = None,
+        date_order: Annotated[
+            Literal["day-first", "month-first"] | None,
+            setting("--date-order", "How to read dates such as 03/04/2024."),
+        ] = None,
+        time_zone: Annotated[str, setting("--time-zone", "For times that name no zone.")] = "UTC",
+        encoding: Encoding = None,
+        log_format: Annotated[
+            str | None,
+            setting("--log-format", "The kind of export, or plain. Default: recognised."),
+        ] = None,
+        sheet: Annotated[str | None, setting("--sheet", "Which sheet of an xlsx file.")] = None,
+        as_learner: Annotated[
+            str, setting("--as-learner", "Whose log it is, if it names no one.", metavar="ID")
+        ] = "",
+        item_prefix: Annotated[str, setting("--item-prefix", "Put before each item's id.")] = "",
+        max_score: Annotated[
+            float | None, setting("--max-score", "What the scores are out of, if they are marks.")
+        ] = None,
+        skip_bad_rows: Annotated[
+            bool, setting("--skip-bad-rows", "Count rows that cannot be used, and go on.")
+        ] = False,
+    ) -> None:
+        self.path = log
+        self._pairs = column
+        self._options: dict[str, Any] = {
+            "date_order": date_order,
+            "time_zone": time_zone,
+            "encoding": encoding,
+            "format": log_format,
+            "sheet": sheet,
+            "learner": as_learner,
+            "item_prefix": item_prefix,
+            "max_score": max_score,
+            "skip_bad_rows": skip_bad_rows,
+        }
+
+    def read(self) -> "AnswerLog":
+        return self.stream().load()
+
+    def stream(self, check: "Check | None" = None, every_event: bool = False) -> "StreamedLog":
+        from tutelage.formats.logs import stream_log
+        from tutelage.formats.logs.options import LogOptions
+
+        columns = pairs("--column", "ROLE=NAME", self._pairs)
+        options = LogOptions(columns=columns, every_event=every_event, **self._options)
+        with progress_bar("reading") as bar:
+            log = stream_log(self.path, options, bar, check)
+        complain("note", *(f"{self.path}: {note}" for note in log.notes))
+        return log

@@ -1,0 +1,1 @@
+"""Fitting a concept course's parameters, and generating its hypotheses."""

@@ -1,0 +1,1 @@
+"""The learner models of concept courses."""

@@ -1,0 +1,1 @@
+"""Simulated learners of concepts, on whom teachers are compared."""

@@ -1,0 +1,56 @@
+"""The concept teachers by name, and putting one together with its model."""
+
+from collections.abc import Callable, Mapping
+
+from tutelage.concepts.course import TeacherSettings
+from tutelage.concepts.defaults import ROBUST
+from tutelage.concepts.models.hypothesis import HypothesisModel
+from tutelage.concepts.models.mixture import MixtureModel
+from tutelage.concepts.parameters import Parameters
+from tutelage.concepts.space import Space
+from tutelage.concepts.teachers.baselines import (
+    BalancedRandomPicker,
+    MedoidPicker,
+    RandomPicker,
+    SetCoverPicker,
+)
+from tutelage.concepts.teachers.lesson import Lesson
+from tutelage.concepts.teachers.picks import Picker
+from tutelage.concepts.teachers.published import PublishedLesson
+from tutelage.concepts.teachers.robust import RobustPicker
+from tutelage.concepts.teachers.submodular import SubmodularPicker
+from tutelage.core.courses import validate
+from tutelage.core.releases import Bundle
+
+PICKERS: Mapping[str, Callable[[HypothesisModel, TeacherSettings], Picker]] = {
+    ROBUST: RobustPicker,
+    "submodular": SubmodularPicker,
+    "medoids": MedoidPicker,
+    "balanced-random": BalancedRandomPicker,
+    "set-cover": SetCoverPicker,
+    "random": RandomPicker,
+}
+
+_BY_CLASS = (ROBUST, "medoids", "balanced-random")  # they must cover what no hypothesis fits
+
+
+def ingredients(
+    space: Space, bundle: Bundle, name: str | None = None
+) -> tuple[HypothesisModel, TeacherSettings, Picker]:
+    """What a release's teacher is made from, or the named one in its place."""
+    values = bundle.teacher | {"name": name or bundle.teacher["name"]}
+    if values["name"] == ROBUST:
+        values["stop"] = "answers"
+    if values["name"] in _BY_CLASS:
+        values["skip_exceptions"] = False
+    settings = validate(TeacherSettings, values)
+    kind = MixtureModel if settings.stop == "answers" else HypothesisModel
+    model = kind(space, Parameters.from_model(bundle.model), settings)
+    return model, settings, PICKERS[values["name"]](model, settings)
+
+
+def lesson_of(
+    model: HypothesisModel, settings: TeacherSettings, picker: Picker, tests: bool = True
+) -> Lesson:
+    kind = Lesson if settings.stop == "answers" else PublishedLesson
+    return kind(model, settings, picker, tests)

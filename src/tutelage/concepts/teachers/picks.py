@@ -1,0 +1,61 @@
+"""What the concept teachers have in common: each is a way of ranking examples."""
+
+from typing import NamedTuple, Protocol
+
+from tutelage.concepts.models.hypothesis import Belief
+from tutelage.concepts.models.observations import Observation
+from tutelage.concepts.space import Space
+from tutelage.core.arrays import Flags, Floats
+from tutelage.core.progress import Progress
+from tutelage.core.randomness import Dice
+
+
+class Request(NamedTuple):
+    """What a picker is asked.
+
+    Attributes:
+        errors: The belief's expected error on each question.
+        classes: Those in the goal.
+        questions: Theirs.
+        allowed: The course's examples that may be picked.
+        listed_only: Whether synthesised ones may not.
+        k: How many picks to make at most.
+    """
+
+    belief: Belief
+    errors: Floats
+    progress: Progress
+    classes: Flags
+    questions: Flags
+    allowed: Flags
+    listed_only: bool
+    k: int
+    dice: Dice
+
+
+class Pick(NamedTuple):
+    """An example to show.
+
+    Attributes:
+        example: Its place in the course, or None if it is synthesised.
+        why: In words that follow "this example".
+        chance: That of being picked first.
+        useless: It is known that no allowed example would teach anything.
+    """
+
+    example: int | None
+    seen: Observation
+    why: str
+    chance: float = 1.0
+    useless: bool = False
+
+
+class Picker(Protocol):
+    def pick(self, request: Request) -> list[Pick]:
+        """The best examples, in order, or none if none is allowed."""
+
+
+def showing(space: Space, index: int) -> Observation:
+    """One of the course's examples, shown with its label and no question."""
+    label, difficulty = int(space.labels[index]), float(space.difficulty[index])
+    return Observation(space.features[index], label, difficulty, None, True, index)

@@ -1,0 +1,35 @@
+"""A fixed teaching sequence, for platforms that want no server."""
+
+from msgspec import Struct
+
+from tutelage.concepts.course import ConceptCourse
+from tutelage.concepts.space import Space
+from tutelage.concepts.teachers.assembly import ingredients, lesson_of
+from tutelage.concepts.teachers.drill import Drill
+from tutelage.core.actions import Options, ShowExample, Stop
+from tutelage.core.events import Event
+from tutelage.core.releases import Bundle
+from tutelage.core.replay import fold, replay
+
+
+class Plan(Struct, frozen=True):
+    """`stop` is None if the plan ended at the length that was asked for."""
+
+    steps: list[ShowExample]
+    stop: Stop | None
+
+
+def make_plan(course: ConceptCourse, bundle: Bundle, length: int | None, seed: int = 0) -> Plan:
+    """`length` examples if there are so many, or with None, a lesson up to its stop."""
+    model, *_ = parts = ingredients(Space(course), bundle)
+    teacher = lesson_of(*parts, tests=False) if length is None else Drill(*parts)
+    state = replay(model, f"plan {seed}", ())
+    steps: list[ShowExample] = []
+    while len(steps) != length:
+        action = teacher.decide(state.belief, state.progress, Options(), state.dice).action
+        if isinstance(action, Stop):
+            return Plan(steps, action)
+        assert isinstance(action, ShowExample)
+        steps.append(action)
+        state = fold(model, state, [Event(str(len(steps)), action.shown())])
+    return Plan(steps, None)

@@ -1,0 +1,1 @@
+"""The labelled examples that a concept course is made from."""

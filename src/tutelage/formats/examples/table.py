@@ -1,0 +1,198 @@
+"""The tables that concept courses are made from: examples with features, or a crowd's labels."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.wording import count, first_few, quote
+from tutelage.formats.examples.features import (
+    MISSING,
+    category_name,
+    is_missing,
+    read_features,
+    read_numbers,
+)
+from tutelage.formats.tables.roles import Roles, fold_name
+from tutelage.formats.tables.sheet import Sheet, read_sheet
+
+_LABEL = "label class target species category"
+_PAYLOAD = "payload url image_url"
+EXAMPLE_NAMES = {
+    "label": _LABEL,
+    "id": "id example_id example image_id name filename file",
+    "payload": f"{_PAYLOAD} image",
+    "explanation": "explanation",
+    "difficulty": "difficulty",
+    "held_back": "held_back",
+}
+CROWD_NAMES = {
+    "annotator": "annotator_id annotator worker_id worker rater_id rater user_id user",
+    "example": "example_id example item_id item task_id task image_id image id",
+    "label": f"{_LABEL} answer",
+    "truth": "truth gold true_label",
+    "payload": _PAYLOAD,
+}
+
+_ROW_NUMBERS = re.compile(r"|unnamed0|indexlevel0|index")  # as pandas and R write them
+
+
+class ExampleTable(NamedTuple):
+    """`examples` are as a course file lists them, but for their features."""
+
+    examples: list[dict[str, Any]]
+    features: NDArray[np.float64]
+    feature_names: list[str] | None
+    notes: list[str]
+
+
+class CrowdTable(NamedTuple):
+    """`votes` are (annotator, example, label), and `examples` are as in `ExampleTable`."""
+
+    examples: list[dict[str, Any]]
+    votes: list[tuple[str, str, str]]
+    notes: list[str]
+
+
+def read_examples(
+    path: Path,
+    columns: Mapping[str, str],
+    ignore: Sequence[str] = (),
+    encoding: str | None = None,
+    categorical: Sequence[str] = (),
+) -> ExampleTable:
+    """Every column that has no role, and is not ignored, holds features."""
+    sheet = read_sheet(path, Roles(EXAMPLE_NAMES, [["label"]], columns), encoding)
+    if strays := [name for name in categorical if name not in sheet.names]:
+        raise InvalidArgument(
+            f"--categorical names {quote(strays[0])}, and there is no such column"
+        )
+    sheet = sheet.ignoring([*ignore, *categorical], "label")
+    notes, names, features = _role_notes(sheet), [], []
+    for position, name in enumerate(sheet.names):
+        if position in sheet.positions.values() or name in ignore:
+            continue
+        if all(map(is_missing, sheet.column(position))):
+            notes.append(f"the column {quote(name)} is empty, and is left out")
+        elif position in (0, len(sheet.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
+            notes.append(f"the column {quote(name)} is taken for row numbers, and is left out")
+        else:
+            if name not in categorical:
+                _check_feature_name(name, sheet.names[sheet.positions["label"]])
+            found = read_features(sheet, position, name in categorical)
+            if found.categories and name not in categorical:
+                _check_not_the_label(name, found.values.argmax(axis=1), sheet.texts("label"))
+            features.append(found.values)
+            names += found.names
+            notes += found.notes
+    if not features:
+        raise InvalidArgument("no column is left for features; for a crowd's labels, pass --crowd")
+    examples = _examples(sheet, notes)
+    return ExampleTable(
+        examples, np.hstack(features), names, [*notes, f"the features are {first_few(names)}"]
+    )
+
+
+def _role_notes(sheet: Sheet) -> list[str]:
+    return [
+        f"the {role} is the column {quote(sheet.names[at])}" for role, at in sheet.positions.items()
+    ]
+
+
+def _check_feature_name(name: str, label: str) -> None:
+    """As a feature, an id or a second label would teach a rule that no one can see."""
+    remedy = f"leave it out with --ignore {quote(name)}, or rename it if it is a feature"
+    if fold_name(name) in map(fold_name, CROWD_NAMES["annotator"].split()):
+        raise InvalidArgument(f"{quote(name)} looks like an annotator; pass --crowd, or {remedy}")
+    if fold_name(name) in _LABEL.split():
+        raise InvalidArgument(
+            f"{quote(name)} looks like a label, and {quote(label)} is taken for that "
+            f"(--column label=NAME picks another); {remedy}"
+        )
+    if re.search(r"([\W_][iI][dD]|[a-z]I[dD])$", name):
+        raise InvalidArgument(f"{quote(name)} looks like an id; {remedy}")
+
+
+def _check_not_the_label(name: str, categories: NDArray[np.intp], labels: list[str]) -> None:
+    """A table often has a class's name beside its number. In a few rows it could be chance."""
+    pairs = len(set(zip(categories.tolist(), labels, strict=True)))
+    if pairs == len(set(labels)) == len(set(categories.tolist())) <= len(labels) / 5:
+        raise InvalidArgument(
+            f"{quote(name)} is the label in other words; leave it out with --ignore {quote(name)}, "
+            f"or if a learner can see it pass --categorical {quote(name)}"
+        )
+
+
+def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
+    """A column of classes, with notes on those that look like gaps or like one another."""
+    texts = sheet.texts(role, required=role == "label")
+    labels = [category_name(unicodedata.normalize("NFC", text)) for text in texts]
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        folded = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+        if label and folded in MISSING:
+            notes.append(f"{quote(label)} is taken for a class, and not for a missing {role}")
+        if (first := spellings.setdefault(folded, label)) != label:
+            notes.append(f"{quote(first)} and {quote(label)} are taken for different classes")
+    return labels
+
+
+def _examples(sheet: Sheet, notes: list[str]) -> list[dict[str, Any]]:
+    numbered = [f"row-{number + 1}" for number in range(len(sheet.rows))]
+    ids = sheet.texts("id", required=True) if "id" in sheet.positions else numbered
+    first: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if first.setdefault(name, row) != row:
+            raise sheet.fault(
+                row,
+                f"the id {quote(name)} is on {sheet.places[first[name]]} too; name another column "
+                "with --column id=NAME, or for a crowd's labels pass --crowd",
+            )
+    values: dict[str, Sequence[Any]] = {"id": ids, "label": _labels(sheet, "label", notes)}
+    values |= {role: sheet.texts(role) for role in ("payload", "explanation")}
+    for role in ("difficulty", "held_back"):
+        if role in sheet.positions:
+            numbers = np.nan_to_num(read_numbers(sheet, sheet.positions[role])[:, 0])
+            if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
+                raise sheet.fault(outside[0], f"the {role} must be from 0 to 1")
+            values[role] = (numbers != 0 if role == "held_back" else numbers).tolist()
+    rows = zip(*values.values(), strict=True)
+    return [{key: value for key, value in zip(values, row, strict=True) if value} for row in rows]
+
+
+def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = None) -> CrowdTable:
+    """An example's class is its `truth` if it has one, and otherwise the majority's label."""
+    needed = ("annotator", "example", "label")
+    sheet = read_sheet(path, Roles(CROWD_NAMES, [[role] for role in needed], columns), encoding)
+    notes = _role_notes(sheet)
+    annotators, ids = (sheet.texts(role, required=True) for role in needed[:2])
+    labels = _labels(sheet, "label", notes)
+    tallies: dict[str, Counter[str]] = {}
+    for name, label in zip(ids, labels, strict=True):
+        tallies.setdefault(name, Counter())[label] += 1
+    given: dict[str, dict[str, str]] = {name: {} for name in tallies}
+    extras = {"label": _labels(sheet, "truth", notes), "payload": sheet.texts("payload")}
+    for role, (key, cells) in zip(("truth", "payload"), extras.items(), strict=True):
+        for row, (name, value) in enumerate(zip(ids, cells, strict=True)):
+            if value and given[name].setdefault(key, value) != value:
+                earlier = quote(given[name][key])
+                raise sheet.fault(row, f"the {role} of {quote(name)} was given before as {earlier}")
+
+    examples, tied = [], []
+    for name, tally in tallies.items():
+        (label, most), *others = tally.most_common(2)
+        if "label" not in given[name] and others and others[0][1] == most:
+            tied.append(name)
+        else:
+            examples.append({"id": name, "label": label, **given[name]})
+    if not examples:
+        raise InvalidArgument("the votes on every example are tied; add a column of the truth")
+    if tied:
+        notes.append(f"left out {count(len(tied), 'example')} with tied votes: {first_few(tied)}")
+    return CrowdTable(examples, list(zip(annotators, ids, labels, strict=True)), notes)

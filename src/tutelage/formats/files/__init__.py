@@ -1,0 +1,1 @@
+"""Bytes and text: compression, encodings and safe writing."""

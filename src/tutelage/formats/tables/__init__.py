@@ -1,0 +1,1 @@
+"""Tables in any container: separated values, xlsx, Parquet, JSON and frames."""

@@ -1,0 +1,58 @@
+"""The sheets of an xlsx workbook, as text. A workbook is held in memory whole."""
+
+import io
+import re
+from collections.abc import Iterator
+from zipfile import ZipFile
+
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.wording import first_few, quote
+from tutelage.formats.files.compression import check_expansion, open_archive
+
+_COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)\d""")
+_ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*(\d{1,12})""")
+_SHARED = re.compile(rb"""t=["']s["'][^<]*<v>(\d{1,9})""")
+_BYTES_PER_CELL = 8
+_NO_DATE = "1899-12-31 "  # what a time of day alone is given
+
+
+def sheets(content: bytes, name: str | None = None) -> Iterator[tuple[str, list[list[str]]]]:
+    """The name and the rows of each visible sheet, or of the one that is named."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(_vetted(content))
+        if name is not None and name not in book.sheet_names:
+            present = first_few(book.sheet_names)
+            raise InvalidArgument(f"there is no sheet {quote(name)}; the sheets are {present}")
+        for each in book.sheet_names if name is None else [name]:
+            sheet = book.load_sheet(each, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.width and (name or sheet.visible == "visible"):
+                rows = sheet.to_polars().fill_null("").iter_rows()
+                yield each, [[cell.removeprefix(_NO_DATE).strip() for cell in row] for row in rows]
+    except fastexcel.FastExcelError as error:
+        cause = str(error).partition("\n")[0]
+        raise InvalidArgument(f"it is not a whole xlsx file: {cause}") from None
+
+
+def _vetted(content: bytes) -> bytes:
+    """A copy of only what was measured, since a failed allocation would kill the process."""
+    copy = io.BytesIO()
+    with open_archive(io.BytesIO(content)) as archive, ZipFile(copy, "w") as vetted:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+        shared = [len(text) for text in parts.get("xl/sharedStrings.xml", b"").split(b"<si>")[1:]]
+        for name, part in parts.items():
+            check_expansion(_loaded_size(part, shared), len(content))
+            vetted.writestr(name, part)
+    return copy.getvalue()
+
+
+def _loaded_size(sheet: bytes, shared: list[int]) -> int:
+    """Every cell up to the farthest takes room, and a shared text does so each time it is used."""
+    columns = {match[1].upper() for match in _COLUMN.finditer(sheet)}
+    width = max(
+        (sum((c - 64) * 26**at for at, c in enumerate(name[:-6:-1])) for name in columns), default=0
+    )
+    height = max((int(match[1]) for match in _ROW.finditer(sheet)), default=0)
+    used = (int(match[1]) for match in _SHARED.finditer(sheet))
+    return width * height * _BYTES_PER_CELL + sum(shared[at] for at in used if at < len(shared))

@@ -1,0 +1,1 @@
+"""Importing a log file into a live course, through the client."""

@@ -1,0 +1,276 @@
+"""Importing a log into a live course. Running it again, or after a crash, doubles nothing."""
+
+import re
+from base64 import urlsafe_b64encode
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import groupby, islice
+
+from msgspec import Struct
+
+from tutelage.client import Client
+from tutelage.core.errors import (
+    AlreadyExists,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+)
+from tutelage.core.events import (
+    Answer,
+    Event,
+    Interaction,
+    Receipt,
+    Reset,
+    View,
+    Void,
+    cancels,
+    check_event,
+    time_of,
+    type_of,
+)
+from tutelage.core.export import details_of
+from tutelage.core.ids import derive_id, digest, imported_ids
+from tutelage.core.protocols import Report
+from tutelage.core.releases import Applied
+from tutelage.core.replay import history
+from tutelage.core.wording import count, quote
+from tutelage.formats.logs.table import Row, StreamedLog
+from tutelage.importing.overlaps import Echoes, signature
+from tutelage.registry import Engine
+from tutelage.rpc.limits import MAX_BATCH_EVENTS
+
+_LISTED_REFUSALS = 10
+_SAMPLED_LEARNERS = 50
+_DERIVED_ID = re.compile(r"[\w-]{16}")
+_REMEDY = (
+    "give --time-zone, --date-order, --column and the like as in the earlier import, or if these "
+    "really are other answers pass --allow-repeats"
+)
+
+_Rows = list[tuple[Row, Event]]
+
+
+class Imported(Struct):
+    """What became of a log's kept rows.
+
+    Attributes:
+        refusals: Why the first few were refused.
+    """
+
+    recorded: int = 0
+    duplicates: int = 0
+    erased: int = 0
+    refused: int = 0
+    refusals: list[str] = []
+
+
+class Backfill:
+    """An import: `check` each row as it is read, then `doubling`, `extend_course` and `send`.
+
+    Args:
+        create: Add the course, or the items that it lacks, instead of refusing them.
+    """
+
+    def __init__(self, client: Client, course_id: str, create: bool, dry_run: bool) -> None:
+        self._client, self._course_id, self._dry_run = client, course_id, dry_run
+        try:
+            course, definition = client.get_course(course_id)
+            self._revision = course.revision
+        except NotFound as error:
+            if not create:
+                raise NotFound(f"{error}; apply it first, or pass --create") from None
+            self._revision = 0
+            definition = {"id": course_id, "kind": "skills", "skills": [], "items": []}
+        self._definition, self._now = definition, datetime.now(UTC)
+        self._of_skills = definition["kind"] == "skills"  # a log could describe no other kind
+        self._creates = create and self._of_skills
+        entries = (definition.get(key) or () for key in ("items", "examples", "words"))
+        self._items = {entry["id"]: entry for entry in next(filter(None, entries), ())}
+        self._may_list_events = True
+
+    def check(self, row: Row) -> None:
+        """Refuse a row that the server would, while nothing is yet stored."""
+        done = row.answer
+        check_event(Event("row", done, row.time, row.duration, row.decision_id), self._now)
+        if not isinstance(done, Answer | View):
+            self._check_other(done)
+            return
+        item = self._items.get(done.item_id)
+        if item is None and not self._creates:
+            remedy = "add it, or pass --create" if self._of_skills else "add it"
+            raise InvalidArgument(f"the course has no item {quote(done.item_id)}; {remedy}")
+        if item and item.get("type") == "instruction" and isinstance(done, Answer):
+            raise InvalidArgument(f"{quote(done.item_id)} is instruction, so it takes no score")
+
+    def _check_other(self, done: Interaction) -> None:
+        if cancels(done) or (self._creates and isinstance(done, Reset)):
+            return
+        if not self._revision:
+            raise InvalidArgument(
+                f"--create makes only skills courses, which take no {type_of(done)} events; "
+                "apply the course first"
+            )
+        self._engine.model.check(done)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        release, bundle = self._client.get_release(self._course_id)
+        return Engine(release.id, bundle)
+
+    def doubling(self, log: StreamedLog, report: Report) -> str:
+        """Why the log looks like one that was imported with other options, if it does."""
+        if not self._lengths:
+            return ""
+        echoes, newcomers, absent = Echoes(), {}, dict(self._lengths)
+        for done, (learner, rows) in enumerate(_by_learner(log)):
+            events = [event for _, event in rows]
+            if name := self._stored_id(learner):
+                absent.pop(name, None)
+                echoes.compare(*_differences(rows, self._stored(name)))
+            elif (mark := signature(events)) is not None:
+                newcomers[mark] = len(events)
+            report(done / len(log.learners))
+        found = echoes.verdict() or self._renamed(newcomers, absent)
+        return found and f"{found}; {_REMEDY}"
+
+    def _renamed(self, newcomers: dict[int, int], absent: dict[str, int]) -> str:
+        """Whether the log's new learners are stored ones that it lacks, going by a sample.
+
+        Args:
+            newcomers: The length of the log that has each `signature`.
+            absent: The length of each stored learner's.
+        """
+        lengths = set(newcomers.values())
+        alike = [name for name, length in absent.items() if length in lengths]
+        sample = sorted(alike, key=derive_id)[:_SAMPLED_LEARNERS]
+        twins = [name for name in sample if signature(self._stored(name)) in newcomers]
+        if not twins or len(twins) * len(alike) / len(sample) < min(len(newcomers), len(alike)) / 2:
+            return ""
+        return (
+            f"the log's {count(len(newcomers), 'new learner')} would repeat stored events that are "
+            f"under other learners, such as {quote(twins[0])}"
+        )
+
+    @cached_property
+    def _lengths(self) -> dict[str, int]:
+        learners = self._client.list_learners(self._course_id) if self._revision else ()
+        return {learner.id: learner.events for learner in learners}
+
+    def _stored_id(self, learner: str) -> str | None:
+        return next((n for n in (learner, *imported_ids(learner)) if n in self._lengths), None)
+
+    def _stored(self, learner: str) -> list[Event]:
+        if self._may_list_events:
+            try:
+                return [event for _, event in self._client.list_events(self._course_id, learner)]
+            except PermissionDenied:  # a `teach` key has only the trace, which is slower
+                self._may_list_events = False
+        return [step.event for step in self._client.trace_learner(self._course_id, learner).steps]
+
+    def extend_course(self, log: StreamedLog, actor: str) -> Applied:
+        """Add what the course lacks. An item that is only ever viewed is instruction."""
+        if not self._creates:
+            return Applied()
+        answered = {each.item_id for each in log.answers if isinstance(each, Answer)}
+        items = [
+            item if item["id"] in answered else {**item, "type": "instruction"}
+            for item in log.course(self._course_id)["items"]
+            if item["id"] not in self._items
+        ]
+        known = {skill["id"] for skill in self._definition["skills"]}
+        used = [skill for item in items for skill in item["skills"]]
+        used += [s for each in log.answers if isinstance(each, Reset) for s in each.skill_ids]
+        skills = [{"id": skill} for skill in dict.fromkeys(used) if skill not in known]
+        if not (items or skills):
+            return Applied()
+        self._definition["skills"] += skills
+        self._definition["items"] += items
+        return self._client.apply_course(
+            self._definition, dry_run=self._dry_run, expected_revision=self._revision, actor=actor
+        )
+
+    def send(self, log: StreamedLog, report: Report) -> Imported:
+        """Record every row, or in a dry run find out what recording would do."""
+        result = Imported()
+        receipts = self._foresee(log) if self._dry_run else self._record(log)
+        for done, (row, receipt) in enumerate(receipts):
+            if isinstance(receipt.error, FailedPrecondition):
+                result.erased += 1
+            elif receipt.error:
+                result.refused += 1
+                if result.refused <= _LISTED_REFUSALS:
+                    result.refusals.append(f"{log.account.unit} {row.line}: {receipt.error}")
+            elif receipt.duplicate:
+                result.duplicates += 1
+            else:
+                result.recorded += 1
+            if done % MAX_BATCH_EVENTS == 0:
+                report(min(done / len(log), 1.0))
+        return result
+
+    def _record(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+        events = (pair for _, rows in _by_learner(log) for pair in rows)
+        classes = log.learner_classes
+        while batch := list(islice(events, MAX_BATCH_EVENTS)):
+            rows = [(row.learner, event, classes.get(row.learner, "")) for row, event in batch]
+            receipts = self._client.record_batch(self._course_id, rows)
+            yield from zip((row for row, _ in batch), receipts, strict=True)
+
+    def _foresee(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+        for learner, rows in _by_learner(log):
+            name = self._stored_id(learner)
+            stored = {event.id: event for event in self._stored(name)} if name else {}
+            for row, event in rows:
+                clash = stored.get(event.id, event).interaction != event.interaction
+                cause = f"the event {quote(event.id)} was already recorded with other content"
+                error = AlreadyExists(cause) if clash else None
+                yield row, Receipt(event.id, event.id in stored, error)
+
+
+def _differences(rows: _Rows, stored: Sequence[Event]) -> tuple[list[Event], list[Event]]:
+    """A learner's rows that are not stored, and the stored events that stand and are no rows."""
+    given, known = {event.id for _, event in rows}, {event.id for event in stored}
+    new = [event for event in history([event for _, event in rows]) if event.id not in known]
+    old = [event for event in history(stored) if event.id not in given]
+    if any(row.event_id for row, _ in rows):
+        # With no time of day to go by, answers that their source gave two ids are two answers.
+        old = [e for e in old if _DERIVED_ID.fullmatch(e.id) or any(time_of(e).timetuple()[3:6])]
+    return new, old
+
+
+def _by_learner(log: StreamedLog) -> Iterator[tuple[str, _Rows]]:
+    """A row with no id gets a digest of its content and of which occurrence of that it is.
+
+    Stored logs rest on these ids to recognise a second import, so the recipe never changes.
+    """
+    for learner, rows in groupby(log.rows(), lambda row: row.learner):
+        occurrences: Counter[tuple[str, ...]] = Counter()
+        found: _Rows = []
+        for row in rows:
+            item, outcome = _item_and_outcome(row.answer)
+            content = (learner, item, row.time.isoformat(), outcome)
+            occurrences[content] += 1
+            derived = urlsafe_b64encode(digest(*content, str(occurrences[content]), size=12))
+            name = row.event_id or derived.decode()
+            found.append((row, Event(name, row.answer, row.time, row.duration, row.decision_id)))
+        yield learner, found + _missing_voids(found)
+
+
+def _item_and_outcome(done: Interaction) -> tuple[str, str]:
+    if isinstance(done, Answer):
+        return done.item_id, f"{done.score!r} {done.attempt} {done.hints}"
+    return (done.item_id, "view") if isinstance(done, View) else ("", details_of(done))
+
+
+def _missing_voids(rows: _Rows) -> _Rows:
+    """A voided event stays voided, even if its void was cut from the export."""
+    voided = [(row, event) for row, event in rows if row.voided]
+    present = {row.answer for row, _ in rows} if voided else set()
+    return [
+        (row, Event(derive_id("void", event.id), Void(event.id), event.time))
+        for row, event in voided
+        if Void(event.id) not in present
+    ]

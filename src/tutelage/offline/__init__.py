@@ -1,0 +1,1 @@
+"""Fitting, predicting and authoring from files, with no server."""

@@ -1,0 +1,1 @@
+"""Fitting, predicting and cross-validating skills models from files."""

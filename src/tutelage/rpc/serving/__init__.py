@@ -1,0 +1,1 @@
+"""The gRPC server, and what a call passes through on its way to a servicer."""

@@ -1,0 +1,115 @@
+"""Fitting skills one by one, in shares that any thread or worker can take.
+
+A share holds all that its skills' fits depend on, and no id of a learner. So the model is the same
+however the skills are shared out.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from tutelage.core.arrays import Floats
+from tutelage.core.randomness import Dice
+from tutelage.native.simd import LANES
+from tutelage.skills.bkt import Step
+from tutelage.skills.family import FitSettings
+from tutelage.skills.fitting import em
+from tutelage.skills.fitting.prefixes import FIRST
+from tutelage.skills.limits import Limits
+from tutelage.skills.models.chains import Wiring
+from tutelage.skills.parameters import Detail, Prior, SkillParameters
+from tutelage.skills.steps import StepTable
+
+WHOLE = 2**31 - 1
+"""As a limit on a sequence's length, none."""
+
+_LEAST, _MOST = (0.05, 0.02, 0.05, 0.02, 0.005), (0.9, 0.4, 0.45, 0.3, 0.15)  # of a random start
+
+
+class Sequences(Struct, frozen=True):
+    """One skill's marked steps, and if the settings need them, their items and times."""
+
+    limits: Limits
+    steps: bytes
+    item: bytes = b""
+    time: bytes = b""
+    items: list[str] = []
+    resources: list[str | None] = []
+
+
+class Share(Struct, frozen=True):
+    settings: dict[str, object]
+    prior: Prior
+    seed: int
+    skills: list[Sequences]
+
+
+Fitted = tuple[SkillParameters, Detail]
+
+
+def steady_sums() -> AbstractContextManager[object]:
+    """Keep linear algebra to one thread, or the order of its sums, and so a model, would vary."""
+    import_module("scipy.linalg")  # which has a BLAS of its own
+    limits: AbstractContextManager[object] = threadpool_limits(1)
+    return limits
+
+
+def fit_share(share: bytes) -> bytes:
+    """The `Fitted` of each skill in a `Share`, both as MessagePack."""
+    work = msgspec.msgpack.decode(share, type=Share)
+    settings, starts = FitSettings.model_validate(work.settings), Starts(work.prior, work.seed)
+    with steady_sums() if settings.detailed else nullcontext():
+        return msgspec.msgpack.encode([fit_skill(skill, settings, starts) for skill in work.skills])
+
+
+class Starts:
+    """The prior, and seeded random points."""
+
+    def __init__(self, prior: Prior, seed: int) -> None:
+        self.prior = prior
+        self._values = np.array(prior.values)
+        self._goals = Dice(str(seed), 0).generator("starts").uniform(_LEAST, _MOST, (LANES, 5))
+        self._goals[0] = prior.values
+        self._limits: Limits | None = None
+
+    def maximise(
+        self, steps: NDArray[np.uint8], limits: Limits, longest: int = WHOLE
+    ) -> tuple[Floats, float]:
+        if limits != self._limits:  # most skills have the same
+            self._limits, self._box = limits, limits.box
+            anchor = np.tile(np.array(limits.anchor)[:, None], LANES)
+            self._starts = em.approach(anchor, self._goals.T.copy(), self._box)
+        return em.maximise(steps, longest, self._starts, self._values, self._box)
+
+
+def fit_skill(
+    skill: Sequences, settings: FitSettings, starts: Starts, longest: int = WHOLE
+) -> Fitted:
+    marked = np.frombuffer(skill.steps, np.uint8).copy()
+    own, detail = (
+        SkillParameters(*starts.maximise(marked, skill.limits, longest)[0].tolist()),
+        Detail(),
+    )
+    if skill.item:
+        from tutelage.skills.fitting.descent import Descent  # loads SciPy's optimisers
+
+        learner = np.cumsum(marked >= FIRST, dtype=np.int32)
+        item, time = np.frombuffer(skill.item, "<i4").copy(), np.frombuffer(skill.time, "<i8")
+        table = StepTable(learner, item, marked % FIRST, time)
+        wiring = Wiring([""], skill.items, skill.resources, [[0]] * len(skill.items))
+        descent = Descent(table, wiring, settings, starts.prior, ability=False)
+        (own,), (detail,), _ = descent.fit([own], [skill.limits])
+    return own, replace(detail, at_bound=skill.limits.reached(own.values))
+
+
+def tally(marked: NDArray[np.uint8]) -> tuple[int, int, int]:
+    """How many learners, answers and right answers some marked steps hold."""
+    instructed = np.count_nonzero(marked & Step.INSTRUCTED)
+    learners, right = np.count_nonzero(marked & FIRST), np.count_nonzero(marked & 1)
+    return int(learners), len(marked) - int(instructed), int(right)

@@ -1,0 +1,1 @@
+"""The learner models of skills courses, as they are served."""

@@ -1,0 +1,358 @@
+"""What every skills learner model does: it reads events, and runs the release's own model.
+
+That is BKT on each skill, and perhaps a sharper predictor. What counts as mastered is left to
+`whole_learner`, the default, and to `by_skill`, for the other stop rules.
+"""
+
+import math
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from tutelage.core.arrays import Flags, Floats
+from tutelage.core.courses import find_entry
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
+from tutelage.core.learners import SkillState, Standing
+from tutelage.core.randomness import Dice
+from tutelage.core.summary import Marks
+from tutelage.core.wording import quote
+from tutelage.skills import bkt, predictors
+from tutelage.skills.bkt import Step
+from tutelage.skills.course import SkillsCourse, TeacherSettings
+from tutelage.skills.models import sessions
+from tutelage.skills.models.chains import Chains, Memory, Wiring
+from tutelage.skills.models.theories import Overall
+from tutelage.skills.parameters import Decay, Parameters
+from tutelage.skills.predictors.tracer import Tracer
+
+# One layout, read two ways: a row at a time to update, and a column at a time to decide.
+_ROW = struct.Struct("<dIHbB??")
+_MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
+_OF_AN_ITEM = (Answer, View)
+_FLAG = np.dtype(bool)
+
+
+class Row(Struct):
+    """A skill, as its last step left it.
+
+    Attributes:
+        known: The release's BKT mastery.
+        misses: Wrong answers since it was last mastered.
+        run: Right answers in a row, or below zero wrong ones.
+        helped: The instruction that came while it was stuck, since it was last mastered.
+    """
+
+    known: float
+    answers: int = 0
+    misses: int = 0
+    run: int = 0
+    helped: int = 0
+    mastered: bool = False
+    stuck: bool = False
+
+    def count(self, right: bool) -> None:
+        """Count an answer."""
+        self.answers += 1
+        if right:
+            self.run = min(self.run + 1, _MAX_RUN) if self.run > 0 else 1
+        else:
+            self.run = max(self.run - 1, -_MAX_RUN) if self.run < 0 else -1
+            self.misses += self.misses < _MAX_MISSES
+
+    def instruct(self) -> None:
+        """A stuck skill earns another try, though a shorter one."""
+        if self.stuck:
+            self.misses, self.helped = self.misses // 2, min(self.helped + 1, _MAX_RUN)
+            self.stuck = False
+
+    def settle(self, mastered: bool, stuck: bool) -> None:
+        self.mastered, self.stuck = mastered, stuck and not mastered
+        if mastered:
+            self.misses = self.helped = 0
+
+
+_COLUMNS = np.dtype(
+    [(name, f"<{code}") for name, code in zip(Row.__struct_fields__, _ROW.format[1:], strict=True)]
+)
+
+
+class Belief(Struct, array_like=True):
+    """What is believed of one learner. Only `update` changes one, and only its own copy.
+
+    Attributes:
+        rows: The skills' packed rows, in the course's order.
+        clocks: What forgetting over time, sessions and repeated items need.
+        memory: The predictor's own.
+        overall, estimates: The whole-learner model's own.
+        now: The time at which it is read, in seconds.
+    """
+
+    rows: bytearray
+    clocks: Memory = {}
+    memory: Memory = {}
+    overall: Overall = msgspec.field(default_factory=Overall)
+    estimates: bytearray = bytearray()
+    now: float = bkt.NEVER
+
+    def row(self, skill: int) -> Row:
+        return Row(*_ROW.unpack_from(self.rows, skill * _ROW.size))
+
+    def put(self, skill: int, row: Row) -> None:
+        _ROW.pack_into(self.rows, skill * _ROW.size, *msgspec.structs.astuple(row))
+
+    def columns(self) -> NDArray[np.void]:
+        """The rows as an array, with a named field for each column."""
+        return np.frombuffer(self.rows, _COLUMNS)
+
+    def stored_mastered(self) -> Flags:
+        """That column, for less than `columns` costs."""
+        return np.frombuffer(self.rows[_ROW.size - 2 :: _ROW.size], _FLAG)
+
+    def stuck(self) -> Flags | None:
+        """That column, or None if no skill is stuck."""
+        column = self.rows[_ROW.size - 1 :: _ROW.size]
+        return np.frombuffer(column, _FLAG) if 1 in column else None
+
+
+_BELIEFS = msgspec.msgpack.Decoder(Belief)
+
+
+class SkillsModel(ABC):
+    """The `LearnerModel` of a skills course.
+
+    The teacher's `settings` are part of it, so that "mastered" and "stuck" mean the same to the
+    teacher as to whoever reads a learner's record.
+
+    Attributes:
+        grading: The course's, as it applies with this teacher.
+    """
+
+    version = 4
+
+    def __init__(
+        self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
+    ) -> None:
+        self.course, self.settings, self.grading = course, settings, course.grading.under(settings)
+        self._assumed_decay = settings.assumed_decay if parameters.decay is None else None
+        if self._assumed_decay:
+            parameters = replace(parameters, decay=Decay(*self._assumed_decay))
+        self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
+        self.item_index = {item.id: index for index, item in enumerate(course.items)}
+        self.parameters = [parameters.of(skill) for skill in course.skills]
+        self.chains = Chains(Wiring.of(course), self.parameters, parameters)
+        self.item_skills = self.chains.wiring.item_skills
+        self.predictor = predictors.load(parameters.predictor, self.chains.wiring)
+        self.topics = [skill.id for skill in course.skills if not skill.retired]
+        self.forgets = any(self.chains.decays)
+        self._current = np.flatnonzero([not skill.retired for skill in course.skills])
+        # A predictor knows nothing of a skill that has had no answers, but its author may.
+        vouched = [
+            bool(skill.declared) and not parameters.of(skill).answers for skill in course.skills
+        ]
+        self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
+        self._init = np.array(self.chains.init)
+        self._initial = b"".join(_ROW.pack(init, *[0] * 6) for init in self.chains.init)
+
+    @abstractmethod
+    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
+        """Take in a step at `belief.now`, in place."""
+
+    @abstractmethod
+    def mastery(self, belief: Belief, skill: int) -> float:
+        """The level that is shown, from 0 to 1."""
+
+    @abstractmethod
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        """Every skill's `mastery`, and the `flags`."""
+
+    @abstractmethod
+    def flags(self, belief: Belief) -> Flags:
+        """Whether each skill is mastered."""
+
+    @abstractmethod
+    def target(self, skill: int) -> float:
+        """The mastery at which a planner may expect the skill to be mastered."""
+
+    @abstractmethod
+    def aim(self, skill: int) -> str:
+        """What mastery waits for, in words."""
+
+    @abstractmethod
+    def fade_times(self, belief: Belief) -> Floats:
+        """When time alone would take each mastered skill, in seconds. Infinite if it never will."""
+
+    def learned(self, belief: Belief, masteries: Floats) -> Floats:
+        """By skill, the chance that practice has nothing left to teach, given its `masteries`."""
+        return masteries
+
+    def knowns(self, belief: Belief) -> Floats:
+        """Every skill's `known`."""
+        known: Floats = belief.columns()["known"].copy()
+        return known * self.chains.retentions(belief.clocks, belief.now) if self.forgets else known
+
+    def find_item(self, item_id: str, field: str) -> int:
+        """An item's index, or `InvalidArgument` naming `field`."""
+        return find_entry(self.course, self.item_index, "item", item_id, field)
+
+    def check(self, interaction: Interaction) -> None:
+        if isinstance(interaction, Reset):
+            self._skills_of(interaction)
+            return
+        if not isinstance(interaction, _OF_AN_ITEM):
+            raise misfit(interaction, "skills")
+        answered = isinstance(interaction, Answer)
+        field = "event.answer.item_id" if answered else "event.view.item_id"
+        item = self.course.items[self.find_item(interaction.item_id, field)]
+        if answered and item.type == "instruction":
+            raise InvalidArgument(f"{quote(item.id)} is instruction, so it takes no score", field)
+
+    def shown(self, interaction: Interaction) -> Sequence[int]:
+        if isinstance(interaction, Reset):
+            return self._items_of(self._skills_of(interaction))
+        return (self._item_of(interaction),)
+
+    def _skills_of(self, reset: Reset) -> set[int]:
+        field = "event.reset.skill_ids"
+        return {
+            find_entry(self.course, self.skill_index, "skill", s, field) for s in reset.skill_ids
+        }
+
+    def _items_of(self, skills: set[int]) -> list[int]:
+        return [item for item, own in enumerate(self.item_skills) if not skills.isdisjoint(own)]
+
+    def _item_of(self, interaction: Interaction) -> int:
+        assert isinstance(interaction, _OF_AN_ITEM)  # as `check` saw to
+        return self.item_index[interaction.item_id]
+
+    def outcomes(self, interaction: Interaction) -> Sequence[float]:
+        if isinstance(interaction, Reset):
+            return ()
+        _, step, credit = self.interpret(interaction)
+        return () if step is None or step is Step.INSTRUCTED else (credit,)
+
+    def assesses(self, interaction: Interaction) -> bool:
+        if isinstance(interaction, Reset):
+            return False
+        return self.course.items[self._item_of(interaction)].type == "assessment"
+
+    def interpret(self, interaction: Interaction) -> tuple[int, Step | None, float]:
+        """The interaction's item by index, what it means for the item's skills, and its credit."""
+        item = self._item_of(interaction)
+        step = self.grading.step(interaction, self.course.items[item].type)
+        if isinstance(interaction, Answer) and step is not Step.INSTRUCTED:
+            return item, step, self.grading.credit(interaction)
+        return item, step, 0.0
+
+    def initial(self, dice: Dice) -> Belief:
+        return Belief(bytearray(self._initial))
+
+    def as_of(self, belief: Belief, time: datetime) -> Belief:
+        return replace(belief, now=_seconds(time))
+
+    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
+        belief = _copy(belief)
+        for event in events:
+            if isinstance(event.interaction, Reset):
+                for skill in self._skills_of(event.interaction):
+                    self._reset(belief, skill)
+                continue
+            item, step, credit = self.interpret(event.interaction)
+            belief.now = _seconds(time_of(event))
+            usual = 0.0 if step is None else self.course.items[item].cost
+            seconds = usual if event.duration is None else event.duration
+            sessions.spend(belief.clocks, belief.now, seconds)
+            if step is None:
+                continue
+            if self.predictor:
+                predictors.update(self.predictor, belief.memory, item, step, credit, belief.now)
+            self._take(belief, item, step, credit)
+        belief.now = bkt.NEVER
+        return belief
+
+    def _reset(self, belief: Belief, skill: int) -> None:
+        belief.put(skill, Row(self.chains.init[skill]))
+        belief.clocks.pop(skill, None)
+        if self.predictor:
+            self.predictor.reset(belief.memory, skill)
+
+    def known(self, belief: Belief, skill: int) -> float:
+        """The release's BKT mastery, less what time has taken since the skill's last step."""
+        return belief.row(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
+
+    def p_correct(self, belief: Belief, item: int) -> float:
+        """The release's prediction. BKT's is the mean of the item's skills', each fitted to it."""
+        links = self.chains.links[item]
+        chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in links]
+        by_bkt = sum(chances) / len(links)
+        if self.predictor is None or self.by_bkt_alone[item]:
+            return by_bkt
+        p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
+        if question := self.chains.wiring.questions.get(item):
+            if not self.predictor.allows_for[item]:
+                p = bkt.shifted(p, math.exp(-question.difficulty))
+            p = max(p, question.least_chance)
+        if not self._assumed_decay:
+            return p
+        # The predictor was fitted without that forgetting, so let it fade toward a guess.
+        kept = (self.chains.retention(belief.clocks, k.skill, belief.now) for k in links)
+        faded = (r * p + (1 - r) * min(k.guess, p) for r, k in zip(kept, links, strict=True))
+        return sum(faded) / len(links)
+
+    def typical_chance(self, belief: Belief, skill: int) -> float:
+        """P(correct) on a typical item of the skill."""
+        return self.p_correct(belief, self.chains.wiring.stand_in(skill))
+
+    def predict(self, belief: Belief, event: Event) -> Sequence[float]:
+        then, done = self.as_of(belief, time_of(event)), event.interaction
+        return [self.p_correct(then, self._item_of(done)) for _ in self.outcomes(done)]
+
+    def mastered(self, belief: Belief) -> frozenset[str]:
+        skills = (self.course.skills[i] for i in np.flatnonzero(self.flags(belief)))
+        return frozenset(skill.id for skill in skills if not skill.retired)
+
+    def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
+        levels, flags = (column.tolist() for column in self.standing(belief))
+        skills = {
+            self.course.skills[skill].id: SkillState(
+                mastery=levels[skill],
+                p_correct=self.typical_chance(belief, skill),
+                mastered=flags[skill],
+                answers=(row := belief.row(skill)).answers,
+                fitted=self.parameters[skill].answers > 0,
+                stuck=row.stuck,
+            )
+            for skill in self._current.tolist()
+        }
+        items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
+        tracer = self.predictor if isinstance(self.predictor, Tracer) else None
+        ability = tracer.ability(belief.memory) if tracer else None
+        return Standing(skills=skills, items=items, ability=ability)
+
+    def marks(self, belief: Belief) -> Marks:
+        rows, (levels, flags) = belief.columns(), self.standing(belief)
+        work = rows["answers"] + np.abs(rows["known"] - self._init)  # as by instruction
+        found = (levels, work > 0, flags, rows["stuck"], work)
+        return Marks._make(column[self._current] for column in found)
+
+    def encode(self, belief: Belief) -> bytes:
+        return msgspec.msgpack.encode(belief)
+
+    def decode(self, data: bytes) -> Belief:
+        return _BELIEFS.decode(data)
+
+
+def _copy(belief: Belief) -> Belief:
+    rows, clocks, memory = belief.rows[:], dict(belief.clocks), dict(belief.memory)
+    return Belief(rows, clocks, memory, replace(belief.overall), belief.estimates[:])
+
+
+def _seconds(time: datetime) -> float:
+    return (time - EPOCH).total_seconds()

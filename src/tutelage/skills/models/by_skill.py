@@ -1,0 +1,84 @@
+"""The model under the published stop rules: mastery is BKT's, and each skill stands alone."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from tutelage.core.arrays import Flags, Floats
+from tutelage.skills import bkt
+from tutelage.skills.bkt import Step
+from tutelage.skills.course import SkillsCourse, TeacherSettings
+from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.chains import Memory
+from tutelage.skills.models.stopping import Answered, stop_rule
+from tutelage.skills.parameters import Parameters
+
+_FADED = 0.7  # the retention below which time has taken a mastered skill
+_THRESHOLD = TeacherSettings(stop="threshold")
+
+
+class BktModel(SkillsModel):
+    """Under `threshold`, as published, only an answer changes what is mastered."""
+
+    def __init__(
+        self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings = _THRESHOLD
+    ) -> None:
+        super().__init__(course, parameters, settings)
+        self._rule = stop_rule(course, parameters, settings)
+        self._fades = self.forgets and not settings.by_threshold
+
+    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
+        for link in self.chains.links[item]:
+            row = belief.row(link.skill)
+            retention = self.chains.tick(belief.clocks, link.skill, step, belief.now)
+            if self._fades and retention < _FADED:
+                row.mastered = False
+            before = row.known * retention
+            row.known = link.after(before, step, credit)
+            if step is Step.INSTRUCTED:
+                row.instruct()
+            else:
+                row.count(credit == 1)
+                learned = link._replace(forget=0.0).after(before, step, credit)
+                mastered, futile = self._rule.judge(
+                    Answered(link, learned, row.answers, row.run, row.mastered),
+                    partial(self._forecast, link.skill, row.known, belief.memory, belief.now),
+                )
+                failing = row.misses >= self.settings.stuck_after and row.run < 0
+                row.settle(mastered, futile or failing)
+            belief.put(link.skill, row)
+
+    def _forecast(
+        self, skill: int, mastery: float, memory: Memory, now: float, answers: Sequence[bool]
+    ) -> float:
+        item, memory = self.chains.wiring.stand_in(skill), dict(memory)
+        predictor = None if self.by_bkt_alone[item] else self.predictor
+        (link,) = self.chains.links[item]
+        for right in answers:
+            mastery = link.after(mastery, Step(right), right)
+            if predictor:
+                predictor.update(memory, item, Step(right), now)
+        by_bkt = bkt.p_correct(mastery, link.guess, link.slip)
+        return predictor.p_correct(memory, item, now, by_bkt) if predictor else by_bkt
+
+    def mastery(self, belief: Belief, skill: int) -> float:
+        return self.known(belief, skill)
+
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        return self.knowns(belief), self.flags(belief)
+
+    def flags(self, belief: Belief) -> Flags:
+        flags = belief.stored_mastered()
+        return flags & (self.fade_times(belief) > belief.now) if self._fades else flags
+
+    def target(self, skill: int) -> float:
+        return self.parameters[skill].target(self.course.threshold_of(self.course.skills[skill]))
+
+    def aim(self, skill: int) -> str:
+        return self._rule.aim(skill)
+
+    def fade_times(self, belief: Belief) -> Floats:
+        if not self._fades:
+            return np.full(len(self.parameters), np.inf)
+        return self.chains.times_of_retention(belief.clocks, _FADED)

@@ -1,0 +1,1 @@
+"""Simulated learners of skills, on whom teachers are compared."""

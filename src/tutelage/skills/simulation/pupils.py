@@ -1,0 +1,256 @@
+"""Simulated learners of skills, whose true state is known."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from statistics import NormalDist, fmean
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from tutelage.core.actions import Action, Practice
+from tutelage.core.courses import Section
+from tutelage.core.events import Answer, View
+from tutelage.core.randomness import Dice
+from tutelage.skills import bkt
+from tutelage.skills.course import Chance
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.chains import Link
+from tutelage.skills.models.theories import each, expit, logit
+from tutelage.skills.parameters import Decay, SkillParameters
+
+START = 20_000 * bkt.DAY
+"""When every simulation begins, in seconds since 1970: a midnight."""
+
+_PARAMETERS = ("init", "learn", "guess", "slip", "forget")
+_PRESETS = {
+    "guesser": {"init": 0.0, "learn": 0.0, "guess": 0.25},
+    "expert": {"init": 1.0, "slip": 0.05, "forget": 0.0},
+}
+_GROWTH = 2.0
+_BY_ABILITY = np.array([0, 0, 1, -1, 0])
+
+# Additive factors. The first three are standard deviations, in log odds.
+_ABILITY, _SKILL_SCATTER, _ITEM_SCATTER = 1.0, 0.5, 0.7
+_RATE_BY_LEARN = 1.5
+_KNOWN = 0.7  # the true P(correct) from which a skill counts as known
+_TYPICAL_DIFFICULTIES = NormalDist(0, _ITEM_SCATTER).quantiles(10)
+
+
+class PupilTraits(Section):
+    """How learners differ from the model. A parameter takes the place of every skill's own.
+
+    Attributes:
+        pupils: The theory that they follow.
+        jitter: The deviation, in log odds, of each parameter of each learner's skills.
+        ability: The deviation of a learner's ability, which acts as `bkt` says.
+        unready: What multiplies `learn` while one of the skill's prerequisites is unknown.
+        days: How many daily sessions they have.
+    """
+
+    pupils: Literal["bkt", "additive", "guesser", "expert"] = "bkt"
+    init: Chance | None = None
+    learn: Chance | None = None
+    guess: Chance | None = None
+    slip: Chance | None = None
+    forget: Chance | None = None
+    jitter: float = Field(default=0, ge=0, le=10)
+    ability: float | None = Field(default=None, ge=0, le=10)
+    half_life_days: float | None = Field(default=None, ge=1e-6, le=1e9)
+    growth: float | None = Field(default=None, ge=1, le=1e3)
+    unready: float = Field(default=1, ge=0, le=1)
+    days: int | None = Field(default=None, ge=1, le=3650)
+
+    def decay(self, fitted: Decay | None) -> Decay | None:
+        """How a skill is forgotten over time, if it is."""
+        if fitted:
+            return Decay(self.half_life_days or fitted.half_life_days, self.growth or fitted.growth)
+        return Decay(self.half_life_days, self.growth or _GROWTH) if self.half_life_days else None
+
+
+_AS_MODELLED = PupilTraits()
+
+
+class SkillsPupil(ABC):
+    """A `Pupil` of a skills course.
+
+    Each skill has its own stream of chance, so its nth practice has the same luck whatever a
+    teacher put before it.
+
+    Attributes:
+        now: Their time, in seconds. Each item moves it on, and so may the caller.
+    """
+
+    def __init__(self, model: SkillsModel, dice: Dice, traits: PupilTraits) -> None:
+        """A subclass calls this once `knows` works."""
+        self.now = START
+        self._model, self._traits, self._skills = model, traits, model.course.skills
+        self._stream = cache(lambda skill: dice.generator(f"skill {skill}"))
+        self._known_at_first = sum(self.known.values())
+
+    @abstractmethod
+    def knows(self, skill: int) -> bool: ...
+
+    @abstractmethod
+    def typical_chance(self, skill: int) -> float:
+        """Their true P(correct) on a typical item of the skill."""
+
+    @abstractmethod
+    def _work(self, index: int) -> bool:
+        """Work on an item, and perhaps learn from it. Whether an answer to it would be right."""
+
+    @property
+    def known(self) -> dict[str, bool]:
+        """Whether they now know each skill that is not retired."""
+        return {s.id: self.knows(index) for index, s in enumerate(self._skills) if not s.retired}
+
+    def score(self) -> float:
+        """How many more skills they know than they did."""
+        return sum(self.known.values()) - self._known_at_first
+
+    def respond(self, action: Action) -> Answer | View:
+        assert isinstance(action, Practice)
+        return self.attempt(self._model.item_index[action.item])
+
+    def attempt(self, index: int) -> Answer | View:
+        """Answer or view an item, by its index."""
+        item = self._model.course.items[index]
+        self.now += item.cost
+        right = self._work(index)
+        return View(item.id) if item.type == "instruction" else Answer(item.id, float(right))
+
+    def _readiness(self, skill: int) -> float:
+        """What multiplies their learning of a skill."""
+        needed = (self._model.skill_index[name] for name in self._skills[skill].requires)
+        return 1.0 if all(map(self.knows, needed)) else self._traits.unready
+
+
+class AdditivePupil(SkillsPupil):
+    """Follows the additive factors model, with item difficulties.
+
+    The log odds of a right answer are their ability, plus the skill's ease, plus its rate times
+    their practice of it, less the item's difficulty. An item of several skills takes their mean.
+    """
+
+    def __init__(self, model: SkillsModel, dice: Dice, traits: PupilTraits) -> None:
+        rng = dice.generator("pupil")
+        init, learn, guess, slip, _ = (
+            np.array([getattr(own, name) if given is None else given for own in model.parameters])
+            for name in _PARAMETERS
+            for given in [getattr(traits, name)]
+        )
+        ease = each(logit, np.clip(bkt.p_correct(init, guess, slip), 1e-3, 1 - 1e-3))
+        ability = rng.normal() * (_ABILITY if traits.ability is None else traits.ability)
+        scatter = np.hypot(_SKILL_SCATTER, traits.jitter) * rng.normal(size=len(ease))
+        self._log_odds: list[float] = (ease + ability + scatter).tolist()
+        self._rates = (_RATE_BY_LEARN * learn * rng.uniform(0.5, 1.5)).tolist()
+        super().__init__(model, dice, traits)
+
+    def knows(self, skill: int) -> bool:
+        return self.typical_chance(skill) >= _KNOWN
+
+    def typical_chance(self, skill: int) -> float:
+        return fmean(expit(self._log_odds[skill] - one) for one in _TYPICAL_DIFFICULTIES)
+
+    def _work(self, index: int) -> bool:
+        item, skills = self._model.course.items[index], self._model.item_skills[index]
+        difficulty = _hidden_difficulty(item.id) if item.difficulty is None else item.difficulty
+        solved = expit(fmean(self._log_odds[skill] for skill in skills) - difficulty)
+        floor = item.least_chance
+        for skill in skills if item.type != "assessment" else ():
+            self._log_odds[skill] += self._rates[skill] * self._readiness(skill)
+        return bool(self._stream(skills[0]).random() < floor + (1 - floor) * solved)
+
+
+@lru_cache(2**16)
+def _hidden_difficulty(item_id: str) -> float:
+    """The same for every learner."""
+    return _ITEM_SCATTER * Dice(item_id, 0).generator("difficulty").normal()
+
+
+class BktPupil(SkillsPupil):
+    """Behaves as BKT says, under parameters that the engine cannot see."""
+
+    def __init__(
+        self,
+        model: SkillsModel,
+        truth: Mapping[str, SkillParameters],
+        dice: Dice,
+        traits: PupilTraits = _AS_MODELLED,
+    ) -> None:
+        self._truth = truth
+        given = _PRESETS.get(traits.pupils, {}) | traits.model_dump(exclude_none=True)
+        self._given = [given.get(name) for name in _PARAMETERS]
+        self._clocks: dict[int, tuple[float, float]] = {}
+        self._links: dict[Link, Link] = {}
+
+        rng = dice.generator("pupil")
+        luck = rng.random(len(model.course.skills)).tolist()
+        shifts = traits.jitter * rng.normal(size=(len(luck), len(_PARAMETERS)))
+        self._odds = np.exp(shifts + (traits.ability or 0) * rng.normal() * _BY_ABILITY).tolist()
+        self._known_until = [
+            math.inf
+            if not skill.retired and luck[index] < self._own(index, 0, truth[skill.id].init)
+            else -math.inf
+            for index, skill in enumerate(model.course.skills)
+        ]
+        super().__init__(model, dice, traits)
+
+    def knows(self, skill: int) -> bool:
+        return self.now < self._known_until[skill]
+
+    def links(self, item: int) -> list[Link]:
+        """How an item would truly act on each of its skills now."""
+        return [self._slowed(self._true(link)) for link in self._model.chains.links[item]]
+
+    def typical_chance(self, skill: int) -> float:
+        return self._chance(self.links(self._model.chains.wiring.stand_in(skill)))
+
+    def _chance(self, links: list[Link]) -> float:
+        return fmean(1 - link.slip if self.knows(link.skill) else link.guess for link in links)
+
+    def _work(self, index: int) -> bool:
+        item = self._model.course.items[index]
+        links = self.links(index)
+        luck = [self._stream(link.skill).random(3).tolist() for link in links]
+        viewed = item.type == "instruction"
+        right = not viewed and luck[0][0] < max(self._chance(links), item.least_chance)
+        for link, (_, change, lasting) in zip(links, luck, strict=True):
+            known = self.knows(link.skill)
+            if item.type != "assessment":
+                known ^= change < (link.forget if known else link.learn)
+            lifetime = self._lifetime(link.skill, right, lasting)
+            self._known_until[link.skill] = self.now + lifetime if known else -math.inf
+        return right
+
+    def _own(self, skill: int, parameter: int, usual: float) -> float:
+        """This learner's value of a parameter."""
+        given, odds = self._given[parameter], self._odds[skill][parameter]
+        chance = usual if given is None else given
+        return float(bkt.shifted(chance, odds))
+
+    def _true(self, link: Link) -> Link:
+        if link not in self._links:
+            skill, values = link.skill, link[1:]
+            if values == self._model.parameters[skill].values[1:]:  # the item has none of its own
+                values = self._truth[self._skills[skill].id].values[1:]
+            own = (self._own(skill, parameter, usual) for parameter, usual in enumerate(values, 1))
+            self._links[link] = Link(skill, *own)
+        return self._links[link]
+
+    def _slowed(self, link: Link) -> Link:
+        return link._replace(learn=link.learn * self._readiness(link.skill))
+
+    def _lifetime(self, skill: int, right: bool, luck: float) -> float:
+        """Note a step, and draw the seconds for which the skill will last without another."""
+        decay = self._traits.decay(self._model.chains.decays[skill])
+        if decay is None:
+            return math.inf
+        then, successes = self._clocks.get(skill, (bkt.NEVER, 0.0))
+        successes = bkt.spaced(successes, bkt.elapsed(then, self.now), right)
+        self._clocks[skill] = self.now, successes
+        # As a rate, which falls to 0 where the half-life would overflow.
+        rate = decay.growth**-successes / (decay.half_life_days * bkt.DAY)
+        return -math.log2(1 - luck) / rate if rate else math.inf

@@ -1,0 +1,1 @@
+"""Fitting a vocabulary course's parameters, and tuning its teachers."""

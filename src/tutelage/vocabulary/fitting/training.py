@@ -1,0 +1,125 @@
+"""Finding each teacher's settings on simulated learners, and trying them against the old ones."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from tutelage.core.arrays import Floats, Indices
+from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.randomness import Dice
+from tutelage.vocabulary.fitting.cohort import OutOfWork, Setting, Work, teach_all
+from tutelage.vocabulary.parameters import Parameters, Schedule
+from tutelage.vocabulary.simulation.pupils import Pupils, PupilTraits, abilities
+from tutelage.vocabulary.teachers.macro import BASELINES, MACROS, PolicyGradient, Situation
+
+_SCHEDULES = {
+    "first": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32),
+    "later": (0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 12, 16),
+    "focus": (1, 2, 4, 8, 16),
+}
+_BASELINE_LEARNERS = 1000
+
+_LEARNERS_A_ROUND = 64
+_TRIES_EACH = 4
+_STEP = 0.4  # the root of twice the divergence between one round's lessons and the next's
+_WORK_A_ROUND = 30_000  # on average; about a second and a half of one core
+_RUNAWAY = 4  # times the first round's work, beyond which a round's weights are given up
+_RIDGE = 1e-4  # keeps directions that no lesson varies in from drifting
+
+
+def trial(
+    setting: Setting, teacher: str, learners: int, dice: Dice, work: Work | None = None
+) -> Floats:
+    """Seconds to pass. The same dice give the same learners, whoever teaches them."""
+    world, parameters, _ = setting
+    rng = dice.generator("pupils")
+    pupils = Pupils(world, parameters, PupilTraits(), abilities(parameters, learners, rng), rng)
+    macro = MACROS[teacher](world, parameters)
+    return teach_all(setting, macro, pupils, dice.generator("teacher"), work=work)
+
+
+def tune(
+    setting: Setting, teacher: str, rounds: int, dice: Dice, report: Report = ignore_progress
+) -> Parameters:
+    """The setting's parameters, with new values for one teacher if it has any to tune."""
+    report(0)
+    if teacher == "policy-gradient":
+        weights = train_controller([setting], rounds, dice, report)
+        return setting.parameters.with_setting(teacher, weights)
+    return tune_baseline(setting, teacher, dice) if teacher in BASELINES else setting.parameters
+
+
+def tune_baseline(setting: Setting, teacher: str, dice: Dice) -> Parameters:
+    """Move one setting at a time, by one or two notches, for as long as that helps."""
+
+    @cache
+    def seconds(schedule: Schedule) -> float:
+        option = setting._replace(parameters=setting.parameters.with_setting(teacher, schedule))
+        return float(trial(option, teacher, _BASELINE_LEARNERS, dice).mean())
+
+    best, earlier = Schedule(first=5, later=2), None
+    while best != earlier:
+        earlier = best
+        for key, values in _SCHEDULES.items():
+            at = values.index(getattr(best, key))
+            near = (
+                best.model_copy(update={key: float(v)}) for v in values[max(at - 2, 0) : at + 3]
+            )
+            best = min((best, *near), key=seconds)
+    return setting.parameters.with_setting(teacher, best)
+
+
+def train_controller(
+    settings: Sequence[Setting], rounds: int, dice: Dice, report: Report = ignore_progress
+) -> tuple[float, ...]:
+    """REINFORCE on time to pass, from the first setting's weights, taking the settings in turn.
+
+    Each learner is taught several times with the same luck, and their mean is the baseline. The
+    gradient is the natural one, since the features' scales differ, and change with the policy.
+
+    That gradient takes long steps in the weights of moves that are rare, as asks are on plain
+    cards. One such step can leave a policy that asks until its time is up, where every lesson
+    takes as long as any other and no gradient leads back. So a round that runs away is broken off,
+    and the step before it is taken back. Training also ends when its `Work` is spent.
+    """
+    weights = np.array(settings[0].parameters.tuning.policy_gradient, float)
+    rng = dice.generator("training")
+    earlier, left, usual = weights.copy(), float(_WORK_A_ROUND * rounds), np.inf
+    for number in range(rounds):
+        setting, work = settings[number % len(settings)], Work(min(left, _RUNAWAY * usual))
+        try:
+            scores, seconds = _episodes(setting, weights, rng, work)
+        except OutOfWork:
+            weights = earlier.copy()
+            if (left := left - work.spent) <= 0:
+                break
+            continue
+        earlier, left = weights.copy(), left - work.spent
+        usual = usual if number else work.spent
+        advantage = (seconds.mean(1, keepdims=True) - seconds).ravel()
+        information = scores.T @ scores / len(scores)
+        information += _RIDGE * np.eye(len(weights))
+        direction = np.linalg.solve(information, scores.T @ advantage / len(scores))
+        if length := np.sqrt(direction @ information @ direction):
+            weights += _STEP * (1 - number / rounds) * direction / length
+        report((number + 1) / rounds)
+    return tuple(weights.round(3).tolist())
+
+
+def _episodes(
+    setting: Setting, weights: Floats, rng: np.random.Generator, work: Work
+) -> tuple[Floats, Floats]:
+    """Each lesson's gradient of its moves' log chance, and its seconds by learner and try."""
+    world, parameters, _ = setting
+    policy = PolicyGradient(world, parameters.with_setting("policy-gradient", tuple(weights)))
+    ability = abilities(parameters, _LEARNERS_A_ROUND, rng)
+    pupils = Pupils(world, parameters, PupilTraits(), ability, rng).repeated(_TRIES_EACH)
+    scores = np.zeros((len(pupils.seconds), len(weights)))
+
+    def watch(who: Indices, now: Situation, chances: Floats, moves: Indices) -> None:
+        surprise = -chances
+        surprise[np.arange(len(who)), moves] += 1
+        scores[who] += (surprise[:, None] @ policy.features(now))[:, 0]
+
+    return scores, teach_all(setting, policy, pupils, rng, watch, work).reshape(-1, _TRIES_EACH)

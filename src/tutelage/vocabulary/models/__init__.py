@@ -1,0 +1,1 @@
+"""The learner model of vocabulary courses."""

@@ -1,0 +1,1 @@
+"""Simulated learners of words, on whom teachers are compared."""

@@ -1,0 +1,193 @@
+"""Vocabulary courses, as `simulate` sees them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tutelage.core.actions import Action, Ask, Options, Stop, Teach, Test
+from tutelage.core.events import EPOCH, Event, Interaction
+from tutelage.core.protocols import LearnerModel, Metric, Teacher, Trial
+from tutelage.core.randomness import Dice
+from tutelage.core.replay import State, fold, replay
+from tutelage.core.sessions import DAY
+from tutelage.vocabulary.course import CLEAR, Assumptions, TeacherSettings
+from tutelage.vocabulary.fitting.cohort import Setting
+from tutelage.vocabulary.fitting.training import tune_baseline
+from tutelage.vocabulary.models.belief import Belief
+from tutelage.vocabulary.models.particle_filter import ParticleModel
+from tutelage.vocabulary.models.particles import Grid
+from tutelage.vocabulary.models.records import stuck
+from tutelage.vocabulary.parameters import Parameters
+from tutelage.vocabulary.simulation.pupils import Pupils, PupilTraits, abilities
+from tutelage.vocabulary.simulation.theories import ActR, AllOrNone, Mind
+from tutelage.vocabulary.teachers.macro import BASELINES, MACROS
+from tutelage.vocabulary.teachers.session import VocabularyTeacher
+from tutelage.vocabulary.world import Syllabus
+
+START = 20_000 * DAY
+"""When a simulated learner's first session begins, in seconds since 1970."""
+
+_DAILY_SECONDS = 300
+_ALONE = np.zeros(1, np.intp)
+
+
+class _Bayesian:
+    """The engine's own learner, with the same ability in every lesson."""
+
+    def __init__(self, syllabus: Syllabus, lesson: Callable[[int], Pupils]) -> None:
+        self._syllabus = syllabus
+        self._lesson = cache(lesson)
+
+    def respond(self, action: Teach | Ask | Test, lesson: int, slots: list[int]) -> Interaction:
+        mind, world = self._lesson(lesson), self._syllabus.world(lesson)
+        images = self._syllabus.image_index
+        if isinstance(action, Teach):
+            showing = 2 * images[action.image.id] + action.negative
+            mind.teach(_ALONE, _ALONE + slots, world.log_likelihood(showing))
+            return action.taught()
+        if isinstance(action, Ask):
+            shares = world.shares_of(images[image.id] for image in action.images)
+            (first,) = mind.ask(_ALONE, _ALONE + slots, shares)
+            return action.answered(action.images[0 if first else 1].id)
+        (named,), concepts = mind.test(_ALONE, world.meanings, np.array(slots)), list(world.columns)
+        pairs = zip(action.questions, named, strict=True)
+        return action.taken({word.id: concepts[column] or False for word, column in pairs})
+
+
+class WordPupil:
+    """One learner of any theory, who keeps the time."""
+
+    def __init__(
+        self, syllabus: Syllabus, truth: Assumptions, traits: PupilTraits, dice: Dice
+    ) -> None:
+        self._syllabus, self._costs = syllabus, truth.costs
+        self.time = START
+        self.seconds: dict[int, float] = defaultdict(float)
+        ability = abilities(truth, 1, dice.generator("ability"))
+        ability[0, 0] = traits.absorption or ability[0, 0]
+
+        def lesson(number: int) -> Pupils:
+            rng = dice.generator(f"lesson {number}")
+            return Pupils(syllabus.world(number), truth, traits, ability, rng)
+
+        self.mind: Mind | _Bayesian = _Bayesian(syllabus, lesson)
+        if traits.learner == "all-or-none":
+            self.mind = AllOrNone(traits.pace * ability[0, 0], traits.known, dice)
+        elif traits.learner == "act-r":
+            self.mind = ActR(traits.pace, traits.known, dice)
+
+    def respond(self, action: Action) -> Interaction:
+        assert isinstance(action, Teach | Ask | Test)
+        syllabus, mind = self._syllabus, self.mind
+        names = [w.id for w in (action.questions if isinstance(action, Test) else [action.word])]
+        words, times = [syllabus.word_index[name] for name in names], []
+        for word in words:
+            share = syllabus.share_of_test(word) if isinstance(action, Test) else 1
+            seconds = share * getattr(self._costs, action.kind)
+            self.seconds[syllabus.place[word][0]] += seconds
+            self.time += seconds
+            times.append(self.time)
+        if isinstance(mind, _Bayesian):
+            slots = [syllabus.place[word][1] for word in words]
+            return mind.respond(action, syllabus.place[words[0]][0], slots)
+        if isinstance(action, Test):
+            return action.taken({w: mind.answer(w, t) for w, t in zip(names, times, strict=True)})
+        if isinstance(action, Teach):
+            if not action.negative:
+                mind.study(names[0], self.time)
+            return action.taught()
+        means, images = syllabus.course.words[words[0]].means, syllabus.course.images
+        knows = mind.answer(names[0], self.time)
+        first = images[syllabus.image_index[action.images[0].id]].concepts.get(means, 0) >= CLEAR
+        return action.answered(action.images[knows and not first].id)
+
+    def score(self) -> float:
+        """The seconds spent so far."""
+        return sum(self.seconds.values())
+
+
+class VocabularyScenario:
+    """One untimed sitting, or with the trait `days`, a session of `budget` seconds on each day.
+
+    Baselines are tuned for the course first, on learners who are as it assumes.
+    """
+
+    def __init__(
+        self,
+        syllabus: Syllabus,
+        parameters: Parameters,
+        traits: PupilTraits,
+        lesson_budget: float,
+        budget: float | None,
+    ) -> None:
+        self._syllabus = syllabus
+        self._parameters = parameters
+        self._traits = traits
+        if traits.days:
+            self.budget = _DAILY_SECONDS if budget is None else budget
+            self._lesson_budget = lesson_budget
+            words = f"recall on the day after {traits.days} days of {self.budget:,g} seconds"
+            self.metric = Metric(name="recall", words=words, lower_is_better=False)
+        else:
+            self.budget = self._lesson_budget = lesson_budget if budget is None else budget
+            words = f"seconds to pass, at most {self.budget:,g} a lesson"
+            self.metric = Metric(name="seconds_to_pass", words=words, lower_is_better=True)
+        cheapest = min(seconds for _, seconds in parameters.costs)
+        self.max_actions = len(syllabus.place) * math.ceil(self.budget / cheapest + 1)
+
+    def assemble(self, teacher: str) -> tuple[ParticleModel, VocabularyTeacher]:
+        parameters, grid = self._parameters, None
+        if teacher in BASELINES:
+            setting = Setting(self._syllabus.typical_world(), parameters, self._lesson_budget)
+            parameters = tune_baseline(setting, teacher, Dice("tuning", 0))
+        if teacher in MACROS and teacher != "policy-gradient":
+            grid = Grid(np.ones(1), np.ones(1), np.ones(1), 1)  # they never look at the particles
+        model = ParticleModel(self._syllabus, parameters, grid)
+        settings = TeacherSettings(name=teacher, budget=self._lesson_budget)
+        return model, VocabularyTeacher(model, settings)
+
+    def pupil(self, dice: Dice) -> WordPupil:
+        return WordPupil(self._syllabus, self._parameters, self._traits, dice)
+
+    def trial(self, model: LearnerModel[Any], teacher: Teacher[Any], seed: str) -> Trial:
+        pupil, state = self.pupil(Dice(seed, 0)), replay(model, seed, ())
+        if days := self._traits.days:
+            for day in range(days):
+                pupil.time = START + day * DAY
+                state = _session(model, teacher, pupil, state, pupil.time + self.budget)
+            assert not isinstance(pupil.mind, _Bayesian)
+            recalls = [pupil.mind.recall(word, START + days * DAY) for word in model.topics]
+            return Trial(float(np.mean(recalls)))
+        state = _session(model, teacher, pupil, state, None)
+        records = state.belief.records
+        seconds = (
+            pupil.seconds[number] if records["passed"][words].any() else self.budget
+            for number, words in enumerate(self._syllabus.lessons)
+        )
+        return Trial(sum(seconds), {"stuck_share": (int(stuck(records).sum()), len(model.topics))})
+
+
+def _session(
+    model: LearnerModel[Any],
+    teacher: Teacher[Any],
+    pupil: WordPupil,
+    state: State[Belief],
+    end: float | None,
+) -> State[Belief]:
+    """The state at the next stop. With no `end`, events have no time, so nothing is reviewed."""
+    while True:
+        belief, options = state.belief, Options()
+        if end is not None:
+            belief = model.as_of(belief, EPOCH + timedelta(seconds=pupil.time))
+            options = Options(seconds_left=end - pupil.time)
+        action = teacher.decide(belief, state.progress, options, state.dice).action
+        if isinstance(action, Stop):
+            return state
+        done = pupil.respond(action)
+        time = None if end is None else EPOCH + timedelta(seconds=pupil.time)
+        state = fold(model, state, [Event("", done, time)])

@@ -1,0 +1,1 @@
+"""The teachers of vocabulary courses: sessions, lessons and reviews."""

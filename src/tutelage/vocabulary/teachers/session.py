@@ -1,0 +1,132 @@
+"""The course of a session: reviews, then lessons in order, until there is a reason to stop."""
+
+from math import inf
+
+import numpy as np
+from msgspec.structs import replace
+
+from tutelage.core.actions import Choice, Options, Stop, StopCause, Test
+from tutelage.core.arrays import Flags, Indices
+from tutelage.core.errors import InvalidArgument
+from tutelage.core.progress import Progress
+from tutelage.core.randomness import Dice
+from tutelage.core.sessions import BREAK, come_back_at
+from tutelage.core.wording import count, first_few, quote
+from tutelage.vocabulary.course import TeacherSettings
+from tutelage.vocabulary.models.belief import Belief
+from tutelage.vocabulary.models.particle_filter import ParticleModel
+from tutelage.vocabulary.models.records import STUCK_REST, stuck
+from tutelage.vocabulary.teachers.lesson import Lessons, stop
+from tutelage.vocabulary.teachers.review import Reviews, Urgency
+
+
+class VocabularyTeacher:
+    """A `Teacher`. Words that are fading fast come before new ones, and other reviews after."""
+
+    def __init__(self, model: ParticleModel, settings: TeacherSettings) -> None:
+        self._model = model
+        self._syllabus = model.syllabus
+        self._lessons = Lessons(model, settings)
+
+    def check(self, options: Options) -> None:
+        for word in options.goal:
+            if self._syllabus.find_word(word, "options.goal") not in self._syllabus.place:
+                raise InvalidArgument(f"the word {quote(word)} is retired", "options.goal")
+        for field, images in (("include", options.include), ("exclude", options.exclude)):
+            for image in images:
+                self._syllabus.find_image(image, f"options.{field}")
+
+    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
+        """After a break only the next event can show whether the caller's clock is the server's.
+
+        So unfinished work waits for one question of review at most, and for none if events have
+        come dated in the past before. That event's time then decides what else is due.
+        """
+        choice = self._decide(belief, options, dice)
+        if belief.is_back and not isinstance(choice.action, Stop):
+            unfinished = self._decide(replace(belief, now=belief.last_time), options, dice)
+            if unfinished != choice and not isinstance(unfinished.action, Stop):
+                choice = unfinished if belief.backdated else _shortened(choice, 1)
+        return (
+            choice if options.seconds_left is None else self._fitted(choice, options.seconds_left)
+        )
+
+    def _decide(self, belief: Belief, options: Options, dice: Dice) -> Choice:
+        records, wanted = belief.records, self._wanted(options)
+        reviews = Reviews(belief, wanted)
+        aside = stuck(records) & wanted
+        if aside.any():
+            aside &= records["time"] + STUCK_REST > belief.session_start
+        waiting = wanted & ~records["passed"] & ~aside
+        hopeless = self._hopeless(aside, waiting)
+
+        def teach(words: Flags) -> Choice | None:
+            if not words.any():
+                return None
+            lesson = int(self._syllabus.lesson_of[words].min())
+            return self._lessons.decide(belief, lesson, aside, options, dice)
+
+        def review(urgency: Urgency) -> Choice | None:
+            batch = reviews.batch(urgency)
+            return batch and self._lessons.review(belief, batch, options)
+
+        relearn = teach(waiting & records["lapsed"])
+        if relearn and not isinstance(relearn.action, Stop):
+            return relearn
+        choice = review(Urgency.BEFORE_NEW_WORDS) or (None if hopeless else teach(waiting))
+        if choice and not isinstance(choice.action, Stop):
+            return choice
+        if later := review(Urgency.DUE if options.seconds_left is None else Urgency.AHEAD):
+            return later
+        ending = (choice or self._ending(aside, waiting)).action
+        assert isinstance(ending, Stop)
+        back = min(reviews.next_time(), records["time"].min(initial=inf, where=aside) + STUCK_REST)
+        if back == inf or not belief.now:
+            return Choice(ending)
+        return Choice(replace(ending, come_back=come_back_at(max(back, belief.last_time + BREAK))))
+
+    def _wanted(self, options: Options) -> Flags:
+        syllabus = self._syllabus
+        if not options.goal:
+            return syllabus.lesson_of >= 0
+        named = syllabus.lesson_of[[syllabus.word_index[word] for word in options.goal]]
+        return np.isin(syllabus.lesson_of, named[named >= 0])
+
+    def _hopeless(self, aside: Flags, waiting: Flags) -> bool:
+        """Whether the two lessons before the next one have both ended with most words stuck."""
+        if not (aside.any() and waiting.any()):
+            return False
+        lesson = int(self._syllabus.lesson_of[waiting].min())
+        before = self._syllabus.lessons[max(lesson - 2, 0) : lesson]
+        return len(before) == 2 and all(aside[words].mean() > 0.5 for words in before)
+
+    def _ending(self, aside: Flags, waiting: Flags) -> Choice:
+        if not aside.any():
+            finding = "every lesson in the goal is passed, and no word is due for review"
+            return stop(StopCause.MASTERED, finding)
+        words: Indices = np.flatnonzero(aside)
+        names = first_few(self._syllabus.course.words[word].id for word in words)
+        rest = "later lessons wait" if waiting.any() else "nothing else is left to learn"
+        finding = f"teaching has not helped with {count(len(words), 'word')} ({names}), and {rest}"
+        return stop(StopCause.STUCK, finding)
+
+    def _fitted(self, choice: Choice, seconds: float) -> Choice:
+        """The choice, cut down to what fits in the time left."""
+        action, costs = choice.action, self._model.parameters.costs
+        if isinstance(action, Stop):
+            return choice
+        if isinstance(action, Test):
+            words = (self._syllabus.word_index[question.id] for question in action.questions)
+            each = [costs.test * self._syllabus.share_of_test(word) for word in words]
+            if fit := np.count_nonzero(np.cumsum(each) <= seconds + 1e-6):
+                return _shortened(choice, int(fit))
+        elif getattr(costs, action.kind) <= seconds + 1e-6:
+            return choice
+        finding = f"nothing fits in the {int(max(seconds, 0))} seconds left of this session"
+        return stop(StopCause.BUDGET, finding)
+
+
+def _shortened(choice: Choice, questions: int) -> Choice:
+    if not isinstance(test := choice.action, Test):
+        return choice
+    return replace(choice, action=replace(test, questions=test.questions[:questions]))

@@ -11,7 +11,7 @@ from benchmarks.reporting import show
 from tutelage.core.actions import Options, Stop, Test
 from tutelage.core.arrays import Floats
 from tutelage.core.events import Event
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
 from tutelage.core.simulation import lesson
 from tutelage.registry import Engine
@@ -61,7 +61,7 @@ def errors_after_ten(
             model, drill = scenarios[0].assemble(teacher)
             for column, scenario in enumerate(scenarios):
                 for name in (f"{number} {n}" for n in range(learners)):
-                    pupil = scenario.pupil(Dice(name, 0))
+                    pupil = scenario.pupil(RandomStream(name, 0))
                     list(lesson(model, drill, pupil, name, 10))
                     errors[row, column] += _true_error(pupil, model.space)
     return errors / (splits * learners)
@@ -71,10 +71,14 @@ def endings(engine: Engine, whole: Engine, names: Sequence[str], **traits: objec
     """Take each learner through a whole lesson of the engine's teacher."""
     scenario, found = whole.kind.scenario(whole.course, whole.bundle, traits, None), []
     for name in names:
-        pupil, state, questions = scenario.pupil(Dice(name, 0)), replay(engine.model, name, ()), 0
+        pupil, state, questions = (
+            scenario.pupil(RandomStream(name, 0)),
+            replay(engine.model, name, ()),
+            0,
+        )
         while True:
             action = engine.teacher.decide(
-                state.belief, state.progress, Options(), state.dice
+                state.belief, state.progress, Options(), state.randomness
             ).action
             if isinstance(action, Stop):
                 break

@@ -36,7 +36,7 @@ def _measure(dimensions: int, classes: int, seed: int) -> tuple[float, ...]:
         states = [replay(model, "learner", ())]
         for _ in range(_LENGTH):
             state = states[-1]
-            action = drill.decide(state.belief, state.progress, Options(), state.dice).action
+            action = drill.decide(state.belief, state.progress, Options(), state.randomness).action
             states.append(fold(model, state, [Event("e", action.shown())]))
         return states
 
@@ -53,7 +53,7 @@ def _measure(dimensions: int, classes: int, seed: int) -> tuple[float, ...]:
     product = partial(np.matmul, matrix, matrix[0].copy())
     ratios = []
     for state in states[:-1]:
-        decide = partial(teacher.decide, state.belief, state.progress, Options(), state.dice)
+        decide = partial(teacher.decide, state.belief, state.progress, Options(), state.randomness)
         decision, reference = cpu_seconds([decide, product], rounds=9)
         ratios.append(decision / reference)
     return np.mean(ratios), max(ratios), eager / lazy, setup
@@ -70,7 +70,7 @@ def _robust(examples: int, features: int, classes: int, hypotheses: int) -> list
     teacher, state, times = Drill(*parts), replay(model, "learner", ()), []
     for _ in range(200):
         start = time.process_time()
-        action = teacher.decide(state.belief, state.progress, Options(), state.dice).action
+        action = teacher.decide(state.belief, state.progress, Options(), state.randomness).action
         state = fold(model, state, [Event("e", action.shown("0"))])
         times.append(1000 * (time.process_time() - start))
     return [f"{ms:.0f}" for ms in (times[0], np.median(times[:20]), np.median(times[-20:]))]

@@ -12,7 +12,7 @@ from benchmarks.reporting import mean_and_error, save_plot, show
 from tutelage.concepts.teachers.plan import make_plan
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import lesson
 
 TEACHERS = ("submodular", "set-cover", "random")
@@ -39,7 +39,7 @@ def curves(
         model, policy = scenario.assemble(teacher)
         unseen = np.flatnonzero(model.space.held_back)
         for name in (f"{task} {number}" for number in range(learners)):
-            pupil = scenario.pupil(Dice(name, 0))
+            pupil = scenario.pupil(RandomStream(name, 0))
             errors[task, 0] += pupil.chances_wrong(unseen).mean()
             for step, _ in enumerate(lesson(model, policy, pupil, name, length), 1):
                 errors[task, step] += pupil.chances_wrong(unseen).mean()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tutelage.core.events import Event
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import lesson
 from tutelage.registry import Engine, first_release, parse_course
 
@@ -23,6 +23,8 @@ def simulated_logs(
     model, teacher = scenario.assemble(engine.bundle.teacher["name"])
     logs = []
     for name in (f"{seed} {number}" for number in range(learners)):
-        steps = lesson(model, teacher, scenario.pupil(Dice(name, 0)), name, scenario.max_actions)
+        steps = lesson(
+            model, teacher, scenario.pupil(RandomStream(name, 0)), name, scenario.max_actions
+        )
         logs.append([event for _, event in steps])
     return logs

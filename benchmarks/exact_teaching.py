@@ -105,7 +105,9 @@ class Exact:
 
         def value(joint: np.ndarray, state, left: float) -> float:
             options = Options(seconds_left=left)
-            action = engine.teacher.decide(state.belief, state.progress, options, state.dice).action
+            action = engine.teacher.decide(
+                state.belief, state.progress, options, state.randomness
+            ).action
             if not isinstance(action, Practice):
                 return joint @ self._known
             rest = left - self._items[action.item]["seconds"]

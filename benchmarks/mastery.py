@@ -17,7 +17,7 @@ from benchmarks.reporting import show
 from tutelage.core.events import Event, time_of
 from tutelage.core.metrics import MasteryScores, auc, log_losses
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model
 from tutelage.core.simulation import Result, compare
 from tutelage.formats.courses.oatutor import Content
@@ -88,17 +88,17 @@ class Validity(NamedTuple):
 
 
 def validity(engine: Engine, learners: Sequence[Sequence[Event]]) -> Validity:
-    model, dice, rows = engine.model, Dice("", 0), []
+    model, randomness, rows = engine.model, RandomStream("", 0), []
     audit = engine.kind.audit(model)
     for events in learners:
         audit.add(events)
-        belief = model.initial(dice)
+        belief = model.initial(randomness)
         for event in events:
             item, _, credit = model.interpret(event.interaction)
             before = model.as_of(belief, time_of(event))
             level = model.mastery(before, model.item_skills[item][0])
             rows.append((level, model.p_correct(before, item), credit))
-            belief = model.update(belief, [event], dice)
+            belief = model.update(belief, [event], randomness)
     levels, chances, credits = np.array(rows).T
     return Validity(audit.scores(), auc(levels, credits), log_losses(chances, credits).mean())
 

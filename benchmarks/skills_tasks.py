@@ -101,7 +101,7 @@ class Clairvoyant:
         quickest = {tuple(model.chains.links[item]): item for item in slowest_first}
         self._candidates = list(quickest.values())
 
-    def decide(self, belief, progress, options, dice) -> Choice:
+    def decide(self, belief, progress, options, randomness) -> Choice:
         def merit(item: int) -> tuple[bool, float]:
             links, cost = self._pupil.links(item), self._items[item].cost
             gain = sum(link.learn for link in links if not self._pupil.knows(link.skill))

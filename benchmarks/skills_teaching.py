@@ -16,7 +16,7 @@ from benchmarks.skills_tasks import (
     structured_task,
 )
 from tutelage.core.arrays import Floats
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import scores
 from tutelage.skills.parameters import Decay
 from tutelage.skills.simulation.scenario import SkillsScenario
@@ -60,7 +60,7 @@ def curves(tasks: Tasks, teacher: str, learners: int, traits: Mapping[str, objec
         marks = np.linspace(0, scenario.seconds, QUESTIONS + 1) + 1e-3
         model, policy = scenario.assemble("mastery" if teacher == CEILING else teacher)
         for name in (f"{draw} {number}" for number in range(learners)):
-            pupil = scenario.pupil(Dice(name, 0))
+            pupil = scenario.pupil(RandomStream(name, 0))
             if teacher == CEILING:
                 policy = Clairvoyant(model, pupil)
             start, gains = pupil.now, np.zeros(len(marks))

@@ -48,7 +48,7 @@ def _cell(
 
     def decide() -> object:
         belief = model.as_of(state.belief, now)
-        return policy.decide(belief, state.progress, options, state.dice).action
+        return policy.decide(belief, state.progress, options, state.randomness).action
 
     assert not isinstance(decide(), Stop), "a stop would be cheaper than a choice"
     decisions, echoes = cpu_seconds(

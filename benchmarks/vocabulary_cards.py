@@ -13,7 +13,7 @@ from benchmarks.reporting import mean_and_error, show
 from benchmarks.vocabulary_worlds import plain_cards
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import DAY
 from tutelage.core.simulation import scores
 from tutelage.vocabulary.simulation.scenario import START
@@ -42,7 +42,7 @@ def _compare(
     scenario = engine.kind.scenario(engine.course, engine.bundle, traits, budget)
     found = {"greedy": scores(scenario, "greedy", learners, _SEED)}
     for name, rival in rivals.items():
-        minds = (scenario.pupil(Dice(f"{_SEED} {n}", 0)).mind for n in range(learners))
+        minds = (scenario.pupil(RandomStream(f"{_SEED} {n}", 0)).mind for n in range(learners))
         found[name] = np.array([rival(mind, engine.model.topics) for mind in minds])
     return found
 

@@ -21,7 +21,7 @@ def _steps(engine: Engine, log: list[Event], stored: bytes = b"") -> bytes:
     for event in log:
         stored = pack(model, advance(model, unpack(model, "learner", stored), [event]))
         state = unpack(model, "learner", stored)
-        engine.teacher.decide(state.belief, state.progress, Options(), state.dice)
+        engine.teacher.decide(state.belief, state.progress, Options(), state.randomness)
     return stored
 
 

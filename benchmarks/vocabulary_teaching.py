@@ -12,7 +12,7 @@ from benchmarks.vocabulary_bkt import WordTracer
 from benchmarks.vocabulary_worlds import reference_world
 from tutelage.core.arrays import Floats
 from tutelage.core.events import TestTaken
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import one_step_ahead
 from tutelage.core.simulation import scores
 from tutelage.registry import Engine
@@ -39,7 +39,7 @@ def in_step(
 ) -> tuple[Floats, float]:
     """Seconds to pass, and the share of moves that were asks."""
     world, parameters, _ = setting
-    rng, kinds = Dice(f"scoring {seed}", 0).generator("pupils"), Counter[int]()
+    rng, kinds = RandomStream(f"scoring {seed}", 0).generator("pupils"), Counter[int]()
     pupils = Pupils(
         world, parameters, PupilTraits(**traits), abilities(parameters, learners, rng), rng
     )
@@ -101,7 +101,7 @@ def _asks() -> None:
                 parameters=setting.parameters.with_setting("policy-gradient", weights)
             )
             began = time.process_time()
-            trained = training.tune(start, "policy-gradient", 40, Dice("training", 0))
+            trained = training.tune(start, "policy-gradient", 40, RandomStream("training", 0))
             cells.append(
                 (
                     time.process_time() - began,

@@ -1,8 +1,7 @@
-"""The one door between the services and the teaching methods."""
+"""The kinds of course by name. Services reach a teaching method only through this module."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from datetime import datetime
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
@@ -14,9 +13,7 @@ from tutelage.core.experiments import MAX_ARMS
 from tutelage.core.protocols import Kind, Revision
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.wording import quote
-from tutelage.skills import pass_scores
 from tutelage.skills.kind import SkillsKind
-from tutelage.vocabulary.course import VocabularyCourse
 from tutelage.vocabulary.kind import VocabularyKind
 
 KINDS: Mapping[str, Kind[Any]] = {
@@ -71,15 +68,9 @@ def check_fit(source: Bundle, target: Bundle, name: str) -> None:
         raise FailedPrecondition(f"{name} does not suit the course: {clash}")
 
 
-def with_logged_scores(bundle: Bundle, target: Bundle, scores: Iterable[float]) -> Bundle:
-    """The bundle, told by its course's `scores` whether it suits `target`, if that is in doubt."""
-    skills = bundle.model.kind == "skills"
-    return pass_scores.with_logged_scores(bundle, target, scores) if skills else bundle
-
-
-def fit_share(share: bytes) -> bytes:
-    """Do what a fitter gave its `Spread` to do, in another process. Only skills fits share work."""
-    result: bytes = import_module("tutelage.skills.fitting.shards").fit_share(share)
+def fit_shard(shard: bytes) -> bytes:
+    """Fit one shard for another worker. Only skills fits are split into shards."""
+    result: bytes = import_module("tutelage.skills.fitting.shards").fit_shard(shard)
     return result
 
 
@@ -99,26 +90,10 @@ class Engine:
                 f"the release {release_id} needs a newer Tutelage: {error}"
             ) from error
 
-    def time_of_step(self, event_time: datetime, now: datetime) -> datetime:
-        """The time as of which to decide, just after recording an event.
-
-        A vocabulary course goes by the event, so that a session dated in the past runs and ends as
-        it would have then.
-        """
-        return event_time if isinstance(self.kind, VocabularyKind) else now
-
 
 def first_release(course: Course) -> Revision:
     """What applying a course file would first make live, for work with no server."""
     return KINDS[course.kind].revise(None, course)
-
-
-def next_release(live: Bundle | None, course: Course, now: datetime) -> Revision:
-    """What applying a course file at `now` makes live. Only vocabulary courses note the time."""
-    kind = KINDS[course.kind]
-    if isinstance(kind, VocabularyKind) and isinstance(course, VocabularyCourse):
-        return kind.revise(live, course, now)
-    return kind.revise(live, course)
 
 
 def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Engine]:

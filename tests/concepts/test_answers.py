@@ -22,7 +22,9 @@ def taught(engine, say, guesses=False, **options):
     labels = {example.id: example.label for example in engine.course.examples}
     state, actions = replay(engine.model, "learner", ()), []
     while not actions or not isinstance(actions[-1], Stop):
-        action = engine.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
+        action = engine.teacher.decide(
+            state.belief, state.progress, Options(**options), state.randomness
+        )
         actions.append(action := action.action)
         if isinstance(action, Test):
             done = action.taken({q.id: say(labels[q.id]) for q in action.questions})

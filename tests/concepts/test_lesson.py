@@ -205,7 +205,7 @@ def test_set_cover_eliminates_the_most_hypotheses_still_standing():
 def test_the_random_teacher_is_uniform_and_says_so():
     engine = engine_for(line_course(teacher={"name": "random"}))
     states = (replay(engine.model, f"learner {n}", ()) for n in range(800))
-    choices = [engine.teacher.decide(s.belief, s.progress, Options(), s.dice) for s in states]
+    choices = [engine.teacher.decide(s.belief, s.progress, Options(), s.randomness) for s in states]
     assert {choice.selection_probability for choice in choices} == {0.25}
     assert list(Counter(c.action.item for c in choices).values()) == pytest.approx(
         [200] * 4, abs=45

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tests.support.courses import answer, engine
 from tutelage import UNTIMED
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import advance, in_time_order, pack, replay, unpack
 
 MODEL = engine().model
@@ -45,9 +45,9 @@ def test_a_state_from_another_algorithm_version_is_not_used():
     assert unpack(MODEL, "s", pack(newer, replay(newer, "s", []))) is None
 
 
-def test_dice_depend_on_seed_position_and_purpose_and_on_nothing_else():
+def test_randomness_depend_on_seed_position_and_purpose_and_on_nothing_else():
     def draw(seed, position, purpose):
-        return Dice(seed, position).generator(purpose).random()
+        return RandomStream(seed, position).generator(purpose).random()
 
     assert draw("a", 3, "teach") == draw("a", 3, "teach")
     others = {

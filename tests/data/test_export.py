@@ -40,6 +40,7 @@ from tutelage import (
 from tutelage.cli.output import json_text, progress_bar, say_csv
 from tutelage.formats.files.writing import csv_lines, unguarded
 from tutelage.formats.logs import export
+from tutelage_learner_state.api import learner_state
 
 HEADER = (
     "learner,item,skill,correct,time,event_id,attempt,hints,duration,class_id,type,"

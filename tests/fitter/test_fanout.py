@@ -22,7 +22,7 @@ TRUTH = {f"q{n}": f"k{n % 12}" for n in range(48)}
 
 def fit(spread):
     graded = batch.grade(tutelage.Log(planted.practice(TRUTH, 100))._answers)
-    fitter = KINDS["skills"].fitter(graded.course, "bkt-f", spread=spread)
+    fitter = KINDS["skills"].fitter(graded.course, "bkt-f", map_shards=spread)
     return fitter.fit(graded.table, 1, ignore_progress).model
 
 

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from tutelage import Answer, InvalidArgument
 from tutelage.formats.files.text import MAX_LINE, read_text, replacing
 from tutelage.formats.logs import spool
+from tutelage.formats.tables import json_objects
 from tutelage.formats.tables.roles import Roles
 from tutelage.formats.tables.sheet import read_sheet
 

@@ -23,6 +23,7 @@ from tutelage import UNTIMED, Arm, Event, InvalidArgument, NotFound, View
 from tutelage.core.events import Reset, Void
 from tutelage.v1 import insights_pb2 as pb
 from tutelage.v1.insights_pb2_grpc import InsightServiceStub
+from tutelage_learner_state.api import insights
 from tutelage_learner_state.learners import summaries
 
 SKILLS = {"add": TEXTBOOK, "multiply": TEXTBOOK}

@@ -18,7 +18,7 @@ ADD_MASTERED = [answer("a1", 1), answer("a2", 1)]
 def decide(log=(), live=None, **options):
     live = live or engine(SKILLS, ITEMS, teacher=PUBLISHED)
     state = replay(live.model, "s", log)
-    return live.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
+    return live.teacher.decide(state.belief, state.progress, Options(**options), state.randomness)
 
 
 def offered(*arguments, **options):

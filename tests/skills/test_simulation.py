@@ -14,7 +14,7 @@ from tutelage import Answer, View
 from tutelage.cli import app
 from tutelage.core.actions import Choice, Practice, Stop, StopCause
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import compare
 from tutelage.formats.model_file import ModelFile
 from tutelage.skills.bkt import DAY
@@ -33,7 +33,7 @@ def scenario(skills=None, items=None, budget=None, fitted=None, settings=None, *
 
 
 def pupils(scenario, learners=1000):
-    return [scenario.pupil(Dice(str(number), 0)) for number in range(learners)]
+    return [scenario.pupil(RandomStream(str(number), 0)) for number in range(learners)]
 
 
 def assert_share(outcomes, chance):
@@ -47,7 +47,7 @@ class Script:
     def __init__(self, *items):
         self.items, self.left = items, []
 
-    def decide(self, belief, progress, options, dice):
+    def decide(self, belief, progress, options, randomness):
         self.left.append(options.seconds_left)
         if progress.events >= len(self.items):
             return Choice(Stop(cause=StopCause.EXHAUSTED, reason=""))

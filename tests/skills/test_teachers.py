@@ -20,7 +20,7 @@ every_teacher = pytest.mark.parametrize("name", TEACHERS)
 def decide(live, log=(), minute=0, learner="s", **options):
     state = replay(live.model, learner, log)
     belief = live.model.as_of(state.belief, START + timedelta(minutes=minute))
-    return live.teacher.decide(belief, state.progress, Options(**options), state.dice)
+    return live.teacher.decide(belief, state.progress, Options(**options), state.randomness)
 
 
 def offered(*arguments, **options):
@@ -228,7 +228,7 @@ def test_every_course_ends_and_nothing_forbidden_is_ever_offered(name, lesson, a
     state, seen = replay(live.model, "s", ()), set()
     for _ in range(2000):
         belief, request = live.model.as_of(state.belief, START), Options(**options, top_k=3)
-        choice = live.teacher.decide(belief, state.progress, request, state.dice)
+        choice = live.teacher.decide(belief, state.progress, request, state.randomness)
         mastered, action = live.model.mastered(belief), choice.action
         if not isinstance(action, Practice):
             break

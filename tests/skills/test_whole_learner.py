@@ -37,7 +37,7 @@ def standing(log, live=None, minute=0, items=()):
 def decide(live, log, minute=0):
     state = replay(live.model, "s", log)
     belief = live.model.as_of(state.belief, START + timedelta(minutes=minute))
-    return live.teacher.decide(belief, state.progress, Options(), state.dice).action
+    return live.teacher.decide(belief, state.progress, Options(), state.randomness).action
 
 
 def lesson(client, course, learner, score):

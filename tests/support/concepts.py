@@ -96,7 +96,7 @@ def state_after(engine, *interactions):
 
 def choice_after(engine, *interactions, **options):
     state = state_after(engine, *interactions)
-    return engine.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
+    return engine.teacher.decide(state.belief, state.progress, Options(**options), state.randomness)
 
 
 def error_after(engine, *interactions):

@@ -1,6 +1,6 @@
 import pytest
 
-from tutelage.vocabulary.fitting import training
+from tutelage.vocabulary.fitting import fitter, training
 
 
 @pytest.fixture

@@ -235,7 +235,7 @@ def test_long_contradictory_histories_give_no_nan_no_collapse_and_a_bounded_beli
     clearest = max(values["images"], key=lambda image: image["concepts"].get("c0", 0))
     taught = [WordTaught("w0", clearest["id"])] * 1000
     later = model.update(
-        belief, [Event("e", teach) for teach in taught], replay(model, "s", ()).dice
+        belief, [Event("e", teach) for teach in taught], replay(model, "s", ()).randomness
     )
     assert model.describe(later, ()).words["w0"].goodness > 0.9  # it can still change its mind
 

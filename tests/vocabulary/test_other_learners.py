@@ -10,7 +10,7 @@ from benchmarks.vocabulary_worlds import plain_cards
 from tests.support.commands import run_json
 from tests.vocabulary.test_services import ROOT
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import replay
 from tutelage.core.simulation import scores
 from tutelage.vocabulary.fitting import cohort, training
@@ -46,7 +46,7 @@ def test_guessers_do_not_pass_by_retesting(monkeypatch):
 def test_the_act_r_learner_follows_the_published_equations(monkeypatch):
     monkeypatch.setattr(theories, "_LEARNER_SPREAD", 0)
     monkeypatch.setattr(theories, "_WORD_SPREAD", 0)
-    mind = theories.ActR(1, 0, Dice("", 0))
+    mind = theories.ActR(1, 0, RandomStream("", 0))
     mind.study("w", 0)
     mind.study("w", 100)
     second = 0.217 * 100**-0.177 + 0.177
@@ -78,6 +78,6 @@ def test_training_a_controller_that_only_asks_stops_when_its_work_is_spent(monke
     curious = (*WEIGHTS[:7], 100.0, *WEIGHTS[8:])
     start = model.parameters.with_setting("policy-gradient", curious)
     training.train_controller(
-        [cohort.Setting(model.syllabus.world(0), start, 3600)], 3, Dice("", 0)
+        [cohort.Setting(model.syllabus.world(0), start, 3600)], 3, RandomStream("", 0)
     )
     assert 0 < sum(asks) <= 1000  # where one whole round would have 81,920

@@ -29,7 +29,7 @@ from tutelage import (
 from tutelage.cli.embedded import serve_all
 from tutelage.core.courses import RefitSettings
 from tutelage.core.protocols import ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import replay
 from tutelage.vocabulary.fitting import training
 from tutelage.vocabulary.parameters import UNTRAINED, Parameters
@@ -59,7 +59,7 @@ def test_a_lesson_can_move_between_replicas_and_its_belief_is_that_of_a_replay(c
     client.promote_release(course, client.publish_release(course, curious).id)
     engine = engine_for(values)
     engine.__init__("", replace(engine.bundle, model=curious))
-    pupil = engine.kind.scenario(engine.course, engine.bundle, {}, None).pupil(Dice("", 0))
+    pupil = engine.kind.scenario(engine.course, engine.bundle, {}, None).pupil(RandomStream("", 0))
 
     log, kinds = [], set()
     with serve_all(store, resume_refits=False) as address, Client(address) as other:
@@ -77,7 +77,7 @@ def test_a_lesson_can_move_between_replicas_and_its_belief_is_that_of_a_replay(c
                 assert (
                     action
                     == engine.teacher.decide(
-                        state.belief, state.progress, Options(), state.dice
+                        state.belief, state.progress, Options(), state.randomness
                     ).action
                 )
     assert (action.cause, kinds) == ("mastered", {"teach", "ask", "test"})

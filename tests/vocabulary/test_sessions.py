@@ -136,7 +136,7 @@ def test_reviews_come_when_promised_and_further_apart_for_one_who_remembers():
 
     def decide(time):
         belief = engine.model.as_of(state.belief, time)
-        return engine.teacher.decide(belief, state.progress, Options(), state.dice).action
+        return engine.teacher.decide(belief, state.progress, Options(), state.randomness).action
 
     for _ in range(12):
         while not isinstance(action := decide(now), Stop):

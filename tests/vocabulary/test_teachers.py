@@ -8,7 +8,7 @@ from benchmarks.courses import engine_for
 from tests.support.concepts import choice_after
 from tests.support.vocabulary import animals, answers, world
 from tutelage import Ask, Event, InvalidArgument, Options, Teach, Test, WordTaught
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
 from tutelage.core.simulation import scores
 from tutelage.registry import first_release, parse_course
@@ -23,7 +23,9 @@ def lesson(values, knows=lambda word: False, **options):
     engine, actions = engine_for(values), []
     state = replay(engine.model, "s", ())
     while True:
-        choice = engine.teacher.decide(state.belief, state.progress, Options(**options), state.dice)
+        choice = engine.teacher.decide(
+            state.belief, state.progress, Options(**options), state.randomness
+        )
         actions.append(action := choice.action)
         match action:
             case Teach():
@@ -119,8 +121,10 @@ def test_missed_words_goes_back_to_just_those():
 def test_the_selection_probability_is_how_often_the_action_is_drawn(teacher):
     engine = engine_for(animals(teacher={"name": teacher}))
     state = replay(engine.model, "s", ())
-    dice = (Dice(str(n), 0) for n in range(1500))
-    choices = [engine.teacher.decide(state.belief, state.progress, Options(), one) for one in dice]
+    randomness = (RandomStream(str(n), 0) for n in range(1500))
+    choices = [
+        engine.teacher.decide(state.belief, state.progress, Options(), one) for one in randomness
+    ]
     for (_, chance), times in Counter((c.action, c.selection_probability) for c in choices).items():
         assert times / 1500 == pytest.approx(chance, abs=0.04)
 
@@ -139,7 +143,7 @@ def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
 def test_training_sees_the_same_lessons_as_serving(teacher):
     engine = engine_for(world(words=3, teacher={"name": teacher}))
     served = scores(engine.kind.scenario(engine.course, engine.bundle, {}, None), teacher, 64, 0)
-    in_step = training.trial(measure.setting_of(engine), teacher, 400, Dice("", 0))
+    in_step = training.trial(measure.setting_of(engine), teacher, 400, RandomStream("", 0))
     assert served.mean() == pytest.approx(in_step.mean(), abs=3 * in_step.std() / 8)
 
 
@@ -148,7 +152,7 @@ def tuned():
     setting = measure.setting_of(engine_for(world(1000)))
     for name in BASELINES:
         setting = setting._replace(
-            parameters=training.tune_baseline(setting, name, Dice("tune", 0))
+            parameters=training.tune_baseline(setting, name, RandomStream("tune", 0))
         )
     return setting
 
@@ -198,10 +202,11 @@ def test_reinforce_improves_a_poor_controller():
     hasty = (0, 0, 0, 0, 0, 0, 0, -5, 0, 0, 0)  # any word, and a test now and then
     setting = setting._replace(parameters=setting.parameters.with_setting("policy-gradient", hasty))
     trained = setting._replace(
-        parameters=training.tune(setting, "policy-gradient", 10, Dice("", 0))
+        parameters=training.tune(setting, "policy-gradient", 10, RandomStream("", 0))
     )
     before, after = (
-        training.trial(s, "policy-gradient", 300, Dice("new", 0)) for s in (setting, trained)
+        training.trial(s, "policy-gradient", 300, RandomStream("new", 0))
+        for s in (setting, trained)
     )
     assert after.mean() < 0.92 * before.mean()
 

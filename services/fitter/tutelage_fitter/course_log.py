@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from tutelage.client import Client
 from tutelage.core.events import Event
 from tutelage.core.ids import derive_id
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 
 
 class Snapshot:
@@ -19,11 +19,11 @@ class Snapshot:
         self.events = sum(self._lengths.values())
         self.digest = derive_id(*(f"{length} {name}" for name, length in self._lengths.items()))
 
-    def logs(self, report: Report) -> Iterator[tuple[str, list[Event]]]:
+    def logs(self, on_progress: OnProgress) -> Iterator[tuple[str, list[Event]]]:
         """Each learner and their log, in order of arrival. Only one is held at a time."""
         read = 0
         for learner, rows in groupby(self._client.list_events(self._course_id), lambda row: row[0]):
             if log := [event for _, event in islice(rows, self._lengths.get(learner, 0))]:
                 yield learner, log
                 read += len(log)
-                report(read / self.events)
+                on_progress(read / self.events)

@@ -16,8 +16,8 @@ from uuid import uuid4
 
 from celery import shared_task, states
 
-from tutelage.core.protocols import Spread
-from tutelage.registry import fit_share
+from tutelage.core.protocols import MapShards
+from tutelage.registry import fit_shard
 from tutelage.rpc.broker import SHARE_SECONDS, SHARE_TASK
 
 LEAST_BYTES = 200_000
@@ -38,7 +38,7 @@ def _unpack(text: str) -> bytes:
 def share_task(task: Any, share: str) -> str | None:
     if task.backend.get_state(task.request.id) == states.REVOKED:  # the refit took it
         return None
-    result = _pack(fit_share(_unpack(share)))
+    result = _pack(fit_shard(_unpack(share)))
     _log.info("Fitted a share of another worker's refit")
     return result
 
@@ -55,8 +55,8 @@ def _at_best(app: Any, sent: dict[int, str]) -> Iterator[None]:
         _log.warning("A refit could not share its work, and goes on alone: %s", error)
 
 
-def fan_out(app: Any) -> Spread:
-    """A `Spread` over the workers of a Celery app. One with no result backend works alone."""
+def fan_out(app: Any) -> MapShards:
+    """A `MapShards` over the workers of a Celery app. One with no result backend works alone."""
 
     def spread(work: Callable[[bytes], bytes], shares: Sequence[bytes]) -> Iterator[bytes]:
         sent: dict[int, str] = {}

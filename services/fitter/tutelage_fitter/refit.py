@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tutelage.client import Client
 from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.events import Event
-from tutelage.core.protocols import Spread
+from tutelage.core.protocols import MapShards
 from tutelage.core.releases import Model, Provenance, Refit, RefitOutcome, Release
 from tutelage.core.replay import history
 from tutelage.registry import Engine
@@ -24,7 +24,7 @@ Stage = Callable[[str, float, float, float], None]
 
 
 def run_refit(
-    client: Client, course_id: str, refit: Refit, stage: Stage, spread: Spread = map
+    client: Client, course_id: str, refit: Refit, stage: Stage, map_shards: MapShards = map
 ) -> RefitOutcome:
     """Fit, compare, publish and perhaps promote. Running it again does no harm.
 
@@ -32,12 +32,12 @@ def run_refit(
     """
     for _ in range(_ROUNDS):
         with suppress(Aborted):
-            return _challenge_live_release(client, course_id, refit, stage, spread)
+            return _challenge_live_release(client, course_id, refit, stage, map_shards)
     raise Aborted(f"the live release changed during each of {_ROUNDS} tries")
 
 
 def _challenge_live_release(
-    client: Client, course_id: str, refit: Refit, stage: Stage, spread: Spread
+    client: Client, course_id: str, refit: Refit, stage: Stage, map_shards: MapShards
 ) -> RefitOutcome:
     # The snapshot comes first, so that the release read after it knows every item in it.
     snapshot = Snapshot(client, course_id)
@@ -67,7 +67,7 @@ def _challenge_live_release(
             if not is_held_out(learner):
                 yield events
 
-    fitter = live.kind.fitter(live.course, refit.model, bundle, spread)
+    fitter = live.kind.fitter(live.course, refit.model, bundle, map_shards)
     data = fitter.collect(training_logs())
     held_out = sum(map(is_held_out, answers))
     if problem := shortage(settings, len(answers), sum(answers.values()), held_out):

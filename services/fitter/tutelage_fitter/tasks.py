@@ -7,7 +7,7 @@ from celery import shared_task
 
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.keys import DEFAULT_TENANT
-from tutelage.core.protocols import Spread
+from tutelage.core.protocols import MapShards
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
 from tutelage.rpc.broker import REFIT_TASK, SWEEP_TASK
 from tutelage_fitter.attempts import claim, reporting
@@ -41,14 +41,14 @@ def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_T
 
 
 def _attempt(
-    client: FitterClient, course_id: str, refit: Refit, spread: Spread
+    client: FitterClient, course_id: str, refit: Refit, map_shards: MapShards
 ) -> tuple[RefitState, RefitOutcome]:
     if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
         reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
         return RefitState.FAILED, RefitOutcome(reason=reason)
     try:
         with reporting(client, course_id, refit.id) as stage:
-            return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage, spread)
+            return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage, map_shards)
     except (Unavailable, DeadlineExceeded):
         raise
     except Exception as error:

@@ -128,9 +128,9 @@ def _decide(engine: Engine, turn: Turn, row: AdvanceLearnersResponse.Result) -> 
         raise Unavailable("the policy and learner-state services run different versions")
     now = datetime.now(UTC)
     if turn.HasField("event"):
-        now = engine.time_of_step(state.progress.last_time, now)
+        now = engine.kind.decision_time(state.progress.last_time, now)
     belief = engine.model.as_of(state.belief, now)
-    choice = engine.teacher.decide(belief, state.progress, options, state.dice)
+    choice = engine.teacher.decide(belief, state.progress, options, state.randomness)
     question = (engine.release_id, learner_id, str(state.progress.events), repr(options))
     return Decision(
         *astuple(choice),

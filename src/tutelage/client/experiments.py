@@ -9,7 +9,7 @@ from tutelage.client.courses import CourseCalls
 from tutelage.client.learners import LearnerCalls
 from tutelage.core.experiment_report import ExperimentReport, summarise
 from tutelage.core.experiments import Arm, Experiment
-from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.v1 import experiments_pb2
 from tutelage.v1 import learner_state_pb2 as pb
@@ -64,7 +64,7 @@ class ExperimentCalls(LearnerCalls, CourseCalls):
             yield from (from_message(experiment, Experiment) for experiment in page.experiments)
 
     def report_experiment(
-        self, course: str, experiment: str = "", *, on_progress: Report = ignore_progress
+        self, course: str, experiment: str = "", *, on_progress: OnProgress = ignore_progress
     ) -> ExperimentReport:
         """Compare the arms of an experiment, by default the latest. It reads the whole log."""
         from tutelage.registry import Engine  # most clients never need the teaching methods

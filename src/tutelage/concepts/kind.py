@@ -1,6 +1,7 @@
 """Concept courses, as the registry sees them."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from importlib import import_module
 from typing import Any
 
@@ -20,14 +21,14 @@ from tutelage.concepts.teachers.lesson import Lesson, overlap
 from tutelage.concepts.teachers.synthesis import Synthesiser
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread
+from tutelage.core.protocols import OVERRIDDEN, Fitter, Kind, MapShards, Revision
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.wording import first_few, quote
 
 _RARE = 0.3  # of an equal share
 
 
-class ConceptsKind:
+class ConceptsKind(Kind[ConceptCourse]):
     """The `Kind` of concept courses."""
 
     models = (MODEL_NAME,)
@@ -45,7 +46,9 @@ class ConceptsKind:
     def load(self, values: dict[str, Any]) -> ConceptCourse:
         return validate(ConceptCourse, values)
 
-    def revise(self, live: Bundle | None, course: ConceptCourse) -> Revision:
+    def revise(
+        self, live: Bundle | None, course: ConceptCourse, now: datetime | None = None
+    ) -> Revision:
         old = self.load(live.course) if live else course
         course = course.model_copy(update={"examples": with_retired(old.examples, course.examples)})
         if not defaults.lists_hypotheses(course):
@@ -96,7 +99,7 @@ class ConceptsKind:
         course: ConceptCourse,
         model_name: str,
         live: Bundle | None = None,
-        spread: Spread = map,
+        map_shards: MapShards = map,
     ) -> Fitter[Any]:
         # By name, so that serving never loads SciPy.
         fitter: Fitter[Any] = import_module("tutelage.concepts.fitting.fitter").HypothesisFitter(

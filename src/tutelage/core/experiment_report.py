@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
-from typing import Any
 
 from msgspec import Struct
 
@@ -12,7 +11,10 @@ from tutelage.core.events import Event, time_of
 from tutelage.core.experiments import Experiment
 from tutelage.core.intervals import Estimate, Mean, split_p_value
 from tutelage.core.learners import LearnerSummary
-from tutelage.core.protocols import LearnerModel, Report
+from tutelage.core.protocols import (
+    Grader,
+    OnProgress,
+)
 from tutelage.core.replay import history
 from tutelage.core.wording import count, first_few
 
@@ -70,7 +72,7 @@ class _Tally:
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.assessed: dict[str, list[float]] = defaultdict(list)
 
-    def add(self, unit: str, events: Sequence[Event], grader: LearnerModel[Any]) -> None:
+    def add(self, unit: str, events: Sequence[Event], grader: Grader) -> None:
         tests = (event.interaction for event in events if grader.assesses(event.interaction))
         outcomes = [right for test in tests for right in grader.outcomes(test)]
         durations = [event.duration for event in events if event.duration is not None]
@@ -102,10 +104,10 @@ class _Tally:
 
 def summarise(
     experiment: Experiment,
-    grader: LearnerModel[Any],
+    grader: Grader,
     learners: Iterable[LearnerSummary],
     rows: Iterable[tuple[str, Event]],
-    report: Report,
+    on_progress: OnProgress,
 ) -> ExperimentReport:
     """Report on a course's `rows`, as far as each of the `learners` had got when listed."""
     listed = {learner.id: learner for learner in learners}
@@ -119,7 +121,7 @@ def summarise(
             classless += any(_during(experiment, event) for event in log)
         elif events := [event for event in log if event.experiment_id == experiment.id]:
             tallies[arm.name].add(experiment.unit_of(name, learner.class_id), events, grader)
-        report(min(done / len(listed), 1.0))
+        on_progress(min(done / len(listed), 1.0))
     first = tallies[experiment.arms[0].name]
     arms = tuple(tally.report(name, first) for name, tally in tallies.items())
     split = split_p_value([arm.units for arm in arms], [arm.weight for arm in experiment.arms])

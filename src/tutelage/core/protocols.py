@@ -15,7 +15,7 @@ from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import Standing
 from tutelage.core.metrics import MasteryScores
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.summary import Marks
 
@@ -26,29 +26,25 @@ CourseT = TypeVar("CourseT", bound=Course)
 
 OVERRIDDEN = "a rollback or promotion still overrides the file's"
 
-Report = Callable[[float], None]
-"""Told now and then what share of some long work is done."""
+OnProgress = Callable[[float], None]
+"""A callback that long work calls now and then with the fraction done."""
 
 
-Spread = Callable[[Callable[[bytes], bytes], Sequence[bytes]], Iterable[bytes]]
-"""Like `map`, for the shares of a fit, which it may have other threads or machines work on."""
+MapShards = Callable[[Callable[[bytes], bytes], Sequence[bytes]], Iterable[bytes]]
+"""Like `map`, for the shards of a fit. It may hand them to other threads or machines."""
 
 
 def ignore_progress(_: float) -> None:
-    """The `Report` of a caller who does not care."""
+    """The callback for a caller who shows no progress."""
 
 
-def part_of(report: Report, start: float, end: float) -> Report:
-    """The `Report` of a part of the work."""
-    return lambda done: report(start + (end - start) * done)
+def part_of(on_progress: OnProgress, start: float, end: float) -> OnProgress:
+    """The callback for a stage that runs from the fraction `start` of the work to `end`."""
+    return lambda done: on_progress(start + (end - start) * done)
 
 
-class LearnerModel(Protocol[Belief]):
-    """How a belief about a learner follows from their events. No belief is changed in place."""
-
-    @property
-    def version(self) -> int:
-        """Raised whenever updates or the encoding change, which discards cached beliefs."""
+class Grader(Protocol):
+    """Interprets an interaction by the course's rules. It needs no belief."""
 
     def check(self, interaction: Interaction) -> None:
         """Raise `InvalidArgument` unless the interaction fits the course."""
@@ -62,20 +58,32 @@ class LearnerModel(Protocol[Belief]):
     def assesses(self, interaction: Interaction) -> bool:
         """Whether its answers only measure, and were no chance to learn."""
 
-    def initial(self, dice: Dice) -> Belief:
+
+class Tracker(Grader, Protocol[Belief]):
+    """Follows a learner through their events. It never changes a belief in place."""
+
+    def initial(self, randomness: RandomStream) -> Belief:
         """The belief about a learner with no events."""
 
-    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
-        """The belief after `events`, which are in time order and start at `dice.position`.
+    def update(self, belief: Belief, events: Sequence[Event], randomness: RandomStream) -> Belief:
+        """The belief after `events`, which are in time order and start at `randomness.position`.
 
         Splitting the events over several calls must give exactly the same belief.
         """
 
-    def as_of(self, belief: Belief, time: datetime) -> Belief:
-        """The belief to read or decide on at `time`, given that nothing has happened since."""
-
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         """P(correct) for each of the event's `outcomes`, without looking at them."""
+
+
+class BeliefReader(Protocol[Belief]):
+    """Says what a belief means, for dashboards, reports and teachers."""
+
+    @property
+    def topics(self) -> Sequence[str]:
+        """The skills, classes or words that are not retired, in the course's order."""
+
+    def as_of(self, belief: Belief, time: datetime) -> Belief:
+        """The belief to read or decide on at `time`, given that nothing has happened since."""
 
     def mastered(self, belief: Belief) -> frozenset[str]:
         """The skills, classes or words that the learner counts as knowing."""
@@ -83,16 +91,24 @@ class LearnerModel(Protocol[Belief]):
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
         """The belief for people, with a prediction for each item named."""
 
-    @property
-    def topics(self) -> Sequence[str]:
-        """The skills, classes or words that are not retired, in the course's order."""
-
     def marks(self, belief: Belief) -> Marks:
         """The belief by topic. Unlike `describe`, it is cheap enough for a whole school."""
+
+
+class BeliefCodec(Protocol[Belief]):
+    """Turns a belief into bytes and back, for the store's cache and for the policy service."""
+
+    @property
+    def version(self) -> int:
+        """Raised whenever updates or the encoding change, which discards cached beliefs."""
 
     def encode(self, belief: Belief) -> bytes: ...
 
     def decode(self, data: bytes) -> Belief: ...
+
+
+class LearnerModel(Tracker[Belief], BeliefReader[Belief], BeliefCodec[Belief], Protocol[Belief]):
+    """All that a kind of course implements. Code that uses a model asks for the part it needs."""
 
 
 class Teacher(Protocol[Belief_contra]):
@@ -102,7 +118,7 @@ class Teacher(Protocol[Belief_contra]):
         """Raise `InvalidArgument` unless the options fit the course."""
 
     def decide(
-        self, belief: Belief_contra, progress: Progress, options: Options, dice: Dice
+        self, belief: Belief_contra, progress: Progress, options: Options, randomness: RandomStream
     ) -> Choice:
         """An action, or a stop that says why. The same arguments give the same choice."""
 
@@ -125,7 +141,7 @@ class Fitter(Protocol[Data]):
     def collect(self, histories: Iterable[Sequence[Event]]) -> Data:
         """Pack learners' logs, each in time order, without holding on to their events."""
 
-    def fit(self, data: Data, seed: int, report: Report) -> Fit:
+    def fit(self, data: Data, seed: int, on_progress: OnProgress) -> Fit:
         """The same data and seed give the same fit."""
 
 
@@ -197,8 +213,8 @@ class Scenario(Protocol):
     def assemble(self, teacher: str) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The named teacher, set up for this measure, and the model that it works from."""
 
-    def pupil(self, dice: Dice) -> Pupil:
-        """A new learner. The same dice give the same one, with the same luck."""
+    def pupil(self, randomness: RandomStream) -> Pupil:
+        """A new learner. The same random stream gives the same one, with the same luck."""
 
     def trial(self, model: Any, teacher: Teacher[Any], seed: str) -> Trial:
         """Teach the `pupil` that the seed gives."""
@@ -261,8 +277,19 @@ class Kind(Protocol[CourseT]):
     def load(self, values: dict[str, Any]) -> CourseT:
         """Read back a stored revision, without the checks that it passed when it was applied."""
 
-    def revise(self, live: Bundle | None, course: CourseT) -> Revision:
-        """Apply `course` over the live release: retire what it drops, keep what was fitted."""
+    def revise(self, live: Bundle | None, course: CourseT, now: datetime | None = None) -> Revision:
+        """Apply `course` over the live release: retire what it drops, keep what was fitted.
+
+        `now` is when the change goes live. Work with no server leaves it out.
+        """
+
+    def decision_time(self, event_time: datetime, now: datetime) -> datetime:
+        """The time as of which a `Step` decides, just after it has recorded an event."""
+        return now
+
+    def with_logged_scores(self, bundle: Bundle, target: Bundle, scores: Iterable[float]) -> Bundle:
+        """The bundle, with what `clash` needs to know from the log. `scores` is read lazily."""
+        return bundle
 
     def faults(self, course: CourseT, model: Model) -> list[str]:
         """Why parameters from outside may not be published. Empty if they may."""
@@ -274,7 +301,11 @@ class Kind(Protocol[CourseT]):
         """The bundle's model and teacher, where `course` is its course, already loaded."""
 
     def fitter(
-        self, course: CourseT, model_name: str, live: Bundle | None = None, spread: Spread = map
+        self,
+        course: CourseT,
+        model_name: str,
+        live: Bundle | None = None,
+        map_shards: MapShards = map,
     ) -> Fitter[Any]:
         """A fitter of one of `models`, to challenge `live`. Only it may load a fitting library."""
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 from tutelage.core.ids import digest
 
 
-class Dice(Struct, frozen=True):
+class RandomStream(Struct, frozen=True):
     """A learner's source of chance at one position in their log.
 
     The generator is counter-based, so no draw depends on an earlier one: asking for an action

@@ -11,22 +11,22 @@ from msgspec.structs import replace
 
 from tutelage.core.events import UNTIMED, Event, Reset, Void, cancels, time_of
 from tutelage.core.progress import Progress
-from tutelage.core.protocols import Belief, LearnerModel
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import Belief, BeliefCodec, Tracker
+from tutelage.core.randomness import RandomStream
 
 _PACKED = msgspec.msgpack.Decoder(tuple[int, bytes, Progress])
 
 
 class State(Struct, Generic[Belief], frozen=True):
-    """A belief and the progress beside it. `seed` is the learner's own, for their dice."""
+    """A belief and the progress beside it. `seed` is the learner's own, for their randomness."""
 
     seed: str
     belief: Belief
     progress: Progress
 
     @property
-    def dice(self) -> Dice:
-        return Dice(self.seed, self.progress.events - self.progress.cancelled)
+    def randomness(self) -> RandomStream:
+        return RandomStream(self.seed, self.progress.events - self.progress.cancelled)
 
 
 def voided(log: Iterable[Event]) -> set[str]:
@@ -79,16 +79,16 @@ def _since_reset(log: Sequence[Event]) -> tuple[datetime, list[Event]]:
     return UNTIMED, events
 
 
-def replay(model: LearnerModel[Belief], seed: str, log: Sequence[Event]) -> State[Belief]:
+def replay(model: Tracker[Belief], seed: str, log: Sequence[Event]) -> State[Belief]:
     """The state after a whole log, given in order of arrival."""
     began, events = _since_reset(log)
     cancelled = len(log) - len(events)
     progress = Progress(cancelled, began, cancelled=cancelled)
-    return fold(model, State(seed, model.initial(Dice(seed, 0)), progress), events)
+    return fold(model, State(seed, model.initial(RandomStream(seed, 0)), progress), events)
 
 
 def advance(
-    model: LearnerModel[Belief], state: State[Belief], arrivals: Sequence[Event]
+    model: Tracker[Belief], state: State[Belief], arrivals: Sequence[Event]
 ) -> State[Belief] | None:
     """The state after further events, or None if one is late or `cancels`: only a replay does."""
     for event in arrivals:
@@ -99,16 +99,14 @@ def advance(
     return fold(model, state, by_time(arrivals))
 
 
-def fold(model: LearnerModel[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
+def fold(model: Tracker[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
     """The state after events that `in_time_order` gave, none of which is late."""
     for _, run in groupby(events, lambda event: isinstance(event.interaction, Reset)):
         state = _after_run(model, state, list(run))
     return state
 
 
-def _after_run(
-    model: LearnerModel[Belief], state: State[Belief], run: Sequence[Event]
-) -> State[Belief]:
+def _after_run(model: Tracker[Belief], state: State[Belief], run: Sequence[Event]) -> State[Belief]:
     """The state after events that are all resets of skills, or of which none is."""
     touched: list[int] = []
     for event in run:
@@ -116,25 +114,25 @@ def _after_run(
     progress = state.progress.after(run, touched)
     if isinstance(run[0].interaction, Reset):
         progress = progress.unseeing(touched)
-    return State(state.seed, model.update(state.belief, run, state.dice), progress)
+    return State(state.seed, model.update(state.belief, run, state.randomness), progress)
 
 
 def one_step_ahead(
-    model: LearnerModel[Belief], seed: str, log: Sequence[Event]
+    model: Tracker[Belief], seed: str, log: Sequence[Event]
 ) -> Iterator[tuple[float, float]]:
     """P(correct) and the outcome of each answer in a log, predicted from what came before it."""
-    belief = model.initial(Dice(seed, 0))
+    belief = model.initial(RandomStream(seed, 0))
     for position, event in enumerate(in_time_order(log)):
         yield from zip(model.predict(belief, event), model.outcomes(event.interaction), strict=True)
-        belief = model.update(belief, (event,), Dice(seed, position))
+        belief = model.update(belief, (event,), RandomStream(seed, position))
 
 
-def pack(model: LearnerModel[Belief], state: State[Belief]) -> bytes:
+def pack(model: BeliefCodec[Belief], state: State[Belief]) -> bytes:
     """A state as bytes, stamped with the model's algorithm version."""
     return msgspec.msgpack.encode((model.version, model.encode(state.belief), state.progress))
 
 
-def unpack(model: LearnerModel[Belief], seed: str, data: bytes) -> State[Belief] | None:
+def unpack(model: BeliefCodec[Belief], seed: str, data: bytes) -> State[Belief] | None:
     """The state that `pack` made, or None if another version of the engine made it."""
     try:
         version, belief, progress = _PACKED.decode(data)

@@ -18,15 +18,15 @@ from tutelage.core.actions import Action, Options, Stop
 from tutelage.core.events import Event
 from tutelage.core.protocols import (
     LearnerModel,
+    OnProgress,
     Pupil,
-    Report,
     Scenario,
     Teacher,
     Trial,
     ignore_progress,
     part_of,
 )
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
 
 
@@ -50,7 +50,7 @@ def lesson(
     """Teach until a stop or for `budget` actions, yielding each with the event that it led to."""
     state = replay(model, seed, ())
     for position in range(budget):
-        action = teacher.decide(state.belief, state.progress, Options(), state.dice).action
+        action = teacher.decide(state.belief, state.progress, Options(), state.randomness).action
         if isinstance(action, Stop):
             return
         event = Event(str(position), pupil.respond(action))
@@ -64,23 +64,27 @@ class OneLesson(ABC):
     max_actions: int
 
     @abstractmethod
-    def pupil(self, dice: Dice) -> Pupil: ...
+    def pupil(self, randomness: RandomStream) -> Pupil: ...
 
     def trial(self, model: LearnerModel[Any], teacher: Teacher[Any], seed: str) -> Trial:
-        pupil = self.pupil(Dice(seed, 0))
+        pupil = self.pupil(RandomStream(seed, 0))
         for _ in lesson(model, teacher, pupil, seed, self.max_actions):
             pass
         return Trial(pupil.score())
 
 
 def trials(
-    scenario: Scenario, teacher: str, learners: int, seed: int, report: Report = ignore_progress
+    scenario: Scenario,
+    teacher: str,
+    learners: int,
+    seed: int,
+    on_progress: OnProgress = ignore_progress,
 ) -> Iterator[Trial]:
     """What the named teacher makes of each learner."""
     model, policy = scenario.assemble(teacher)
     for number in range(learners):
         yield scenario.trial(model, policy, f"{seed} {number}")
-        report((number + 1) / learners)
+        on_progress((number + 1) / learners)
 
 
 def scores(scenario: Scenario, teacher: str, learners: int, seed: int) -> NDArray[np.float64]:
@@ -92,12 +96,12 @@ def compare(
     teachers: Sequence[str],
     learners: int,
     seed: int,
-    report: Report = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
 ) -> dict[str, Result]:
     """Try each teacher on the same learners, of whom there must be at least two."""
     results, found = {}, np.empty((len(teachers), learners))
     for row, name in enumerate(teachers):
-        part = part_of(report, row / len(teachers), (row + 1) / len(teachers))
+        part = part_of(on_progress, row / len(teachers), (row + 1) / len(teachers))
         totals: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
         for number, trial in enumerate(trials(scenario, name, learners, seed, part)):
             found[row, number] = trial.score

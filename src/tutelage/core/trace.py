@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from tutelage.core.events import Event, cancels, time_of
-from tutelage.core.protocols import Belief, LearnerModel
+from tutelage.core.protocols import Belief, BeliefReader, LearnerModel
 from tutelage.core.replay import by_time, fold, in_time_order, replay, voided
 
 _ROUNDING = 1e-7  # some beliefs are kept in single precision
@@ -70,7 +70,7 @@ def trace(
 
 
 def _moves(
-    model: LearnerModel[Belief], before: Belief, after: Belief, time: datetime
+    model: BeliefReader[Belief], before: Belief, after: Belief, time: datetime
 ) -> tuple[Move, ...]:
     old, new = (model.marks(model.as_of(belief, time)) for belief in (before, after))
     changed = np.abs(new.level - old.level) > _ROUNDING

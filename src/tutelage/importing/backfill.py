@@ -33,7 +33,7 @@ from tutelage.core.events import (
 )
 from tutelage.core.export import details_of
 from tutelage.core.ids import derive_id, digest, imported_ids
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 from tutelage.core.releases import Applied
 from tutelage.core.replay import history
 from tutelage.core.wording import count, quote
@@ -120,7 +120,7 @@ class Backfill:
         release, bundle = self._client.get_release(self._course_id)
         return Engine(release.id, bundle)
 
-    def doubling(self, log: StreamedLog, report: Report) -> str:
+    def doubling(self, log: StreamedLog, on_progress: OnProgress) -> str:
         """Why the log looks like one that was imported with other options, if it does."""
         if not self._lengths:
             return ""
@@ -132,7 +132,7 @@ class Backfill:
                 echoes.compare(*_differences(rows, self._stored(name)))
             elif (mark := signature(events)) is not None:
                 newcomers[mark] = len(events)
-            report(done / len(log.learners))
+            on_progress(done / len(log.learners))
         found = echoes.verdict() or self._renamed(newcomers, absent)
         return found and f"{found}; {_REMEDY}"
 
@@ -192,7 +192,7 @@ class Backfill:
             self._definition, dry_run=self._dry_run, expected_revision=self._revision, actor=actor
         )
 
-    def send(self, log: StreamedLog, report: Report) -> Imported:
+    def send(self, log: StreamedLog, on_progress: OnProgress) -> Imported:
         """Record every row, or in a dry run find out what recording would do."""
         result = Imported()
         receipts = self._foresee(log) if self._dry_run else self._record(log)
@@ -208,7 +208,7 @@ class Backfill:
             else:
                 result.recorded += 1
             if done % MAX_BATCH_EVENTS == 0:
-                report(min(done / len(log), 1.0))
+                on_progress(min(done / len(log), 1.0))
         return result
 
     def _record(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:

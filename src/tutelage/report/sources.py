@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from tutelage.client import Client
 from tutelage.core.errors import NotFound
 from tutelage.core.events import UNTIMED, Event
-from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.releases import Bundle
 from tutelage.core.wording import quote
 from tutelage.formats.logs.table import AnswerLog
@@ -18,7 +18,10 @@ from tutelage.report.survey import Survey
 
 
 def survey_course(
-    client: Client, course: str, class_id: str | None = None, report: Report = ignore_progress
+    client: Client,
+    course: str,
+    class_id: str | None = None,
+    on_progress: OnProgress = ignore_progress,
 ) -> Survey:
     """A live course. The client replays the logs, which would hold a serving thread for minutes."""
 
@@ -49,7 +52,7 @@ def survey_course(
             arm = experiment and experiment.arm_of(name, learner.class_id)
             log = [event for _, event in islice(own, learner.events)]
             survey.add(name, learner.class_id, engine(arm.release_id if arm else live), log)
-            report(len(survey.rows) / len(listed))
+            on_progress(len(survey.rows) / len(listed))
     return survey
 
 
@@ -58,7 +61,7 @@ def survey_log(
     log: AnswerLog,
     title: str,
     class_id: str | None = None,
-    report: Report = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
 ) -> Survey:
     """A skills model on a log, as things stood at the log's last answer."""
     graded = batch.grade(log, file.pass_score)
@@ -72,7 +75,7 @@ def survey_log(
         if class_id in (None, own_class := log.learner_classes.get(name, "")):
             events = [Event(str(row.line), row.answer, row.time, row.duration) for row in rows]
             survey.add(name, own_class, engine, events)
-        report(done / len(log.learners))
+        on_progress(done / len(log.learners))
     _check_class(class_id, bool(survey.rows))
     return survey
 

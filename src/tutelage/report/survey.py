@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tutelage.core.events import Event
 from tutelage.core.experiments import Experiment
 from tutelage.core.metrics import Scores, score
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Release
 from tutelage.core.replay import in_time_order
 from tutelage.registry import Engine
@@ -51,9 +51,9 @@ class Survey:
     def add(self, name: str, class_id: str, engine: Engine, log: Sequence[Event]) -> None:
         """Replay a learner's log under their release, whose topics are those of the live one."""
         model = engine.model
-        belief, axis = model.initial(Dice(name, 0)), axis_for(model)
+        belief, axis = model.initial(RandomStream(name, 0)), axis_for(model)
         for position, event in enumerate(in_time_order(log)):
-            before, belief = belief, model.update(belief, (event,), Dice(name, position))
+            before, belief = belief, model.update(belief, (event,), RandomStream(name, position))
             predicted, correct = model.predict(before, event), model.outcomes(event.interaction)
             self._predicted.extend(predicted)
             self._correct.extend(correct)

@@ -7,7 +7,7 @@ from itertools import cycle
 from tutelage.core.events import Answer, Event
 from tutelage.core.metrics import MasteryScores
 from tutelage.core.protocols import Check
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.skills.models.base import Belief, SkillsModel
 
 _NEXT = 3  # answers after a mastery, by which it is judged
@@ -18,7 +18,7 @@ _PROBED_SKILLS, _GUESSED_SKILLS = 30, 120
 _GUESS, _MOST_GUESSES = 0.25, 15
 _LONGEST_RUN, _RUN_BEFORE_SLIP = 30, 20
 _LUCKY_SKILLS = 0.3  # for each guesser, since a short course gives little time to find them out
-_DICE = Dice("audit", 0)
+_DICE = RandomStream("audit", 0)
 
 
 class MasteryAudit:

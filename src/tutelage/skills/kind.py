@@ -1,6 +1,7 @@
 """Skills courses, as the registry sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from tutelage.core.courses import CourseError, check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Fitter, Revision, Spread, Teacher
+from tutelage.core.protocols import OVERRIDDEN, Fitter, Kind, MapShards, Revision, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.skills import pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
@@ -34,7 +35,7 @@ _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
 _FEW_ITEMS = f"with fewer than {LEAST_ITEMS} practice items, learners will soon see them again on"
 
 
-class SkillsKind:
+class SkillsKind(Kind[SkillsCourse]):
     """The `Kind` of skills courses."""
 
     models = tuple(MODELS)
@@ -59,7 +60,9 @@ class SkillsKind:
     def load(self, values: dict[str, Any]) -> SkillsCourse:
         return validate(SkillsCourse, values)
 
-    def revise(self, live: Bundle | None, course: SkillsCourse) -> Revision:
+    def revise(
+        self, live: Bundle | None, course: SkillsCourse, now: datetime | None = None
+    ) -> Revision:
         revision = self._revise(live, course)
         if not live or not (clash := self.clash(live, revision.bundle)):
             return revision
@@ -105,6 +108,9 @@ class SkillsKind:
         retuned = any(skills[s.id] != before.of(s) for s in old.skills)
         return Revision.of(live, old, course, after.to_model(model.name), retuned, warnings)
 
+    def with_logged_scores(self, bundle: Bundle, target: Bundle, scores: Iterable[float]) -> Bundle:
+        return pass_scores.with_logged_scores(bundle, target, scores)
+
     def faults(self, course: SkillsCourse, model: Model) -> list[str]:
         try:
             parameters = Parameters.from_model(model)
@@ -128,13 +134,13 @@ class SkillsKind:
         course: SkillsCourse,
         model_name: str,
         live: Bundle | None = None,
-        spread: Spread = map,
+        map_shards: MapShards = map,
     ) -> Fitter[Any]:
         if live:  # whose teacher may not be the file's, and has a say in grading
             course = course.model_copy(update={"teacher": validate(TeacherSettings, live.teacher)})
         # By name, so that serving never loads numba.
         module = import_module("tutelage.skills.fitting.fitter")
-        fitter: Fitter[Any] = module.BktFitter(course, model_name, spread)
+        fitter: Fitter[Any] = module.BktFitter(course, model_name, map_shards)
         return fitter
 
     def audit(self, model: SkillsModel) -> MasteryAudit:

@@ -6,8 +6,8 @@ from typing import Any
 
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Revision, Spread
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import OVERRIDDEN, Kind, MapShards, Revision
+from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.wording import first_few
 from tutelage.vocabulary.course import (
@@ -31,7 +31,7 @@ from tutelage.vocabulary.teachers.session import VocabularyTeacher
 from tutelage.vocabulary.world import Syllabus
 
 
-class VocabularyKind:
+class VocabularyKind(Kind[VocabularyCourse]):
     """The `Kind` of vocabulary courses."""
 
     models = (MODEL_NAME,)
@@ -66,7 +66,7 @@ class VocabularyKind:
         name = course.teacher.name
         if name in BASELINES and (live is None or old.teacher.name != name or after != before):
             setting = Setting(syllabus.typical_world(), after, course.teacher.budget)
-            after = tune_baseline(setting, name, Dice("tuning", 0))
+            after = tune_baseline(setting, name, RandomStream("tuning", 0))
 
         warnings = []
         exempt = {"tuning": after.tuning, "costs": after.costs}  # fitted without answers
@@ -75,6 +75,10 @@ class VocabularyKind:
         if vague := syllabus.vague_words():
             warnings.append(f"another concept fits all of their images as well: {first_few(vague)}")
         return Revision.of(live, old, course, after.to_model(), after != before, warnings)
+
+    def decision_time(self, event_time: datetime, now: datetime) -> datetime:
+        """The event's time, so that a session dated in the past runs and ends as it would have."""
+        return event_time
 
     def faults(self, course: VocabularyCourse, model: Model) -> list[str]:
         try:
@@ -98,7 +102,7 @@ class VocabularyKind:
         course: VocabularyCourse,
         model_name: str,
         live: Bundle | None = None,
-        spread: Spread = map,
+        map_shards: MapShards = map,
     ) -> VocabularyFitter:
         return VocabularyFitter(*_ingredients(course, live or self.revise(None, course).bundle))
 

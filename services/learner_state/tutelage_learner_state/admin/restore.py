@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tutelage.core.errors import FailedPrecondition
 from tutelage.core.events import time_of
-from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.rpc.paging import MAX_SIZE, Cursor
 from tutelage_learner_state.admin import keys
 from tutelage_learner_state.admin.backup import MARKS, STORE_ITSELF, Mark, records
@@ -59,7 +59,7 @@ def shared_in_backup(file: BinaryIO) -> tuple[list[Record], Summary]:
 def restore(
     store: Store,
     file: BinaryIO,
-    report: Report = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
     *,
     replace: bool = False,
     with_keys: bool = False,
@@ -85,7 +85,7 @@ def restore(
     if duplicate:
         erased = sum(_drop_erased(store, each, summary.time) for each in _courses(store) if newer)
     else:
-        erased = _fill_courses(store, file, summary, report)
+        erased = _fill_courses(store, file, summary, on_progress)
         for record in shared:
             if record.shelf not in _KEPT:
                 _add(store, record)
@@ -137,14 +137,14 @@ def _add_keys(store: Store, own: Sequence[Record], newer: Sequence[Record], want
             Shelf(store, keys.CLOSED_TENANTS, str).add(keys.NO_TENANT, tenant, tenant)
 
 
-def _fill_courses(store: Store, file: BinaryIO, summary: Summary, report: Report) -> int:
+def _fill_courses(store: Store, file: BinaryIO, summary: Summary, on_progress: OnProgress) -> int:
     """Write the courses' logs and shelves, and count the learners who were left out."""
     erased = events = 0
     for frame in read_frames(file):
         if isinstance(frame, Logs):
             erased += _append(store, frame, summary.time)
             events += sum(len(piece.entries) for piece in frame.pieces)
-            report(events / max(summary.events, 1))
+            on_progress(events / max(summary.events, 1))
         elif isinstance(frame, Record) and frame.scope.course:
             _add(store, frame)
     return erased

@@ -26,7 +26,7 @@ from tutelage.core.releases import (
     Release,
 )
 from tutelage.core.wording import quote
-from tutelage.registry import Engine, check_fit, check_model, next_release, with_logged_scores
+from tutelage.registry import KINDS, Engine, check_fit, check_model
 from tutelage_learner_state.courses.archive import Archive
 from tutelage_learner_state.courses.arms import revised_bundle, with_teacher
 from tutelage_learner_state.courses.pointers import Head, Heads, Intent
@@ -115,12 +115,14 @@ class Catalogue:
         )
 
     def _revise(self, scope: Scope, live: Bundle | None, course: Course) -> Revision:
-        revised = next_release(live, course, now := datetime.now(UTC))
+        kind, now = KINDS[course.kind], datetime.now(UTC)
+        revised = kind.revise(live, course, now)
         graded = self._graded(scope, live, revised.bundle) if live else None
-        return revised if graded is live else next_release(graded, course, now)
+        return revised if graded is live else kind.revise(graded, course, now)
 
     def _graded(self, scope: Scope, bundle: Bundle, target: Bundle) -> Bundle:
-        return with_logged_scores(bundle, target, first_scores(self._store, scope))
+        kind = KINDS[bundle.model.kind]
+        return kind.with_logged_scores(bundle, target, first_scores(self._store, scope))
 
     def _revised_arms(
         self, scope: Scope, head: Head, revised: Revision

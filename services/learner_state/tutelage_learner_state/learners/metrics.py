@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tutelage.core.events import Event, Receipt, cancels, time_of
 from tutelage.core.metrics import log_loss
-from tutelage.core.protocols import LearnerModel
+from tutelage.core.protocols import Tracker
 from tutelage.core.replay import State
 from tutelage.telemetry import metrics
 from tutelage_learner_state.store.base import Scope
@@ -64,7 +64,7 @@ class Scorer:
         self._due = ended + REST * (ended - started)
 
 
-def _score(scope: Scope, model: LearnerModel[Any], state: State[Any], event: Event) -> None:
+def _score(scope: Scope, model: Tracker[Any], state: State[Any], event: Event) -> None:
     earliest = max(state.progress.last_time, datetime.now(UTC) - _LIVE)
     if time_of(event) < earliest or cancels(event.interaction):
         return

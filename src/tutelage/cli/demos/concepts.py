@@ -6,7 +6,7 @@ from tutelage.concepts.parameters import THEORIES
 from tutelage.core.actions import ShowExample, Test
 from tutelage.core.events import ExampleShown, TestTaken
 from tutelage.core.protocols import Pupil
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import compare
 from tutelage.core.wording import count
 
@@ -27,8 +27,10 @@ def run(platform: Platform, seed: int) -> None:
     say(f"Applied the concept course {platform.course}: {content}.", "")
     scenario = first.kind.scenario(first.course, first.bundle, _TRUTH | {"answers": True}, None)
 
-    _tell_story(platform, "learner-1", scenario.pupil(Dice(str(seed), 0)))
-    pupils = {f"pupil-{n}": scenario.pupil(Dice(f"{seed} {n}", 0)) for n in range(_CLASS_SIZE)}
+    _tell_story(platform, "learner-1", scenario.pupil(RandomStream(str(seed), 0)))
+    pupils = {
+        f"pupil-{n}": scenario.pupil(RandomStream(f"{seed} {n}", 0)) for n in range(_CLASS_SIZE)
+    }
     platform.teach(pupils, lambda name, action: pupils[name].respond(action))
     say("", f"Taught {_CLASS_SIZE} more, who learn by rules, and faster than the course assumes.")
     platform.refit(seed)

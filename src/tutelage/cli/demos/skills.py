@@ -6,7 +6,7 @@ from tutelage.cli.demos.platform import Platform
 from tutelage.cli.output import say, table
 from tutelage.core.actions import Practice
 from tutelage.core.events import Answer
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.wording import count
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.models.by_skill import BktModel
@@ -32,7 +32,9 @@ def run(platform: Platform, seed: int) -> None:
     truth = BktModel(course, Parameters(skills=_TRUTH))
 
     def pupil(name: str) -> SkillsPupil:
-        return AdditivePupil(truth, Dice(f"{seed} {name}", 0), PupilTraits(pupils="additive"))
+        return AdditivePupil(
+            truth, RandomStream(f"{seed} {name}", 0), PupilTraits(pupils="additive")
+        )
 
     def class_of(year: str) -> dict[str, SkillsPupil]:
         return {name: pupil(name) for name in (f"{year}-{n}" for n in range(_CLASS_SIZE))}
@@ -45,7 +47,9 @@ def run(platform: Platform, seed: int) -> None:
     say(*table(header, [("before the refit", *before), ("after it (a new class)", *after)]), "")
 
     _tell_story(platform, "learner-1", pupil("learner-1"))
-    guesser = BktPupil(truth, _TRUTH, Dice(f"{seed} guesser", 0), PupilTraits(pupils="guesser"))
+    guesser = BktPupil(
+        truth, _TRUTH, RandomStream(f"{seed} guesser", 0), PupilTraits(pupils="guesser")
+    )
     _sum_up(platform, "guesser", guesser)
 
 

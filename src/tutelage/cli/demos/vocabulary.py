@@ -4,7 +4,7 @@ from tutelage.cli.demos.platform import Platform
 from tutelage.cli.output import say, table
 from tutelage.core.actions import Teach, Test
 from tutelage.core.events import TestTaken
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 
 SAMPLE = "animals"
 
@@ -16,7 +16,7 @@ def run(platform: Platform, seed: int) -> None:
     course = live.bundle.course
     content = f"{len(course['words'])} words, {len(course['images'])} ambiguous pictures"
     say(f"Applied the vocabulary course {platform.course}: {content}.", "")
-    pupil = live.kind.scenario(live.course, live.bundle, {}, None).pupil(Dice(str(seed), 0))
+    pupil = live.kind.scenario(live.course, live.bundle, {}, None).pupil(RandomStream(str(seed), 0))
     means = {word["id"]: word["means"] for word in course["words"]}
 
     rows, teaches = [], 0

@@ -24,8 +24,8 @@ from tutelage.concepts.parameters import Parameters, hypotheses_digest
 from tutelage.concepts.space import Space
 from tutelage.core.arrays import Floats, normalise
 from tutelage.core.events import Event
-from tutelage.core.protocols import Fit, Report
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import Fit, OnProgress
+from tutelage.core.randomness import RandomStream
 
 _MAX_STEPS = 1000  # of each learner's log
 _MAX_CELLS = 20_000_000  # steps times weights: it bounds the time that a fit takes
@@ -67,11 +67,11 @@ class HypothesisFitter:
     def loss(self, logs: Sequence[Steps]) -> Loss:
         return Loss(self._space, self._declared.memory, logs)
 
-    def fit(self, data: list[Steps], seed: int, report: Report) -> Fit:
+    def fit(self, data: list[Steps], seed: int, on_progress: OnProgress) -> Fit:
         shuffled = [data[i] for i in np.random.default_rng(seed).permutation(len(data))]
         cells = np.cumsum([len(log.label) for log in shuffled]) * self._space.declared_prior.size
         sample = shuffled[: max(_MIN_LEARNERS, int((cells <= _MAX_CELLS).sum()))]
-        spread, values = self._choose_spread(sample, report)
+        spread, values = self._choose_spread(sample, on_progress)
         loss = self.loss(sample)
         alpha, noise, persistence, log_prior = loss.unpack(self._minimise(loss, values, spread))
         fitted = replace(
@@ -98,7 +98,7 @@ class HypothesisFitter:
         steps = np.cumsum([len(log.label) for log in logs])
         support = np.array(
             [
-                reduce(model.after, log.observations(), model.initial(Dice("", 0))).support
+                reduce(model.after, log.observations(), model.initial(RandomStream("", 0))).support
                 for log in logs[: int((steps <= _MIXTURE_STEPS).sum())]
             ]
         )
@@ -108,7 +108,9 @@ class HypothesisFitter:
             shares = counts / counts.sum()
         return shares.reshape(DECLARED_SHARES.shape)
 
-    def _choose_spread(self, logs: Sequence[Steps], report: Report) -> tuple[float, Floats]:
+    def _choose_spread(
+        self, logs: Sequence[Steps], on_progress: OnProgress
+    ) -> tuple[float, Floats]:
         """How free the prior should be, and the values that were fitted with it so."""
         aside = len(logs) // _SET_ASIDE
         if aside < 2:
@@ -116,7 +118,7 @@ class HypothesisFitter:
         judge, training = self.loss(logs[:aside]), self.loss(logs[aside:])
         chosen = 0.0, self._minimise(training, self.start, 0.0)
         for stage, spread in enumerate(_PRIOR_SPREADS, 1):
-            report(stage / (len(_PRIOR_SPREADS) + 2))
+            on_progress(stage / (len(_PRIOR_SPREADS) + 2))
             values = self._minimise(training, chosen[1], spread)
             gains = judge(chosen[1])[0] - judge(values)[0]
             if gains.mean() <= _CLEARLY * gains.std(ddof=1) / np.sqrt(aside):

@@ -29,7 +29,7 @@ from tutelage.concepts.space import Space
 from tutelage.core.arrays import Flags, Floats, normalise
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import ClassState, Standing
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
 
 _COUNTS = struct.Struct("<IHHH")
@@ -97,10 +97,10 @@ class HypothesisModel:
     def assesses(self, interaction: Interaction) -> bool:
         return any(not seen.labelled for seen in observations.observe(self.space, interaction))
 
-    def initial(self, dice: Dice) -> Belief:
+    def initial(self, randomness: RandomStream) -> Belief:
         return Belief(np.zeros(self.space.shape, _EVIDENCE))
 
-    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
+    def update(self, belief: Belief, events: Sequence[Event], randomness: RandomStream) -> Belief:
         for event in events:
             for seen in observations.observe(self.space, event.interaction):
                 belief = self.after(belief, seen)

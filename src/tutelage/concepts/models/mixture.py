@@ -19,7 +19,7 @@ from tutelage.concepts.parameters import LAPSES, THEORIES, Parameters
 from tutelage.concepts.space import Space
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
 from tutelage.core.learners import ClassState
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 
 DECLARED_SHARES = np.outer(THEORIES, (0.8, 0.14, 0.04, 0.02))
 """The prior over learners, by row, and their lapse rates."""
@@ -37,8 +37,10 @@ class MixtureModel(HypothesisModel):
         # One decision asks several times, and many learners are shown the same examples.
         self._confusions = lru_cache(_CACHED_SEQUENCES)(self._similarity_confusions)
 
-    def initial(self, dice: Dice) -> Belief:
-        return super().initial(dice)._replace(support=np.zeros(DECLARED_SHARES.size, np.float32))
+    def initial(self, randomness: RandomStream) -> Belief:
+        return (
+            super().initial(randomness)._replace(support=np.zeros(DECLARED_SHARES.size, np.float32))
+        )
 
     def after(self, belief: Belief, seen: Observation) -> Belief:
         support, shown = belief.support, belief.shown

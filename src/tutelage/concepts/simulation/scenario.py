@@ -19,7 +19,7 @@ from tutelage.core.arrays import Floats, Indices
 from tutelage.core.courses import CourseError, Section
 from tutelage.core.events import Interaction
 from tutelage.core.protocols import Metric, Teacher
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import OneLesson
 
 _DEFAULT_BUDGET = 10
@@ -52,11 +52,11 @@ class PupilTraits(Section):
 class ConceptPupil(ABC):
     """Answers by chance, and learns from labels but not from giving answers."""
 
-    def __init__(self, space: Space, traits: PupilTraits, dice: Dice) -> None:
+    def __init__(self, space: Space, traits: PupilTraits, randomness: RandomStream) -> None:
         self._space = space
         self._traits = traits
-        self._dice = dice
-        self._rng = dice.generator("answers")
+        self._randomness = randomness
+        self._rng = randomness.generator("answers")
 
     @abstractmethod
     def _chances(self, features: Floats) -> Floats:
@@ -89,7 +89,7 @@ class ConceptPupil(ABC):
 
     def score(self) -> float:
         """The share of wrong answers in a test that is the same whoever taught."""
-        space, rng = self._space, self._dice.generator("final test")
+        space, rng = self._space, self._randomness.generator("final test")
         pool = np.flatnonzero(space.held_back if space.held_back.any() else space.taught)
         examples = rng.permutation(pool)[:_MAX_TEST_QUESTIONS]
         wrong, labels = (
@@ -103,8 +103,10 @@ class ConceptPupil(ABC):
 class HypothesisPupil(ConceptPupil):
     """Draws hypotheses afresh for each answer."""
 
-    def __init__(self, assumed: HypothesisModel, traits: PupilTraits, dice: Dice) -> None:
-        super().__init__(assumed.space, traits, dice)
+    def __init__(
+        self, assumed: HypothesisModel, traits: PupilTraits, randomness: RandomStream
+    ) -> None:
+        super().__init__(assumed.space, traits, randomness)
         self._mind = copy(assumed)
         self._mind.parameters = replace(
             assumed.parameters,
@@ -112,11 +114,11 @@ class HypothesisPupil(ConceptPupil):
             memory=traits.memory or assumed.parameters.memory,
             noise=traits.noise,
         )
-        rng = dice.generator("prior")
+        rng = randomness.generator("prior")
         shifts = rng.normal(0, traits.prior_spread, assumed.space.shape)
         shifts.flat[rng.integers(shifts.size)] += traits.misconception
         self._mind.log_prior = assumed.log_prior + shifts
-        self._belief = self._mind.initial(dice)
+        self._belief = self._mind.initial(randomness)
 
     def _chances(self, features: Floats) -> Floats:
         return self._mind.chances(self._belief, features)
@@ -129,10 +131,10 @@ class TheoryPupil(ConceptPupil):
     """Has one of the `MINDS`, and sees each feature in the unit that the course gives it."""
 
     def __init__(
-        self, model: HypothesisModel, theory: str, traits: PupilTraits, dice: Dice
+        self, model: HypothesisModel, theory: str, traits: PupilTraits, randomness: RandomStream
     ) -> None:
-        super().__init__(model.space, traits, dice)
-        rng, features = dice.generator("mind"), model.space.features.shape[1]
+        super().__init__(model.space, traits, randomness)
+        rng, features = randomness.generator("mind"), model.space.features.shape[1]
         theory = _MIXED[rng.integers(len(_MIXED))] if theory == "mixed" else theory
         self._mind = MINDS[theory](features, len(model.topics), rng)
         self._geometry, self._stretch = model.geometry, np.sqrt(2 * features)
@@ -183,7 +185,7 @@ class ConceptScenario(OneLesson):
     def assemble(self, teacher: str) -> tuple[HypothesisModel, Teacher[Any]]:
         return self._drill(teacher)
 
-    def pupil(self, dice: Dice) -> ConceptPupil:
+    def pupil(self, randomness: RandomStream) -> ConceptPupil:
         if self._theory == "hypothesis":
-            return HypothesisPupil(self._model, self._traits, dice)
-        return TheoryPupil(self._model, self._theory, self._traits, dice)
+            return HypothesisPupil(self._model, self._traits, randomness)
+        return TheoryPupil(self._model, self._theory, self._traits, randomness)

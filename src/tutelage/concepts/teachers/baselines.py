@@ -93,7 +93,7 @@ class SetCoverPicker:
 
 def _best(space: Space, scores: Floats, request: Request, why: str) -> list[Pick]:
     """The allowed examples with the highest scores, with ties in random order."""
-    shuffled = request.dice.generator("example").permutation(np.flatnonzero(request.allowed))
+    shuffled = request.randomness.generator("example").permutation(np.flatnonzero(request.allowed))
     order = shuffled[np.argsort(-scores[shuffled], kind="stable")]
     ties = int((scores[order] == scores[order[:1]]).sum())
     return [Pick(i, showing(space, i), why, 1 / ties) for i in order[: request.k].tolist()]

@@ -11,7 +11,7 @@ from tutelage.core.actions import Choice, Options, ShowExample, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.ids import derive_id
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 
 _EXPECTED_MISTAKES = 0.1  # what the model is worth, beside mistakes that the learner has made
 
@@ -30,19 +30,31 @@ class Drill:
         self._classes(options)
         self._permitted(options)
 
-    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
-        request = self._request(belief, progress, options, dice)
+    def decide(
+        self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
+    ) -> Choice:
+        request = self._request(belief, progress, options, randomness)
         if picks := self._picker.pick(request):
             return self._show(request, picks)
         return self._stop(request, StopCause.EXHAUSTED, "no example is left to show")
 
-    def _request(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Request:
+    def _request(
+        self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
+    ) -> Request:
         allowed = self._worth_showing(belief, progress) & self._permitted(options)
         classes, listed_only = self._classes(options), bool(options.include)
         errors = self._model.expected_errors(belief)
         questions = classes if len(errors) > 1 else np.ones(1, bool)
         return Request(
-            belief, errors, progress, classes, questions, allowed, listed_only, options.top_k, dice
+            belief,
+            errors,
+            progress,
+            classes,
+            questions,
+            allowed,
+            listed_only,
+            options.top_k,
+            randomness,
         )
 
     def _classes(self, options: Options) -> Flags:

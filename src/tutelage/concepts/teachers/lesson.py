@@ -13,7 +13,7 @@ from tutelage.concepts.teachers.picks import Picker, Request
 from tutelage.core.actions import Choice, Content, Options, StopCause, Test
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.wording import count, quote
 
 _OPENING = 10  # examples before the first test, or two for each class if that is more
@@ -33,8 +33,10 @@ class Lesson(Drill):
         self._tests = tests
         self._limit = min(settings.budget, _ROUNDS * int(model.space.taught.sum()))
 
-    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
-        request = self._request(belief, progress, options, dice)
+    def decide(
+        self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
+    ) -> Choice:
+        request = self._request(belief, progress, options, randomness)
         answers = self._model.answers(belief, request.classes)
         verdict = self._model.verdict(answers)
         if verdict is Verdict.PASSED:

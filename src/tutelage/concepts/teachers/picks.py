@@ -7,7 +7,7 @@ from tutelage.concepts.models.observations import Observation
 from tutelage.concepts.space import Space
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 
 
 class Request(NamedTuple):
@@ -30,7 +30,7 @@ class Request(NamedTuple):
     allowed: Flags
     listed_only: bool
     k: int
-    dice: Dice
+    randomness: RandomStream
 
 
 class Pick(NamedTuple):

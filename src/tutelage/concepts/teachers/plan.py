@@ -26,7 +26,7 @@ def make_plan(course: ConceptCourse, bundle: Bundle, length: int | None, seed: i
     state = replay(model, f"plan {seed}", ())
     steps: list[ShowExample] = []
     while len(steps) != length:
-        action = teacher.decide(state.belief, state.progress, Options(), state.dice).action
+        action = teacher.decide(state.belief, state.progress, Options(), state.randomness).action
         if isinstance(action, Stop):
             return Plan(steps, action)
         assert isinstance(action, ShowExample)

@@ -17,7 +17,7 @@ from tutelage.concepts.teachers.picks import Picker, Request
 from tutelage.core.actions import Choice, Options, StopCause
 from tutelage.core.arrays import Floats, normalise
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.wording import count
 
 _NEAR_ENOUGH = 0.1  # of epsilon: how close to where the error would end counts as having got there
@@ -34,8 +34,10 @@ class PublishedLesson(Lesson):
         self._test_size = min(settings.test_size, int(self._testable.sum()))
         self._epsilon = model.epsilon
 
-    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
-        request = self._request(belief, progress, options, dice)
+    def decide(
+        self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
+    ) -> Choice:
+        request = self._request(belief, progress, options, randomness)
         reached, answers = self._reached(request), self._model.answers(belief)
         short = answers.current & belief.record["held_back"]
         unfinished = short.sum() < self._test_size

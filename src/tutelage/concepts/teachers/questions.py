@@ -16,7 +16,7 @@ def choose(
     examples that the learner has never met come first, the held-back ones before the others. Then
     come those met longest ago, those whose labels were shown, and last those already in this test.
     """
-    rng, seen = request.dice.generator("test"), request.progress.seen
+    rng, seen = request.randomness.generator("test"), request.progress.seen
     rank = rng.random(len(pool)) + ~space.held_back
     rank[seen] = 2 + np.arange(len(seen))
     rank[request.belief.shown] += len(pool) + 2

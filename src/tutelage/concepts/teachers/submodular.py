@@ -57,7 +57,7 @@ class SubmodularPicker:
             for gain, index in self._best_listed(stakes, request)
         ]
         if self._synthesiser and not request.listed_only:
-            drawn = self._synthesiser.candidates(stakes, request.dice.generator("synthesis"))
+            drawn = self._synthesiser.candidates(stakes, request.randomness.generator("synthesis"))
             ranked += [(float(self._removed(stakes, seen).sum()), None, seen) for seen in drawn]
             ranked.sort(key=lambda entry: -entry[0])
         return [

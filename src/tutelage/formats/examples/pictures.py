@@ -10,7 +10,7 @@ import numpy as np
 from tutelage.concepts.course import MAX_EXAMPLES
 from tutelage.core.arrays import Floats
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
-from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.wording import count, first_few, quote
 from tutelage.formats.examples.table import ExampleTable
 
@@ -19,13 +19,15 @@ _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _AT_ONCE = 16
 
 
-def read_pictures(folder: Path, model: str, report: Report = ignore_progress) -> ExampleTable:
+def read_pictures(
+    folder: Path, model: str, on_progress: OnProgress = ignore_progress
+) -> ExampleTable:
     """Each subfolder is a class. A picture's id and payload are its path within `folder`."""
     files, notes = find_pictures(folder)
     features = []
     for rows in _embeddings(folder, files, model):
         features.append(rows)
-        report(min(len(features) * _AT_ONCE / len(files), 1.0))
+        on_progress(min(len(features) * _AT_ONCE / len(files), 1.0))
     paths = [unicodedata.normalize("NFC", file.as_posix()) for file in files]
     examples = [{"id": path, "label": path.partition("/")[0], "payload": path} for path in paths]
     return ExampleTable(examples, np.vstack(features), None, [*notes, f"{model} gave the features"])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.formats.files.compression import Source
 from tutelage.formats.files.text import TextFile, naming
 from tutelage.formats.logs.collector import Check, Collector
@@ -22,7 +22,10 @@ from tutelage.formats.tables.containers import frame_table, open_container, sepa
 
 
 def stream_log(
-    path: Path, options: LogOptions, report: Report = ignore_progress, check: Check | None = None
+    path: Path,
+    options: LogOptions,
+    on_progress: OnProgress = ignore_progress,
+    check: Check | None = None,
 ) -> StreamedLog:
     """Read and check a whole log, leaving its rows on disk. `check` may call a row bad."""
     with naming(path):
@@ -34,16 +37,18 @@ def stream_log(
                 if options.columns or options.learner:
                     raise InvalidArgument("a three-line file takes no --column or --as-learner")
                 log = Collector("line", options, check)
-                return read_three_line(text, log, options.item_prefix, report)
+                return read_three_line(text, log, options.item_prefix, on_progress)
         assert not isinstance(table, TextFile)
-        return read_table(table, options, report, check)
+        return read_table(table, options, on_progress, check)
 
 
 def read_log(
-    path: Path, options: LogOptions | None = None, report: Report = ignore_progress
+    path: Path, options: LogOptions | None = None, on_progress: OnProgress = ignore_progress
 ) -> AnswerLog:
-    return stream_log(path, options or LogOptions(), report).load()
+    return stream_log(path, options or LogOptions(), on_progress).load()
 
 
-def read_frame(frame: Any, options: LogOptions, report: Report = ignore_progress) -> AnswerLog:
-    return read_table(frame_table(frame, Recogniser(options)), options, report).load()
+def read_frame(
+    frame: Any, options: LogOptions, on_progress: OnProgress = ignore_progress
+) -> AnswerLog:
+    return read_table(frame_table(frame, Recogniser(options)), options, on_progress).load()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Interaction, View
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 from tutelage.formats.logs.cells import (
     NOTHING,
     read_amount,
@@ -29,7 +29,7 @@ _FOOTERS = ("total", "totals", "grand total", "sum", "average", "mean", "```")
 
 
 def read_table(
-    table: Table, options: LogOptions, report: Report, check: Check | None = None
+    table: Table, options: LogOptions, on_progress: OnProgress, check: Check | None = None
 ) -> StreamedLog:
     if table.fault:
         raise InvalidArgument(table.fault)
@@ -57,7 +57,7 @@ def read_table(
             except (InvalidArgument, UnicodeEncodeError) as error:
                 _reject(log, number, texts, error)
         if number % _REPORT_EVERY_ROWS == 0:
-            report(min(number / table.length, 1.0))
+            on_progress(min(number / table.length, 1.0))
     log.account.remarks += [
         *table.notes,
         *dialect.remarks,

@@ -7,7 +7,7 @@ from itertools import islice
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer
 from tutelage.core.ids import digest_all
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 from tutelage.core.wording import quote
 from tutelage.formats.files.text import TextFile, at_line
 from tutelage.formats.logs.cells import read_score
@@ -29,7 +29,9 @@ def _lines(text: TextFile) -> Iterator[tuple[int, list[str]]]:
             yield line, cells
 
 
-def read_three_line(text: TextFile, log: Collector, prefix: str, report: Report) -> StreamedLog:
+def read_three_line(
+    text: TextFile, log: Collector, prefix: str, on_progress: OnProgress
+) -> StreamedLog:
     """The file has no ids, so its learners are named by its digest and their position."""
     text.check_bytes()
     # Of the cells rather than the bytes, so that saving the file another way renames no one.
@@ -52,5 +54,5 @@ def read_three_line(text: TextFile, log: Collector, prefix: str, report: Report)
                 log.add(Row(outcome_line, learner, answer), [skill])
             except InvalidArgument as error:
                 log.reject(outcome_line, error)
-        report(line / text.length)
+        on_progress(line / text.length)
     return log.finish("three-line", {})

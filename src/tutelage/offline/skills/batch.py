@@ -15,8 +15,8 @@ from tutelage.core.courses import validate
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event
 from tutelage.core.metrics import Scores, score
-from tutelage.core.protocols import Report, ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import OnProgress, ignore_progress
+from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model, Provenance
 from tutelage.core.wording import quote
 from tutelage.formats.logs.table import MICROSECOND, AnswerLog
@@ -93,7 +93,7 @@ def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
     partial = kept & [isinstance(each, Answer) and 0 < each.score < 1 for each in log.answers]
     if pass_score is None and partial.any():
         credit = np.array([grading.credit(a) if isinstance(a, Answer) else 0 for a in log.answers])
-        step |= Dice("", 0).generator("partial scores").random(len(step)) < credit[answers]
+        step |= RandomStream("", 0).generator("partial scores").random(len(step)) < credit[answers]
     table = StepTable(
         learner=log.learner[rows],
         item=np.array([item_index[answer.item_id] for answer in log.answers], np.int32)[answers],
@@ -105,7 +105,7 @@ def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
 
 
 def fit(
-    graded: Graded, plan: Plan, report: Report = ignore_progress
+    graded: Graded, plan: Plan, on_progress: OnProgress = ignore_progress
 ) -> tuple[ModelFile, tuple[str, ...]]:
     """Fit on every learner, and return the model with the diagnostics' warnings."""
     course = graded.course.model_copy(update={"fitting": validate(FitSettings, plan.settings)})
@@ -114,8 +114,8 @@ def fit(
     pool = ThreadPoolExecutor(threads)
     try:
         digest = pool.submit(graded.table.digest)
-        fitter = KINDS["skills"].fitter(course, plan.model, spread=pool.map)
-        result = fitter.fit(graded.table, int(plan.seed), report)
+        fitter = KINDS["skills"].fitter(course, plan.model, map_shards=pool.map)
+        result = fitter.fit(graded.table, int(plan.seed), on_progress)
         provenance = Provenance(snapshot=digest.result(), seed=int(plan.seed))
     finally:
         pool.shutdown(cancel_futures=True)
@@ -144,7 +144,7 @@ def evaluate(file: ModelFile, graded: Graded) -> Scores:
     """Score the predictions, and on a sample of learners what a course would call mastered."""
     course, table = graded.course, graded.table
     audit = MasteryAudit(model_for(course, parameters_of(file.model), course.teacher))
-    sample = table.sample(AUDITED_ANSWERS, Dice("", 0).generator("audit"), AUDITED_ANSWERS)
+    sample = table.sample(AUDITED_ANSWERS, RandomStream("", 0).generator("audit"), AUDITED_ANSWERS)
     for start, end in pairwise(sample.bounds()):
         own = sample[start:end]
         columns = (own.item.tolist(), own.correct.tolist(), own.time.tolist())

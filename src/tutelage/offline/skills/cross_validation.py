@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from tutelage.core.arrays import Flags
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.metrics import Scores, score
-from tutelage.core.protocols import Report, ignore_progress, part_of
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import OnProgress, ignore_progress, part_of
+from tutelage.core.randomness import RandomStream
 from tutelage.core.wording import count, quote
 from tutelage.offline.skills import batch
 from tutelage.skills.steps import StepTable
@@ -38,7 +38,7 @@ def _by_learner(table: StepTable, folds: int, seed: int) -> Iterator[tuple[Flags
         raise InvalidArgument(
             f"{count(learners, 'learner')} cannot fill {folds} folds; use fewer, or split by time"
         )
-    fold = table.folds(folds, Dice(str(seed), 0).generator("folds"))
+    fold = table.folds(folds, RandomStream(str(seed), 0).generator("folds"))
     for each in range(folds):
         yield fold != each, fold == each
 
@@ -63,7 +63,7 @@ def cross_validate(
     plan: batch.Plan,
     by: Split = "learner",
     folds: int = 5,
-    report: Report = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
 ) -> CrossValidation:
     if by not in ("learner", "time"):
         raise InvalidArgument(f"a log is split by 'learner' or by 'time', not by {quote(by)}")
@@ -72,7 +72,7 @@ def cross_validate(
     splits = _by_time(table, folds) if by == "time" else _by_learner(table, folds, plan.seed)
     chances, outcomes, models = [], [], []
     for number, (training, test) in enumerate(splits):
-        stage = part_of(report, number / folds, (number + 1) / folds)
+        stage = part_of(on_progress, number / folds, (number + 1) / folds)
         file, _ = batch.fit(replace(graded, table=table[training]), plan, stage)
         seen = training | test if by == "time" else test  # a learner's past informs their belief
         predictions = batch.predict(file, replace(graded, table=table[seen]))

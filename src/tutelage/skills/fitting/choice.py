@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from tutelage.core.metrics import log_losses, paired_error
-from tutelage.core.protocols import Report, part_of
+from tutelage.core.protocols import OnProgress, part_of
 from tutelage.skills.fitting.bulk import p_correct_of
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.steps import StepTable
@@ -22,9 +22,9 @@ _TIE = (1e-4, 5e-3)  # a gap in log loss is a tie if it is within its standard e
 def choose(
     names: Sequence[str],
     table: StepTable,
-    fit: Callable[[str, StepTable, Report], SkillsModel],
+    fit: Callable[[str, StepTable, OnProgress], SkillsModel],
     rng: np.random.Generator,
-    report: Report,
+    on_progress: OnProgress,
     margin: float,
 ) -> tuple[str, dict[str, float]]:
     """The first model that ties with the best, and every one's log loss.
@@ -41,7 +41,7 @@ def choose(
     scored = min(-(-_ENOUGH_ROWS * _FOLDS // len(table)), _MOST_SCORED)
     losses = {name: np.zeros(len(table)) for name in names}
     for done, (each, name) in enumerate(trials := list(product(range(scored), names))):
-        stage = part_of(report, done / len(trials), (done + 1) / len(trials))
+        stage = part_of(on_progress, done / len(trials), (done + 1) / len(trials))
         model, test = fit(name, table[fold != each], stage), table[fold == each]
         losses[name][fold == each] = log_losses(p_correct_of(model, test), test.correct)
 

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, logsumexp
 
 from tutelage.core.arrays import Floats
-from tutelage.core.protocols import Report, ignore_progress
+from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.skills import bkt
 from tutelage.skills.family import NAMES, FitSettings
 from tutelage.skills.fitting.em import FORGET, GUESS, INIT, LEARN, PRIOR_WEIGHT, SLIP, approach
@@ -128,7 +128,7 @@ class Descent:
         decays = np.broadcast_to(decay, self._decay.shape).ravel()
         return np.concatenate([odds, decays, [spread], odds[self._origin]])
 
-    def climb(self, start: Floats, limits: Sequence[Limits], report: Report) -> Floats:
+    def climb(self, start: Floats, limits: Sequence[Limits], on_progress: OnProgress) -> Floats:
         """The best variables, from each skill's five values."""
         decay = np.log(astuple(self._prior.decay or Decay(1.0, 1.0)))
         spreads = np.array([_FIRST_SPREAD, *_SPREAD_RANGE]) * self._ability
@@ -153,7 +153,7 @@ class Descent:
             loss,
             x / scale,
             jac=True,
-            callback=lambda _: report(next(rounds) / _MAX_ROUNDS),
+            callback=lambda _: on_progress(next(rounds) / _MAX_ROUNDS),
             method="L-BFGS-B",
             bounds=np.column_stack([low, high]) / scale[:, None],
             options={"maxiter": _MAX_ROUNDS, "ftol": _TOLERANCE},
@@ -165,11 +165,11 @@ class Descent:
         self,
         starts: Sequence[SkillParameters],
         limits: Sequence[Limits],
-        report: Report = ignore_progress,
+        on_progress: OnProgress = ignore_progress,
     ) -> tuple[list[SkillParameters], list[Detail], float]:
         """Each skill's sound parameters and details, and the spread of ability."""
         start = np.array([skill.values for skill in starts])
-        x = self.climb(start, limits, report)
+        x = self.climb(start, limits, on_progress)
         chances, skills, details = expit(x), [], []
         resources: dict[int, dict[str, Floats]] = {skill: {} for skill in range(len(starts))}
         for (origin, name), place in self._variants.items():

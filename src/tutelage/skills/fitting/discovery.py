@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 from tutelage.skills.fitting.links import members
 from tutelage.skills.fitting.prefixes import FIRST
 from tutelage.skills.fitting.regrouping import gains
@@ -159,7 +159,7 @@ def discover(
     starts: Starts,
     limits: Limits,
     rng: np.random.Generator,
-    report: Report,
+    on_progress: OnProgress,
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """Each item's skill; the one that stands in for each of the author's; and each one's namesake.
 
@@ -172,7 +172,7 @@ def discover(
     search = _Search(table, np.unique(item_set[items], return_inverse=True)[1], starts, limits)
     for done in range(_ROUNDS):
         changed = search.split(rng) + search.merge() + search.move(rng)
-        report((done + 1) / _ROUNDS)
+        on_progress((done + 1) / _ROUNDS)
         if changed <= _SETTLED * len(items):
             break
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, time_of
-from tutelage.core.protocols import Fit, Report, Spread, part_of
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import Fit, MapShards, OnProgress, part_of
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
@@ -38,8 +38,8 @@ _Trial = tuple[str, FitSettings]
 class BktFitter:
     """Fits one of `MODELS`, or with `AUTO` the one that predicts held-out learners best."""
 
-    def __init__(self, course: SkillsCourse, model_name: str, spread: Spread = map) -> None:
-        self._course, self._spread = course, spread
+    def __init__(self, course: SkillsCourse, model_name: str, map_shards: MapShards = map) -> None:
+        self._course, self._spread = course, map_shards
         self._settings, self._wiring = course.fitting or FitSettings(), Wiring.of(course)
         self._chooses = model_name == AUTO
         tried = self._settings.candidates if self._chooses else (model_name,)
@@ -53,7 +53,7 @@ class BktFitter:
     def collect(self, histories: Iterable[Sequence[Event]]) -> StepTable:
         """A partial score is drawn as right or wrong, with the score as its chance."""
         reader = model_for(self._course, Parameters(), self._course.teacher)
-        rng = Dice("", 0).generator("partial scores")
+        rng = RandomStream("", 0).generator("partial scores")
         learners, items, steps, times = array("i"), array("i"), array("B"), array("q")
         partial = False
         for learner, history in enumerate(histories):
@@ -69,14 +69,14 @@ class BktFitter:
         learner_of, item_of, step_of, time = map(np.asarray, (learners, items, steps, times))
         return StepTable(learner_of, item_of, step_of, time, partial)
 
-    def fit(self, data: StepTable, seed: int, report: Report) -> Fit:
+    def fit(self, data: StepTable, seed: int, on_progress: OnProgress) -> Fit:
         self._check(data)
         name, settings = self._candidates[0], self._settings
         losses: dict[str, float] = {}
-        rng = Dice(str(seed), 0).generator("holdout")
+        rng = RandomStream(str(seed), 0).generator("holdout")
 
-        def best(trials: Mapping[str, _Trial], stage: Report, margin: float = 1.0) -> str:
-            def trial(label: str, table: StepTable, part: Report) -> BktModel:
+        def best(trials: Mapping[str, _Trial], stage: OnProgress, margin: float = 1.0) -> str:
+            def trial(label: str, table: StepTable, part: OnProgress) -> BktModel:
                 return BktModel(self._course, self._fit(*trials[label], table, seed, part))
 
             label, found = choose(list(trials), data, trial, rng, stage, margin)
@@ -85,15 +85,15 @@ class BktFitter:
 
         if self._chooses and settings.time_forgetting is None and data.spans(BREAK):
             trials = self._trials_of_time()
-            _, chosen = trials[best(trials, part_of(report, 0.0, 0.2), _MARGIN_OF_TIME)]
+            _, chosen = trials[best(trials, part_of(on_progress, 0.0, 0.2), _MARGIN_OF_TIME)]
             settings = settings.model_copy(update={"time_forgetting": chosen.time_forgetting})
-            report = part_of(report, 0.2, 1.0)
+            on_progress = part_of(on_progress, 0.2, 1.0)
         if len(self._candidates) > 1:
             trials = {each: (each, settings) for each in self._candidates}
-            name = best(trials, part_of(report, 0.0, 0.6))
-            report = part_of(report, 0.6, 1.0)
+            name = best(trials, part_of(on_progress, 0.0, 0.6))
+            on_progress = part_of(on_progress, 0.6, 1.0)
         parameters = replace(
-            self._fit(name, settings, data, seed, report),
+            self._fit(name, settings, data, seed, on_progress),
             candidates=losses,
             grading=FitGrading(
                 self._course.grading.under(self._course.teacher).pass_score, data.partial
@@ -126,18 +126,18 @@ class BktFitter:
             )
 
     def _fit(
-        self, name: str, settings: FitSettings, data: StepTable, seed: int, report: Report
+        self, name: str, settings: FitSettings, data: StepTable, seed: int, on_progress: OnProgress
     ) -> Parameters:
         recipe = MODELS[name]
         plain = recipe == Recipe(recipe.shared, recipe.forgets)
         with nullcontext() if plain and not settings.detailed else steady_sums():
-            stage = part_of(report, 0.0, 1.0 if plain else 0.05)
+            stage = part_of(on_progress, 0.0, 1.0 if plain else 0.05)
             arguments = (self._wiring, recipe, settings, seed, self._spread, stage)
             mastery = self._with_unanswered(fit_mastery(data, *arguments), recipe)
             if plain:
                 return mastery
             predictor = self._fit_predictor(
-                recipe, settings, data, mastery, seed, part_of(report, 0.05, 1.0)
+                recipe, settings, data, mastery, seed, part_of(on_progress, 0.05, 1.0)
             )
         return replace(mastery, predictor=msgspec.to_builtins(predictor))
 
@@ -160,14 +160,14 @@ class BktFitter:
         data: StepTable,
         mastery: Parameters,
         seed: int,
-        report: Report,
+        on_progress: OnProgress,
     ) -> Any:
         """Each kind is imported only when it is wanted, since its libraries are slow to load."""
-        wiring, rng = self._wiring, Dice(str(seed), 0).generator("predictor")
+        wiring, rng = self._wiring, RandomStream(str(seed), 0).generator("predictor")
         if recipe.network:
             from tutelage.skills.fitting.network import fit_network
 
-            return fit_network(data, wiring, rng, report)
+            return fit_network(data, wiring, rng, on_progress)
         if recipe.head:
             from tutelage.skills.fitting.head import fit_head
 
@@ -177,8 +177,8 @@ class BktFitter:
                 )
                 return Chains(wiring, [fitted.of(skill) for skill in self._course.skills], fitted)
 
-            return fit_head(data, wiring, fit_chains, rng, report)
+            return fit_head(data, wiring, fit_chains, rng, on_progress)
         from tutelage.skills.fitting.tracer import fit_tracer
 
-        arguments = (recipe, settings, seed, rng, self._spread, report)
+        arguments = (recipe, settings, seed, rng, self._spread, on_progress)
         return fit_tracer(data, wiring, mastery, *arguments)

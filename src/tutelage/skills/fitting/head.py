@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.neural_network import MLPClassifier
 
 from tutelage.core.arrays import Floats, Indices, Singles
-from tutelage.core.protocols import Report, part_of
+from tutelage.core.protocols import OnProgress, part_of
 from tutelage.skills.bkt import Step
 from tutelage.skills.fitting.bulk import by_bkt
 from tutelage.skills.fitting.features import features_of
@@ -42,7 +42,7 @@ def fit_head(
     wiring: Wiring,
     fit_chains: Callable[[StepTable], Chains],
     rng: np.random.Generator,
-    report: Report,
+    on_progress: OnProgress,
 ) -> HeadParameters:
     table = table.sample(MAX_ROWS, rng)
     pairs = Pairs.of(wiring)
@@ -55,7 +55,7 @@ def fit_head(
     for each in np.unique(fold):
         chains = fit_chains(table[fold != each])
         bkt_chances[fold == each] = by_bkt(chains, table[fold == each])[0]
-        report(0.1 * each / _FOLDS)
+        on_progress(0.1 * each / _FOLDS)
 
     answered = table.answered
     answers = table[answered]
@@ -64,21 +64,21 @@ def fit_head(
     stand_ins = (wiring.stand_in(0) + first_skill[answers.item]).astype(np.int32)
     disguised = np.where(rng.random(len(answers)) < _DISGUISED, stand_ins, answers.item)
     features = held_out.features(replace(answers, item=disguised), np.arange(len(answers)))
-    report(0.3)
+    on_progress(0.3)
 
     ease, facts = rasch(answers, shares)
     counts = facts[:, 1] @ shares
     named = np.argsort(-counts, kind="stable")[: min(_NAMED_SKILLS, np.count_nonzero(counts))]
     span = np.array([features.min(0), features.max(0)])
     names = (shares[:, named] * _NAME_SCALE).astype(np.float32)
-    layers = _train(features, names, answers, _NETWORKS, rng, part_of(report, 0.3, 0.75))
+    layers = _train(features, names, answers, _NETWORKS, rng, part_of(on_progress, 0.3, 0.75))
 
     forecast = None
     asking, predicted = _with_forecasts(answers, wiring, pairs)
     if (asked := ~asking.answered).any():
         features = held_out.features(asking, predicted)[asked]
         examples = replace(answers[predicted[asked]], item=asking.item[asked])
-        forecast = _train(features, names, examples, 1, rng, part_of(report, 0.75, 1.0))
+        forecast = _train(features, names, examples, 1, rng, part_of(on_progress, 0.75, 1.0))
 
     seen, tied = np.flatnonzero(facts[:, 1]), held_out.ties.without(None)
     tied[:, :2] = np.searchsorted(seen, tied[:, :2])
@@ -152,7 +152,7 @@ def _train(
     answers: StepTable,
     networks: int,
     rng: np.random.Generator,
-    report: Report,
+    on_progress: OnProgress,
 ) -> Layers:
     """The mean of some networks that are trained apart."""
     mean, deviation = features.mean(0, np.float64), features.std(0, np.float64)
@@ -173,7 +173,7 @@ def _train(
         hiddens.append(np.vstack([by_feature, inner_bias - mean @ by_feature, by_name]))
         outputs.append(outer[:, 0])
         bias += outer_bias[0]
-        report((number + 1) / networks)
+        on_progress((number + 1) / networks)
     hidden, by_name = np.split(np.hstack(hiddens), [records.FEATURES + 1])
     arrays = (hidden, by_name * _NAME_SCALE, np.append(outputs, bias) / networks)
     return Layers(*map(Weights.of, arrays))

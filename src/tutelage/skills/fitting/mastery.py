@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Indices
-from tutelage.core.protocols import Report, Spread, ignore_progress
+from tutelage.core.protocols import MapShards, OnProgress, ignore_progress
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.links import Pairs, by_skill
 from tutelage.skills.fitting.prefixes import FIRST
@@ -17,7 +17,7 @@ from tutelage.skills.fitting.shards import (
     Sequences,
     Share,
     Starts,
-    fit_share,
+    fit_shard,
     fit_skill,
     tally,
 )
@@ -77,8 +77,8 @@ def fit_mastery(
     recipe: Recipe,
     settings: FitSettings,
     seed: int,
-    spread: Spread = map,
-    report: Report = ignore_progress,
+    map_shards: MapShards = map,
+    on_progress: OnProgress = ignore_progress,
 ) -> Parameters:
     grouped = _Grouped(table, wiring, settings.detailed)
     limits = Limits.of(settings, None, recipe.forgets)
@@ -106,7 +106,9 @@ def fit_mastery(
             for skill in answered
         }
         prior = Prior(list(pooled.values), pooled_detail.decay)
-        fitted = _fit_each(sequences, Share(settings.model_dump(), prior, seed, []), spread, report)
+        fitted = _fit_each(
+            sequences, Share(settings.model_dump(), prior, seed, []), map_shards, on_progress
+        )
     return Parameters(
         replace(pooled, answers=sum(answers for _, answers, _ in counts.values())),
         {skill: replace(fitted[skill][0], answers=counts[skill][1]) for skill in answered},
@@ -147,7 +149,7 @@ def _hand_out(shared: Fitted, wiring: Wiring, skills: list[str]) -> dict[str, Fi
 
 
 def _fit_each(
-    sequences: dict[str, Sequences], blank: Share, spread: Spread, report: Report
+    sequences: dict[str, Sequences], blank: Share, map_shards: MapShards, on_progress: OnProgress
 ) -> dict[str, Fitted]:
     """The largest skills go first, so that whoever shares the work finishes at about one time."""
     order = sorted(sequences, key=lambda skill: -len(sequences[skill].steps))
@@ -157,7 +159,7 @@ def _fit_each(
         groups.setdefault(size * _SHARES // sizes[-1], []).append(sequences[skill])
     shares = [msgspec.msgpack.encode(replace(blank, skills=group)) for group in groups.values()]
     results = []
-    for result in spread(fit_share, shares):
+    for result in map_shards(fit_shard, shares):
         results.append(msgspec.msgpack.decode(result, type=list[Fitted]))
-        report(len(results) / len(shares))
+        on_progress(len(results) / len(shares))
     return dict(zip(order, chain.from_iterable(results), strict=True))

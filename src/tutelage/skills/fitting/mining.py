@@ -15,7 +15,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags, Floats, Indices
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.native.simd import LANES
 from tutelage.skills.bkt import Step
 from tutelage.skills.course import SkillsCourse
@@ -104,7 +104,7 @@ def suggest(course: SkillsCourse, table: StepTable, seed: int) -> Suggestions:
     table = table[np.array([len(skills) == 1 for skills in wiring.item_skills])[table.item]]
     if not table.answered.any():
         return Suggestions((), ())
-    rng = Dice(str(seed), 0).generator("sample")
+    rng = RandomStream(str(seed), 0).generator("sample")
     table = table.sample(
         min(_MAX_ROWS, len(table) * _MAX_LEARNERS // (len(table.bounds()) - 1)), rng
     )

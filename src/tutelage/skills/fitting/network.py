@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 from tutelage.skills.models.chains import Wiring, distinct
 from tutelage.skills.predictors.network import KIND_OF_STEP, KINDS, NetworkParameters, cell
 from tutelage.skills.predictors.weights import Weights
@@ -109,7 +109,7 @@ def _loss(weights: Tree, hidden: Any, window: Tree, layout: _Layout) -> tuple[An
 
 
 def fit_network(
-    table: StepTable, wiring: Wiring, rng: np.random.Generator, report: Report
+    table: StepTable, wiring: Wiring, rng: np.random.Generator, on_progress: OnProgress
 ) -> NetworkParameters:
     table = table.sample(MAX_ROWS, rng)
     layout = _Layout(table, wiring)
@@ -133,7 +133,7 @@ def fit_network(
         hidden = jnp.zeros((streams, _HIDDEN), jnp.float32)
         for window in _windows(table, layout, streams, rng):
             weights, state, hidden = update(weights, state, hidden, window)
-            report((done := done + 1) / updates)
+            on_progress((done := done + 1) / updates)
     return NetworkParameters(
         skills=[wiring.skills[skill] for skill in layout.skills],
         items=[wiring.items[item] for item in layout.items],

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from tutelage.core.arrays import Floats
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.native.simd import LANES
 from tutelage.skills.bkt import Step
 from tutelage.skills.family import FitSettings
@@ -60,7 +60,7 @@ def steady_sums() -> AbstractContextManager[object]:
     return limits
 
 
-def fit_share(share: bytes) -> bytes:
+def fit_shard(share: bytes) -> bytes:
     """The `Fitted` of each skill in a `Share`, both as MessagePack."""
     work = msgspec.msgpack.decode(share, type=Share)
     settings, starts = FitSettings.model_validate(work.settings), Starts(work.prior, work.seed)
@@ -74,7 +74,9 @@ class Starts:
     def __init__(self, prior: Prior, seed: int) -> None:
         self.prior = prior
         self._values = np.array(prior.values)
-        self._goals = Dice(str(seed), 0).generator("starts").uniform(_LEAST, _MOST, (LANES, 5))
+        self._goals = (
+            RandomStream(str(seed), 0).generator("starts").uniform(_LEAST, _MOST, (LANES, 5))
+        )
         self._goals[0] = prior.values
         self._limits: Limits | None = None
 

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from tutelage.core.protocols import Report, Spread, part_of
+from tutelage.core.protocols import MapShards, OnProgress, part_of
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.descent import Descent
 from tutelage.skills.fitting.discovery import discover
@@ -26,14 +26,14 @@ def fit_tracer(
     settings: FitSettings,
     seed: int,
     rng: np.random.Generator,
-    spread: Spread,
-    report: Report,
+    map_shards: MapShards,
+    on_progress: OnProgress,
 ) -> TracerParameters:
     """`mastery` is the fit on the author's skills, with no ability."""
     tracer, prior = TracerParameters(mastery), Prior(list(mastery.pooled.values), mastery.decay)
     if recipe.discovers:
         limits = Limits.of(settings, None, recipe.forgets)
-        stage, report = part_of(report, 0.0, 0.8), part_of(report, 0.8, 1.0)
+        stage, on_progress = part_of(on_progress, 0.0, 0.8), part_of(on_progress, 0.8, 1.0)
         found, homes, namesakes = discover(table, wiring, Starts(prior, seed), limits, rng, stage)
         own = settings.skill_bounds
         inherited = {name: own[skill] for name, skill in namesakes.items() if skill in own}
@@ -41,7 +41,7 @@ def fit_tracer(
         tracer = replace(tracer, item_skills=found, homes=homes)
         wiring = tracer.rewire(wiring)
         tracer = replace(
-            tracer, parameters=fit_mastery(table, wiring, recipe, settings, seed, spread)
+            tracer, parameters=fit_mastery(table, wiring, recipe, settings, seed, map_shards)
         )
     if not recipe.ability:
         return tracer
@@ -52,7 +52,7 @@ def fit_tracer(
     ).fit(
         [before.skills.get(skill, before.pooled) for skill in wiring.skills],
         [Limits.of(settings, skill, recipe.forgets) for skill in wiring.skills],
-        report,
+        on_progress,
     )
     fitted = [index for index, skill in enumerate(wiring.skills) if skill in before.skills]
     after = replace(

@@ -21,7 +21,7 @@ from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
 from tutelage.core.learners import SkillState, Standing
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
 from tutelage.core.wording import quote
 from tutelage.skills import bkt, predictors
@@ -251,13 +251,13 @@ class SkillsModel(ABC):
             return item, step, self.grading.credit(interaction)
         return item, step, 0.0
 
-    def initial(self, dice: Dice) -> Belief:
+    def initial(self, randomness: RandomStream) -> Belief:
         return Belief(bytearray(self._initial))
 
     def as_of(self, belief: Belief, time: datetime) -> Belief:
         return replace(belief, now=_seconds(time))
 
-    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
+    def update(self, belief: Belief, events: Sequence[Event], randomness: RandomStream) -> Belief:
         belief = _copy(belief)
         for event in events:
             if isinstance(event.interaction, Reset):

@@ -13,7 +13,7 @@ from pydantic import Field
 from tutelage.core.actions import Action, Practice
 from tutelage.core.courses import Section
 from tutelage.core.events import Answer, View
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.skills import bkt
 from tutelage.skills.course import Chance
 from tutelage.skills.models.base import SkillsModel
@@ -83,11 +83,11 @@ class SkillsPupil(ABC):
         now: Their time, in seconds. Each item moves it on, and so may the caller.
     """
 
-    def __init__(self, model: SkillsModel, dice: Dice, traits: PupilTraits) -> None:
+    def __init__(self, model: SkillsModel, randomness: RandomStream, traits: PupilTraits) -> None:
         """A subclass calls this once `knows` works."""
         self.now = START
         self._model, self._traits, self._skills = model, traits, model.course.skills
-        self._stream = cache(lambda skill: dice.generator(f"skill {skill}"))
+        self._stream = cache(lambda skill: randomness.generator(f"skill {skill}"))
         self._known_at_first = sum(self.known.values())
 
     @abstractmethod
@@ -134,8 +134,8 @@ class AdditivePupil(SkillsPupil):
     their practice of it, less the item's difficulty. An item of several skills takes their mean.
     """
 
-    def __init__(self, model: SkillsModel, dice: Dice, traits: PupilTraits) -> None:
-        rng = dice.generator("pupil")
+    def __init__(self, model: SkillsModel, randomness: RandomStream, traits: PupilTraits) -> None:
+        rng = randomness.generator("pupil")
         init, learn, guess, slip, _ = (
             np.array([getattr(own, name) if given is None else given for own in model.parameters])
             for name in _PARAMETERS
@@ -146,7 +146,7 @@ class AdditivePupil(SkillsPupil):
         scatter = np.hypot(_SKILL_SCATTER, traits.jitter) * rng.normal(size=len(ease))
         self._log_odds: list[float] = (ease + ability + scatter).tolist()
         self._rates = (_RATE_BY_LEARN * learn * rng.uniform(0.5, 1.5)).tolist()
-        super().__init__(model, dice, traits)
+        super().__init__(model, randomness, traits)
 
     def knows(self, skill: int) -> bool:
         return self.typical_chance(skill) >= _KNOWN
@@ -167,7 +167,7 @@ class AdditivePupil(SkillsPupil):
 @lru_cache(2**16)
 def _hidden_difficulty(item_id: str) -> float:
     """The same for every learner."""
-    return _ITEM_SCATTER * Dice(item_id, 0).generator("difficulty").normal()
+    return _ITEM_SCATTER * RandomStream(item_id, 0).generator("difficulty").normal()
 
 
 class BktPupil(SkillsPupil):
@@ -177,7 +177,7 @@ class BktPupil(SkillsPupil):
         self,
         model: SkillsModel,
         truth: Mapping[str, SkillParameters],
-        dice: Dice,
+        randomness: RandomStream,
         traits: PupilTraits = _AS_MODELLED,
     ) -> None:
         self._truth = truth
@@ -186,7 +186,7 @@ class BktPupil(SkillsPupil):
         self._clocks: dict[int, tuple[float, float]] = {}
         self._links: dict[Link, Link] = {}
 
-        rng = dice.generator("pupil")
+        rng = randomness.generator("pupil")
         luck = rng.random(len(model.course.skills)).tolist()
         shifts = traits.jitter * rng.normal(size=(len(luck), len(_PARAMETERS)))
         self._odds = np.exp(shifts + (traits.ability or 0) * rng.normal() * _BY_ABILITY).tolist()
@@ -196,7 +196,7 @@ class BktPupil(SkillsPupil):
             else -math.inf
             for index, skill in enumerate(model.course.skills)
         ]
-        super().__init__(model, dice, traits)
+        super().__init__(model, randomness, traits)
 
     def knows(self, skill: int) -> bool:
         return self.now < self._known_until[skill]

@@ -11,7 +11,7 @@ from tutelage.core.actions import Options, Practice
 from tutelage.core.courses import CourseError
 from tutelage.core.events import EPOCH, Answer, Event
 from tutelage.core.protocols import Metric, Teacher, Trial
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
 from tutelage.core.wording import count
 from tutelage.skills.bkt import DAY
@@ -84,13 +84,13 @@ class SkillsScenario:
     def assemble(self, teacher: str) -> tuple[SkillsModel, Teacher[Belief]]:
         return self._assemble(teacher)
 
-    def pupil(self, dice: Dice) -> SkillsPupil:
+    def pupil(self, randomness: RandomStream) -> SkillsPupil:
         if self._traits.pupils == "additive":
-            return AdditivePupil(self._model, dice, self._traits)
-        return BktPupil(self._model, self._truth, dice, self._traits)
+            return AdditivePupil(self._model, randomness, self._traits)
+        return BktPupil(self._model, self._truth, randomness, self._traits)
 
     def trial(self, model: SkillsModel, teacher: Teacher[Belief], seed: str) -> Trial:
-        pupil = self.pupil(Dice(seed, 0))
+        pupil = self.pupil(RandomStream(seed, 0))
         questions = wasted = masteries = false = 0
         chances = 0.0
         before: frozenset[str] = frozenset()
@@ -117,7 +117,7 @@ class SkillsScenario:
     ) -> Iterator[Moment]:
         """Run every session. With `days`, that leaves the pupil on the day after the last."""
         state = replay(model, seed, ())
-        filler = state.dice.generator("filler")
+        filler = state.randomness.generator("filler")
         items, days = model.course.items, self._traits.days
         for day in range(1, (days or 1) + 1):
             left = self.seconds + _ROUNDING
@@ -126,7 +126,7 @@ class SkillsScenario:
                     model.as_of(state.belief, _time(pupil)),
                     Options(seconds_left=left),
                 )
-                action = teacher.decide(belief, state.progress, options, state.dice).action
+                action = teacher.decide(belief, state.progress, options, state.randomness).action
                 item = model.item_index[action.item] if isinstance(action, Practice) else None
                 chosen = True
                 if item is None or items[item].cost > left:

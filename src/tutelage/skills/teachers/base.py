@@ -14,7 +14,7 @@ from tutelage.core.actions import Choice, Options, Practice, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.events import EPOCH
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import come_back_at
 from tutelage.core.wording import quote
 from tutelage.skills import bkt
@@ -71,7 +71,9 @@ class SkillsTeacher(ABC):
             stop = replace(stop, reason=f"{stop.reason}, and none is due for review")
         return replace(stop, come_back=come_back_at(soonest))
 
-    def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
+    def break_tie(
+        self, offers: Offers, tied: Indices | None, randomness: RandomStream
+    ) -> tuple[int, float]:
         """One of the `tied` offers, or of all, and the chance that it was the one."""
         if tied is None:
             return _least(offers.recency), 1.0
@@ -80,17 +82,19 @@ class SkillsTeacher(ABC):
     def check(self, options: Options) -> None:
         self.syllabus.check(options)
 
-    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
+    def decide(
+        self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
+    ) -> Choice:
         asked = inf if options.seconds_left is None else options.seconds_left
         left = min(asked, self._session_left(belief))
         now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
         last = self._not_again(progress)
-        picks = list(islice(self._picks(belief, now, last, dice), options.top_k))
+        picks = list(islice(self._picks(belief, now, last, randomness), options.top_k))
         if picks:
             actions, chances = zip(*picks, strict=True)
             return Choice(actions[0], actions[1:], chances[0])
         if left == inf or not next(
-            self._picks(belief, replace(now, seconds_left=inf), None, dice), None
+            self._picks(belief, replace(now, seconds_left=inf), None, randomness), None
         ):
             return Choice(self.stop(belief, now, options))
         reason = f"budget: no item fits in the {int(max(left, 0))} seconds left of this session"
@@ -115,7 +119,7 @@ class SkillsTeacher(ABC):
         return max(budget, self.shelf.longest, self.syllabus.instruction.longest)
 
     def _picks(
-        self, belief: Belief, now: Situation, last: int | None, dice: Dice
+        self, belief: Belief, now: Situation, last: int | None, randomness: RandomStream
     ) -> Iterator[tuple[Practice, float]]:
         """Each item that may be offered, best first, with the chance of its coming next."""
         if self.model.settings.instruct is not False and (
@@ -134,16 +138,16 @@ class SkillsTeacher(ABC):
             scores = self.rank(belief, now, offers)
             if (target := self.model.settings.success_rate) is not None:
                 near = self._near(belief, offers, scores, target)
-                yield from self._in_order(belief, *_only(offers, scores, near), dice)
+                yield from self._in_order(belief, *_only(offers, scores, near), randomness)
                 offers, scores = _only(offers, scores, ~np.isin(offers.items, offers.items[near]))
-            yield from self._in_order(belief, offers, scores, dice)
+            yield from self._in_order(belief, offers, scores, randomness)
 
     def _in_order(
-        self, belief: Belief, offers: Offers, scores: Floats | None, dice: Dice
+        self, belief: Belief, offers: Offers, scores: Floats | None, randomness: RandomStream
     ) -> Iterator[tuple[Practice, float]]:
         while len(offers.pairs):
             tied = None if scores is None else (scores == scores.max()).nonzero()[0]
-            pick, chance = self.break_tie(offers, tied, dice)
+            pick, chance = self.break_tie(offers, tied, randomness)
             why = self.why(belief, offers, pick, 0.0 if scores is None else scores[pick])
             skill, item = self.shelf.skill.item(offers.pairs.item(pick)), offers.items.item(pick)
             yield self._action(belief, skill, item, why), chance

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.skills.models.base import Belief
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.syllabus import Offers, Situation
@@ -49,7 +49,9 @@ class RandomTeacher(MasteryTeacher):
     def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
         return "this item was drawn at random"
 
-    def break_tie(self, offers: Offers, tied: Indices | None, dice: Dice) -> tuple[int, float]:
+    def break_tie(
+        self, offers: Offers, tied: Indices | None, randomness: RandomStream
+    ) -> tuple[int, float]:
         items = np.bincount(offers.items).nonzero()[0]  # one may be offered for several skills
-        item = items[dice.generator(f"random {len(items)}").integers(len(items))]
+        item = items[randomness.generator(f"random {len(items)}").integers(len(items))]
         return int((offers.items == item).argmax()), 1 / len(items)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.events import Event, time_of
-from tutelage.core.protocols import Fit, Report, part_of
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import Fit, OnProgress, part_of
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.core.simulation import summarise
 from tutelage.vocabulary.course import Costs, TeacherSettings
@@ -72,13 +72,15 @@ class VocabularyFitter:
                 learners += 1
         return data
 
-    def fit(self, data: Data, seed: int, report: Report) -> Fit:
-        dice = Dice(f"refit {seed}", 0)
+    def fit(self, data: Data, seed: int, on_progress: OnProgress) -> Fit:
+        randomness = RandomStream(f"refit {seed}", 0)
         costs, merits, warnings = self._costs(data.durations)
         changes: dict[str, object] = {"costs": costs}
         if (answers := sum(map(_answers, data.logs))) >= _MIN_ANSWERS:
-            rng = dice.generator("population")
-            found = population.estimate(self._syllabus, data.logs, rng, part_of(report, 0, 0.5))
+            rng = randomness.generator("population")
+            found = population.estimate(
+                self._syllabus, data.logs, rng, part_of(on_progress, 0, 0.5)
+            )
             changes |= found._asdict() | {"answers": answers}
         else:
             warnings.append("too few answers follow a teach, so the learners' ranges are kept")
@@ -88,8 +90,8 @@ class VocabularyFitter:
             self._teacher.budget,
         )
         name, rounds = self._teacher.name, self._syllabus.course.training_rounds
-        challenger = training.tune(setting, name, rounds, dice, part_of(report, 0.5, 1))
-        if win := self._contest(setting, challenger, name, dice):
+        challenger = training.tune(setting, name, rounds, randomness, part_of(on_progress, 0.5, 1))
+        if win := self._contest(setting, challenger, name, randomness):
             setting = setting._replace(parameters=challenger)
             merits.append(win)
         return Fit(setting.parameters.to_model(), tuple(warnings), tuple(merits))
@@ -111,7 +113,7 @@ class VocabularyFitter:
         return Costs(**costs), changed, unknown
 
     def _contest(
-        self, setting: Setting, challenger: Parameters, name: str, dice: Dice
+        self, setting: Setting, challenger: Parameters, name: str, randomness: RandomStream
     ) -> str | None:
         """By how much new settings beat the old on the same fresh learners, if they clearly do."""
         if challenger == setting.parameters:
@@ -120,7 +122,7 @@ class VocabularyFitter:
         with suppress(OutOfWork):
             for number in range(1, _TRIALS + 1):
                 sides = (setting, setting._replace(parameters=challenger))
-                luck = Dice(dice.seed, number)
+                luck = RandomStream(randomness.seed, number)
                 pairs.append([training.trial(s, name, _TRIAL_LEARNERS, luck, work) for s in sides])
         if not pairs:
             return None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.arrays import Floats
-from tutelage.core.protocols import Report
+from tutelage.core.protocols import OnProgress
 from tutelage.vocabulary.models.observations import Observation, Taught
 from tutelage.vocabulary.models.particles import Grid, rows_of
 from tutelage.vocabulary.world import Syllabus
@@ -35,13 +35,13 @@ def estimate(
     syllabus: Syllabus,
     logs: Sequence[Sequence[Observation]],
     rng: np.random.Generator,
-    report: Report,
+    on_progress: OnProgress,
 ) -> Population:
     grid = Grid(_CENTRES, _CENTRES, np.ones(_CENTRES.size**2), _PARTICLES)
     by_learner = np.empty((len(logs), len(_NOISES), grid.shape[0]))
     for number, log in enumerate(logs):
         by_learner[number] = _log_likelihoods(syllabus, grid, log, rng)
-        report(number / len(logs))
+        on_progress(number / len(logs))
     shifts = by_learner.max((1, 2), keepdims=True)
     likelihoods = np.exp(by_learner - shifts).reshape(len(logs), len(_NOISES), *[len(_CENTRES)] * 2)
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.core.protocols import Report, ignore_progress
-from tutelage.core.randomness import Dice
+from tutelage.core.protocols import OnProgress, ignore_progress
+from tutelage.core.randomness import RandomStream
 from tutelage.vocabulary.fitting.cohort import OutOfWork, Setting, Work, teach_all
 from tutelage.vocabulary.parameters import Parameters, Schedule
 from tutelage.vocabulary.simulation.pupils import Pupils, PupilTraits, abilities
@@ -29,34 +29,44 @@ _RIDGE = 1e-4  # keeps directions that no lesson varies in from drifting
 
 
 def trial(
-    setting: Setting, teacher: str, learners: int, dice: Dice, work: Work | None = None
+    setting: Setting,
+    teacher: str,
+    learners: int,
+    randomness: RandomStream,
+    work: Work | None = None,
 ) -> Floats:
-    """Seconds to pass. The same dice give the same learners, whoever teaches them."""
+    """Seconds to pass. The same stream gives the same learners, whoever teaches them."""
     world, parameters, _ = setting
-    rng = dice.generator("pupils")
+    rng = randomness.generator("pupils")
     pupils = Pupils(world, parameters, PupilTraits(), abilities(parameters, learners, rng), rng)
     macro = MACROS[teacher](world, parameters)
-    return teach_all(setting, macro, pupils, dice.generator("teacher"), work=work)
+    return teach_all(setting, macro, pupils, randomness.generator("teacher"), work=work)
 
 
 def tune(
-    setting: Setting, teacher: str, rounds: int, dice: Dice, report: Report = ignore_progress
+    setting: Setting,
+    teacher: str,
+    rounds: int,
+    randomness: RandomStream,
+    on_progress: OnProgress = ignore_progress,
 ) -> Parameters:
     """The setting's parameters, with new values for one teacher if it has any to tune."""
-    report(0)
+    on_progress(0)
     if teacher == "policy-gradient":
-        weights = train_controller([setting], rounds, dice, report)
+        weights = train_controller([setting], rounds, randomness, on_progress)
         return setting.parameters.with_setting(teacher, weights)
-    return tune_baseline(setting, teacher, dice) if teacher in BASELINES else setting.parameters
+    return (
+        tune_baseline(setting, teacher, randomness) if teacher in BASELINES else setting.parameters
+    )
 
 
-def tune_baseline(setting: Setting, teacher: str, dice: Dice) -> Parameters:
+def tune_baseline(setting: Setting, teacher: str, randomness: RandomStream) -> Parameters:
     """Move one setting at a time, by one or two notches, for as long as that helps."""
 
     @cache
     def seconds(schedule: Schedule) -> float:
         option = setting._replace(parameters=setting.parameters.with_setting(teacher, schedule))
-        return float(trial(option, teacher, _BASELINE_LEARNERS, dice).mean())
+        return float(trial(option, teacher, _BASELINE_LEARNERS, randomness).mean())
 
     best, earlier = Schedule(first=5, later=2), None
     while best != earlier:
@@ -71,7 +81,10 @@ def tune_baseline(setting: Setting, teacher: str, dice: Dice) -> Parameters:
 
 
 def train_controller(
-    settings: Sequence[Setting], rounds: int, dice: Dice, report: Report = ignore_progress
+    settings: Sequence[Setting],
+    rounds: int,
+    randomness: RandomStream,
+    on_progress: OnProgress = ignore_progress,
 ) -> tuple[float, ...]:
     """REINFORCE on time to pass, from the first setting's weights, taking the settings in turn.
 
@@ -84,7 +97,7 @@ def train_controller(
     and the step before it is taken back. Training also ends when its `Work` is spent.
     """
     weights = np.array(settings[0].parameters.tuning.policy_gradient, float)
-    rng = dice.generator("training")
+    rng = randomness.generator("training")
     earlier, left, usual = weights.copy(), float(_WORK_A_ROUND * rounds), np.inf
     for number in range(rounds):
         setting, work = settings[number % len(settings)], Work(min(left, _RUNAWAY * usual))
@@ -103,7 +116,7 @@ def train_controller(
         direction = np.linalg.solve(information, scores.T @ advantage / len(scores))
         if length := np.sqrt(direction @ information @ direction):
             weights += _STEP * (1 - number / rounds) * direction / length
-        report((number + 1) / rounds)
+        on_progress((number + 1) / rounds)
     return tuple(weights.round(3).tolist())
 
 

@@ -20,7 +20,7 @@ from tutelage.core.events import (
     time_of,
 )
 from tutelage.core.learners import Standing, WordState
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.core.summary import Marks, named
 from tutelage.vocabulary.models import observations, particles, placement
@@ -112,18 +112,18 @@ class ParticleModel:
         )
         return (1 - noise) * meant + noise * random
 
-    def initial(self, dice: Dice) -> Belief:
+    def initial(self, randomness: RandomStream) -> Belief:
         records = bytes(RECORD.itemsize * len(self.syllabus.course.words))
         return Belief(tuple(self.grid.log_prior.tolist()), records)
 
-    def update(self, belief: Belief, events: Sequence[Event], dice: Dice) -> Belief:
-        for position, event in enumerate(events, dice.position):
+    def update(self, belief: Belief, events: Sequence[Event], randomness: RandomStream) -> Belief:
+        for position, event in enumerate(events, randomness.position):
             belief = self.as_of(belief, time_of(event))
             belief = replace(belief, began=belief.session_start, last_time=belief.now)
             by_lesson: dict[int, list[Observation]] = {}
             for seen in observations.observe(self.syllabus, event.interaction):
                 by_lesson.setdefault(seen.lesson, []).append(seen)
-            rng = Dice(dice.seed, position).generator("particles")
+            rng = RandomStream(randomness.seed, position).generator("particles")
             for lesson, found in by_lesson.items():
                 belief = self._filtered(belief, lesson, found, rng)
             belief = self._closed(self._recorded(belief, event, position + 1))

@@ -12,7 +12,7 @@ import numpy as np
 from tutelage.core.actions import Action, Ask, Options, Stop, Teach, Test
 from tutelage.core.events import EPOCH, Event, Interaction
 from tutelage.core.protocols import LearnerModel, Metric, Teacher, Trial
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import State, fold, replay
 from tutelage.core.sessions import DAY
 from tutelage.vocabulary.course import CLEAR, Assumptions, TeacherSettings
@@ -63,23 +63,23 @@ class WordPupil:
     """One learner of any theory, who keeps the time."""
 
     def __init__(
-        self, syllabus: Syllabus, truth: Assumptions, traits: PupilTraits, dice: Dice
+        self, syllabus: Syllabus, truth: Assumptions, traits: PupilTraits, randomness: RandomStream
     ) -> None:
         self._syllabus, self._costs = syllabus, truth.costs
         self.time = START
         self.seconds: dict[int, float] = defaultdict(float)
-        ability = abilities(truth, 1, dice.generator("ability"))
+        ability = abilities(truth, 1, randomness.generator("ability"))
         ability[0, 0] = traits.absorption or ability[0, 0]
 
         def lesson(number: int) -> Pupils:
-            rng = dice.generator(f"lesson {number}")
+            rng = randomness.generator(f"lesson {number}")
             return Pupils(syllabus.world(number), truth, traits, ability, rng)
 
         self.mind: Mind | _Bayesian = _Bayesian(syllabus, lesson)
         if traits.learner == "all-or-none":
-            self.mind = AllOrNone(traits.pace * ability[0, 0], traits.known, dice)
+            self.mind = AllOrNone(traits.pace * ability[0, 0], traits.known, randomness)
         elif traits.learner == "act-r":
-            self.mind = ActR(traits.pace, traits.known, dice)
+            self.mind = ActR(traits.pace, traits.known, randomness)
 
     def respond(self, action: Action) -> Interaction:
         assert isinstance(action, Teach | Ask | Test)
@@ -144,18 +144,18 @@ class VocabularyScenario:
         parameters, grid = self._parameters, None
         if teacher in BASELINES:
             setting = Setting(self._syllabus.typical_world(), parameters, self._lesson_budget)
-            parameters = tune_baseline(setting, teacher, Dice("tuning", 0))
+            parameters = tune_baseline(setting, teacher, RandomStream("tuning", 0))
         if teacher in MACROS and teacher != "policy-gradient":
             grid = Grid(np.ones(1), np.ones(1), np.ones(1), 1)  # they never look at the particles
         model = ParticleModel(self._syllabus, parameters, grid)
         settings = TeacherSettings(name=teacher, budget=self._lesson_budget)
         return model, VocabularyTeacher(model, settings)
 
-    def pupil(self, dice: Dice) -> WordPupil:
-        return WordPupil(self._syllabus, self._parameters, self._traits, dice)
+    def pupil(self, randomness: RandomStream) -> WordPupil:
+        return WordPupil(self._syllabus, self._parameters, self._traits, randomness)
 
     def trial(self, model: LearnerModel[Any], teacher: Teacher[Any], seed: str) -> Trial:
-        pupil, state = self.pupil(Dice(seed, 0)), replay(model, seed, ())
+        pupil, state = self.pupil(RandomStream(seed, 0)), replay(model, seed, ())
         if days := self._traits.days:
             for day in range(days):
                 pupil.time = START + day * DAY
@@ -185,7 +185,7 @@ def _session(
         if end is not None:
             belief = model.as_of(belief, EPOCH + timedelta(seconds=pupil.time))
             options = Options(seconds_left=end - pupil.time)
-        action = teacher.decide(belief, state.progress, options, state.dice).action
+        action = teacher.decide(belief, state.progress, options, state.randomness).action
         if isinstance(action, Stop):
             return state
         done = pupil.respond(action)

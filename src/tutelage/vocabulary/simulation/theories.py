@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import cache
 from typing import Protocol
 
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 
 _SLIP, _GUESS = 0.03, 0.02
@@ -31,16 +31,16 @@ class Mind(Protocol):
 
 
 class _Lucky:
-    def __init__(self, known: float, dice: Dice) -> None:
-        self._luck = cache(dice.generator)
-        self._knew = cache(lambda word: bool(dice.generator(f"knew {word}").random() < known))
+    def __init__(self, known: float, randomness: RandomStream) -> None:
+        self._luck = cache(randomness.generator)
+        self._knew = cache(lambda word: bool(randomness.generator(f"knew {word}").random() < known))
 
 
 class AllOrNone(_Lucky):
     """The one-element learner: a study teaches a word for good by some `chance`, or not at all."""
 
-    def __init__(self, chance: float, known: float, dice: Dice) -> None:
-        super().__init__(known, dice)
+    def __init__(self, chance: float, known: float, randomness: RandomStream) -> None:
+        super().__init__(known, randomness)
         self._chance = chance
         self._learnt: set[str] = set()
 
@@ -66,10 +66,10 @@ class ActR(_Lucky):
         pace: Multiplies the strength of every trace.
     """
 
-    def __init__(self, pace: float, known: float, dice: Dice) -> None:
-        super().__init__(known, dice)
-        own = math.log(pace) + _LEARNER_SPREAD * dice.generator("ability").normal()
-        self._ease = cache(lambda word: own + _WORD_SPREAD * dice.generator(word).normal())
+    def __init__(self, pace: float, known: float, randomness: RandomStream) -> None:
+        super().__init__(known, randomness)
+        own = math.log(pace) + _LEARNER_SPREAD * randomness.generator("ability").normal()
+        self._ease = cache(lambda word: own + _WORD_SPREAD * randomness.generator(word).normal())
         self._traces: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self._latest = self._skipped = 0.0
 

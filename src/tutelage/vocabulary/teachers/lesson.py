@@ -18,7 +18,7 @@ from tutelage.core.actions import (
     Test,
 )
 from tutelage.core.arrays import Flags, Floats, Singles
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.wording import quote
 from tutelage.vocabulary.course import Image, TeacherSettings, Word
 from tutelage.vocabulary.models.belief import Belief, Page
@@ -56,7 +56,7 @@ class Lessons:
         self._macro = cache(lambda n: MACROS[settings.name](syllabus.world(n), model.parameters))
 
     def decide(
-        self, belief: Belief, lesson: int, aside: Flags, options: Options, dice: Dice
+        self, belief: Belief, lesson: int, aside: Flags, options: Options, randomness: RandomStream
     ) -> Choice:
         """Work on a lesson's words that are neither passed nor set `aside`."""
         words, budget = np.array(self._syllabus.lessons[lesson]), self._settings.budget
@@ -109,7 +109,7 @@ class Lessons:
             np.array(records["asked_at"].any()),
             missed if missed.any() else open_,
         )
-        return self._draw(turn, situation, options.top_k, dice)
+        return self._draw(turn, situation, options.top_k, randomness)
 
     def review(self, belief: Belief, batch: Batch, options: Options) -> Choice:
         """A word that no allowed image shows is tested instead of taught."""
@@ -146,9 +146,9 @@ class Lessons:
         outlook = model.outlooks(micro, page.traces, belief.cells, range(len(open_)))
         return _Turn(belief, lesson, page, micro, outlook, open_)
 
-    def _draw(self, turn: _Turn, now: Situation, top_k: int, dice: Dice) -> Choice:
+    def _draw(self, turn: _Turn, now: Situation, top_k: int, randomness: RandomStream) -> Choice:
         macro, words = self._macro(turn.lesson), len(turn.page.traces)
-        chances, rng = _possible(macro.chances(now), turn), dice.generator("move")
+        chances, rng = _possible(macro.chances(now), turn), randomness.generator("move")
         move, showings, image_chance = int(draw(chances, rng)), None, 1.0
         if macro.focus is not None:
             by_image = image_chances(turn.micro.world, macro.focus)

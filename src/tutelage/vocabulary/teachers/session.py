@@ -9,7 +9,7 @@ from tutelage.core.actions import Choice, Options, Stop, StopCause, Test
 from tutelage.core.arrays import Flags, Indices
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
-from tutelage.core.randomness import Dice
+from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK, come_back_at
 from tutelage.core.wording import count, first_few, quote
 from tutelage.vocabulary.course import TeacherSettings
@@ -36,22 +36,24 @@ class VocabularyTeacher:
             for image in images:
                 self._syllabus.find_image(image, f"options.{field}")
 
-    def decide(self, belief: Belief, progress: Progress, options: Options, dice: Dice) -> Choice:
+    def decide(
+        self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
+    ) -> Choice:
         """After a break only the next event can show whether the caller's clock is the server's.
 
         So unfinished work waits for one question of review at most, and for none if events have
         come dated in the past before. That event's time then decides what else is due.
         """
-        choice = self._decide(belief, options, dice)
+        choice = self._decide(belief, options, randomness)
         if belief.is_back and not isinstance(choice.action, Stop):
-            unfinished = self._decide(replace(belief, now=belief.last_time), options, dice)
+            unfinished = self._decide(replace(belief, now=belief.last_time), options, randomness)
             if unfinished != choice and not isinstance(unfinished.action, Stop):
                 choice = unfinished if belief.backdated else _shortened(choice, 1)
         return (
             choice if options.seconds_left is None else self._fitted(choice, options.seconds_left)
         )
 
-    def _decide(self, belief: Belief, options: Options, dice: Dice) -> Choice:
+    def _decide(self, belief: Belief, options: Options, randomness: RandomStream) -> Choice:
         records, wanted = belief.records, self._wanted(options)
         reviews = Reviews(belief, wanted)
         aside = stuck(records) & wanted
@@ -64,7 +66,7 @@ class VocabularyTeacher:
             if not words.any():
                 return None
             lesson = int(self._syllabus.lesson_of[words].min())
-            return self._lessons.decide(belief, lesson, aside, options, dice)
+            return self._lessons.decide(belief, lesson, aside, options, randomness)
 
         def review(urgency: Urgency) -> Choice | None:
             batch = reviews.batch(urgency)

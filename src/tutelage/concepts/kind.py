@@ -61,8 +61,8 @@ class ConceptsKind(Kind[ConceptCourse]):
         if not after.answers and after != Parameters.declared(course):
             warnings.append(f"{OVERRIDDEN} parameters")
         # The release names its teacher and stop, while the course keeps what its file left open.
-        was, now = (c.model_copy(update={"teacher": defaults.teaching(c)}) for c in (old, course))
-        made = Revision.of(live, was, now, after.to_model(), after != before, warnings)
+        was, new = (c.model_copy(update={"teacher": defaults.teaching(c)}) for c in (old, course))
+        made = Revision.of(live, was, new, after.to_model(), after != before, warnings)
         values = made.bundle.course | {"teacher": course.teacher.model_dump(exclude_none=True)}
         return replace(made, course=course, bundle=replace(made.bundle, course=values))
 

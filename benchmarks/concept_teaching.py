@@ -16,7 +16,7 @@ from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import lesson
 
 TEACHERS = ("submodular", "set-cover", "random")
-PLOT = Path(__file__).parents[1] / "docs" / "concept-curves.svg"
+PLOT = Path(__file__).parents[1] / "docs/images/concept-curves.svg"
 
 _TASKS = 200
 _FIRST_TASK = 1000  # defaults were chosen on the tasks before it

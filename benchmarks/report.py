@@ -1,4 +1,4 @@
-"""The report's size and speed in a large simulated school. It also draws docs/report.png."""
+"""The report's size and speed in a large simulated school. It also draws docs/images/report.png."""
 
 import sys
 import time
@@ -22,7 +22,7 @@ from tutelage.report.sources import survey_course
 from tutelage.report.survey import LEARNING, MASTERED, Row, Survey
 from tutelage_learner_state.store import open_store
 
-SCREENSHOT = Path(__file__).parents[1] / "docs" / "report.png"
+SCREENSHOT = Path(__file__).parents[1] / "docs/images/report.png"
 LEARNERS, SKILLS, CLASS_SIZE = 10_000, 1_000, 25
 
 _LEARN = {

@@ -22,7 +22,7 @@ from tutelage.skills.parameters import Decay
 from tutelage.skills.simulation.scenario import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
 
-PLOT = Path(__file__).parents[1] / "docs" / "teachers.svg"
+PLOT = Path(__file__).parents[1] / "docs/images/teachers.svg"
 CEILING = "sees the true state"
 QUESTIONS = 60
 MISMATCHES = (

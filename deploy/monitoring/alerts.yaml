@@ -1,4 +1,4 @@
-# Prometheus rules. docs/runbook.md has an entry for each alert, and alerts_test.yaml their tests.
+# Prometheus rules. docs/operating/runbook.md has an entry for each alert, and alerts_test.yaml their tests.
 # Installations are told apart by the label `namespace`, if there is one.
 groups:
   - name: tutelage-serving

@@ -278,7 +278,7 @@ def test_an_experiment_from_the_command_line(client, address, tmp_path):
 def test_the_docs_examples_work(client, address, capsys):
     sample = read_course((ROOT / "src/tutelage/samples/fractions.yaml").read_text())
     name = client.apply_course(sample.model_dump() | {"id": course()["id"]}).course.id
-    (commands,), (code,) = (blocks("docs/experiments.md", kind) for kind in ("sh", "python"))
+    (commands,), (code,) = (blocks("docs/guides/experiments.md", kind) for kind in ("sh", "python"))
     for command in commands.replace("fractions", name).splitlines():
         assert CliRunner().invoke(app, [*command.split()[1:], "--address", address]).exit_code == 0
     assert client.get_release(name)[0].teacher == "planner"

@@ -55,7 +55,7 @@ def send(channel, rpc, key=None, tenant=None, **values):
 
 
 def documented_scopes():
-    page = (Path(__file__).parents[2] / "docs" / "security.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/operating/security.md").read_text()
     rows = [line.split("|")[1:3] for line in page.splitlines() if line.startswith("| `")]
     return {rpc: set(cell.split("`")[1::2]) for cell, rpcs in rows for rpc in rpcs.split("`")[1::2]}
 

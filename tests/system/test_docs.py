@@ -44,10 +44,10 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
         run("course", "apply", f"src/tutelage/samples/{sample}.yaml", TUTELAGE_ADDRESS=address)
     for name, ending in (
         ("README.md", "is mastered"),
-        ("docs/api.md", ""),
-        ("docs/report.md", "divide"),
-        ("docs/concepts.md", "mastered:"),
-        ("docs/vocabulary.md", "mastered:"),
+        ("docs/reference/api.md", ""),
+        ("docs/guides/report.md", "divide"),
+        ("docs/guides/concept-courses.md", "mastered:"),
+        ("docs/guides/vocabulary-courses.md", "mastered:"),
     ):
         (code,) = blocks(name, "python")
         command = [sys.executable, "-c", code.replace("127.0.0.1:50051", address)]
@@ -58,22 +58,26 @@ def test_the_readmes_commands_and_the_python_examples_work(serve, tmp_path, monk
 def test_the_models_pages_examples_work(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_log(tmp_path / "answers.csv", simulated_log())
-    for command in blocks("docs/models.md", "sh")[0].splitlines():
+    for command in blocks("docs/guides/models.md", "sh")[0].splitlines():
         assert run(*command.split()[1:]).stdout
-    (code,), (fitting,) = (blocks("docs/models.md", language) for language in ("python", "yaml"))
+    (code,), (fitting,) = (
+        blocks("docs/guides/models.md", language) for language in ("python", "yaml")
+    )
     assert 0 < float(subprocess.check_output([sys.executable, "-c", code]).split()[-1]) < 0.69
-    assert read_course(blocks("docs/courses.md", "yaml")[0] + fitting).fitting.time_forgetting
+    assert read_course(
+        blocks("docs/guides/skills-courses.md", "yaml")[0] + fitting
+    ).fitting.time_forgetting
 
 
 def test_the_example_course_is_valid():
-    assert read_course(*blocks("docs/courses.md", "yaml")).id == "fractions"
-    assert read_course(*blocks("docs/concepts.md", "yaml")).id == "insects"
-    assert read_course(*blocks("docs/vocabulary.md", "yaml")).id == "animals"
+    assert read_course(*blocks("docs/guides/skills-courses.md", "yaml")).id == "fractions"
+    assert read_course(*blocks("docs/guides/concept-courses.md", "yaml")).id == "insects"
+    assert read_course(*blocks("docs/guides/vocabulary-courses.md", "yaml")).id == "animals"
 
 
 def test_every_export_and_column_name_is_documented():
     for name in tutelage.__all__:
         assert getattr(tutelage, name)
-        assert re.search(rf"`(tutelage\.)?{name}`", page("docs/api.md"))
+        assert re.search(rf"`(tutelage\.)?{name}`", page("docs/reference/api.md"))
     for name in " ".join(USUAL_NAMES.values()).split():
-        assert f"`{name}`" in page("docs/logs.md")
+        assert f"`{name}`" in page("docs/reference/logs.md")

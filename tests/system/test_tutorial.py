@@ -35,7 +35,7 @@ def pattern(shown):
 def test_an_export_becomes_a_live_course_and_a_report(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("examples").symlink_to(ROOT / "examples")
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/getting-started/tutorial.md").read_text(encoding="utf-8")
     steps = STEP.findall(page)
     assert len(steps) == page.count("```sh") - 1  # all but `tutelage serve`
     for block, shown in steps:

@@ -160,5 +160,5 @@ def test_what_the_alerts_and_the_dashboard_name_is_exported(seen):
 def test_every_metric_is_documented(seen):
     names = {each.name for samples in seen.samples.values() for each in samples}
     ours = {re.sub("_(bucket|count|sum)$", "", name) for name in names if "tutelage" in name}
-    page = (ROOT / "docs" / "monitoring.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/operating/monitoring.md").read_text(encoding="utf-8")
     assert set(re.findall(r"`(tutelage_\w+)`", page)) == ours

@@ -35,5 +35,5 @@ def test_each_alert_is_seen_to_fire_and_has_an_entry_in_the_runbook():
     tests = yaml.safe_load((FOLDER / "alerts_test.yaml").read_text())["tests"]
     checks = (check for test in tests for check in test["alert_rule_test"])
     assert {check["alertname"] for check in checks if "exp_alerts" in check} == set(alerts)
-    runbook = (ROOT / "docs" / "runbook.md").read_text(encoding="utf-8")
+    runbook = (ROOT / "docs/operating/runbook.md").read_text(encoding="utf-8")
     assert re.findall(r"^### (Tutelage\w+)", runbook, re.MULTILINE) == alerts

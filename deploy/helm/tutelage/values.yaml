@@ -1,4 +1,4 @@
-# docs/deploy.md explains these, and values.schema.json checks them.
+# docs/operating/deploy.md explains these, and values.schema.json checks them.
 
 image:
   repository: tutelage  # build deploy/Dockerfile, and push it where the cluster can pull it

@@ -106,7 +106,7 @@ class Grading(Section):
 
 
 class TeacherSettings(Section):
-    """docs/teachers.md gives the defaults of those that may be left out."""
+    """docs/guides/teachers.md gives the defaults of those that may be left out."""
 
     name: str = "mastery"
     recycle: bool = True

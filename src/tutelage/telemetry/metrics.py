@@ -1,4 +1,4 @@
-"""What a process counts. docs/monitoring.md describes each metric.
+"""What a process counts. docs/operating/monitoring.md describes each metric.
 
 Every label takes its values from the code, except a course's, of which there are `MAX_COURSES`.
 """

@@ -67,8 +67,8 @@ def test_the_schema_takes_what_the_reader_takes(text):
         SKILLS + "teacher: {name: submodular}",
         SKILLS + "refit: {model: bkt-x}",
         SKILLS + "fitting: {bounds: {guess: [0.1, 2]}}",
-        example_on("concepts.md").replace("label:", "class:"),
-        example_on("vocabulary.md").replace("means:", "meaning:"),
+        example_on("guides/concept-courses.md").replace("label:", "class:"),
+        example_on("guides/vocabulary-courses.md").replace("means:", "meaning:"),
     ],
     ids=lambda text: "",
 )
@@ -127,5 +127,5 @@ def test_aliases_cannot_multiply_text_or_depth(text, message):
 
 
 def test_every_column_name_is_documented():
-    page = (ROOT / "docs/converting-courses.md").read_text()
+    page = (ROOT / "docs/guides/converting-courses.md").read_text()
     assert all(f"`{name}`" in page for name in " ".join(USUAL_NAMES.values()).split())

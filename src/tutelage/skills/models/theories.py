@@ -12,7 +12,7 @@ additive factors is noted at each of a skill's answers, as the skill's `lead`.
 *A steady learner,* whom practice does not change, and who does about as well on every skill.
 Guessers and experts are like that, and a lucky run is not taken for learning.
 
-The constants were tuned together; docs/mastery.md says on what.
+The constants were tuned together; docs/methods/mastery.md says on what.
 """
 
 import math

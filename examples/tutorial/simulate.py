@@ -1,4 +1,4 @@
-"""Prints the export that docs/getting-started/tutorial.md starts from: three classes of simulated pupils.
+"""Prints the export that docs/getting-started/tutorial.md starts from: simulated pupils.
 
 It has the blemishes of a real one: a title, its own column names, day-first dates and a bad row.
 """

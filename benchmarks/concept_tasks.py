@@ -4,7 +4,7 @@ import numpy as np
 from sklearn import datasets
 
 from benchmarks.courses import Values
-from tutelage.formats.examples.table import ExampleTable
+from tutelage.formats.examples.labelled import ExampleTable
 from tutelage.offline import concept_authoring
 
 
@@ -56,5 +56,5 @@ def real_course(name: str, seed: int = 0) -> Values:
     data = getattr(datasets, f"load_{name}")()
     examples = [{"id": f"x{n}", "label": str(label)} for n, label in enumerate(data.target)]
     table = ExampleTable(examples, data.data, list(data.feature_names), [])
-    recipe = concept_authoring.Recipe(id=name, hold_back=0.3, seed=seed)
+    recipe = concept_authoring.AuthoringOptions(id=name, hold_back=0.3, seed=seed)
     return concept_authoring.from_examples(table, recipe).model_dump()

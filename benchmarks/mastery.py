@@ -20,8 +20,8 @@ from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model
 from tutelage.core.simulation import Result, compare
-from tutelage.formats.courses.oatutor import Content
-from tutelage.formats.logs.table import AnswerLog
+from tutelage.formats.courses.oatutor import OatutorContent
+from tutelage.formats.logs.answer_log import AnswerLog
 from tutelage.registry import Engine
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.parameters import Parameters
@@ -143,7 +143,7 @@ def real() -> None:
 
 
 def simulated(learners: int = 40) -> None:
-    plain, content = plain_course(), Content(datasets.folder() / "oatutor")
+    plain, content = plain_course(), OatutorContent(datasets.folder() / "oatutor")
     algebra = content.convert("openstax-college-algebra", "algebra").course
     cases = {
         "30 skills": (plain, None, learners),

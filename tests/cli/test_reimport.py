@@ -21,7 +21,7 @@ SECONDS, MINUTES, DATES = "%d/%m/%Y %H:%M:%S", "%d/%m/%Y %H:%M", "%d/%m/%Y"
 USUAL = ("--create", "--date-order", "day-first", "--max-score", 10)
 
 
-def sittings(days, hour=9, seed=0, learners=8):
+def sessions(days, hour=9, seed=0, learners=8):
     """Each learner answers the same six items each day, and always with the same marks."""
     rng = random.Random(seed)
     for learner in range(learners):
@@ -61,7 +61,7 @@ def state(client, name):
     "change",
     [
         "--time-zone Asia/Kathmandu",
-        "--time-zone America/New_York",  # whose summer time begins on the way
+        "--time-zone America/New_York",  # whose summer time begins during the log
         "--date-order month-first",
         "--max-score 20",
         "--max-score 20 --time-zone Europe/Paris",
@@ -74,7 +74,7 @@ def state(client, name):
     ],
 )
 def test_other_options_stop_a_second_import(cli, client, write, change, form):
-    name, path = course()["id"], write(sittings([1, 5, 10, 11]), form)
+    name, path = course()["id"], write(sessions([1, 5, 10, 11]), form)
     cli(name, path, *USUAL)
     before = state(client, name)
     assert "--allow-repeats" in cli(name, path, *USUAL, *change.split(), status=1).stderr
@@ -83,13 +83,13 @@ def test_other_options_stop_a_second_import(cli, client, write, change, form):
 
 @pytest.mark.parametrize("change", ["--max-score 20", "--item-prefix x", "--column learner=login"])
 def test_other_options_stop_a_log_with_no_times_too(cli, write, change):
-    words = (course()["id"], write(sittings([1, 5, 10])), *USUAL, "--column", "time=")
+    words = (course()["id"], write(sessions([1, 5, 10])), *USUAL, "--column", "time=")
     cli(*words)
     cli(*words, *change.split(), status=1)
 
 
 def test_a_small_overlap_or_lost_seconds_are_enough(cli, write):
-    name, rows = course()["id"], sorted(sittings(range(20)), key=lambda row: row[3])
+    name, rows = course()["id"], sorted(sessions(range(20)), key=lambda row: row[3])
     cli(name, write(rows[:500]), *USUAL)
     cli(name, write(rows[490:]), *USUAL, "--time-zone", "Europe/Paris", status=1)
     cli(name, write(rows, MINUTES), *USUAL, status=1)
@@ -100,7 +100,7 @@ def test_a_small_overlap_or_lost_seconds_are_enough(cli, write):
 def test_pupils_who_repeat_themselves_later_are_imported(cli, client, write, form):
     name = course()["id"]
     for seed, (day, hour) in enumerate([(1, 9), (1, 14), (1, 15), (2, 9), (0, 9)]):
-        cli(name, write(sittings([day], hour, seed), form), *USUAL)
+        cli(name, write(sessions([day], hour, seed), form), *USUAL)
     assert client.get_learner(name, "s0").events == (18 if form == DATES else 30)
 
 
@@ -111,7 +111,7 @@ def test_one_answer_some_whole_hours_later_is_new(cli, write):
 
 
 def test_a_dry_run_says_so_and_a_flag_or_voids_let_it_through(cli, client, address, write):
-    name, path = course()["id"], write(sittings([1], learners=1))
+    name, path = course()["id"], write(sessions([1], learners=1))
     again = (name, path, *USUAL, "--time-zone")
     cli(*again, "UTC")
     assert "would be refused: 6 rows" in cli(*again, "Asia/Tokyo", "--dry-run").stdout
@@ -130,7 +130,7 @@ def test_a_key_that_can_only_teach_is_protected_too(store, write, tmp_path):
         admin, teach = (Keys(own, "a").create_key([scope])[0] for scope in ("admin", "teach"))
         with Client(address, api_key=admin) as client:
             name = applied(client, {"s": {}}, {f"q{n}": ["s"] for n in range(6)})
-        words = ("import", name, write(sittings([1, 2])), *USUAL[1:])
+        words = ("import", name, write(sessions([1, 2])), *USUAL[1:])
         cli = partial(run, *words, TUTELAGE_ADDRESS=address, TUTELAGE_API_KEY=teach)
         cli()
         assert "96 were there already" in cli("--dry-run").stdout
@@ -138,7 +138,7 @@ def test_a_key_that_can_only_teach_is_protected_too(store, write, tmp_path):
 
 
 def test_zones_with_opposite_summers_are_found_out(cli, write):
-    words = (course()["id"], write(sittings(range(0, 360, 30), learners=2)), *USUAL, "--time-zone")
+    words = (course()["id"], write(sessions(range(0, 360, 30), learners=2)), *USUAL, "--time-zone")
     cli(*words, "Europe/London")
     cli(*words, "Australia/Sydney", status=1)
 

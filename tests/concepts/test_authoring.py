@@ -11,7 +11,7 @@ from tests.support.commands import run, run_json
 from tutelage import InvalidArgument
 from tutelage.core.simulation import compare
 from tutelage.formats.courses.course_file import read_course, write_course
-from tutelage.formats.examples.table import read_crowd, read_examples
+from tutelage.formats.examples.labelled import read_crowd, read_examples
 from tutelage.offline import concept_authoring
 
 CLEAN = "id,size,weight,label\n007,1.5,20,no\n7,2.25,10,yes\nc,0.5,1500,no\n"
@@ -25,7 +25,7 @@ def table(tmp_path, text, encoding="utf-8"):
 
 def course_from(path, columns=None, **recipe):
     return concept_authoring.from_examples(
-        read_examples(path, columns or {}), concept_authoring.Recipe(id="c", **recipe)
+        read_examples(path, columns or {}), concept_authoring.AuthoringOptions(id="c", **recipe)
     )
 
 
@@ -144,7 +144,7 @@ def test_crowd_labels_yield_features_and_the_annotators_rules(tmp_path, classes)
     lines = [f"worker-{a},x{x},class {said[a, x]}\n" for a, x in np.argwhere(given)]
     votes = read_crowd(table(tmp_path, "annotator,example,label\n" + "".join(lines)), {})
     values = concept_authoring.from_crowd(
-        votes, concept_authoring.Recipe(id="c", hold_back=0.2)
+        votes, concept_authoring.AuthoringOptions(id="c", hold_back=0.2)
     ).model_dump()
     assert "worker" not in str(values)
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.commands import run, run_json
 from tutelage import InvalidArgument
-from tutelage.formats.examples.table import read_examples
+from tutelage.formats.examples.labelled import read_examples
 
 
 @pytest.fixture

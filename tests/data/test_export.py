@@ -38,7 +38,7 @@ from tutelage import (
     WordTaught,
 )
 from tutelage.cli.output import json_text, progress_bar, say_csv
-from tutelage.formats.files.writing import csv_lines, unguarded
+from tutelage.formats.files.writing import csv_lines, unescape_formula
 from tutelage.formats.logs import export
 from tutelage_learner_state.api import learner_state
 
@@ -159,7 +159,7 @@ def test_no_cell_is_a_formula_and_the_guard_can_be_taken_off(cells):
     assert not any(
         cell.lstrip().startswith(tuple("=+-@\uff1d")) or cell[0] in "\t\r" for cell in read
     )
-    assert ([unguarded(cell) for cell in read], number) == (cells, "-1.5")
+    assert ([unescape_formula(cell) for cell in read], number) == (cells, "-1.5")
 
 
 def test_no_command_lets_an_id_drive_the_terminal(client, address):

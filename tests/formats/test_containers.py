@@ -19,8 +19,8 @@ from tutelage import Answer, InvalidArgument
 from tutelage.formats.files.text import MAX_LINE, read_text, replacing
 from tutelage.formats.logs import spool
 from tutelage.formats.tables import json_objects
+from tutelage.formats.tables.loaded import load_table
 from tutelage.formats.tables.roles import Roles
-from tutelage.formats.tables.sheet import read_sheet
 
 HEADER = ("learner", "item", "correct", "time")
 EXPORTS = sorted(Path(__file__).with_name("exports").glob("[a-z]*.[ct]*"))
@@ -146,10 +146,10 @@ def test_a_bomb_is_refused(read, make, message):
         read(make())
 
 
-def test_a_sheet_comes_from_a_workbook_as_text(tmp_path):
+def test_a_table_comes_from_a_workbook_as_text(tmp_path):
     (path := tmp_path / "book").write_bytes(workbook([["007", 7]]))
-    sheet = read_sheet(path, Roles({"who": "learner", "what": "item"}, [["who"]], {}))
-    assert (sheet.texts("who"), sheet.texts("what"), sheet.places) == (["007"], ["7"], ["row 4"])
+    table = load_table(path, Roles({"who": "learner", "what": "item"}, [["who"]], {}))
+    assert (table.texts("who"), table.texts("what"), table.places) == (["007"], ["7"], ["row 4"])
 
 
 def test_an_output_named_gz_is_gzipped(tmp_path):

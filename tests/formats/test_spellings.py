@@ -7,7 +7,7 @@ import pytest
 
 from tutelage import UNTIMED, Answer, InvalidArgument
 
-HEAD = "student,question,correct"
+HEADER = "student,question,correct"
 
 
 def scores(log):
@@ -19,7 +19,7 @@ def test_marks_are_a_share_of_their_maximum(read):
     assert scores(read(marks)) == [0.25, 0.75, 1]
     assert scores(read(marks, max_score=10)) == [0.1, 0.75, 1, 0]
     assert scores(read(marks, columns={"max_score": ""})) == [1, 0.75, 1, 0]
-    assert scores(read(f"{HEAD},max_score\na,p,1,4\n")) == [1]
+    assert scores(read(f"{HEADER},max_score\na,p,1,4\n")) == [1]
     with pytest.raises(InvalidArgument, match="line 2: the mark 5 is not from 0 to 4"):
         read(marks.replace("p,1", "p,5"))
     with pytest.raises(InvalidArgument, match=r"line 2: '80' .* --max-score N"):
@@ -54,7 +54,7 @@ def test_a_statement_with_no_maximum_needs_one(read, record):
 
 
 def test_other_spellings_of_outcomes_hints_durations_and_nothing(read):
-    log = read(f"{HEAD},hints,duration,time\na,p,WAHR,TRUE,0:01:05,NULL\na,q,Fail,\\N,NA,NaT\n")
+    log = read(f"{HEADER},hints,duration,time\na,p,WAHR,TRUE,0:01:05,NULL\na,q,Fail,\\N,NA,NaT\n")
     assert [(row.answer, row.duration, row.time) for row in log.rows()] == [
         (Answer("p", 1.0, hints=1), 65, UNTIMED),
         (Answer("q", 0.0), None, UNTIMED),
@@ -74,17 +74,17 @@ def test_other_spellings_of_outcomes_hints_durations_and_nothing(read):
     ],
 )
 def test_other_spellings_of_a_time(read, cell):
-    (row,) = read(f'{HEAD},time\na,q,1,"{cell}"\n', time_zone="Europe/Paris").rows()
+    (row,) = read(f'{HEADER},time\na,q,1,"{cell}"\n', time_zone="Europe/Paris").rows()
     assert row.time == datetime(1999, 3, 14, 8, 5, tzinfo=UTC)
 
 
 def test_an_abbreviation_of_another_zone_names_the_flag(read):
     with pytest.raises(InvalidArgument, match="--time-zone that is called CST"):
-        read(f"{HEAD},time\na,q,1,2024-03-14 09:00 CST\n", time_zone="Europe/Paris")
+        read(f"{HEADER},time\na,q,1,2024-03-14 09:00 CST\n", time_zone="Europe/Paris")
 
 
 def test_a_list_that_pandas_saved_holds_several_skills(read):
-    log = read(f"{HEAD},skills\na,p,1,\"['add', 'times']\"\na,q,1,[Rule: x]\n")
+    log = read(f"{HEADER},skills\na,p,1,\"['add', 'times']\"\na,q,1,[Rule: x]\n")
     assert log.item_skills == {"p": ["add", "times"], "q": ["[Rule: x]"]}
 
 
@@ -102,17 +102,17 @@ def test_a_list_that_pandas_saved_holds_several_skills(read):
     ],
 )
 def test_what_may_be_misread_gets_a_note(read, table, note):
-    (only,) = read(HEAD + table).notes
+    (only,) = read(HEADER + table).notes
     assert note in only
 
 
 def test_a_role_that_is_turned_off_gets_no_note(read):
-    assert not read(f"{HEAD},Class\na,q,1,7B", columns={"class": ""}).notes
+    assert not read(f"{HEADER},Class\na,q,1,7B", columns={"class": ""}).notes
 
 
 def test_a_zone_that_datashop_names_and_no_one_knows_gets_a_note(read):
-    head = "Anon Student Id,Problem Name,Outcome,Time,Time Zone\n"
-    assert "--time-zone" in read(head + "s,p,CORRECT,2024-03-14 09:00,EDT").notes[0]
+    header = "Anon Student Id,Problem Name,Outcome,Time,Time Zone\n"
+    assert "--time-zone" in read(header + "s,p,CORRECT,2024-03-14 09:00,EDT").notes[0]
 
 
 def test_ankis_own_table_and_a_german_moodle_are_recognised(read):
@@ -122,4 +122,4 @@ def test_ankis_own_table_and_a_german_moodle_are_recognised(read):
     ]
     log = read("Nachname;E-Mail-Adresse;Bewertung/4,00;F 1 /4,00\nA;a@x.example;1,00;1,00\n")
     assert (log.format, scores(log)) == ("moodle", [0.25])
-    assert read(f"{HEAD},Week 3/4\na,q,1,x\n").format == "delimited"
+    assert read(f"{HEADER},Week 3/4\na,q,1,x\n").format == "delimited"

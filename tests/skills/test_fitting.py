@@ -101,7 +101,9 @@ def test_one_huge_learner_does_not_crowd_a_sample():
 
 
 def test_reading_and_fitting_each_take_under_fifty_bytes_an_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr("tutelage.formats.logs.table._ROWS_AT_ONCE", 500)  # so small logs fill it
+    monkeypatch.setattr(
+        "tutelage.formats.logs.answer_log._ROWS_AT_ONCE", 500
+    )  # so small logs fill it
 
     def peak(job):
         tracemalloc.start()

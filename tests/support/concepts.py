@@ -9,7 +9,7 @@ from benchmarks.courses import engine_for
 from tutelage import Event, ExampleShown, Options
 from tutelage.concepts.teachers.plan import make_plan
 from tutelage.core.replay import replay
-from tutelage.formats.examples.table import ExampleTable
+from tutelage.formats.examples.labelled import ExampleTable
 from tutelage.offline import concept_authoring
 
 _numbers = count()
@@ -70,7 +70,7 @@ def created(features, labels, names="numbered", **recipe):
     if names == "numbered":
         names = [f"f{n}" for n in range(features.shape[1])]
     examples = [{"id": f"x{n}", "label": str(label)} for n, label in enumerate(labels)]
-    recipe = concept_authoring.Recipe(id=f"created-{next(_numbers)}", **recipe)
+    recipe = concept_authoring.AuthoringOptions(id=f"created-{next(_numbers)}", **recipe)
     return concept_authoring.from_examples(
         ExampleTable(examples, features, names, []), recipe
     ).model_dump()

@@ -58,8 +58,8 @@ def create(
     """Make a concept course, from a table or from pictures. It needs no server."""
     from tutelage.core.ids import check_id
     from tutelage.formats.courses.course_file import write_course
+    from tutelage.formats.examples.labelled import read_crowd, read_examples
     from tutelage.formats.examples.pictures import read_pictures
-    from tutelage.formats.examples.table import read_crowd, read_examples
     from tutelage.formats.files.text import naming
     from tutelage.offline import concept_authoring
     from tutelage.registry import first_release
@@ -72,7 +72,7 @@ def create(
         raise InvalidArgument(f"--crowd, --ignore and --categorical are for tables, not {table}")
     if not hold_back >= 0:
         raise InvalidArgument("--hold-back is not a number")
-    recipe = concept_authoring.Recipe(
+    recipe = concept_authoring.AuthoringOptions(
         id=check_id(out.stem if course_id is None else course_id, "--id"),
         hypotheses=hypotheses,
         dimensions=dimensions,

@@ -84,7 +84,7 @@ def import_log(
         target = backfill.Backfill(client, course, create, dry_run)
         rows = log.stream(target.check, every_event=True)
         with progress_bar("checking") as bar:
-            refusal = "" if allow_repeats else target.doubling(rows, bar)
+            refusal = "" if allow_repeats else target.find_overlap(rows, bar)
         if refusal and not dry_run:
             raise FailedPrecondition(f"{log.path}: nothing was stored, because {refusal}")
         with naming(log.path):

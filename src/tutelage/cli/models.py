@@ -17,7 +17,7 @@ from tutelage.core.wording import count
 
 if TYPE_CHECKING:
     from tutelage.core.metrics import Scores
-    from tutelage.formats.logs.table import AnswerLog
+    from tutelage.formats.logs.answer_log import AnswerLog
     from tutelage.formats.model_file import ModelFile
     from tutelage.offline.skills.batch import Graded
     from tutelage.skills.diagnostics import SkillDiagnosis

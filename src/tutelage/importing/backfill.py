@@ -1,4 +1,4 @@
-"""Importing a log into a live course. Running it again, or after a crash, doubles nothing."""
+"""Importing a log into a live course. Running it again, or after a crash, records nothing twice."""
 
 import re
 from base64 import urlsafe_b64encode
@@ -37,8 +37,8 @@ from tutelage.core.protocols import OnProgress
 from tutelage.core.releases import Applied
 from tutelage.core.replay import history
 from tutelage.core.wording import count, quote
-from tutelage.formats.logs.table import Row, StreamedLog
-from tutelage.importing.overlaps import Echoes, signature
+from tutelage.formats.logs.answer_log import LogRow, StreamedLog
+from tutelage.importing.overlaps import Overlaps, fingerprint
 from tutelage.registry import Engine
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
 
@@ -50,7 +50,7 @@ _REMEDY = (
     "really are other answers pass --allow-repeats"
 )
 
-_Rows = list[tuple[Row, Event]]
+_Rows = list[tuple[LogRow, Event]]
 
 
 class Imported(Struct):
@@ -68,7 +68,7 @@ class Imported(Struct):
 
 
 class Backfill:
-    """An import: `check` each row as it is read, then `doubling`, `extend_course` and `send`.
+    """An import: `check` each row as it is read, then `find_overlap`, `extend_course` and `send`.
 
     Args:
         create: Add the course, or the items that it lacks, instead of refusing them.
@@ -91,7 +91,7 @@ class Backfill:
         self._items = {entry["id"]: entry for entry in next(filter(None, entries), ())}
         self._may_list_events = True
 
-    def check(self, row: Row) -> None:
+    def check(self, row: LogRow) -> None:
         """Refuse a row that the server would, while nothing is yet stored."""
         done = row.answer
         check_event(Event("row", done, row.time, row.duration, row.decision_id), self._now)
@@ -120,33 +120,33 @@ class Backfill:
         release, bundle = self._client.get_release(self._course_id)
         return Engine(release.id, bundle)
 
-    def doubling(self, log: StreamedLog, on_progress: OnProgress) -> str:
+    def find_overlap(self, log: StreamedLog, on_progress: OnProgress) -> str:
         """Why the log looks like one that was imported with other options, if it does."""
         if not self._lengths:
             return ""
-        echoes, newcomers, absent = Echoes(), {}, dict(self._lengths)
+        overlaps, newcomers, absent = Overlaps(), {}, dict(self._lengths)
         for done, (learner, rows) in enumerate(_by_learner(log)):
             events = [event for _, event in rows]
             if name := self._stored_id(learner):
                 absent.pop(name, None)
-                echoes.compare(*_differences(rows, self._stored(name)))
-            elif (mark := signature(events)) is not None:
-                newcomers[mark] = len(events)
+                overlaps.compare(*_differences(rows, self._stored(name)))
+            elif (key := fingerprint(events)) is not None:
+                newcomers[key] = len(events)
             on_progress(done / len(log.learners))
-        found = echoes.verdict() or self._renamed(newcomers, absent)
+        found = overlaps.describe() or self._find_renamed_learners(newcomers, absent)
         return found and f"{found}; {_REMEDY}"
 
-    def _renamed(self, newcomers: dict[int, int], absent: dict[str, int]) -> str:
+    def _find_renamed_learners(self, newcomers: dict[int, int], absent: dict[str, int]) -> str:
         """Whether the log's new learners are stored ones that it lacks, going by a sample.
 
         Args:
-            newcomers: The length of the log that has each `signature`.
+            newcomers: The length of the log that has each `fingerprint`.
             absent: The length of each stored learner's.
         """
         lengths = set(newcomers.values())
         alike = [name for name, length in absent.items() if length in lengths]
         sample = sorted(alike, key=derive_id)[:_SAMPLED_LEARNERS]
-        twins = [name for name in sample if signature(self._stored(name)) in newcomers]
+        twins = [name for name in sample if fingerprint(self._stored(name)) in newcomers]
         if not twins or len(twins) * len(alike) / len(sample) < min(len(newcomers), len(alike)) / 2:
             return ""
         return (
@@ -195,7 +195,7 @@ class Backfill:
     def send(self, log: StreamedLog, on_progress: OnProgress) -> Imported:
         """Record every row, or in a dry run find out what recording would do."""
         result = Imported()
-        receipts = self._foresee(log) if self._dry_run else self._record(log)
+        receipts = self._predict_receipts(log) if self._dry_run else self._record(log)
         for done, (row, receipt) in enumerate(receipts):
             if isinstance(receipt.error, FailedPrecondition):
                 result.erased += 1
@@ -211,7 +211,7 @@ class Backfill:
                 on_progress(min(done / len(log), 1.0))
         return result
 
-    def _record(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+    def _record(self, log: StreamedLog) -> Iterator[tuple[LogRow, Receipt]]:
         events = (pair for _, rows in _by_learner(log) for pair in rows)
         classes = log.learner_classes
         while batch := list(islice(events, MAX_BATCH_EVENTS)):
@@ -219,7 +219,7 @@ class Backfill:
             receipts = self._client.record_batch(self._course_id, rows)
             yield from zip((row for row, _ in batch), receipts, strict=True)
 
-    def _foresee(self, log: StreamedLog) -> Iterator[tuple[Row, Receipt]]:
+    def _predict_receipts(self, log: StreamedLog) -> Iterator[tuple[LogRow, Receipt]]:
         for learner, rows in _by_learner(log):
             name = self._stored_id(learner)
             stored = {event.id: event for event in self._stored(name)} if name else {}
@@ -231,7 +231,7 @@ class Backfill:
 
 
 def _differences(rows: _Rows, stored: Sequence[Event]) -> tuple[list[Event], list[Event]]:
-    """A learner's rows that are not stored, and the stored events that stand and are no rows."""
+    """A learner's rows that are not stored, and their unvoided stored events not in the file."""
     given, known = {event.id for _, event in rows}, {event.id for event in stored}
     new = [event for event in history([event for _, event in rows]) if event.id not in known]
     old = [event for event in history(stored) if event.id not in given]
@@ -242,9 +242,10 @@ def _differences(rows: _Rows, stored: Sequence[Event]) -> tuple[list[Event], lis
 
 
 def _by_learner(log: StreamedLog) -> Iterator[tuple[str, _Rows]]:
-    """A row with no id gets a digest of its content and of which occurrence of that it is.
+    """Each learner's rows, with the event that each becomes.
 
-    Stored logs rest on these ids to recognise a second import, so the recipe never changes.
+    A row with no id gets a digest of its content and of how often that content has occurred. A
+    second import is recognised by these ids, so the way they are derived must never change.
     """
     for learner, rows in groupby(log.rows(), lambda row: row.learner):
         occurrences: Counter[tuple[str, ...]] = Counter()
@@ -266,7 +267,7 @@ def _item_and_outcome(done: Interaction) -> tuple[str, str]:
 
 
 def _missing_voids(rows: _Rows) -> _Rows:
-    """A voided event stays voided, even if its void was cut from the export."""
+    """Voids for the rows marked as voided whose own void is missing from the export."""
     voided = [(row, event) for row, event in rows if row.voided]
     present = {row.answer for row, _ in rows} if voided else set()
     return [

@@ -1,8 +1,8 @@
 """Telling whether a log's new rows are stored events over again, read with other options.
 
 One row that resembles a stored event proves nothing, since pupils do repeat themselves. So each
-way of misreading a file is tried on all learners at once. It is an echo if, where the file and the
-stored logs overlap, nearly every row agrees with that one way.
+way of misreading a file is tried on all learners at once. The file repeats stored events if, in
+the period that both cover, nearly every row agrees with one misreading.
 """
 
 from bisect import bisect_left, bisect_right
@@ -28,89 +28,95 @@ _ENOUGH = 12  # of evidence, where a time to the minute counts 1
 _TO_THE_SECOND = 4
 
 
-class _Seen(NamedTuple):
+class _Occurrence(NamedTuple):
     """An event, with its time in whole seconds since 1970 if it has one."""
 
     time: int | None
     done: Interaction
 
 
-class _Way(NamedTuple):
+class _Misreading(NamedTuple):
     """A way to misread a file.
 
     Attributes:
-        least: How few rows prove it, if they are all that could agree.
+        least: The fewest rows that prove it, when every row that could agree does.
     """
 
     words: str
     least: float
 
 
-_SWAPPED = _Way("with the day and the month swapped", 1)
-_OTHER_SCORES = _Way("with other outcomes", 1)
+_SWAPPED = _Misreading("with the day and the month swapped", 1)
+_OTHER_SCORES = _Misreading("with other outcomes", 1)
 _OTHER_SCORES_BY_ORDER = _OTHER_SCORES._replace(least=3)
-_OTHER_ITEMS = _Way("under other items", 2)
+_OTHER_ITEMS = _Misreading("under other items", 2)
 _OTHER_ITEMS_BY_ORDER = _OTHER_ITEMS._replace(least=np.inf)
-_OTHER_CLOCK = _Way("with the times from another column, or none", 3)
-_NEARLY = _Way("at the same times, or within minutes of them", 3)
+_OTHER_CLOCK = _Misreading("with the times from another column, or none", 3)
+_NEARLY = _Misreading("at the same times, or within minutes of them", 3)
 
 
-class _Tally(Struct):
+class _Agreement(Struct):
     compared: int = 0
     agreed: int = 0
     evidence: int = 0
 
 
-class Echoes:
-    """Give `compare` each learner who is in both the file and the course, then ask `verdict`."""
+class Overlaps:
+    """Give `compare` each learner who is in both the file and the course, then call `describe`."""
 
     def __init__(self) -> None:
-        self._tallies: dict[_Way, _Tally] = defaultdict(_Tally)
-        self._by_shift = np.zeros((3, len(_SHIFTS)), np.int64)  # a `_Tally` for each
+        self._agreements: dict[_Misreading, _Agreement] = defaultdict(_Agreement)
+        self._by_shift = np.zeros((3, len(_SHIFTS)), np.int64)  # a `_Agreement` for each
         self._most = 0  # how many rows could agree
 
     def compare(self, new: Sequence[Event], old: Sequence[Event]) -> None:
-        """Take a learner's rows that are not stored, and their stored events that are no rows."""
+        """Compare a learner's unstored rows with their stored events that the file lacks."""
         if not (new and old):
             return
         self._most += min(len(new), len(old))
-        rows, stored = _seen(new), _seen(old)
+        rows, stored = _occurrences(new), _occurrences(old)
         timed_rows, timed_stored = _timed(rows), _timed(stored)
         if timed_rows and timed_stored:
             self._compare_shifted(timed_rows, timed_stored)
             self._compare_swapped(timed_rows, timed_stored)
             self._compare_nearby(timed_rows, timed_stored)
         self._compare_at_equal_times(rows, stored)
-        for blur in (_no_time, _date_alone):
-            self._compare_blurred(rows, stored, blur)
-            self._compare_blurred(stored, rows, blur)
+        for truncate in (_no_time, _date_alone):
+            self._compare_truncated(rows, stored, truncate)
+            self._compare_truncated(stored, rows, truncate)
 
-    def verdict(self) -> str:
+    def describe(self) -> str:
         """How the new rows repeat stored events, or nothing if they do not."""
         shifted = zip(_SHIFTS.tolist(), self._by_shift.T.tolist(), strict=True)
-        tallies = [*self._tallies.items(), *((_moved(by), _Tally(*each)) for by, each in shifted)]
+        agreements = [
+            *self._agreements.items(),
+            *((_moved(by), _Agreement(*each)) for by, each in shifted),
+        ]
         found = [
-            (tally.agreed, way.words)
-            for way, tally in tallies
-            if tally.agreed >= _AGREEMENT * tally.compared > 0
-            and (tally.evidence >= _ENOUGH or tally.agreed >= max(way.least, self._most))
+            (agreement.agreed, misreading.words)
+            for misreading, agreement in agreements
+            if agreement.agreed >= _AGREEMENT * agreement.compared > 0
+            and (
+                agreement.evidence >= _ENOUGH
+                or agreement.agreed >= max(misreading.least, self._most)
+            )
         ]
         rows, words = max(found, key=lambda each: each[0], default=(0, ""))
         return words and f"{count(rows, 'row')} would repeat stored events {words}"
 
-    def _add(self, way: _Way, compared: int, agreed: int, evidence: int) -> None:
-        tally = self._tallies[way]
-        tally.compared += compared
-        tally.agreed += agreed
-        tally.evidence += evidence
+    def _add(self, misreading: _Misreading, compared: int, agreed: int, evidence: int) -> None:
+        agreement = self._agreements[misreading]
+        agreement.compared += compared
+        agreement.agreed += agreed
+        agreement.evidence += evidence
 
     def _compare_shifted(self, rows: "_Timed", stored: "_Timed") -> None:
-        """Another time zone, or with no shift other ids. Either side may have lost its seconds."""
+        """Look for another time zone, or (at shift 0) other ids. Seconds may have been cut off."""
         alike: dict[Hashable, list[int]] = defaultdict(list)
-        for time, done in (copies := _tally(stored)):
+        for time, done in (copies := _count_alike(stored)):
             alike[done, time % _ZONE_STEP // _MINUTE].append(time)
         days: dict[int, np.ndarray] = defaultdict(lambda: np.zeros((2, len(_SHIFTS)), np.int64))
-        for (time, done), repeats in _tally(rows).items():
+        for (time, done), repeats in _count_alike(rows).items():
             times = alike.get((done, time % _ZONE_STEP // _MINUTE), [])
             reach = _DAY - _MINUTE
             matches = {
@@ -131,7 +137,7 @@ class Echoes:
             self._by_shift[1:] += _with_summer_times(day)
 
     def _compare_swapped(self, rows: "_Timed", stored: "_Timed") -> None:
-        """Another order of day and month. The local date may not be UTC's, nor its clock."""
+        """Look for a swapped day and month, allowing for a local date that differs from UTC's."""
         known, days = _by_time(stored), {time // _DAY for time, _ in stored}
         for time, new in _by_time(rows).items():
             if guesses := [then for then in _swapped(time) if then // _DAY in days]:
@@ -140,7 +146,7 @@ class Echoes:
                 self._add(_SWAPPED, agreed or len(new), agreed, evidence)
 
     def _compare_nearby(self, rows: "_Timed", stored: "_Timed") -> None:
-        """The start of each answer in place of its end, or the time that it was recorded live."""
+        """Look for times a few minutes apart, such as an answer's start in place of its end."""
         first, last = max(rows[0][0], stored[0][0]), min(rows[-1][0], stored[-1][0])
         if first >= last or not any(time % _DAY for time, _ in rows):
             return
@@ -158,37 +164,48 @@ class Echoes:
                 times.pop()
         self._add(_NEARLY, max(len(new), len(old)), agreed, agreed)
 
-    def _compare_at_equal_times(self, rows: list[_Seen], stored: list[_Seen]) -> None:
-        """Other scores for the same items, or the same scores for other items."""
+    def _compare_at_equal_times(self, rows: list[_Occurrence], stored: list[_Occurrence]) -> None:
+        """Look for other scores on the same items, or the same scores for other items."""
         for time, new, old in _paired(rows, stored):
-            for key, way, by_order in (
+            for key, misreading, by_order in (
                 (_item, _OTHER_SCORES, _OTHER_SCORES_BY_ORDER),
                 (_outcome, _OTHER_ITEMS, _OTHER_ITEMS_BY_ORDER),
             ):
                 ours, theirs = list(map(key, new)), list(map(key, old))
                 if time and time % _DAY:
                     agreed = _agreed(ours, theirs)
-                    self._add(way, min(len(new), len(old)), agreed, _evidence(time) * bool(agreed))
+                    self._add(
+                        misreading, min(len(new), len(old)), agreed, _evidence(time) * bool(agreed)
+                    )
                 else:
                     self._add_sequences(by_order, ours, theirs)
 
-    def _compare_blurred(
-        self, coarse: list[_Seen], fine: list[_Seen], blur: Callable[[int | None], int | None]
+    def _compare_truncated(
+        self,
+        coarse: list[_Occurrence],
+        fine: list[_Occurrence],
+        truncate: Callable[[int | None], int | None],
     ) -> None:
-        """One side has times, and the other only dates or nothing."""
-        blurred = (_Seen(blur(time), done) for time, done in fine if blur(time) != time)
-        for _, ours, theirs in _paired((e for e in coarse if blur(e.time) == e.time), blurred):
+        """Look for the same answers where one side has times and the other only dates, or none."""
+        truncated = (
+            _Occurrence(truncate(time), done) for time, done in fine if truncate(time) != time
+        )
+        for _, ours, theirs in _paired(
+            (e for e in coarse if truncate(e.time) == e.time), truncated
+        ):
             self._add_sequences(_OTHER_CLOCK, ours, theirs)
 
-    def _add_sequences(self, way: _Way, new: Sequence[Hashable], old: Sequence[Hashable]) -> None:
-        """With no time to go by, only what varies is evidence."""
+    def _add_sequences(
+        self, misreading: _Misreading, new: Sequence[Hashable], old: Sequence[Hashable]
+    ) -> None:
+        """Compare by order alone. Only changes from one value to the next count as evidence."""
         agreed = _agreed(new, old)
-        self._add(way, min(len(new), len(old)), agreed, _changes(new[:agreed]))
+        self._add(misreading, min(len(new), len(old)), agreed, _changes(new[:agreed]))
 
 
-def signature(log: Sequence[Event]) -> int | None:
-    """Equal for two learners only if one's log is the other's. None if chance could do that."""
-    seen = _seen(log)
+def fingerprint(log: Sequence[Event]) -> int | None:
+    """A hash of a learner's log, or None if the log is so plain that another could match it."""
+    seen = _occurrences(log)
     times = {time for time, _ in seen if time and time % _DAY}
     evidence = sum(map(_evidence, times)) + _changes([_outcome(done) for _, done in seen])
     return hash(tuple(seen)) if evidence >= _ENOUGH / 2 else None
@@ -197,9 +214,9 @@ def signature(log: Sequence[Event]) -> int | None:
 _Timed = list[tuple[int, Interaction]]
 
 
-def _seen(events: Iterable[Event]) -> list[_Seen]:
+def _occurrences(events: Iterable[Event]) -> list[_Occurrence]:
     return [
-        _Seen(
+        _Occurrence(
             None if (time := time_of(event)) == UNTIMED else int(time.timestamp()),
             event.interaction,
         )
@@ -207,7 +224,7 @@ def _seen(events: Iterable[Event]) -> list[_Seen]:
     ]
 
 
-def _timed(seen: list[_Seen]) -> _Timed:
+def _timed(seen: list[_Occurrence]) -> _Timed:
     return [(time, done) for time, done in seen if time is not None]
 
 
@@ -215,19 +232,19 @@ def _by_time(timed: _Timed) -> dict[int, list[Interaction]]:
     return {time: [done for _, done in own] for time, own in groupby(timed, lambda each: each[0])}
 
 
-def _tally(timed: _Timed) -> Counter[tuple[int, Hashable]]:
-    """Scores are told only from 0, so that another maximum cannot hide another zone."""
+def _count_alike(timed: _Timed) -> Counter[tuple[int, Hashable]]:
+    """Count events by time, item and whether they scored, which ignores the maximum score."""
     return Counter(
         (time, (done.item_id, done.score > 0) if isinstance(done, Answer) else done)
         for time, done in timed
     )
 
 
-def _moved(shift: int) -> _Way:
-    """One row that is later than its like could be the pupil's next try."""
+def _moved(shift: int) -> _Misreading:
+    """The misreading for a shift. A single later row could be the pupil's next try."""
     if -2 * _HOUR <= shift <= 0:
-        return _Way("at the same times, or within two hours of them", 1)
-    return _Way("with the times moved by some hours", 1 if shift < 0 else 2)
+        return _Misreading("at the same times, or within two hours of them", 1)
+    return _Misreading("with the times moved by some hours", 1 if shift < 0 else 2)
 
 
 def _evidence(time: int) -> int:
@@ -243,7 +260,7 @@ def _within(times: np.ndarray, others: np.ndarray, shifts: np.ndarray) -> np.nda
 
 
 def _with_summer_times(by_shift: np.ndarray) -> np.ndarray:
-    """Two zones are apart by up to three shifts, an hour from each to the next, in a year."""
+    """The best of each shift and those one and two hours on, to allow for summer time."""
     best = by_shift.copy()
     for steps in (_HOUR // _ZONE_STEP, 2 * _HOUR // _ZONE_STEP):
         best[..., :-steps] = np.maximum(best[..., :-steps], by_shift[..., steps:])
@@ -259,7 +276,7 @@ def _swapped(time: int) -> Iterator[int]:
 
 
 def _paired(
-    ours: Iterable[_Seen], theirs: Iterable[_Seen]
+    ours: Iterable[_Occurrence], theirs: Iterable[_Occurrence]
 ) -> Iterator[tuple[int | None, list[Interaction], list[Interaction]]]:
     """What each side has at each time that both have."""
     groups: dict[int | None, tuple[list[Interaction], list[Interaction]]] = {}
@@ -272,7 +289,7 @@ def _paired(
 
 
 def _agreed(new: Sequence[Hashable], old: Sequence[Hashable]) -> int:
-    """All of the shorter, if it begins the longer or they differ only in order. Otherwise none."""
+    """The shorter one's length if it is a prefix or a reordering of the other, and otherwise 0."""
     size = min(len(new), len(old))
     same = new[:size] == old[:size] or (len(set(new)) > 2 and Counter(new) == Counter(old))
     return size * same

@@ -10,7 +10,7 @@ from tutelage.core.events import UNTIMED, Event
 from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.releases import Bundle
 from tutelage.core.wording import quote
-from tutelage.formats.logs.table import AnswerLog
+from tutelage.formats.logs.answer_log import AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.offline.skills import batch
 from tutelage.registry import Engine

@@ -9,8 +9,8 @@ from tutelage.cli.options.common import Columns, Encoding, pairs, setting
 from tutelage.cli.output import complain, progress_bar
 
 if TYPE_CHECKING:
-    from tutelage.formats.logs.collector import Check
-    from tutelage.formats.logs.table import AnswerLog, StreamedLog
+    from tutelage.formats.logs.answer_log import AnswerLog, StreamedLog
+    from tutelage.formats.logs.collector import RowCheck
 
 
 class LogSource:
@@ -59,7 +59,7 @@ class LogSource:
     def read(self) -> "AnswerLog":
         return self.stream().load()
 
-    def stream(self, check: "Check | None" = None, every_event: bool = False) -> "StreamedLog":
+    def stream(self, check: "RowCheck | None" = None, every_event: bool = False) -> "StreamedLog":
         from tutelage.formats.logs import stream_log
         from tutelage.formats.logs.options import LogOptions
 

@@ -1,39 +1,26 @@
 """Cells that hold several skills."""
 
-import ast
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from tutelage.core.wording import quote
-from tutelage.formats.tables.sheet import Sheet
+from tutelage.formats.tables.lists import Cell, as_list
+from tutelage.formats.tables.loaded import LoadedTable
 
 _PLAIN_SEPARATORS = r"~~|[;|\r\n]"
 _COMMA = r",(?![^()]*\))"  # but not one in brackets
 
-Cell = str | list[str]
 
-
-def cells(sheet: Sheet, position: int) -> list[Cell]:
+def cells(table: LoadedTable, position: int) -> list[Cell]:
     """A column's text, but a list where Parquet holds one or pandas has spelled one out."""
-    return [as_list(cell) for cell in sheet.column(position)]
-
-
-def as_list(cell: object) -> Cell:
-    """A list if the cell is one or spells one, and otherwise its text."""
-    if isinstance(cell, str) and re.fullmatch(r"\[(['\"].*['\"]|[\d, ]*)\]", cell):
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            cell = ast.literal_eval(cell)
-    if isinstance(cell, list):
-        return [str(part) for part in cell if part is not None]
-    return "" if cell is None or cell != cell else str(cell)  # NaN differs from itself
+    return [as_list(cell) for cell in table.column(position)]
 
 
 def separator_of(column: Iterable[Cell], one_a_row: bool) -> tuple[str, list[str]]:
     """The pattern between a cell's skills, and a note if commas leave room for doubt.
 
-    Names have commas too, so one separates only where the table shows no other way to give an
-    item several skills.
+    A skill's name may contain a comma. So a comma is a separator only if the table uses no other
+    way of giving an item several skills.
     """
     texts = [cell for cell in column if isinstance(cell, str)]
     doubtful = next((text for text in texts if re.search(_COMMA, text)), None)

@@ -35,7 +35,7 @@ def is_words(positions: Mapping[str, int]) -> bool:
 
 
 def says_skill(column: str) -> bool:
-    """Whether a column's name leaves no doubt, as `topic` or `tags` would."""
+    """Whether a column's name clearly means skills. `topic` and `tags` do not."""
     return fold_name(column).startswith(("skill", "kc"))
 
 

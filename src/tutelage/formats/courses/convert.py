@@ -19,12 +19,12 @@ from tutelage.formats.courses.spreadsheet import read_items
 from tutelage.formats.courses.words import read_words
 from tutelage.formats.files.text import naming, read_text, replacing
 from tutelage.formats.model_file import ModelFile
-from tutelage.formats.tables.sheet import read_sheet
+from tutelage.formats.tables.loaded import load_table
 from tutelage.registry import first_release
 
 _YAML = (".yaml", ".yml")
 
-Source = Literal["table", "words", "oatutor", "pybkt"]
+SourceKind = Literal["table", "words", "oatutor", "pybkt"]
 
 
 class ConvertedFile(Struct, frozen=True, omit_defaults=True):
@@ -48,7 +48,7 @@ class Conversion(Struct, frozen=True):
         warnings: Those that applying the courses will give.
     """
 
-    source: Source
+    source: SourceKind
     files: list[ConvertedFile]
     notes: list[str]
     warnings: list[str]
@@ -83,25 +83,25 @@ def convert_course(
 
     if folder := oatutor.folder_of(source):
         allow("OATutor's content", "--id", "--only")
-        _add_oatutor(output, oatutor.Content(folder), out, only, course_id)
+        _add_oatutor(output, oatutor.OatutorContent(folder), out, only, course_id)
         return output.write("oatutor", source, force)
     with naming(source):
-        sheet = read_sheet(source, CourseRoles(columns or {}), encoding)
-    if is_words(sheet.positions):
+        table = load_table(source, CourseRoles(columns or {}), encoding)
+    if is_words(table.positions):
         allow("a table of words", "--id", "--column", "--ignore")
         with naming(source):
-            course, output.notes = read_words(sheet, course_id or out.stem, ignore)
+            course, output.notes = read_words(table, course_id or out.stem, ignore)
         output.add_course(course, out)
         return output.write("words", source, force)
-    if not is_pybkt(sheet.positions):
+    if not is_pybkt(table.positions):
         allow("a table of items", "--id", "--column", "--ignore", "--separator")
         with naming(source):
-            course, output.notes = read_items(sheet, course_id or out.stem, ignore, separator)
+            course, output.notes = read_items(table, course_id or out.stem, ignore, separator)
         output.add_course(course, out)
         return output.write("table", source, force)
     allow("pyBKT's parameters", "--into", "--column")
     with naming(source):
-        parameters, output.notes = pybkt.read_parameters(sheet)
+        parameters, output.notes = pybkt.read_parameters(table)
     if into is not None:
         with naming(Path(into)):
             course, notes = pybkt.merged(read_course(read_text(Path(into))), parameters)
@@ -134,7 +134,7 @@ class _Output:
         self.files[file] = partial(write_course, course)
         self.warnings += (f"{course.id}: {warning}" for warning in first_release(course).warnings)
 
-    def write(self, kind: Source, source: Path, force: bool) -> Conversion:
+    def write(self, kind: SourceKind, source: Path, force: bool) -> Conversion:
         for path in (Path(file.path) for file in self.files):
             if path.resolve() == source.resolve():
                 raise InvalidArgument("--out names the source itself")
@@ -151,7 +151,11 @@ class _Output:
 
 
 def _add_oatutor(
-    output: _Output, content: oatutor.Content, out: Path, only: str | None, course_id: str | None
+    output: _Output,
+    content: oatutor.OatutorContent,
+    out: Path,
+    only: str | None,
+    course_id: str | None,
 ) -> None:
     keys = list(content.plans) if only is None else [content.find(only)]
     is_file = out.suffix.lower() in (*_YAML, ".json")
@@ -164,15 +168,15 @@ def _add_oatutor(
     for key in keys:
         path = out if is_file else out / f"{course_id or key}.yaml"
         with naming(key):
-            taught = content.convert(key, course_id or path.stem)
-        if taught is None:
+            converted = content.convert(key, course_id or path.stem)
+        if converted is None:
             output.notes.append(f"{key}: left out, since no step has a skill of its lessons")
             continue
-        output.add_course(taught.course, path)
-        output.notes += (f"{key}: {note}" for note in taught.notes)
-        beside, lessons = path.with_suffix(".lessons.json"), len(taught.lessons["lessons"])
-        file = ConvertedFile(str(beside), "lessons", taught.course.id, lessons=lessons)
-        output.files[file] = partial(_write_json, taught.lessons)
+        output.add_course(converted.course, path)
+        output.notes += (f"{key}: {note}" for note in converted.notes)
+        beside, lessons = path.with_suffix(".lessons.json"), len(converted.lessons["lessons"])
+        file = ConvertedFile(str(beside), "lessons", converted.course.id, lessons=lessons)
+        output.files[file] = partial(_write_json, converted.lessons)
     if not output.files:
         raise InvalidArgument("no step has a skill that a lesson teaches")
 

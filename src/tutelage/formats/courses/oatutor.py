@@ -45,7 +45,7 @@ class _Parameters(Struct):
     slip: float = msgspec.field(name="probSlip")
 
 
-class Taught(NamedTuple):
+class ConvertedCourse(NamedTuple):
     """One of OATutor's courses. `lessons` is for the platform, which passes a lesson's `goal`."""
 
     course: Course
@@ -62,7 +62,7 @@ def folder_of(source: Path) -> Path | None:
     return source.parent.parent if source.parent.name == "bkt-params" else source.parent
 
 
-class Content:
+class OatutorContent:
     """The three files, which all of the courses share.
 
     Attributes:
@@ -93,7 +93,7 @@ class Content:
         return _slug(name)
 
     def notes(self, whole: bool) -> list[str]:
-        """What no course keeps. Steps count only if the `whole` is converted."""
+        """Notes on what every course leaves out. Steps are listed only in a `whole` conversion."""
         taught = {
             skill
             for plan in self.plans.values()
@@ -107,8 +107,8 @@ class Content:
             *_note("left out", "key", "with no counterpart", self._unread),
         ]
 
-    def convert(self, key: str, course_id: str) -> Taught | None:
-        """None if nothing in the course can be practised."""
+    def convert(self, key: str, course_id: str) -> ConvertedCourse | None:
+        """Convert one course, or return None if none of its skills has a step."""
         plan = self.plans[key]
         asked = dict.fromkeys(s for lesson in plan.lessons for s in lesson.learning_objectives)
         named = [skill for skill in asked if skill.strip()]
@@ -150,7 +150,9 @@ class Content:
             "license": _text(plan.course_license),
         }
         # An empty goal would mean the whole course.
-        return Taught(course, about | {"lessons": [x for x in lessons if x["goal"]]}, notes)
+        return ConvertedCourse(
+            course, about | {"lessons": [x for x in lessons if x["goal"]]}, notes
+        )
 
     def _skill(self, name: str) -> dict[str, Any]:
         own = self._parameters.get(name)

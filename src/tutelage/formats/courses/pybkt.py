@@ -9,7 +9,7 @@ from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model
 from tutelage.core.wording import count, first_few, quote
-from tutelage.formats.tables.sheet import Sheet
+from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.registry import parse_course
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import NAMES
@@ -24,13 +24,13 @@ _Classes = dict[str, dict[str, float]]
 """One skill's values, by our name for the parameter and then by class."""
 
 
-def read_parameters(sheet: Sheet) -> tuple[Parameters, list[str]]:
+def read_parameters(table: LoadedTable) -> tuple[Parameters, list[str]]:
     """The skills that can be served, and notes on the rest and on what was changed."""
-    table = _table(sheet)
-    unfitted = [skill for skill, own in table.items() if any(map(math.isnan, _values(own)))]
+    by_skill = _by_skill(table)
+    unfitted = [skill for skill, own in by_skill.items() if any(map(math.isnan, _values(own)))]
     for skill in unfitted:
-        del table[skill]
-    bounded = {skill: _bounded(own) for skill, own in table.items()}
+        del by_skill[skill]
+    bounded = {skill: _bounded(own) for skill, own in by_skill.items()}
     means = {skill: _means(own) for skill, own in bounded.items()}
     # The table does not say whether a class is an item or a template, so either can match it.
     details = {
@@ -40,20 +40,20 @@ def read_parameters(sheet: Sheet) -> tuple[Parameters, list[str]]:
     }
     unsound = set(Parameters(skills=means, details=details).unsound())
     unsound |= {skill for skill, own in means.items() if not own.coherent}
-    kept = [skill for skill in table if skill not in unsound]
+    kept = [skill for skill in by_skill if skill not in unsound]
     notes = [
         *finding("left out skills with a value missing", unfitted),
         *finding(
             "left out skills on which wrong answers could lead to mastery, or fail to lose it",
-            (skill for skill in table if skill in unsound),
+            (skill for skill in by_skill if skill in unsound),
         ),
         *finding(
             f"moved a value of 0 or 1 inward by {_MARGIN:g} for",
-            (skill for skill in kept if bounded[skill] != table[skill]),
+            (skill for skill in kept if bounded[skill] != by_skill[skill]),
         ),
         *finding(
             "took the mean of the classes' forgets for",
-            (skill for skill in kept if len(set(table[skill]["forget"].values())) > 1),
+            (skill for skill in kept if len(set(by_skill[skill]["forget"].values())) > 1),
         ),
     ]
     if not kept:
@@ -68,7 +68,7 @@ def as_model(parameters: Parameters) -> Model:
 
 
 def merged(course: Course, parameters: Parameters) -> tuple[Course, list[str]]:
-    """The course with these parameters declared, and notes on what did not meet."""
+    """The course with these parameters declared, and notes on skills that only one side has."""
     if not isinstance(course, SkillsCourse):
         raise InvalidArgument(f"a {course.kind} course has no BKT parameters")
     ids, fitted = dict.fromkeys(skill.id for skill in course.skills), parameters.skills
@@ -93,22 +93,22 @@ def merged(course: Course, parameters: Parameters) -> tuple[Course, list[str]]:
     return parse_course(dict(course) | {"skills": skills}), notes
 
 
-def _table(sheet: Sheet) -> dict[str, _Classes]:
-    table: dict[str, _Classes] = {}
+def _by_skill(table: LoadedTable) -> dict[str, _Classes]:
+    by_skill: dict[str, _Classes] = {}
     skill = param = ""
-    columns = (sheet.texts(role) for role in ("skill", "param", "class", "value"))
+    columns = (table.texts(role) for role in ("skill", "param", "class", "value"))
     for row, (named, called, group, value) in enumerate(zip(*columns, strict=True)):
         # A spreadsheet or a printout of the index gives each name only on its first row.
         skill, param = named or skill, called.lower() or param
         if not skill:
-            raise sheet.fault(row, "the skill is empty")
+            raise table.fault(row, "the skill is empty")
         if param not in _OURS:
-            raise sheet.fault(row, f"the param {quote(param)} is none of {', '.join(_OURS)}")
-        classes = table.setdefault(skill, {}).setdefault(_OURS[param], {})
+            raise table.fault(row, f"the param {quote(param)} is none of {', '.join(_OURS)}")
+        classes = by_skill.setdefault(skill, {}).setdefault(_OURS[param], {})
         if (group := group or _DEFAULT) in classes:
-            raise sheet.fault(row, f"{quote(skill)} has {param} twice for the class {quote(group)}")
-        classes[group] = _number(sheet, row, value)
-    for skill, own in table.items():
+            raise table.fault(row, f"{quote(skill)} has {param} twice for the class {quote(group)}")
+        classes[group] = _number(table, row, value)
+    for skill, own in by_skill.items():
         own.setdefault("forget", {_DEFAULT: 0.0})
         if missing := [theirs for theirs, ours in _OURS.items() if ours not in own]:
             raise InvalidArgument(f"{quote(skill)} has no row for {' or '.join(missing)}")
@@ -117,17 +117,17 @@ def _table(sheet: Sheet) -> dict[str, _Classes]:
                 f"{quote(skill)} has {count(len(classes), 'learn rate')} from multiprior or "
                 "multipair, which have no counterpart here; fit it without them"
             )
-    return table
+    return by_skill
 
 
-def _number(sheet: Sheet, row: int, text: str) -> float:
+def _number(table: LoadedTable, row: int, text: str) -> float:
     """NaN if pyBKT's fit failed, which pandas saves as an empty cell."""
     try:
         value = float(text.replace(",", ".") or "nan")
     except ValueError:
         value = math.inf
     if value < 0 or value > 1 + _MARGIN:
-        raise sheet.fault(row, f"the value {quote(text)} is not a number from 0 to 1")
+        raise table.fault(row, f"the value {quote(text)} is not a number from 0 to 1")
     return value
 
 
@@ -136,7 +136,7 @@ def _values(own: _Classes) -> list[float]:
 
 
 def _bounded(own: _Classes) -> _Classes:
-    """Certainty cannot be served: an answer that it rules out would divide by zero."""
+    """Move values of 0 and 1 inward, since an answer of probability 0 would divide by zero."""
     return {
         name: {
             group: min(max(value, _MARGIN * (name in ("guess", "slip"))), 1 - _MARGIN)

@@ -7,10 +7,11 @@ from typing import Any
 from tutelage.core.courses import Course, CourseError, validate
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count, first_few, quote
-from tutelage.formats.courses.cells import Cell, cells, names, separator_of
+from tutelage.formats.courses.cells import cells, names, separator_of
 from tutelage.formats.courses.columns import says_skill
+from tutelage.formats.tables.lists import Cell
+from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.formats.tables.roles import fold_name
-from tutelage.formats.tables.sheet import Sheet
 from tutelage.registry import parse_course
 from tutelage.skills.course import Item
 
@@ -20,33 +21,33 @@ _NUMBERED = r"(skill|kc|concept|topic|objective|tag)\d+"
 
 
 def read_items(
-    sheet: Sheet, course_id: str, ignore: Collection[str] = (), separator: str | None = None
+    table: LoadedTable, course_id: str, ignore: Collection[str] = (), separator: str | None = None
 ) -> tuple[Course, list[str]]:
     """The course, and notes on what was left out or could be read in another way."""
-    table = _Table(sheet, ignore, separator)
-    items = table.items()
-    skills = [{"id": name, "requires": list(needs)} for name, needs in table.requires().items()]
+    parsed = _ItemTable(table, ignore, separator)
+    items = parsed.items()
+    skills = [{"id": name, "requires": list(needs)} for name, needs in parsed.requires().items()]
     values = {"id": course_id, "kind": "skills", "skills": skills, "items": items}
-    return parse_course(values), table.notes
+    return parse_course(values), parsed.notes
 
 
-class _Table:
-    def __init__(self, sheet: Sheet, ignore: Collection[str], separator: str | None) -> None:
-        kept = {p: cells(sheet, p) for p, name in enumerate(sheet.names) if name not in ignore}
-        roles = sheet.ignoring(ignore, "item").positions
+class _ItemTable:
+    def __init__(self, table: LoadedTable, ignore: Collection[str], separator: str | None) -> None:
+        kept = {p: cells(table, p) for p, name in enumerate(table.names) if name not in ignore}
+        roles = table.ignoring(ignore, "item").positions
         for role in roles.keys() & {"type", "payload", "resource"}:
             if "skill" not in roles and _holds_marks(kept[roles[role]]):
                 del roles[role]  # a matrix may have a skill called "link" or "template"
-        self.sheet = sheet._replace(positions=roles)
+        self.table = table._replace(positions=roles)
         self.notes: list[str] = []
-        self.ids = self.sheet.texts("item")
+        self.ids = self.table.texts("item")
         self.order: list[str] = []
 
         others = {position for role, position in roles.items() if role != "skill"}
         free = {p: column for p, column in kept.items() if p not in others}
         used, is_matrix = self._skill_columns(free)
-        if unused := [p for p in free if p not in used and (sheet.names[p] or any(free[p]))]:
-            labels = (sheet.names[p] or f"column {p + 1}" for p in unused)
+        if unused := [p for p in free if p not in used and (table.names[p] or any(free[p]))]:
+            labels = (table.names[p] or f"column {p + 1}" for p in unused)
             self.notes.append(f"columns not used: {first_few(labels)}")
 
         lists = [] if is_matrix else [free[position] for position in used]
@@ -66,7 +67,7 @@ class _Table:
 
     def _skill_columns(self, free: dict[int, list[Cell]]) -> tuple[list[int], bool]:
         """The columns that give the skills, and whether they are a matrix of marks."""
-        header, named = self.sheet.names, self.sheet.positions.get("skill")
+        header, named = self.table.names, self.table.positions.get("skill")
         marks = [p for p, column in free.items() if header[p] and _holds_marks(column)]
         lists = [p for p in free if p == named or re.fullmatch(_NUMBERED, fold_name(header[p]))]
         # Skills may be called 0 and 1, and a matrix's columns may be called KC1 and KC2.
@@ -89,7 +90,7 @@ class _Table:
     def _marked(self, columns: dict[int, list[Cell]]) -> list[list[str]]:
         skills: list[list[str]] = [[] for _ in self.ids]
         for position, column in columns.items():
-            name = self.sheet.names[position]
+            name = self.table.names[position]
             if name in self.order:
                 raise InvalidArgument(f"the column {quote(name)} appears twice")
             self.order.append(name)
@@ -98,7 +99,7 @@ class _Table:
                     skills[row].append(name)
                 elif not _is(_NO, cell):
                     cause = f"{quote(cell)} under {quote(name)} is not 0 or 1"
-                    raise self.sheet.fault(row, f"{cause}; if that is no skill, use --ignore")
+                    raise self.table.fault(row, f"{cause}; if that is no skill, use --ignore")
         marked = {name for row in skills for name in row}
         if idle := [name for name in self.order if name not in marked]:
             self.notes.append(f"left out skills that no item has: {first_few(idle)}")
@@ -106,13 +107,13 @@ class _Table:
         return skills
 
     def items(self) -> list[dict[str, Any]]:
-        """Rows of the same item are merged, if they agree."""
-        details = {key: self.sheet.texts(key) for key in ("type", "seconds", "payload", "resource")}
+        """The items. Several rows of one item are merged, and must agree on its details."""
+        details = {key: self.table.texts(key) for key in ("type", "seconds", "payload", "resource")}
         items: dict[str, dict[str, Any]] = {}
         for row, name in enumerate(self.ids):
             if not name:
                 if not (self.skills[row] and self.needs[row]):
-                    raise self.sheet.fault(row, "the item is empty")
+                    raise self.table.fault(row, "the item is empty")
                 continue
             item = items.setdefault(name, {"id": name, "skills": []})
             item["skills"] = list(dict.fromkeys(item["skills"] + self.skills[row]))
@@ -120,7 +121,7 @@ class _Table:
             for key, value in self._checked(row, given).items():
                 if item.setdefault(key, value) != value:
                     cause = f"{quote(name)} has the {key} {quote(value)} here"
-                    raise self.sheet.fault(row, f"{cause}, and {quote(item[key])} above")
+                    raise self.table.fault(row, f"{cause}, and {quote(item[key])} above")
         if bare := [name for name, item in items.items() if not item["skills"]]:
             self.notes.append(
                 f"left out {count(len(bare), 'item')} with no skill: {first_few(bare)}"
@@ -136,7 +137,7 @@ class _Table:
         if seconds := given.get("seconds"):
             if re.fullmatch(r"[1-9]\d?(,\d{3}|\.\d\d0)", seconds):
                 cause = f"{quote(seconds)} seconds could be thousands or a decimal"
-                raise self.sheet.fault(row, f"{cause}; write it like 1200 or 1.2")
+                raise self.table.fault(row, f"{cause}; write it like 1200 or 1.2")
             given["seconds"] = seconds.replace(",", ".")
         try:
             item = validate(
@@ -144,11 +145,11 @@ class _Table:
             )
         except CourseError as error:
             hint = "; if that column means something else, use --ignore" * (error.field in given)
-            raise self.sheet.fault(row, f"{error}{hint}") from None
+            raise self.table.fault(row, f"{error}{hint}") from None
         return {key: getattr(item, key) for key in given}
 
     def requires(self) -> dict[str, dict[str, None]]:
-        """Each skill's prerequisites. A row's are for those of its skills that they leave out."""
+        """Each skill's prerequisites. A row's apply to its skills that are not among them."""
         found: dict[str, dict[str, None]] = {name: {} for name in self.order}
         found |= {name: {} for row in self.skills for name in row}
         for row, (skills, needs) in enumerate(zip(self.skills, self.needs, strict=True)):
@@ -156,7 +157,7 @@ class _Table:
             needs = [part for n in needs for part in ([n] if n in found else names([n], ","))]
             for name in needs:
                 if name not in found:
-                    raise self.sheet.fault(row, f"the prerequisite {quote(name)} is no row's skill")
+                    raise self.table.fault(row, f"the prerequisite {quote(name)} is no row's skill")
             for name in set(skills) - set(needs):
                 found[name] |= dict.fromkeys(needs)
         return found
@@ -167,6 +168,6 @@ def _is(pattern: str, cell: Cell) -> bool:
 
 
 def _holds_marks(column: list[Cell]) -> bool:
-    """Mostly, so that a slip of the finger is an error and not a skill that goes missing."""
+    """Whether most cells are 0 or 1. A typo in such a column is then reported, not ignored."""
     filled = list(filter(None, column))
     return 2 * sum(_is(f"{_YES}|{_NO}", cell) for cell in filled) >= max(len(filled), 1)

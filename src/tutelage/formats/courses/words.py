@@ -8,7 +8,7 @@ from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import MAX_ID_BYTES, check_id, derive_id
 from tutelage.core.wording import first_few, quote
-from tutelage.formats.tables.sheet import Sheet
+from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.registry import parse_course
 from tutelage.vocabulary.course import MAX_LESSON_WORDS
 
@@ -16,20 +16,20 @@ _PART_WORDS = 10
 
 
 def read_words(
-    sheet: Sheet, course_id: str, ignore: Collection[str] = ()
+    table: LoadedTable, course_id: str, ignore: Collection[str] = ()
 ) -> tuple[Course, list[str]]:
     """The course, and notes. A meaning with no picture gets a card that shows its text."""
-    sheet = sheet.ignoring(ignore, "word", "meaning")
-    columns = [sheet.texts(role, required=True) for role in ("word", "meaning")]
-    rows = zip(*columns, sheet.texts("picture"), sheet.texts("lesson"), strict=True)
+    table = table.ignoring(ignore, "word", "meaning")
+    columns = [table.texts(role, required=True) for role in ("word", "meaning")]
+    rows = zip(*columns, table.texts("picture"), table.texts("lesson"), strict=True)
     words: dict[str, dict[str, Any]] = {}
     shown: dict[str, dict[str, None]] = {}
     for row, (spelt, meant, picture, lesson) in enumerate(rows):
-        name, meaning = _id(sheet, row, spelt, "word"), _id(sheet, row, meant, "meaning")
+        name, meaning = _id(table, row, spelt, "word"), _id(table, row, meant, "meaning")
         word = words.setdefault(name, {"id": name, "means": meaning, "lesson": None})
         word["lesson"] = word["lesson"] or lesson or None
         if word["means"] != meaning:
-            raise sheet.fault(
+            raise table.fault(
                 row,
                 f"{quote(name)} means {quote(meaning)} here, and {quote(word['means'])} above; put "
                 "both meanings in one cell, or write the word differently for each",
@@ -44,9 +44,9 @@ def read_words(
         shown.setdefault(meaning, {})[meaning] = None
 
     notes = _split_long_lessons(words.values())
-    used = {*sheet.positions.values()}
+    used = {*table.positions.values()}
     if unused := [
-        n for at, n in enumerate(sheet.names) if n and at not in used and n not in ignore
+        n for at, n in enumerate(table.names) if n and at not in used and n not in ignore
     ]:
         notes.append(f"columns not used: {first_few(unused)}")
     if pictured and (bare := [meaning for meaning in meanings if meaning not in pictured]):
@@ -56,15 +56,15 @@ def read_words(
     return parse_course(values | {"words": list(words.values()), "images": images}), notes
 
 
-def _id(sheet: Sheet, row: int, text: str, role: str) -> str:
+def _id(table: LoadedTable, row: int, text: str, role: str) -> str:
     try:
         return check_id(unicodedata.normalize("NFC", text), f"the {role}")
     except InvalidArgument as error:
-        raise sheet.fault(row, str(error)) from None
+        raise table.fault(row, str(error)) from None
 
 
 def _image(payload: str, meanings: Collection[str]) -> dict[str, Any]:
-    """Its id does not depend on its row, so that logged events still fit an edited table."""
+    """An image whose id comes from its payload, so that editing the table keeps the ids."""
     name = payload if len(payload.encode()) <= MAX_ID_BYTES else derive_id(payload)
     return {"id": name, "payload": payload, "concepts": dict.fromkeys(meanings, 1 / len(meanings))}
 

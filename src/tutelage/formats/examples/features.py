@@ -11,7 +11,7 @@ import numpy as np
 from tutelage.core.arrays import Floats
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count, first_few, quote
-from tutelage.formats.tables.sheet import Sheet
+from tutelage.formats.tables.loaded import LoadedTable
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 MAX_CATEGORIES = 100
@@ -32,9 +32,9 @@ class Features(NamedTuple):
     notes: list[str]
 
 
-def read_features(sheet: Sheet, position: int, categorical: bool = False) -> Features:
+def read_features(table: LoadedTable, position: int, categorical: bool = False) -> Features:
     """A missing number becomes the column's median, and a missing category an average of all."""
-    name, cells = sheet.names[position] or f"column {position + 1}", list(sheet.column(position))
+    name, cells = table.names[position] or f"column {position + 1}", list(table.column(position))
     gaps = np.array([is_missing(cell) for cell in cells])
     categorical = categorical or _holds_categories([c for c in cells if not is_missing(c)])
     if categorical:
@@ -43,7 +43,7 @@ def read_features(sheet: Sheet, position: int, categorical: bool = False) -> Fea
         notes = [f"the column {quote(name)} has the categories {first_few(categories)}"]
         filler = "an average of the categories"
     else:
-        values = read_numbers(sheet, position)
+        values = read_numbers(table, position)
         gaps = np.isnan(values).sum(axis=1) > 0
         if np.isnan(values).all(axis=0).any():
             raise InvalidArgument(f"the lists in {quote(name)} all lack the same value")
@@ -51,7 +51,7 @@ def read_features(sheet: Sheet, position: int, categorical: bool = False) -> Fea
         width, notes, filler = values.shape[1], [], "its median"
         names = [name] if width == 1 else [f"{name} {n + 1}" for n in range(width)]
     if gaps.any():
-        first = sheet.places[int(gaps.argmax())]
+        first = table.places[int(gaps.argmax())]
         missing = f"{count(int(gaps.sum()), 'missing cell')}, from {first} on"
         notes.append(f"the column {quote(name)} has {missing}; each is taken as {filler}")
     return Features(names, values, categorical, notes)
@@ -64,12 +64,15 @@ def is_missing(cell: Any) -> bool:
 
 
 def category_name(text: str) -> str:
-    """1.0 is 1, as a column of whole numbers with gaps comes out of pandas."""
+    """Read 1.0 as 1, since pandas writes whole numbers that way in a column with gaps."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
 
 def _holds_categories(cells: Sequence[Any]) -> bool:
-    """A typo or a unit among numbers must be an error, and so must names and free text."""
+    """Whether a column holds a few repeated words.
+
+    Numbers with a typo or a unit, names and free text are not categories, and are refused later.
+    """
     if not all(isinstance(cell, str) and not cell.startswith("[") for cell in cells):
         return False
     commas = _has_decimal_commas(cells)
@@ -103,9 +106,9 @@ def _folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def read_numbers(sheet: Sheet, position: int) -> Floats:
+def read_numbers(table: LoadedTable, position: int) -> Floats:
     """A column of numbers, or of lists of them, as a matrix with NaN for what is missing."""
-    name, cells = sheet.names[position], list(sheet.column(position))
+    name, cells = table.names[position], list(table.column(position))
     commas = _has_decimal_commas(cells)
     rows: dict[int, list[float]] = {}
     for row, cell in enumerate(cells):
@@ -117,15 +120,15 @@ def read_numbers(sheet: Sheet, position: int) -> Floats:
         rows[row] = [_number(part, commas) for part in parts]
         for part, value in zip(parts, rows[row], strict=True):
             if math.isnan(value) and not is_missing(part):
-                raise sheet.fault(
+                raise table.fault(
                     row,
                     f"the column {quote(name)} holds {quote(part)}, where it needs a finite number "
                     f"such as 1234.5; if it holds categories pass --categorical {quote(name)}, or "
                     f"leave it out with --ignore {quote(name)}",
                 )
         if len(rows[row]) != len(rows[first := next(iter(rows))]):
-            found = f"{count(len(rows[row]), 'value')}, and on {sheet.places[first]}"
-            raise sheet.fault(row, f"the column {quote(name)} has {found} {len(rows[first])}")
+            found = f"{count(len(rows[row]), 'value')}, and on {table.places[first]}"
+            raise table.fault(row, f"the column {quote(name)} has {found} {len(rows[first])}")
     matrix = np.full((len(cells), max(map(len, rows.values()), default=1)), np.nan)
     for row, values in rows.items():
         matrix[row] = values

@@ -12,7 +12,7 @@ from tutelage.core.arrays import Floats
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.wording import count, first_few, quote
-from tutelage.formats.examples.table import ExampleTable
+from tutelage.formats.examples.labelled import ExampleTable
 
 _SUFFIXES = (".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}

@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked if it is gzipped or is a zip archive of one file."""
+"""A file's bytes, decompressed if it is gzipped or is a zip archive of one file."""
 
 import gzip
 import io
@@ -18,8 +18,8 @@ _HARMLESS_BYTES = 2**25
 _MOST_EXPANSION = 200  # logs shrink 5 to 50 times, and deflate can reach 1,000
 
 
-def check_expansion(unpacked: int, packed: int) -> None:
-    if unpacked > max(_HARMLESS_BYTES, _MOST_EXPANSION * packed):
+def check_expansion(expanded: int, compressed: int) -> None:
+    if expanded > max(_HARMLESS_BYTES, _MOST_EXPANSION * compressed):
         raise InvalidArgument(
             f"it unpacks to over {_MOST_EXPANSION} times its size, as a compression bomb does; "
             "if it is sound, pass it as uncompressed text"
@@ -28,7 +28,10 @@ def check_expansion(unpacked: int, packed: int) -> None:
 
 @contextmanager
 def open_archive(file: IO[bytes]) -> Iterator[ZipFile]:
-    """`ZipFile` reads no more of a member than its stated size, so the sizes can be trusted."""
+    """Open a zip file, unless it is a compression bomb.
+
+    The stated sizes can be trusted, since `ZipFile` reads no more of a member than that.
+    """
     try:
         size = file.seek(0, io.SEEK_END)
         with ZipFile(file) as archive:
@@ -38,7 +41,7 @@ def open_archive(file: IO[bytes]) -> Iterator[ZipFile]:
         raise InvalidArgument(f"it is not text, nor a readable zip or xlsx file: {error}") from None
 
 
-class _Gunzipped(gzip.GzipFile):
+class _CheckedGzip(gzip.GzipFile):
     """Refuses a bomb as soon as it shows, since gzip states no size that can be trusted."""
 
     def read1(self, size: int = -1) -> bytes:
@@ -50,16 +53,16 @@ class _Gunzipped(gzip.GzipFile):
         return self._checked(super().read(size))
 
     def _checked(self, piece: bytes) -> bytes:
-        packed: Any = self.fileobj
-        check_expansion(self.tell(), packed.tell())
+        compressed: Any = self.fileobj
+        check_expansion(self.tell(), compressed.tell())
         return piece
 
 
-class Source:
+class InputFile:
     """A file to be read as often as is needed, even if it is a pipe.
 
     Attributes:
-        magic: Its first four bytes, once unpacked. Only a workbook's are `ZIP`.
+        magic: Its first four bytes, after decompression. Only a workbook's are `ZIP`.
         plain_path: Its path, if a library can read that as it is.
     """
 
@@ -83,7 +86,7 @@ class Source:
                     yield stack.enter_context(archive.open(member))
                     return
             file.seek(0)
-            yield _Gunzipped(fileobj=file) if magic.startswith(GZIP) else file
+            yield _CheckedGzip(fileobj=file) if magic.startswith(GZIP) else file
 
     def read(self) -> bytes:
         with self.open() as file:
@@ -91,7 +94,7 @@ class Source:
 
 
 def _only_member(archive: ZipFile) -> ZipInfo | None:
-    """None for a workbook, which is an archive too."""
+    """The one file in a zip archive, or None if the archive is an xlsx workbook."""
     names = [name for name in archive.namelist() if not name.endswith("/")]
     if "xl/workbook.xml" in names:
         return None

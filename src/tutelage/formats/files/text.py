@@ -14,8 +14,7 @@ from typing import TextIO
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
-from tutelage.formats.files.compression import GZIP, Source
-from tutelage.formats.tables.roles import fold_name
+from tutelage.formats.files.compression import GZIP, InputFile
 
 MAX_LINE = 4_000_000
 STRAY_BYTE = "it holds a byte that is not in the file's encoding; mend it, or pass --encoding"
@@ -29,7 +28,7 @@ OnFault = Callable[[int, InvalidArgument], None]
 
 @contextmanager
 def naming(path: str | Path) -> Iterator[None]:
-    """Put the file's name on any failure to read, understand or write it."""
+    """Turn any failure to read, parse or write the file into an error that names it."""
     try:
         yield
     except InvalidArgument as error:
@@ -47,7 +46,7 @@ def refuse(line: int, error: InvalidArgument) -> None:
 
 
 class TextFile:
-    """A file's text, unpacked if it is compressed, to be read as often as is needed.
+    """A file's text, decompressed if need be, to be read as often as is needed.
 
     Args:
         lenient: Let stray bytes through as lone surrogates, so that only their cells are lost.
@@ -58,11 +57,11 @@ class TextFile:
     """
 
     def __init__(
-        self, path: Path | Source, encoding: str | None = None, lenient: bool = False
+        self, path: Path | InputFile, encoding: str | None = None, lenient: bool = False
     ) -> None:
-        self._source = path if isinstance(path, Source) else Source(path)
+        self._source = path if isinstance(path, InputFile) else InputFile(path)
         detected = json.detect_encoding(self._source.magic)
-        if encoding and fold_name(encoding) in ("utf16", "utf32") and detected.endswith("e"):
+        if encoding and re.fullmatch(r"(?i)utf[\W_]*(16|32)", encoding) and detected.endswith("e"):
             encoding = detected  # it has no byte-order mark to go by
         # In a fixed order, because statistical detectors misread tables that are valid UTF-8.
         for self._encoding in [encoding] if encoding else [detected, "cp1252"]:
@@ -149,5 +148,5 @@ def _gzip(path: Path) -> None:
         mode = path.stat().st_mode
         path.unlink()  # the open file lives on, and its name is free for the gzipped one
         path.touch(mode)
-        with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-            shutil.copyfileobj(plain, packed)
+        with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as compressed:
+            shutil.copyfileobj(plain, compressed)

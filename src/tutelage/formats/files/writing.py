@@ -42,8 +42,8 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
         line.truncate()
 
 
-def unguarded(cell: str) -> str:
-    """A cell's text as it was before `csv_lines` guarded it."""
+def unescape_formula(cell: str) -> str:
+    """A cell's text without the apostrophe that `csv_lines` put before it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.protocols import OnProgress, ignore_progress
-from tutelage.formats.files.compression import Source
+from tutelage.formats.files.compression import InputFile
 from tutelage.formats.files.text import TextFile, naming
-from tutelage.formats.logs.collector import Check, Collector
-from tutelage.formats.logs.dialects import Recogniser
+from tutelage.formats.logs.answer_log import AnswerLog, StreamedLog
+from tutelage.formats.logs.collector import Collector, RowCheck
+from tutelage.formats.logs.dialects import DialectMatcher
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.logs.reader import read_table
-from tutelage.formats.logs.table import AnswerLog, StreamedLog
 from tutelage.formats.logs.three_line import is_three_line, read_three_line
 from tutelage.formats.tables.containers import frame_table, open_container, separated_table
 
@@ -25,14 +25,14 @@ def stream_log(
     path: Path,
     options: LogOptions,
     on_progress: OnProgress = ignore_progress,
-    check: Check | None = None,
+    check: RowCheck | None = None,
 ) -> StreamedLog:
     """Read and check a whole log, leaving its rows on disk. `check` may call a row bad."""
     with naming(path):
-        recogniser = Recogniser(options)
-        table = open_container(Source(path), recogniser, options.encoding, options.sheet)
+        matcher = DialectMatcher(options)
+        table = open_container(InputFile(path), matcher, options.encoding, options.sheet)
         if isinstance(text := table, TextFile):
-            table = separated_table(text, recogniser)
+            table = separated_table(text, matcher)
             if table.fault and is_three_line(text):
                 if options.columns or options.learner:
                     raise InvalidArgument("a three-line file takes no --column or --as-learner")
@@ -51,4 +51,4 @@ def read_log(
 def read_frame(
     frame: Any, options: LogOptions, on_progress: OnProgress = ignore_progress
 ) -> AnswerLog:
-    return read_table(frame_table(frame, Recogniser(options)), options, on_progress).load()
+    return read_table(frame_table(frame, DialectMatcher(options)), options, on_progress).load()

@@ -9,12 +9,12 @@ from tutelage.core.ids import check_id
 from tutelage.core.wording import quote
 from tutelage.formats.files.text import STRAY_BYTE
 from tutelage.formats.logs.account import Account
-from tutelage.formats.logs.options import Doubt, LogOptions
+from tutelage.formats.logs.answer_log import MICROSECOND, NO_TIME, LogRow, StreamedLog
+from tutelage.formats.logs.options import LogOptions, OptionNeeded
 from tutelage.formats.logs.spool import Entry, Spool
-from tutelage.formats.logs.table import MICROSECOND, NO_TIME, Row, StreamedLog
-from tutelage.formats.logs.typos import likely_slips
+from tutelage.formats.logs.typos import likely_typos
 
-Check = Callable[[Row], None]
+RowCheck = Callable[[LogRow], None]
 """Raises `InvalidArgument` for a row that its caller could not use."""
 
 _FIRST_YEAR = timedelta(days=365) // MICROSECOND
@@ -32,7 +32,7 @@ _SMALL_TIMES = (
 class Collector:
     """Rows' numbers count a `unit`, such as "line"."""
 
-    def __init__(self, unit: str, options: LogOptions, check: Check | None = None) -> None:
+    def __init__(self, unit: str, options: LogOptions, check: RowCheck | None = None) -> None:
         self.account = Account(unit)
         self._skips_bad_rows, self._check = options.skip_bad_rows, check
         self._causes: set[str] = set()
@@ -48,15 +48,19 @@ class Collector:
     def reject(self, line: int, error: InvalidArgument | UnicodeError) -> None:
         """Stop at a bad row, or skip it if that was asked for."""
         cause = STRAY_BYTE if isinstance(error, UnicodeError) else str(error)
-        if isinstance(error, Doubt) or not self._skips_bad_rows:
-            remedy = "" if isinstance(error, Doubt) else " (--skip-bad-rows leaves such rows out)"
+        if isinstance(error, OptionNeeded) or not self._skips_bad_rows:
+            remedy = (
+                "" if isinstance(error, OptionNeeded) else " (--skip-bad-rows leaves such rows out)"
+            )
             raise InvalidArgument(f"{self.account.unit} {line}: {cause}{remedy}") from None
         if len(self._causes) < _MOST_CAUSES:
             self._causes.add(cause)
         reason = f"as bad: {cause}" if cause in self._causes else "as bad, for other causes"
         self.account.note("skipped", reason, line)
 
-    def add(self, row: Row, skills: Sequence[str], class_id: str = "", resource: str = "") -> None:
+    def add(
+        self, row: LogRow, skills: Sequence[str], class_id: str = "", resource: str = ""
+    ) -> None:
         """Add a row, unless it is bad: then nothing of it stays."""
         item = row.answer.item_id if isinstance(row.answer, Answer | View) else None
         self._vet(row, item, skills, class_id, resource)
@@ -88,13 +92,13 @@ class Collector:
             and resource
             and (first := self._item_resources.setdefault(item, resource)) != resource
         ):
-            raise Doubt(
+            raise OptionNeeded(
                 f"the item {quote(item)} has the resources {quote(first)} and {quote(resource)}, "
                 "and can have only one; name a finer column with --column item=NAME"
             )
 
     def _vet(
-        self, row: Row, item: str | None, skills: Sequence[str], class_id: str, resource: str
+        self, row: LogRow, item: str | None, skills: Sequence[str], class_id: str, resource: str
     ) -> None:
         if row.learner not in self._learners:
             check_id(row.learner, "the learner")
@@ -134,7 +138,7 @@ class Collector:
             self._filled.add("time")
             self.account.remarks += [_SMALL_TIMES] * (self._latest < _FIRST_YEAR)
         skills = {skill: None for each in self._item_skills.values() for skill in each}
-        self.account.remarks += likely_slips(self._learners, self._item_skills, skills)
+        self.account.remarks += likely_typos(self._learners, self._item_skills, skills)
 
         def history(learner: int) -> list[Entry]:
             entries = spool.entries(learner)

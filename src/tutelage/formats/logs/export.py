@@ -40,8 +40,8 @@ def _write_csv(file: BinaryIO | gzip.GzipFile, rows: Iterator[ExportedEvent]) ->
 
 
 def _write_gzipped_csv(file: BinaryIO, rows: Iterator[ExportedEvent]) -> None:
-    with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file) as packed:
-        _write_csv(packed, rows)
+    with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file) as compressed:
+        _write_csv(compressed, rows)
 
 
 def _write_parquet(file: BinaryIO, rows: Iterator[ExportedEvent]) -> None:

@@ -1,4 +1,4 @@
-"""What a user can say about a log where the file alone leaves doubt."""
+"""The options with which a user says how to read a log."""
 
 import math
 from collections.abc import Mapping
@@ -11,8 +11,8 @@ from tutelage.core.errors import InvalidArgument
 DateOrder = Literal["day-first", "month-first"]
 
 
-class Doubt(InvalidArgument):
-    """A row shows that the file needs an option, so skipping the row would not do."""
+class OptionNeeded(InvalidArgument):
+    """The file cannot be read without an option. `--skip-bad-rows` does not suppress this."""
 
 
 class LogOptions(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Interaction, View
 from tutelage.core.protocols import OnProgress
+from tutelage.formats.logs.answer_log import LogRow, StreamedLog
 from tutelage.formats.logs.cells import (
     NOTHING,
     read_amount,
@@ -15,11 +16,10 @@ from tutelage.formats.logs.cells import (
     read_seconds,
     ungroup,
 )
-from tutelage.formats.logs.collector import Check, Collector
-from tutelage.formats.logs.dialects import Recogniser
+from tutelage.formats.logs.collector import Collector, RowCheck
+from tutelage.formats.logs.dialects import DialectMatcher
 from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip
 from tutelage.formats.logs.options import LogOptions
-from tutelage.formats.logs.table import Row, StreamedLog
 from tutelage.formats.logs.times import TimeReader
 from tutelage.formats.tables.containers import Table
 from tutelage.formats.tables.frames import LIST_SEPARATOR
@@ -29,11 +29,11 @@ _FOOTERS = ("total", "totals", "grand total", "sum", "average", "mean", "```")
 
 
 def read_table(
-    table: Table, options: LogOptions, on_progress: OnProgress, check: Check | None = None
+    table: Table, options: LogOptions, on_progress: OnProgress, check: RowCheck | None = None
 ) -> StreamedLog:
     if table.fault:
         raise InvalidArgument(table.fault)
-    dialect = Recogniser(options).dialect(table.names)
+    dialect = DialectMatcher(options).dialect(table.names)
     dialect.container = table.container
     keys, positions = list(dialect.positions), list(dialect.positions.values())
 
@@ -77,7 +77,7 @@ def _add(
     options: LogOptions,
 ) -> None:
     done, skills = _interaction(cells, dialect, options)
-    row = Row(
+    row = LogRow(
         line,
         options.learner or cells["learner"],
         done,

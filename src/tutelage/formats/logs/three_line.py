@@ -10,9 +10,9 @@ from tutelage.core.ids import digest_all
 from tutelage.core.protocols import OnProgress
 from tutelage.core.wording import quote
 from tutelage.formats.files.text import TextFile, at_line
+from tutelage.formats.logs.answer_log import LogRow, StreamedLog
 from tutelage.formats.logs.cells import read_score
 from tutelage.formats.logs.collector import Collector
-from tutelage.formats.logs.table import Row, StreamedLog
 
 _LONE_COUNT = re.compile(r'(?:^|[\r\n])[ "]*\d+[ \t,;"]*[\r\n]')
 _OPENING_CHARACTERS = 10_000
@@ -51,7 +51,7 @@ def read_three_line(
         for skill, outcome in zip(skills, outcomes, strict=True):
             try:
                 answer = Answer(prefix + skill, read_score(outcome))
-                log.add(Row(outcome_line, learner, answer), [skill])
+                log.add(LogRow(outcome_line, learner, answer), [skill])
             except InvalidArgument as error:
                 log.reject(outcome_line, error)
         on_progress(line / text.length)

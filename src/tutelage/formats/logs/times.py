@@ -13,7 +13,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED
 from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import ROUNDED, read_number
-from tutelage.formats.logs.options import DateOrder, Doubt, LogOptions
+from tutelage.formats.logs.options import DateOrder, LogOptions, OptionNeeded
 
 _DIGITS_OF_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
@@ -155,7 +155,7 @@ class TimeReader:
                 return "month-first"
         if self._usual:
             return self._usual
-        raise Doubt(
+        raise OptionNeeded(
             f"{quote(cell)} could put the day or the month first; pass --date-order day-first "
             "or --date-order month-first"
         )

@@ -1,4 +1,4 @@
-"""Ids are opaque, so they are read as they are. Some are still likely to be slips."""
+"""Warnings about ids that look like typos. The ids themselves are never changed."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,18 +8,18 @@ from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import NOTHING, ROUNDED
 
 
-def likely_slips(
+def likely_typos(
     learners: Collection[str], items: Collection[str], skills: Collection[str]
 ) -> list[str]:
-    """A remark on the first of each kind."""
+    """One remark for each kind of typo, with its first example."""
     found: dict[str, str] = {}
     for role, ids in (("learner", learners), ("item", items), ("skill", skills)):
-        for kind, remark in _slips(role, ids):
+        for kind, remark in _typos(role, ids):
             found.setdefault(kind, remark)
     return list(found.values())
 
 
-def _slips(role: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:
+def _typos(role: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:
     firsts: dict[str, str] = {}
     for each in ids:
         if (first := firsts.setdefault(normalize("NFKC", each).casefold(), each)) != each:

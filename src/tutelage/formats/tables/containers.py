@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import first_few, quote
-from tutelage.formats.files.compression import PARQUET, ZIP, Source, check_expansion
+from tutelage.formats.files.compression import PARQUET, ZIP, InputFile, check_expansion
 from tutelage.formats.files.text import OnFault, TextFile, at_line
 from tutelage.formats.tables import frames, separated, workbook
 from tutelage.formats.tables.json_objects import is_json, records
-from tutelage.formats.tables.roles import Judge
+from tutelage.formats.tables.roles import HeaderMatcher
 
 MAX_COLUMNS = 20_000
 
@@ -38,23 +38,23 @@ class Table(Struct, frozen=True):
 
 
 def open_container(
-    source: Source, judge: Judge, encoding: str | None = None, sheet: str | None = None
+    source: InputFile, matcher: HeaderMatcher, encoding: str | None = None, sheet: str | None = None
 ) -> Table | TextFile:
     """A file's table, or if it is text that is not JSON, the text. Its name plays no part."""
     if source.magic == ZIP:
-        return _workbook(source, judge, sheet)
+        return _workbook(source, matcher, sheet)
     if sheet is not None:
         raise InvalidArgument("--sheet goes with an xlsx file")
     if source.magic == PARQUET:
-        return _parquet(source, judge)
+        return _parquet(source, matcher)
     text = TextFile(source, encoding, lenient=True)
     if text.blank:
         raise InvalidArgument("it is empty")
-    return _json(text, judge) if is_json(text) else text
+    return _json(text, matcher) if is_json(text) else text
 
 
-def separated_table(text: TextFile, judge: Judge) -> Table:
-    header = separated.find_header(text, judge)
+def separated_table(text: TextFile, matcher: HeaderMatcher) -> Table:
+    header = separated.find_header(text, matcher)
 
     def rows(positions: Sequence[int], on_fault: OnFault) -> Rows:
         for line, cells in separated.rows(text, header, on_fault):
@@ -64,9 +64,9 @@ def separated_table(text: TextFile, judge: Judge) -> Table:
     return Table("delimited", "line", header.names, text.length, rows, fault)
 
 
-def _workbook(source: Source, judge: Judge, name: str | None) -> Table:
+def _workbook(source: InputFile, matcher: HeaderMatcher, name: str | None) -> Table:
     """The first sheet whose header will do."""
-    sheets = {each: _sheet(grid, judge) for each, grid in workbook.sheets(source.read(), name)}
+    sheets = {each: _sheet(grid, matcher) for each, grid in workbook.sheets(source.read(), name)}
     if not sheets:
         raise InvalidArgument("it is empty")
     first, *others = [each for each, table in sheets.items() if not table.fault] or [*sheets][:1]
@@ -74,9 +74,9 @@ def _workbook(source: Source, judge: Judge, name: str | None) -> Table:
     return replace(sheets[first], notes=(note,) if others else ())
 
 
-def _sheet(grid: list[list[str]], judge: Judge) -> Table:
+def _sheet(grid: list[list[str]], matcher: HeaderMatcher) -> Table:
     opening = enumerate(grid[: separated.MAX_TITLE_LINES], 1)
-    header = separated.choose_header(((row, "", names) for row, names in opening), judge)
+    header = separated.choose_header(((row, "", names) for row, names in opening), matcher)
 
     def rows(positions: Sequence[int], _: OnFault) -> Rows:
         for row, cells in enumerate(grid[header.line :], header.line + 1):
@@ -87,7 +87,7 @@ def _sheet(grid: list[list[str]], judge: Judge) -> Table:
     return Table("xlsx", "row", header.names, len(grid), rows, fault)
 
 
-def _parquet(source: Source, judge: Judge) -> Table:
+def _parquet(source: InputFile, matcher: HeaderMatcher) -> Table:
     import polars
 
     with frames.reading_parquet():
@@ -98,10 +98,10 @@ def _parquet(source: Source, judge: Judge) -> Table:
     def rows(positions: Sequence[int], _: OnFault) -> Rows:
         return enumerate(frames.frame_rows(frame, length, positions), 1)
 
-    return Table("parquet", "row", names, length, rows, judge.fault(names))
+    return Table("parquet", "row", names, length, rows, matcher.fault(names))
 
 
-def frame_table(frame: Any, judge: Judge) -> Table:
+def frame_table(frame: Any, matcher: HeaderMatcher) -> Table:
     """The frame is only read. Its rows are numbered from 0, by position."""
     if frames.is_pandas(frame):
         levels = [name for name in frame.index.names if name and name not in frame.columns]
@@ -118,10 +118,10 @@ def frame_table(frame: Any, judge: Judge) -> Table:
     def rows(positions: Sequence[int], _: OnFault) -> Rows:
         return enumerate(frames.frame_rows(cells, len(frame), positions))
 
-    return Table("frame", "row", names, len(frame), rows, judge.fault(names))
+    return Table("frame", "row", names, len(frame), rows, matcher.fault(names))
 
 
-def _json(text: TextFile, judge: Judge) -> Table:
+def _json(text: TextFile, matcher: HeaderMatcher) -> Table:
     """Its columns are the paths that any object has. Objects that share lines are counted."""
     paths: dict[str, str] = {}
     faults: list[InvalidArgument] = []
@@ -145,4 +145,4 @@ def _json(text: TextFile, judge: Judge) -> Table:
             yield line if by_line else number, [record.get(path, "") for path in wanted]
 
     unit, length = ("line", last) if by_line else ("record", length)
-    return Table("json", unit, names, length, rows, judge.fault(names))
+    return Table("json", unit, names, length, rows, matcher.fault(names))

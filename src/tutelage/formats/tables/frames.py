@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.formats.files.compression import Source
+from tutelage.formats.files.compression import InputFile
 
 LIST_SEPARATOR = "~~"
 _ROWS_AT_ONCE = 2**16
@@ -30,7 +30,7 @@ def reading_parquet() -> Iterator[None]:
         raise InvalidArgument(f"it is not a whole Parquet file: {error}") from None
 
 
-def scan_parquet(source: Source) -> Any:
+def scan_parquet(source: InputFile) -> Any:
     import polars
 
     # An absolute path and no patterns, or polars could take the name for a URL or several files.

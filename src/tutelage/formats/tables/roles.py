@@ -9,8 +9,8 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
 
 
-class Judge(Protocol):
-    """Says whether a row will do as a table's header."""
+class HeaderMatcher(Protocol):
+    """Decides whether a row is a table's header, and finds the roles in it."""
 
     def positions(self, header: Sequence[str]) -> dict[str, int]: ...
 
@@ -52,7 +52,7 @@ class Roles:
         return positions
 
     def fault(self, header: Sequence[str]) -> str | None:
-        """Why this row will not do as the header, or None if it will."""
+        """Why this row cannot be the header, or None if it can."""
         positions = self.positions(header)
         present = f"the columns are {', '.join(quote(name, 40) for name in header[:30])}"
         for role, name in self._mapping.items():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.formats.files.text import MAX_LINE, OnFault, TextFile, refuse
-from tutelage.formats.tables.roles import Judge
+from tutelage.formats.tables.roles import HeaderMatcher
 
 MAX_TITLE_LINES = 30
 _DELIMITERS = ",\t;|"
@@ -24,7 +24,7 @@ class Header(NamedTuple):
     fault: str | None
 
 
-def find_header(text: TextFile, roles: Judge) -> Header:
+def find_header(text: TextFile, roles: HeaderMatcher) -> Header:
     """The first line, under any delimiter, that names the needed columns, or the nearest."""
 
     def candidates() -> Iterator[tuple[int, str, list[str]]]:
@@ -39,7 +39,7 @@ def find_header(text: TextFile, roles: Judge) -> Header:
     return choose_header(candidates(), roles)
 
 
-def choose_header(candidates: Iterable[tuple[int, str, list[str]]], roles: Judge) -> Header:
+def choose_header(candidates: Iterable[tuple[int, str, list[str]]], roles: HeaderMatcher) -> Header:
     misses = []
     for line, delimiter, names in candidates:
         header = Header(line, delimiter, names, roles.fault(names))

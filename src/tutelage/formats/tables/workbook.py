@@ -21,7 +21,7 @@ def sheets(content: bytes, name: str | None = None) -> Iterator[tuple[str, list[
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(_vetted(content))
+        book = fastexcel.read_excel(_checked_copy(content))
         if name is not None and name not in book.sheet_names:
             present = first_few(book.sheet_names)
             raise InvalidArgument(f"there is no sheet {quote(name)}; the sheets are {present}")
@@ -35,20 +35,23 @@ def sheets(content: bytes, name: str | None = None) -> Iterator[tuple[str, list[
         raise InvalidArgument(f"it is not a whole xlsx file: {cause}") from None
 
 
-def _vetted(content: bytes) -> bytes:
-    """A copy of only what was measured, since a failed allocation would kill the process."""
+def _checked_copy(content: bytes) -> bytes:
+    """Measure what each part would take once loaded, and copy the parts that were measured.
+
+    The check comes first because a failed allocation in the xlsx library kills the process.
+    """
     copy = io.BytesIO()
-    with open_archive(io.BytesIO(content)) as archive, ZipFile(copy, "w") as vetted:
+    with open_archive(io.BytesIO(content)) as archive, ZipFile(copy, "w") as checked:
         parts = {name: archive.read(name) for name in archive.namelist()}
         shared = [len(text) for text in parts.get("xl/sharedStrings.xml", b"").split(b"<si>")[1:]]
         for name, part in parts.items():
             check_expansion(_loaded_size(part, shared), len(content))
-            vetted.writestr(name, part)
+            checked.writestr(name, part)
     return copy.getvalue()
 
 
 def _loaded_size(sheet: bytes, shared: list[int]) -> int:
-    """Every cell up to the farthest takes room, and a shared text does so each time it is used."""
+    """Bytes in memory: the whole grid up to the farthest cell, and each use of a shared string."""
     columns = {match[1].upper() for match in _COLUMN.finditer(sheet)}
     width = max(
         (sum((c - 64) * 26**at for at, c in enumerate(name[:-6:-1])) for name in columns), default=0

@@ -19,7 +19,7 @@ from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model, Provenance
 from tutelage.core.wording import quote
-from tutelage.formats.logs.table import MICROSECOND, AnswerLog
+from tutelage.formats.logs.answer_log import MICROSECOND, AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.registry import KINDS, check_model_name
 from tutelage.skills import predictors

@@ -32,8 +32,8 @@ DIALECTS: dict[str, type[Dialect]] = {
 } | {"plain": Dialect}
 
 
-class Recogniser:
-    """Judges a header as the first dialect that knows it would."""
+class DialectMatcher:
+    """Matches a header with the first dialect that recognises it."""
 
     def __init__(self, options: LogOptions) -> None:
         Roles(USUAL_NAMES, (), options.columns)  # which refuses a mistyped role

@@ -8,12 +8,12 @@ from tutelage.core.events import MAX_DURATION_SECONDS, Answer, Interaction, View
 from tutelage.core.export import read_details
 from tutelage.core.ids import email_digest
 from tutelage.core.wording import quote
-from tutelage.formats.courses.cells import as_list
-from tutelage.formats.files.writing import unguarded
+from tutelage.formats.files.writing import unescape_formula
 from tutelage.formats.logs.cells import read_amount, read_number, share, ungroup
 from tutelage.formats.logs.columns import HINTS, USUAL_NAMES
 from tutelage.formats.logs.options import DateOrder, LogOptions
 from tutelage.formats.tables.frames import LIST_SEPARATOR
+from tutelage.formats.tables.lists import as_list
 from tutelage.formats.tables.roles import Roles, fold_name
 
 Cells = dict[str, str]
@@ -173,7 +173,7 @@ class Export(Dialect):
 
     def adapt(self, cells: Cells) -> None:
         if self.container != "parquet":  # which alone holds ids as they are
-            cells.update({role: unguarded(cell) for role, cell in cells.items()})
+            cells.update({role: unescape_formula(cell) for role, cell in cells.items()})
         own_skill(cells)
         voided = cells.get("type") == "voided"
         if not cells.get("details") or not (self.whole or cells.get("type") in ("answer", "view")):

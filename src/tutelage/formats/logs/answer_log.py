@@ -27,7 +27,7 @@ _COLUMNS: dict[str, tuple[Any, Any]] = {  # each one's type, and what stands for
 }
 
 
-class Row(Struct, frozen=True):
+class LogRow(Struct, frozen=True):
     """One answer of a log, or one view, or any event of an export.
 
     Attributes:
@@ -45,7 +45,7 @@ class Row(Struct, frozen=True):
     voided: bool = False
 
 
-class Contents(Struct, frozen=True, kw_only=True):
+class LogMetadata(Struct, frozen=True, kw_only=True):
     """All of a log but its rows.
 
     Attributes:
@@ -89,7 +89,7 @@ class Contents(Struct, frozen=True, kw_only=True):
         }
 
 
-class AnswerLog(Contents, frozen=True, kw_only=True):
+class AnswerLog(LogMetadata, frozen=True, kw_only=True):
     """A log in memory, with each learner's rows together and in the order in which they count.
 
     Attributes:
@@ -112,16 +112,16 @@ class AnswerLog(Contents, frozen=True, kw_only=True):
         first = int(self.time.min(where=self.time != NO_TIME, initial=last))
         return None if last == NO_TIME else (_time(first), _time(last))
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[LogRow]:
         numbers = (self.line, self.learner, self.answer, self.time, self.duration)
         columns = zip(*(column.data for column in numbers), self.event_id, strict=True)
         for line, learner, answer, time, duration, event_id in columns:
             seconds = None if math.isnan(duration) else duration
             name, given = self.learners[learner], self.answers[answer]
-            yield Row(line, name, given, _time(time), seconds, event_id)
+            yield LogRow(line, name, given, _time(time), seconds, event_id)
 
 
-class StreamedLog(Contents, frozen=True, kw_only=True):
+class StreamedLog(LogMetadata, frozen=True, kw_only=True):
     """A log whose rows come to memory one learner at a time.
 
     Attributes:
@@ -134,12 +134,12 @@ class StreamedLog(Contents, frozen=True, kw_only=True):
     history: Callable[[int], list[Entry]]
     filled: set[str]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[LogRow]:
         for learner, name in enumerate(self.learners):
             for each in self.history(learner):
                 answer, time = self.answers[each.answer], _time(each.time)
                 more = (each.event_id, each.order, each.decision_id, each.voided)
-                yield Row(each.line, name, answer, time, each.duration, *more)
+                yield LogRow(each.line, name, answer, time, each.duration, *more)
 
     def load(self) -> AnswerLog:
         sizes = []
@@ -164,7 +164,7 @@ class StreamedLog(Contents, frozen=True, kw_only=True):
                 ]
             start += len(part)
         learner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        contents = {name: getattr(self, name) for name in Contents.__struct_fields__}
+        contents = {name: getattr(self, name) for name in LogMetadata.__struct_fields__}
         answers = [each for each in self.answers if isinstance(each, Answer | View)]
         assert len(answers) == len(self.answers)  # it was not read with `every_event`
         return AnswerLog(**contents, **columns, answers=answers, learner=learner)

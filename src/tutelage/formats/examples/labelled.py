@@ -19,8 +19,8 @@ from tutelage.formats.examples.features import (
     read_features,
     read_numbers,
 )
+from tutelage.formats.tables.loaded import LoadedTable, load_table
 from tutelage.formats.tables.roles import Roles, fold_name
-from tutelage.formats.tables.sheet import Sheet, read_sheet
 
 _LABEL = "label class target species category"
 _PAYLOAD = "payload url image_url"
@@ -68,45 +68,45 @@ def read_examples(
     categorical: Sequence[str] = (),
 ) -> ExampleTable:
     """Every column that has no role, and is not ignored, holds features."""
-    sheet = read_sheet(path, Roles(EXAMPLE_NAMES, [["label"]], columns), encoding)
-    if strays := [name for name in categorical if name not in sheet.names]:
+    table = load_table(path, Roles(EXAMPLE_NAMES, [["label"]], columns), encoding)
+    if strays := [name for name in categorical if name not in table.names]:
         raise InvalidArgument(
             f"--categorical names {quote(strays[0])}, and there is no such column"
         )
-    sheet = sheet.ignoring([*ignore, *categorical], "label")
-    notes, names, features = _role_notes(sheet), [], []
-    for position, name in enumerate(sheet.names):
-        if position in sheet.positions.values() or name in ignore:
+    table = table.ignoring([*ignore, *categorical], "label")
+    notes, names, features = _role_notes(table), [], []
+    for position, name in enumerate(table.names):
+        if position in table.positions.values() or name in ignore:
             continue
-        if all(map(is_missing, sheet.column(position))):
+        if all(map(is_missing, table.column(position))):
             notes.append(f"the column {quote(name)} is empty, and is left out")
-        elif position in (0, len(sheet.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
+        elif position in (0, len(table.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
             notes.append(f"the column {quote(name)} is taken for row numbers, and is left out")
         else:
             if name not in categorical:
-                _check_feature_name(name, sheet.names[sheet.positions["label"]])
-            found = read_features(sheet, position, name in categorical)
+                _check_feature_name(name, table.names[table.positions["label"]])
+            found = read_features(table, position, name in categorical)
             if found.categories and name not in categorical:
-                _check_not_the_label(name, found.values.argmax(axis=1), sheet.texts("label"))
+                _check_not_the_label(name, found.values.argmax(axis=1), table.texts("label"))
             features.append(found.values)
             names += found.names
             notes += found.notes
     if not features:
         raise InvalidArgument("no column is left for features; for a crowd's labels, pass --crowd")
-    examples = _examples(sheet, notes)
+    examples = _examples(table, notes)
     return ExampleTable(
         examples, np.hstack(features), names, [*notes, f"the features are {first_few(names)}"]
     )
 
 
-def _role_notes(sheet: Sheet) -> list[str]:
+def _role_notes(table: LoadedTable) -> list[str]:
     return [
-        f"the {role} is the column {quote(sheet.names[at])}" for role, at in sheet.positions.items()
+        f"the {role} is the column {quote(table.names[at])}" for role, at in table.positions.items()
     ]
 
 
 def _check_feature_name(name: str, label: str) -> None:
-    """As a feature, an id or a second label would teach a rule that no one can see."""
+    """Refuse an id or a second label as a feature, since learners could not see it."""
     remedy = f"leave it out with --ignore {quote(name)}, or rename it if it is a feature"
     if fold_name(name) in map(fold_name, CROWD_NAMES["annotator"].split()):
         raise InvalidArgument(f"{quote(name)} looks like an annotator; pass --crowd, or {remedy}")
@@ -120,7 +120,7 @@ def _check_feature_name(name: str, label: str) -> None:
 
 
 def _check_not_the_label(name: str, categories: NDArray[np.intp], labels: list[str]) -> None:
-    """A table often has a class's name beside its number. In a few rows it could be chance."""
+    """Refuse categories that match the labels one to one, unless the rows are too few to tell."""
     pairs = len(set(zip(categories.tolist(), labels, strict=True)))
     if pairs == len(set(labels)) == len(set(categories.tolist())) <= len(labels) / 5:
         raise InvalidArgument(
@@ -129,9 +129,9 @@ def _check_not_the_label(name: str, categories: NDArray[np.intp], labels: list[s
         )
 
 
-def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
+def _labels(table: LoadedTable, role: str, notes: list[str]) -> list[str]:
     """A column of classes, with notes on those that look like gaps or like one another."""
-    texts = sheet.texts(role, required=role == "label")
+    texts = table.texts(role, required=role == "label")
     labels = [category_name(unicodedata.normalize("NFC", text)) for text in texts]
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(labels):
@@ -143,24 +143,24 @@ def _labels(sheet: Sheet, role: str, notes: list[str]) -> list[str]:
     return labels
 
 
-def _examples(sheet: Sheet, notes: list[str]) -> list[dict[str, Any]]:
-    numbered = [f"row-{number + 1}" for number in range(len(sheet.rows))]
-    ids = sheet.texts("id", required=True) if "id" in sheet.positions else numbered
+def _examples(table: LoadedTable, notes: list[str]) -> list[dict[str, Any]]:
+    numbered = [f"row-{number + 1}" for number in range(len(table.rows))]
+    ids = table.texts("id", required=True) if "id" in table.positions else numbered
     first: dict[str, int] = {}
     for row, name in enumerate(ids):
         if first.setdefault(name, row) != row:
-            raise sheet.fault(
+            raise table.fault(
                 row,
-                f"the id {quote(name)} is on {sheet.places[first[name]]} too; name another column "
+                f"the id {quote(name)} is on {table.places[first[name]]} too; name another column "
                 "with --column id=NAME, or for a crowd's labels pass --crowd",
             )
-    values: dict[str, Sequence[Any]] = {"id": ids, "label": _labels(sheet, "label", notes)}
-    values |= {role: sheet.texts(role) for role in ("payload", "explanation")}
+    values: dict[str, Sequence[Any]] = {"id": ids, "label": _labels(table, "label", notes)}
+    values |= {role: table.texts(role) for role in ("payload", "explanation")}
     for role in ("difficulty", "held_back"):
-        if role in sheet.positions:
-            numbers = np.nan_to_num(read_numbers(sheet, sheet.positions[role])[:, 0])
+        if role in table.positions:
+            numbers = np.nan_to_num(read_numbers(table, table.positions[role])[:, 0])
             if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
-                raise sheet.fault(outside[0], f"the {role} must be from 0 to 1")
+                raise table.fault(outside[0], f"the {role} must be from 0 to 1")
             values[role] = (numbers != 0 if role == "held_back" else numbers).tolist()
     rows = zip(*values.values(), strict=True)
     return [{key: value for key, value in zip(values, row, strict=True) if value} for row in rows]
@@ -169,20 +169,20 @@ def _examples(sheet: Sheet, notes: list[str]) -> list[dict[str, Any]]:
 def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = None) -> CrowdTable:
     """An example's class is its `truth` if it has one, and otherwise the majority's label."""
     needed = ("annotator", "example", "label")
-    sheet = read_sheet(path, Roles(CROWD_NAMES, [[role] for role in needed], columns), encoding)
-    notes = _role_notes(sheet)
-    annotators, ids = (sheet.texts(role, required=True) for role in needed[:2])
-    labels = _labels(sheet, "label", notes)
+    table = load_table(path, Roles(CROWD_NAMES, [[role] for role in needed], columns), encoding)
+    notes = _role_notes(table)
+    annotators, ids = (table.texts(role, required=True) for role in needed[:2])
+    labels = _labels(table, "label", notes)
     tallies: dict[str, Counter[str]] = {}
     for name, label in zip(ids, labels, strict=True):
         tallies.setdefault(name, Counter())[label] += 1
     given: dict[str, dict[str, str]] = {name: {} for name in tallies}
-    extras = {"label": _labels(sheet, "truth", notes), "payload": sheet.texts("payload")}
+    extras = {"label": _labels(table, "truth", notes), "payload": table.texts("payload")}
     for role, (key, cells) in zip(("truth", "payload"), extras.items(), strict=True):
         for row, (name, value) in enumerate(zip(ids, cells, strict=True)):
             if value and given[name].setdefault(key, value) != value:
                 earlier = quote(given[name][key])
-                raise sheet.fault(row, f"the {role} of {quote(name)} was given before as {earlier}")
+                raise table.fault(row, f"the {role} of {quote(name)} was given before as {earlier}")
 
     examples, tied = [], []
     for name, tally in tallies.items():

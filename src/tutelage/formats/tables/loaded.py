@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
-from tutelage.formats.files.compression import Source
+from tutelage.formats.files.compression import InputFile
 from tutelage.formats.files.text import TextFile, refuse
 from tutelage.formats.tables.containers import open_container, separated_table
 from tutelage.formats.tables.frames import reading_parquet, scan_parquet
 from tutelage.formats.tables.roles import Roles
 
 
-class Sheet(NamedTuple):
-    """Cells are text, or from Parquet whatever the file holds.
+class LoadedTable(NamedTuple):
+    """A table held in memory. Its cells are text, except that Parquet's keep their types.
 
     Attributes:
         places: Where each row is, such as "line 7".
@@ -28,8 +28,8 @@ class Sheet(NamedTuple):
     def column(self, position: int) -> Iterator[Any]:
         return (row[position] for row in self.rows)
 
-    def ignoring(self, names: Collection[str], *needed: str) -> "Sheet":
-        """The same sheet, in which those columns have no role but a `needed` one."""
+    def ignoring(self, names: Collection[str], *needed: str) -> "LoadedTable":
+        """A copy in which the named columns lose their roles, except the `needed` roles."""
         for name in names:
             if name not in self.names:
                 raise InvalidArgument(f"there is no column {quote(name)} to ignore")
@@ -59,9 +59,9 @@ class Sheet(NamedTuple):
         return InvalidArgument(f"{self.places[row]}: {cause}")
 
 
-def read_sheet(path: Path, roles: Roles, encoding: str | None = None) -> Sheet:
-    """Of a workbook, the first sheet that has the needed columns."""
-    source = Source(path)
+def load_table(path: Path, roles: Roles, encoding: str | None = None) -> LoadedTable:
+    """Read a whole table. From a workbook, read the first sheet with the needed columns."""
+    source = InputFile(path)
     table = open_container(source, roles, encoding)
     if isinstance(table, TextFile):
         table.check_bytes()
@@ -77,4 +77,4 @@ def read_sheet(path: Path, roles: Roles, encoding: str | None = None) -> Sheet:
     rows = {f"{table.unit} {number}": list(cells) for number, cells in numbered}
     if not rows:
         raise InvalidArgument("it has no rows")
-    return Sheet(table.names, roles.positions(table.names), list(rows), list(rows.values()))
+    return LoadedTable(table.names, roles.positions(table.names), list(rows), list(rows.values()))

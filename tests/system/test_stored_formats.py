@@ -178,11 +178,6 @@ def test_a_store_from_before_backups_is_backed_up_whole(store, tmp_path):
         assert shown(client_on(restored)) == shown(client_on(store))
 
 
-def test_a_format_1_model_file_predicts_as_it_did():
-    scores = run_json("evaluate", FORMAT_1 / "model.json", FORMAT_1 / "timed.csv")
-    assert scores["log_loss"] == pytest.approx(0.5894588972282366)
-
-
 @pytest.mark.parametrize("name", ["bkt-fis", "bkt-plus", "dkt"])
 def test_a_format_2_model_file_predicts_as_it_did(name):
     folder = FORMAT_1.with_name("format-2")

@@ -10,7 +10,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model, Provenance
 from tutelage.formats.files.text import naming, read_text, replacing
 
-_VERSION = 2  # version 1 had no details or predictor, and reads as it is
+_VERSION = 2
 
 
 class _Header(Struct):
@@ -43,8 +43,9 @@ class ModelFile(Struct, frozen=True, kw_only=True):
 def parse_model_file(text: str) -> ModelFile:
     try:
         version = msgspec.json.decode(text, type=_Header).version
-        if version > _VERSION:
-            raise InvalidArgument(f"the model file has version {version}, from a newer Tutelage")
+        if version != _VERSION:
+            origin = "a newer" if version > _VERSION else "an unreleased"
+            raise InvalidArgument(f"the model file has version {version}, from {origin} Tutelage")
         file = msgspec.json.decode(text, type=ModelFile)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InvalidArgument(f"it is not a model file from `tutelage fit`: {error}") from None

@@ -71,7 +71,7 @@ format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-generate: | $(BIN)/pip
+generate: .venv/.installed-dev
 	scripts/generate
 
 # Pins the newest version of everything.

@@ -146,7 +146,9 @@ class Release(google.protobuf.message.Message):
     live: builtins.bool
     """Whether it is live now."""
     held: builtins.bool
-    """Whether it is live and a rollback holds: refits publish, and do not promote."""
+    """Whether it went live by a rollback that is still in force. Refits then
+    publish their releases without promoting them.
+    """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was made."""

@@ -84,7 +84,7 @@ class Erasure(google.protobuf.message.Message):
     """The learner had been erased before, and this is that receipt."""
     remains: builtins.str
     """A sentence on what the store's files still hold of the learner, where its
-    server does not let them be written anew. Empty if nothing remains.
+    server does not let them be rewritten. Empty if nothing remains.
     """
     @property
     def erase_time(self) -> google.protobuf.timestamp_pb2.Timestamp:

@@ -63,7 +63,7 @@ class DataServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def LiftErasure(self, request, context):
-        """Lets an erased learner's id be written again. Nothing comes back.
+        """Lets an erased learner's id take events again. Deleted data is not restored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -36,7 +36,7 @@ class DataServiceStub:
         tutelage.v1.data_pb2.LiftErasureRequest,
         tutelage.v1.data_pb2.LiftErasureResponse,
     ]
-    """Lets an erased learner's id be written again. Nothing comes back."""
+    """Lets an erased learner's id take events again. Deleted data is not restored."""
 
 class DataServiceAsyncStub:
     """Erasing learners. The learner-state role serves it. Voids and resets are
@@ -56,7 +56,7 @@ class DataServiceAsyncStub:
         tutelage.v1.data_pb2.LiftErasureRequest,
         tutelage.v1.data_pb2.LiftErasureResponse,
     ]
-    """Lets an erased learner's id be written again. Nothing comes back."""
+    """Lets an erased learner's id take events again. Deleted data is not restored."""
 
 class DataServiceServicer(metaclass=abc.ABCMeta):
     """Erasing learners. The learner-state role serves it. Voids and resets are
@@ -80,6 +80,6 @@ class DataServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.data_pb2.LiftErasureRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.data_pb2.LiftErasureResponse, collections.abc.Awaitable[tutelage.v1.data_pb2.LiftErasureResponse]]:
-        """Lets an erased learner's id be written again. Nothing comes back."""
+        """Lets an erased learner's id take events again. Deleted data is not restored."""
 
 def add_DataServiceServicer_to_server(servicer: DataServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -63,7 +63,7 @@ global___StopCause = StopCause
 
 @typing.final
 class Options(google.protobuf.message.Message):
-    """Narrows what the teacher may choose."""
+    """Narrows what the teacher may choose for one decision."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -81,16 +81,19 @@ class Options(google.protobuf.message.Message):
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The skills, classes or words to master. A skill's prerequisites are taught
-        first, and a word comes with its whole lesson. Empty means all.
+        first, classes outside the goal count as one class, and a word comes with
+        its whole lesson. Empty means all.
         """
 
     @property
     def include(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Choose only among these items, examples or images. Empty means all."""
+        """Choose only among these items, examples or images. Empty means all. It does
+        not narrow a concept course's tests, and it turns off synthesised examples.
+        """
 
     @property
     def exclude(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Never choose these items, examples or images."""
+        """Never choose these items, examples or images, in concept tests too."""
 
     def __init__(
         self,

@@ -39,7 +39,9 @@ class Event(google.protobuf.message.Message):
     RESET_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Required. Chosen by the caller and unique for this learner in this course.
-    Sending an id again records nothing new, so any write may be retried.
+    Sending an id again records nothing new, even with a new time, so any write
+    may be retried. The same id with another item, outcome, attempt or hint
+    count is ALREADY_EXISTS.
     """
     untimed: builtins.bool
     """History whose time is unknown. It counts before every timed event."""
@@ -55,7 +57,7 @@ class Event(google.protobuf.message.Message):
 
     @property
     def duration(self) -> google.protobuf.duration_pb2.Duration:
-        """How long the learner spent on it, up to a year."""
+        """How long the learner spent on it, up to 366 days."""
 
     @property
     def answer(self) -> global___Answer:
@@ -135,9 +137,13 @@ class Answer(google.protobuf.message.Message):
     item_id: builtins.str
     """Required. The item."""
     score: builtins.float
-    """Required. From 0 to 1. It is right if it reaches the course's pass score."""
+    """Required. From 0 to 1. It is right if it reaches the course's pass score.
+    In a skills course with no pass score, it is partial evidence.
+    """
     attempt: builtins.int
-    """Which try at this showing of the item it is. 0 means 1."""
+    """Which try at this showing of the item it is. 0 means 1. It is never
+    inferred: meeting the item again is attempt 1 again, and new evidence.
+    """
     hints: builtins.int
     """How many hints the learner took before answering."""
     def __init__(
@@ -319,7 +325,8 @@ class Void(google.protobuf.message.Message):
     EVENT_ID_FIELD_NUMBER: builtins.int
     event_id: builtins.str
     """Required. An event in this learner's log, or the call is NOT_FOUND. It may
-    be a reset, but not a void.
+    be a reset, which undoes the reset, but not a void. To undo a void, record
+    the event again under a new id.
     """
     def __init__(
         self,
@@ -333,8 +340,10 @@ global___Void = Void
 @typing.final
 class Reset(google.protobuf.message.Message):
     """From the event's time on, the learner is taught as if new. Earlier events stay
-    in the log, and still count in refits and experiments. A time that is
-    still to come means now. A learner with no events is NOT_FOUND.
+    in the log, and still count in refits and experiments. An event that arrives
+    later with an earlier time is reset too. With no time, or a future one, the
+    reset happens on arrival and cancels everything that arrived before it.
+    A learner with no events is NOT_FOUND.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor

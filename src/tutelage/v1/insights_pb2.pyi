@@ -26,7 +26,9 @@ class SummariseClassRequest(google.protobuf.message.Message):
     course_id: builtins.str
     """The course."""
     class_id: builtins.str
-    """Leave it out for every learner. Empty means those who have no class."""
+    """Leave it out for every learner. Empty means those who have no class.
+    Finding a class scans the course's list of learners.
+    """
     page_size: builtins.int
     """The most learners to return: 100 by default, and never over 1,000."""
     page_token: builtins.str
@@ -47,7 +49,9 @@ global___SummariseClassRequest = SummariseClassRequest
 
 @typing.final
 class SummariseClassResponse(google.protobuf.message.Message):
-    """A page of a class summary. It may be short, or empty, and not be the last."""
+    """A page of a class summary. It ends at page_size, 2 MiB or a second's work, so
+    it may be short or empty. Read on until there is no next_page_token.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -59,7 +63,8 @@ class SummariseClassResponse(google.protobuf.message.Message):
     @property
     def topics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TopicSummary]:
         """Every topic that is not retired, in the course's order, with the totals of
-        this page's learners. Counts add up over pages.
+        this page's learners. To combine pages, add up the counts and weight
+        mean_level by started.
         """
 
     @property
@@ -253,7 +258,9 @@ class TraceStep(google.protobuf.message.Message):
     CORRECT_FIELD_NUMBER: builtins.int
     MOVES_FIELD_NUMBER: builtins.int
     cancelled: builtins.str
-    """Empty if it counts, and otherwise why not: "voided" or "reset"."""
+    """Empty if it counts, and otherwise why not: "voided", or "reset" if it came
+    before a reset of the whole course. A cancelled event moves nothing.
+    """
     @property
     def event(self) -> tutelage.v1.events_pb2.Event:
         """The event."""
@@ -268,7 +275,10 @@ class TraceStep(google.protobuf.message.Message):
 
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Move]:
-        """The topics that it changed, in the course's order."""
+        """The topics that it changed, in the course's order. An answer moves every
+        skill a little; this lists the item's own skills, and any other skill that
+        lost or regained mastery.
+        """
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ class InsightServiceStub(object):
     """Seeing what the engine believes, and why. The learner-state role serves it.
 
     A "topic" is a skill, a concept course's class, or a word. A learner's
-    "level" on one is from 0 to 1: mastery for a skill, one less the expected
+    "level" on one is from 0 to 1: mastery for a skill, 1 minus the expected
     error for a class, and the goodness for a word. During an experiment each
     learner is read under their arm's release.
     """
@@ -56,7 +56,7 @@ class InsightServiceServicer(object):
     """Seeing what the engine believes, and why. The learner-state role serves it.
 
     A "topic" is a skill, a concept course's class, or a word. A learner's
-    "level" on one is from 0 to 1: mastery for a skill, one less the expected
+    "level" on one is from 0 to 1: mastery for a skill, 1 minus the expected
     error for a class, and the goodness for a word. During an experiment each
     learner is read under their arm's release.
     """
@@ -100,7 +100,7 @@ class InsightService(object):
     """Seeing what the engine believes, and why. The learner-state role serves it.
 
     A "topic" is a skill, a concept course's class, or a word. A learner's
-    "level" on one is from 0 to 1: mastery for a skill, one less the expected
+    "level" on one is from 0 to 1: mastery for a skill, 1 minus the expected
     error for a class, and the goodness for a word. During an experiment each
     learner is read under their arm's release.
     """

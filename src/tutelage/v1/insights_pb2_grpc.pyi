@@ -21,7 +21,7 @@ class InsightServiceStub:
     """Seeing what the engine believes, and why. The learner-state role serves it.
 
     A "topic" is a skill, a concept course's class, or a word. A learner's
-    "level" on one is from 0 to 1: mastery for a skill, one less the expected
+    "level" on one is from 0 to 1: mastery for a skill, 1 minus the expected
     error for a class, and the goodness for a word. During an experiment each
     learner is read under their arm's release.
     """
@@ -43,7 +43,7 @@ class InsightServiceAsyncStub:
     """Seeing what the engine believes, and why. The learner-state role serves it.
 
     A "topic" is a skill, a concept course's class, or a word. A learner's
-    "level" on one is from 0 to 1: mastery for a skill, one less the expected
+    "level" on one is from 0 to 1: mastery for a skill, 1 minus the expected
     error for a class, and the goodness for a word. During an experiment each
     learner is read under their arm's release.
     """
@@ -64,7 +64,7 @@ class InsightServiceServicer(metaclass=abc.ABCMeta):
     """Seeing what the engine believes, and why. The learner-state role serves it.
 
     A "topic" is a skill, a concept course's class, or a word. A learner's
-    "level" on one is from 0 to 1: mastery for a skill, one less the expected
+    "level" on one is from 0 to 1: mastery for a skill, 1 minus the expected
     error for a class, and the goodness for a word. During an experiment each
     learner is read under their arm's release.
     """

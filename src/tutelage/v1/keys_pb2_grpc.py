@@ -71,7 +71,8 @@ class KeyServiceServicer(object):
     """
 
     def CreateKey(self, request, context):
-        """Makes a key for the caller's tenant. Each call makes another.
+        """Makes a key for the caller's tenant. Each call makes another, so a retry can
+        leave a spare key that nobody has seen. ListKeys shows it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -85,7 +86,8 @@ class KeyServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RevokeKey(self, request, context):
-        """Ends a key for good. Every server refuses it within two seconds.
+        """Ends a key for good. Every server refuses it within two seconds, and ends
+        its open streams and uploads a second later.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

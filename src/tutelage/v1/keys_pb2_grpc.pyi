@@ -28,7 +28,9 @@ class KeyServiceStub:
         tutelage.v1.keys_pb2.CreateKeyRequest,
         tutelage.v1.keys_pb2.CreateKeyResponse,
     ]
-    """Makes a key for the caller's tenant. Each call makes another."""
+    """Makes a key for the caller's tenant. Each call makes another, so a retry can
+    leave a spare key that nobody has seen. ListKeys shows it.
+    """
 
     ListKeys: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.keys_pb2.ListKeysRequest,
@@ -40,7 +42,9 @@ class KeyServiceStub:
         tutelage.v1.keys_pb2.RevokeKeyRequest,
         tutelage.v1.keys_pb2.RevokeKeyResponse,
     ]
-    """Ends a key for good. Every server refuses it within two seconds."""
+    """Ends a key for good. Every server refuses it within two seconds, and ends
+    its open streams and uploads a second later.
+    """
 
     GetCaller: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.keys_pb2.GetCallerRequest,
@@ -64,7 +68,9 @@ class KeyServiceAsyncStub:
         tutelage.v1.keys_pb2.CreateKeyRequest,
         tutelage.v1.keys_pb2.CreateKeyResponse,
     ]
-    """Makes a key for the caller's tenant. Each call makes another."""
+    """Makes a key for the caller's tenant. Each call makes another, so a retry can
+    leave a spare key that nobody has seen. ListKeys shows it.
+    """
 
     ListKeys: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.keys_pb2.ListKeysRequest,
@@ -76,7 +82,9 @@ class KeyServiceAsyncStub:
         tutelage.v1.keys_pb2.RevokeKeyRequest,
         tutelage.v1.keys_pb2.RevokeKeyResponse,
     ]
-    """Ends a key for good. Every server refuses it within two seconds."""
+    """Ends a key for good. Every server refuses it within two seconds, and ends
+    its open streams and uploads a second later.
+    """
 
     GetCaller: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.keys_pb2.GetCallerRequest,
@@ -102,7 +110,9 @@ class KeyServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.keys_pb2.CreateKeyRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.keys_pb2.CreateKeyResponse, collections.abc.Awaitable[tutelage.v1.keys_pb2.CreateKeyResponse]]:
-        """Makes a key for the caller's tenant. Each call makes another."""
+        """Makes a key for the caller's tenant. Each call makes another, so a retry can
+        leave a spare key that nobody has seen. ListKeys shows it.
+        """
 
     @abc.abstractmethod
     def ListKeys(
@@ -118,7 +128,9 @@ class KeyServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.keys_pb2.RevokeKeyRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.keys_pb2.RevokeKeyResponse, collections.abc.Awaitable[tutelage.v1.keys_pb2.RevokeKeyResponse]]:
-        """Ends a key for good. Every server refuses it within two seconds."""
+        """Ends a key for good. Every server refuses it within two seconds, and ends
+        its open streams and uploads a second later.
+        """
 
     @abc.abstractmethod
     def GetCaller(

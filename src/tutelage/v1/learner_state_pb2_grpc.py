@@ -186,8 +186,8 @@ class LearnerStateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RecordEvent(self, request, context):
-        """Appends one event to a learner's log. Its id with another interaction is
-        ALREADY_EXISTS.
+        """Appends one event to a learner's log. Reusing its id for another
+        interaction is ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -231,7 +231,7 @@ class LearnerStateServiceServicer(object):
 
     def AdvanceLearners(self, request, context):
         """For the policy service: records each row's event, if it has one, and
-        returns the learners' packed states.
+        returns the learners' encoded states.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -269,7 +269,8 @@ class LearnerStateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RollbackRelease(self, request, context):
-        """Undoes the latest change of parameters or teacher. Again undoes the one before.
+        """Undoes the latest change of parameters or teacher. A second call undoes the
+        change before that.
         No refit is then promoted until someone promotes or refits by hand.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -48,8 +48,8 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.RecordEventRequest,
         tutelage.v1.learner_state_pb2.RecordEventResponse,
     ]
-    """Appends one event to a learner's log. Its id with another interaction is
-    ALREADY_EXISTS.
+    """Appends one event to a learner's log. Reusing its id for another
+    interaction is ALREADY_EXISTS.
     """
 
     BatchRecordEvents: grpc.UnaryUnaryMultiCallable[
@@ -89,7 +89,7 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.AdvanceLearnersResponse,
     ]
     """For the policy service: records each row's event, if it has one, and
-    returns the learners' packed states.
+    returns the learners' encoded states.
     """
 
     ListReleases: grpc.UnaryUnaryMultiCallable[
@@ -125,7 +125,8 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.RollbackReleaseRequest,
         tutelage.v1.learner_state_pb2.RollbackReleaseResponse,
     ]
-    """Undoes the latest change of parameters or teacher. Again undoes the one before.
+    """Undoes the latest change of parameters or teacher. A second call undoes the
+    change before that.
     No refit is then promoted until someone promotes or refits by hand.
     """
 
@@ -209,8 +210,8 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.RecordEventRequest,
         tutelage.v1.learner_state_pb2.RecordEventResponse,
     ]
-    """Appends one event to a learner's log. Its id with another interaction is
-    ALREADY_EXISTS.
+    """Appends one event to a learner's log. Reusing its id for another
+    interaction is ALREADY_EXISTS.
     """
 
     BatchRecordEvents: grpc.aio.UnaryUnaryMultiCallable[
@@ -250,7 +251,7 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.AdvanceLearnersResponse,
     ]
     """For the policy service: records each row's event, if it has one, and
-    returns the learners' packed states.
+    returns the learners' encoded states.
     """
 
     ListReleases: grpc.aio.UnaryUnaryMultiCallable[
@@ -286,7 +287,8 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.RollbackReleaseRequest,
         tutelage.v1.learner_state_pb2.RollbackReleaseResponse,
     ]
-    """Undoes the latest change of parameters or teacher. Again undoes the one before.
+    """Undoes the latest change of parameters or teacher. A second call undoes the
+    change before that.
     No refit is then promoted until someone promotes or refits by hand.
     """
 
@@ -378,8 +380,8 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.learner_state_pb2.RecordEventRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.RecordEventResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.RecordEventResponse]]:
-        """Appends one event to a learner's log. Its id with another interaction is
-        ALREADY_EXISTS.
+        """Appends one event to a learner's log. Reusing its id for another
+        interaction is ALREADY_EXISTS.
         """
 
     @abc.abstractmethod
@@ -431,7 +433,7 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.AdvanceLearnersResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.AdvanceLearnersResponse]]:
         """For the policy service: records each row's event, if it has one, and
-        returns the learners' packed states.
+        returns the learners' encoded states.
         """
 
     @abc.abstractmethod
@@ -477,7 +479,8 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.learner_state_pb2.RollbackReleaseRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.RollbackReleaseResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.RollbackReleaseResponse]]:
-        """Undoes the latest change of parameters or teacher. Again undoes the one before.
+        """Undoes the latest change of parameters or teacher. A second call undoes the
+        change before that.
         No refit is then promoted until someone promotes or refits by hand.
         """
 

@@ -99,7 +99,7 @@ def test_a_restore_resumes_and_leaves_out_whoever_was_erased_meanwhile(pilot, st
     with pytest.raises(KeyboardInterrupt):
         restore(Interrupted(store, "append", crash, count=3), io.BytesIO(data))
     assert not list(client.list_courses())
-    assert store.snapshots(Scope("default", course), ["bö{b}"])[0].length == 1000 - 701
+    assert store.statuses(Scope("default", course), ["bö{b}"])[0].length == 1000 - 701
     with pytest.raises(FailedPrecondition, match="did not finish"):
         back_up(store, io.BytesIO())
     client.erase_learner_everywhere("bö{b}")

@@ -12,7 +12,7 @@ from tests.support.processes import wait_until
 from tests.support.stores import STORES, Interrupted, client_on, crash, empty_store, redis_of
 from tutelage import Answer, Event, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from tutelage_learner_state.store import open_store
-from tutelage_learner_state.store.base import Append, Scope, Snapshot
+from tutelage_learner_state.store.base import Append, LogStatus, Scope
 
 
 @pytest.fixture(params=STORES)
@@ -28,7 +28,7 @@ def client(store):
 
 def assert_gone(store, course, learner):
     scope = Scope("default", course)
-    assert store.snapshots(scope, [learner]) == [Snapshot(0, None)]
+    assert store.statuses(scope, [learner]) == [LogStatus(0, None)]
     assert learner not in [found.id for found in store.learners(scope, "", 100)]
 
 
@@ -69,7 +69,7 @@ def test_erasing_everywhere_covers_later_courses_and_no_other_tenant(store, clie
     client.erase_learner(courses[2], "ada")
     receipt = client.erase_learner_everywhere("ada")
     assert (receipt.events, receipt.courses) == (2, 2)
-    assert store.snapshots(theirs, ["ada"])[0].length == 1
+    assert store.statuses(theirs, ["ada"])[0].length == 1
     courses.append(applied(client))
     for course in courses:
         with pytest.raises(FailedPrecondition, match="erased"):
@@ -154,7 +154,7 @@ def test_a_fence_runs_out(store, monkeypatch):
     monkeypatch.setattr(f"{type(store).__module__}.FENCE_SECONDS", 1)
     store.erase([scope], "s")
     wait_until(lambda: not store.append(scope, write)[0].refused)
-    assert store.snapshots(scope, ["s"])[0].length == 1
+    assert store.statuses(scope, ["s"])[0].length == 1
 
 
 def test_no_file_holds_the_learners_id_or_events_or_class(request, store, client, tmp_path):

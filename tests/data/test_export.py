@@ -40,7 +40,7 @@ from tutelage import (
 from tutelage.cli.output import json_text, progress_bar, say_csv
 from tutelage.formats.files.writing import csv_lines, unescape_formula
 from tutelage.formats.logs import export
-from tutelage_learner_state.api import learner_state
+from tutelage_learner_state.api import learners as learner_handlers
 
 HEADER = (
     "learner,item,skill,correct,time,event_id,attempt,hints,duration,class_id,type,"
@@ -214,7 +214,7 @@ def vocabulary_story():
 @pytest.mark.parametrize("story", [skills_story, concepts_story, vocabulary_story])
 def test_an_export_imports_as_it_was(client, cli, tmp_path, monkeypatch, name, story):
     later = datetime.now(UTC) + timedelta(hours=2)  # words fade from one reading to the next
-    monkeypatch.setattr(learner_state, "datetime", SimpleNamespace(now=lambda _: later))
+    monkeypatch.setattr(learner_handlers, "datetime", SimpleNamespace(now=lambda _: later))
     values, done = story()
     course, copy = (
         client.apply_course(values | {"id": values["id"] + end}).course.id for end in "ab"

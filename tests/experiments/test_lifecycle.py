@@ -36,7 +36,7 @@ from tutelage import (
 )
 from tutelage.cli import app
 from tutelage.formats.courses.course_file import read_course
-from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.transports import GrpcTransport
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 
@@ -175,7 +175,7 @@ def test_promotion_pauses_and_a_winner_can_be_rolled_back(client):
 
 
 def test_a_retried_start_or_end_changes_nothing_more(client, address):
-    name, link = applied(client), RemoteLink(address)
+    name, link = applied(client), GrpcTransport(address)
     stub = link.stub(LearnerStateServiceStub)
     arms = [{"name": "a"}, {"name": "b", "settings": {"stuck_after": "2"}}]
     for call, request in (

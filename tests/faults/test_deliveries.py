@@ -13,7 +13,7 @@ from tests.support.courses import refit, simulated_log, with_history
 from tests.support.processes import TUTELAGE, RedisServer, free_port, wait_until
 from tutelage import Client, RefitState
 from tutelage.rpc.broker import celery_app
-from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.transports import GrpcTransport
 from tutelage.skills.fitting.fitter import BktFitter
 from tutelage_fitter import schedule
 from tutelage_fitter.client import FitterClient
@@ -42,7 +42,7 @@ def test_a_long_quiet_refit_runs_once_though_it_is_delivered_again(own_redis, se
         try:
             course = with_history(client, ROWS)
             job = client.start_refit(course)
-            app.conf.learner_state = partial(RemoteLink, state.address)
+            app.conf.learner_state = partial(GrpcTransport, state.address)
             delivery = broker.default_channel.basic_get("tutelage")
             first_worker.submit(app.tasks[refit_task.name], course, job.id)
             assert entered.wait(60)

@@ -14,7 +14,7 @@ import pytest
 from tests.faults.deployment import together
 from tests.faults.valve import Endpoint
 from tests.support.courses import applied
-from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.transports import GrpcTransport
 
 
 def test_a_frozen_replicas_calls_are_taken_by_the_other(deployment, client):
@@ -61,13 +61,13 @@ def plain_server():
 
 def test_a_server_that_is_busy_in_python_and_limits_pings_is_not_dropped(plain_server):
     port, requests = plain_server
-    with closing(RemoteLink(f"127.0.0.1:{port}")) as link:
+    with closing(GrpcTransport(f"127.0.0.1:{port}")) as link:
         link.unary_unary("/test/Reply")(b"busy", 60)
     assert requests == [b"busy"]
 
 
 def test_a_large_reply_gets_through_a_slow_line(plain_server):
-    with SlowLine(plain_server[0]) as line, closing(RemoteLink(line.address)) as link:
+    with SlowLine(plain_server[0]) as line, closing(GrpcTransport(line.address)) as link:
         assert len(link.unary_unary("/test/Reply")(b"large", 60)) == 1_000_000
 
 

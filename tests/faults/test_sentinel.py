@@ -97,7 +97,7 @@ def test_a_failover_to_a_replica_that_is_behind_loses_only_what_did_not_wait(
         load.suffer(Unavailable, "reached 0 replicas")
         assert persist(lambda: client.next_action(load.course, "s")).item
         group.rejoin()
-        assert persist(lambda: hasty.snapshots(scope, ["s"]))[0].length == 0
+        assert persist(lambda: hasty.statuses(scope, ["s"]))[0].length == 0
 
 
 def test_a_master_that_does_not_know_it_is_deposed_acknowledges_nothing(deployment, client):

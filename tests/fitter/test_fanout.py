@@ -42,14 +42,14 @@ def test_another_workers_shares_give_the_same_model_and_leave_nothing(app, own_r
     serve("worker", "--broker-url", own_redis.url, "--address", f"127.0.0.1:{free_port()}")
     own = []
 
-    def slowly(work, shares):
-        def held(share):
-            wait_until(lambda: len(results(own_redis)) == len(shares) - 1)
-            own.append(share)
-            return work(share)
+    def slowly(work, shards):
+        def held(shard):
+            wait_until(lambda: len(results(own_redis)) == len(shards) - 1)
+            own.append(shard)
+            return work(shard)
 
-        assert len(shares) > 8
-        return fanout.fan_out(app)(held, shares)
+        assert len(shards) > 8
+        return fanout.fan_out(app)(held, shards)
 
     assert fit(slowly) == fit(map)
     assert (len(own), results(own_redis)) == (1, [])
@@ -81,4 +81,4 @@ def test_a_tenants_large_refit_on_two_workers_equals_one_in_a_single_process(own
             release = refit(client, course, model="bkt-f").outcome.release_id
             models.append(client.get_release(course, release)[1].model)
     assert models[0] == models[1]
-    wait_until(lambda: any("Fitted a share" in worker.log.read_text() for worker in workers))
+    wait_until(lambda: any("Fitted a shard" in worker.log.read_text() for worker in workers))

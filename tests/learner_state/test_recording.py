@@ -238,8 +238,8 @@ def test_a_corrupt_cache_is_rebuilt_from_the_log(client, store):
     course = applied(client)
     client.record(course, "s", item="q1", score=1)
     expected, scope = client.get_learner(course, "s"), Scope("default", course)
-    cache = store.snapshots(scope, ["s"])[0].cache
+    cache = store.statuses(scope, ["s"])[0].cache
     for damaged in (b"junk", cache[:-3], cache[:28] + bytes([cache[28] ^ 1]) + cache[29:]):
         store.append(scope, [Append("s", 1, cache=damaged)])
         assert client.get_learner(course, "s") == expected
-        assert store.snapshots(scope, ["s"])[0].cache == cache
+        assert store.statuses(scope, ["s"])[0].cache == cache

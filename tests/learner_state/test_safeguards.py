@@ -21,7 +21,7 @@ from tests.support.vocabulary import world
 from tutelage import Arm, FailedPrecondition, fit
 
 ONE_STORE = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
-MARKS = [(name, skill, 0.7 if right else 0.2) for name, skill, right in simulated_log()]
+MARKERS = [(name, skill, 0.7 if right else 0.2) for name, skill, right in simulated_log()]
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_fifth_or_a_few_entries_are_retired_with_no_question(client, cli, tmp_
 @pytest.fixture
 def marks(tmp_path):
     path = tmp_path / "marks.csv"
-    path.write_text("learner,skill,score\n" + "".join(f"{a},{b},{c}\n" for a, b, c in MARKS))
+    path.write_text("learner,skill,score\n" + "".join(f"{a},{b},{c}\n" for a, b, c in MARKERS))
     return path
 
 
@@ -104,9 +104,9 @@ def test_a_model_is_published_only_where_scores_are_graded_as_in_its_fit(client,
     out.write_text(json.dumps(older))
     cli("release", "publish", graded(client, 0.6), out, status=1)
     cli("release", "publish", graded(client, None), out)
-    cli("release", "publish", with_history(client, MARKS), out, status=1)
+    cli("release", "publish", with_history(client, MARKERS), out, status=1)
 
-    name = with_history(client, MARKS, grading={"pass_score": 1})
+    name = with_history(client, MARKERS, grading={"pass_score": 1})
     client.promote_release(name, client.publish_release(name, out).id)
     assert any("set aside" in warning for warning in regrade(client, name, None).warnings)
 
@@ -123,13 +123,13 @@ def test_a_fit_to_whole_scores_suits_any_pass_score(client):
 @ONE_STORE
 @pytest.mark.parametrize("pass_score", [None, 0.6])
 def test_a_fit_goes_with_its_pass_score(client, cli, marks, pass_score):
-    name = with_history(client, MARKS, grading={"pass_score": pass_score})
+    name = with_history(client, MARKERS, grading={"pass_score": pass_score})
     release, out = refit(client, name).outcome.release_id, marks.with_name("model.json")
     client.promote_release(name, release)
     cli("release", "export", name, "--out", out)
     cli("release", "publish", name, out)
     bins = run_json("evaluate", out, marks)["calibration"]
-    gap = sum(b["answers"] * (b["predicted"] - b["observed"]) for b in bins) / len(MARKS)
+    gap = sum(b["answers"] * (b["predicted"] - b["observed"]) for b in bins) / len(MARKERS)
     assert abs(gap) < 0.05
 
     assert any("set aside" in warning for warning in regrade(client, name, 0.9).warnings)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.stores import STORES, empty_store
 from tutelage import LearnerSummary
-from tutelage_learner_state.store.base import Append, Appended, Scope, Snapshot, Span
+from tutelage_learner_state.store.base import Append, Appended, LogStatus, Scope, Span
 
 
 @pytest.fixture(params=STORES)
@@ -48,13 +48,13 @@ def test_one_of_many_racing_swaps_wins(store, scope):
 
 def test_an_unknown_learner_is_empty_and_reading_or_caching_does_not_create_one(store, scope):
     assert store.append(scope, [Append("s", 0, cache=b"c")]) == [Appended([], cached=False)]
-    assert store.snapshots(scope, ["s"]) == [Snapshot(0, None)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(0, None)]
     assert log_of(store, scope, "s") == []
     assert store.learners(scope, "", 10) == []
 
 
 def test_nothing_asked_is_nothing_returned(store, scope):
-    assert store.snapshots(scope, []) == store.read(scope, []) == store.append(scope, []) == []
+    assert store.statuses(scope, []) == store.read(scope, []) == store.append(scope, []) == []
 
 
 def test_entries_and_their_cache_are_written_together(store, scope):
@@ -63,9 +63,9 @@ def test_entries_and_their_cache_are_written_together(store, scope):
         Append("t", 0, [("a", b"3")], b"ct"),
     ]
     assert store.append(scope, writes) == [Appended([None, None], True), Appended([None], True)]
-    assert store.snapshots(scope, ["t", "s"]) == [
-        Snapshot(1, b"ct", "", ANY),
-        Snapshot(2, b"cs", "", ANY),
+    assert store.statuses(scope, ["t", "s"]) == [
+        LogStatus(1, b"ct", "", ANY),
+        LogStatus(2, b"cs", "", ANY),
     ]
     spans = [Span("s", 0, 2), Span("s", 1, 2), Span("s", 0, 1), Span("s", 0, 0), Span("s", 2, 9)]
     assert store.read(scope, spans) == [[b"1", b"2"], [b"2"], [b"1"], [], []]
@@ -76,16 +76,16 @@ def test_a_repeated_id_returns_the_earlier_entry_and_keeps_the_old_cache(store, 
     write = Append("s", 1, [("a", b"other"), ("b", b"2"), ("b", b"again")], b"new")
     assert store.append(scope, [write]) == [Appended([b"1", None, b"2"], cached=False)]
     assert log_of(store, scope, "s") == [b"1", b"2"]
-    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"old", "", ANY)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"old", "", ANY)]
 
 
 def test_a_writer_who_is_behind_still_appends_but_does_not_cache(store, scope):
     store.append(scope, [Append("s", 0, [("a", b"1")], b"first")])
     assert store.append(scope, [Append("s", 0, [("b", b"2")], b"x")]) == [Appended([None], False)]
-    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"first", "", ANY)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"first", "", ANY)]
     assert not store.append(scope, [Append("s", 1, cache=b"stale")])[0].cached
     assert store.append(scope, [Append("s", 2, cache=b"fresh")])[0].cached
-    assert store.snapshots(scope, ["s"]) == [Snapshot(2, b"fresh", "", ANY)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"fresh", "", ANY)]
 
 
 def test_racing_writers_append_each_id_once(store, scope):
@@ -127,7 +127,7 @@ def test_tenants_and_courses_never_meet(store, scope):
     store.append(mine, [Append("s", 0, [("e", b"1")], b"c")])
     store.swap(mine, "shelf", "name", None, b"1")
     for other in (Scope("x", "a:b"), Scope(scope.tenant, "a"), Scope(scope.tenant + ":a", "b")):
-        assert store.snapshots(other, ["s", "b:s"]) == [Snapshot(0, None)] * 2
+        assert store.statuses(other, ["s", "b:s"]) == [LogStatus(0, None)] * 2
         assert store.learners(other, "", 10) == store.get_all(other, "shelf") == []
 
 
@@ -140,7 +140,7 @@ def test_a_class_is_set_once_and_only_with_a_new_entry(store, scope):
         ("d", "", "7\0é"),
     ):
         store.append(scope, [Append("s", 0, [(event_id, b"1")], class_id=class_id)])
-        assert store.snapshots(scope, ["s"])[0].class_id == kept
+        assert store.statuses(scope, ["s"])[0].class_id == kept
         assert store.learners(scope, "", 10)[0].class_id == kept
 
 
@@ -148,7 +148,7 @@ def test_of_racing_writers_the_first_to_append_sets_the_class(store, scope):
     writes = [[Append("s", 0, [(str(n), b"%d" % n)], class_id=str(n))] for n in range(16)]
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda write: store.append(scope, write), writes))
-    assert store.snapshots(scope, ["s"])[0].class_id.encode() == log_of(store, scope, "s")[0]
+    assert store.statuses(scope, ["s"])[0].class_id.encode() == log_of(store, scope, "s")[0]
 
 
 def test_records_can_be_listed_copied_by_key_and_removed(store, scope):
@@ -171,6 +171,6 @@ def test_an_erased_learner_is_fenced_off_and_a_log_that_shrank_takes_nothing(sto
     assert store.append(scope, [Append("s", 0, [("b", b"2")])])[0].refused
     store.unfence([scope], "s")
     assert store.append(scope, [Append("s", 1, [("b", b"2")], b"c", "7b")])[0].refused
-    assert store.snapshots(scope, ["s"]) == [Snapshot(0, None)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(0, None)]
     assert store.learners(scope, "", 10) == [LearnerSummary("t", 1, "7b")]
     assert store.append(scope, [Append("s", 0, [("a", b"3")])]) == [Appended([None], False)]

@@ -62,7 +62,7 @@ def test_a_reply_that_comes_too_late_is_never_taken_for_the_next(own_redis, tmp_
         for name in "ab":
             store.swap(scope, "shelf", name, None, name.encode())
         own_redis.send(signal.SIGSTOP)
-        with pytest.raises(Unavailable, match="no reply from Redis"):
+        with pytest.raises(Unavailable, match="Timeout reading"):
             store.get(scope, "shelf", "a")
         own_redis.send(signal.SIGCONT)
         assert persist(lambda: store.get(scope, "shelf", "b")) == b"b"

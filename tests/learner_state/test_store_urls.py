@@ -11,7 +11,7 @@ from tests.support.certificates import issue
 from tests.support.processes import RedisServer, free_port, wait_until
 from tests.support.topologies import HOST, LOGIN, PASSWORD, Sentinel
 from tutelage import InvalidArgument, Unavailable
-from tutelage_learner_state.store.base import Append, Scope, Snapshot
+from tutelage_learner_state.store.base import Append, LogStatus, Scope
 from tutelage_learner_state.store.redis.store import RedisStore
 
 SCOPE = Scope("school", "maths")
@@ -20,7 +20,7 @@ SCOPE = Scope("school", "maths")
 def use(url):
     with closing(RedisStore(url, timeout=30)) as store:
         store.append(SCOPE, [Append("s", 0, [("e", b"1")], b"c")])
-        assert store.snapshots(SCOPE, ["s"]) == [Snapshot(1, b"c", digest=ANY)]
+        assert store.statuses(SCOPE, ["s"]) == [LogStatus(1, b"c", digest=ANY)]
 
 
 @pytest.fixture

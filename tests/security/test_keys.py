@@ -25,8 +25,8 @@ from tutelage import (
 )
 from tutelage.cli.embedded import serve_all
 from tutelage.rpc.calls import bearer
-from tutelage.rpc.channels import RemoteLink
 from tutelage.rpc.serving import gate, scopes
+from tutelage.rpc.transports import GrpcTransport
 from tutelage_fitter import schedule
 from tutelage_learner_state.admin import keyring
 from tutelage_learner_state.admin.keyring import StoredKeyring
@@ -176,7 +176,9 @@ def test_history_names_the_key_and_sweeps_reach_every_tenant(start, new_key):
         assert actors == {f"key {key}", f"ada (key {key})"}
 
         courses = {client: with_history(client, refit={"model": "bkt"}) for client in (oak, elm)}
-        schedule.for_each_tenant(partial(RemoteLink, address, api_key=SERVICE_KEY), schedule.sweep)
+        schedule.for_each_tenant(
+            partial(GrpcTransport, address, api_key=SERVICE_KEY), schedule.sweep
+        )
         for client, name in courses.items():
             (job,) = client.list_refits(name)
             assert client.wait_for_refit(name, job.id, timeout=120).outcome.promoted

@@ -15,10 +15,10 @@ from tests.support.processes import free_port, wait_until
 from tutelage import Client, ResourceExhausted
 from tutelage.cli.embedded import serve_all
 from tutelage.cli.options.serve import Protection
-from tutelage.rpc.channels import RemoteLink
 from tutelage.rpc.serving import rates, server
 from tutelage.rpc.serving.server import Safeguards, serving
 from tutelage.rpc.status import Unreachable
+from tutelage.rpc.transports import GrpcTransport
 from tutelage_learner_state.admin.keyring import StoredKeyring
 from tutelage_learner_state.api.role import servicers
 from tutelage_policy.servicer import PolicyServicer
@@ -157,7 +157,7 @@ def test_a_rolling_restart_of_learner_state_fails_no_call_through_policy(store):
     with (
         replicas[ports[0]],
         replicas[ports[1]],
-        closing(RemoteLink(state, 3, retry_on=Unreachable)) as link,
+        closing(GrpcTransport(state, 3, retry_on=Unreachable)) as link,
         serving([servicer := PolicyServicer(link)], servicer, "127.0.0.1", 0, 4) as policy,
         Client(state, policy_address=policy, timeout=60) as client,
         ThreadPoolExecutor(3) as pool,

@@ -3,7 +3,7 @@
 from contextlib import closing, contextmanager
 
 from tutelage import Client
-from tutelage.rpc.channels import DirectLink
+from tutelage.rpc.transports import DirectTransport
 from tutelage_learner_state.api.role import servicers
 from tutelage_learner_state.store import open_store
 from tutelage_policy.servicer import PolicyServicer
@@ -12,9 +12,9 @@ REDISES = ["redis", "sentinel", "cluster"]
 STORES = ["sqlite", *REDISES]
 
 
-def client_on(store):
+def client_on(store, tenant=None):
     served = servicers(store, None)
-    return Client(DirectLink(*served, PolicyServicer(DirectLink(*served))))
+    return Client(DirectTransport(*served, PolicyServicer(DirectTransport(*served)), tenant=tenant))
 
 
 def redis_of(kind, request):

@@ -15,7 +15,7 @@ from tests.support.monitoring import ROOT, Collector, dashboard_queries, fetch, 
 from tests.support.processes import RedisServer, Service, wait_until
 from tutelage import Client, RefitOutcome, RefitState
 from tutelage.core.releases import RefitUpdate
-from tutelage.rpc.channels import RemoteLink
+from tutelage.rpc.transports import GrpcTransport
 from tutelage.v1.learner_state_pb2 import StartRefitRequest
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage.v1.policy_pb2 import StepRequest
@@ -73,7 +73,7 @@ def teach_and_refit(state, policy, key, start):
             stub.Step(step, 60, (signed, traced, ("x-request-id", "the-step")))
             assert stub.Step.future(step, 60, [("authorization", f"Bearer {key}x")]).exception()
 
-        with FitterClient(RemoteLink(state, api_key=SERVICE_KEY, tenant="school")) as fitter:
+        with FitterClient(GrpcTransport(state, api_key=SERVICE_KEY, tenant="school")) as fitter:
             other, outcome = applied(client), RefitOutcome(reason="planted")
             update = RefitUpdate(state=RefitState.FAILED, outcome=outcome)
             fitter.update_refit(other, client.start_refit(other).id, update)

@@ -15,7 +15,7 @@ from tutelage.telemetry.logs import Formatter
 from tutelage.v1.policy_pb2 import NextActionRequest
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
 from tutelage_fitter import tasks
-from tutelage_learner_state.learners.recording import Recorder
+from tutelage_learner_state.learners.reading import Reader
 
 LEARNER = "ada.lovelace@school.example"
 
@@ -58,7 +58,7 @@ def test_an_unexpected_error_is_logged_without_what_it_says(client, log, monkeyp
             error.add_note(learner)
             raise ExceptionGroup(f"no {learner}", [ValueError(learner)]) from error
 
-    monkeypatch.setattr(Recorder, "read", read)
+    monkeypatch.setattr(Reader, "read", read)
     with pytest.raises(TutelageError) as failure:
         client.get_learner(applied(client), LEARNER)
     (line,) = (line for line in lines(log) if line["level"] == "error")

@@ -20,7 +20,7 @@ from tutelage import Answer, Client, Event, NotFound, Refit, RefitOutcome, Refit
 from tutelage.cli.options.telemetry import TelemetryOptions
 from tutelage.registry import parse_course
 from tutelage.rpc.broker import IN_PROCESS, SWEEP_TASK, celery_app
-from tutelage.rpc.channels import DirectLink
+from tutelage.rpc.transports import DirectTransport
 from tutelage.telemetry import logs, metrics
 from tutelage.v1.learner_state_pb2 import StreamEventsRequest
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
@@ -31,7 +31,7 @@ from tutelage_learner_state.courses.catalogue import Catalogue
 from tutelage_learner_state.learners import metrics as write_metrics
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.records import Bucket
 
 
 def test_calls_are_counted_by_status_and_timed(client, growth):
@@ -91,7 +91,7 @@ def test_replays_are_counted_by_cause(client, store, growth):
 
 def test_live_log_loss_is_that_of_the_belief_before_each_new_answer(store, growth, monkeypatch):
     monkeypatch.setattr(write_metrics, "REST", 0)
-    client = Client(DirectLink(*servicers(store, None)))  # a shared server may be resting
+    client = Client(DirectTransport(*servicers(store, None)))  # a shared server may be resting
     course = applied(client, teacher=PUBLISHED)
     client.record_batch(course, [("s", answer("q1", 1, minute=0))])  # history
     right, wrong = Event("right", Answer("q1", 1.0)), Event("wrong", Answer("q1", 0.0))
@@ -109,7 +109,7 @@ def test_live_log_loss_is_that_of_the_belief_before_each_new_answer(store, growt
 def test_scoring_rests_for_longer_than_it_works(store, growth, monkeypatch):
     monkeypatch.setattr(write_metrics, "perf_counter", count().__next__)  # a tick for each look
     monkeypatch.setattr(write_metrics, "REST", 10)
-    client = Client(DirectLink(*servicers(store, None)))
+    client = Client(DirectTransport(*servicers(store, None)))
     course = applied(client)
     for _ in range(30):
         client.record(course, "s", item="q1", score=1)
@@ -139,7 +139,7 @@ def test_refits_are_read_from_the_store(tmp_path):
             state=state,
             outcome=RefitOutcome(reason="", promoted=promoted) if state.final else None,
         )
-        Shelf(store, "refits", Refit).add(Scope("school", course), refit.id, refit)
+        Bucket(store, "refits", Refit).add(Scope("school", course), refit.id, refit)
 
     with closing(open_store(None, tmp_path, 30)) as store:
         healed, broken = (parse_course(courses.course()) for _ in range(2))

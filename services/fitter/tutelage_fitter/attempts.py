@@ -46,7 +46,7 @@ def _once_free(client: FitterClient, course_id: str, refit_id: str) -> Refit | N
 
 @contextmanager
 def reporting(client: FitterClient, course_id: str, refit_id: str) -> Iterator[Stage]:
-    """Yields what the refit tells of its progress. While it is quiet, the last is said again."""
+    """Yields a progress callback. A heartbeat repeats the last report while there is no new one."""
     latest, reported = RefitUpdate(state=RefitState.RUNNING, stage=_STARTING), -_BEAT_SECONDS
     ended, turn = threading.Event(), threading.Lock()
 

@@ -5,18 +5,18 @@ from typing import Protocol
 
 from tutelage.client import Client
 from tutelage.core.releases import Refit, RefitUpdate
-from tutelage.rpc.channels import Link
 from tutelage.rpc.messages.mirror import from_message, to_message
+from tutelage.rpc.transports import Transport
 from tutelage.v1.keys_pb2 import ListTenantsRequest
 from tutelage.v1.learner_state_pb2 import UpdateRefitRequest
 
 CALL_SECONDS = 60.0
 
 
-class Dial(Protocol):
-    """Makes a link to the learner-state service that acts for one tenant."""
+class Connect(Protocol):
+    """Makes a transport to the learner-state service that acts for one tenant."""
 
-    def __call__(self, *, tenant: str) -> Link: ...
+    def __call__(self, *, tenant: str) -> Transport: ...
 
 
 class FitterClient(Client):

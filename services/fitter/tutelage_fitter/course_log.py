@@ -9,8 +9,8 @@ from tutelage.core.ids import derive_id
 from tutelage.core.protocols import OnProgress
 
 
-class Snapshot:
-    """Logs grow or are erased whole, so their lengths are enough to read the same events again."""
+class CourseLog:
+    """Remembers each log's length. Logs only grow or are erased, so that fixes the events."""
 
     def __init__(self, client: Client, course_id: str) -> None:
         self._client = client

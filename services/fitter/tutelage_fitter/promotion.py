@@ -43,7 +43,7 @@ def shortage(settings: RefitSettings, learners: int, answers: int, held_out: int
     return None
 
 
-class Contest:
+class Evaluation:
     """A candidate against the live release: in what they predict, and in what they decide."""
 
     def __init__(self, live: Engine, candidate: Engine) -> None:

@@ -14,8 +14,8 @@ from tutelage.core.protocols import MapShards
 from tutelage.core.releases import Model, Provenance, Refit, RefitOutcome, Release
 from tutelage.core.replay import history
 from tutelage.registry import Engine
-from tutelage_fitter.course_log import Snapshot
-from tutelage_fitter.promotion import Contest, is_held_out, shortage, verdict
+from tutelage_fitter.course_log import CourseLog
+from tutelage_fitter.promotion import Evaluation, is_held_out, shortage, verdict
 
 _ROUNDS = 3
 
@@ -39,12 +39,12 @@ def run_refit(
 def _challenge_live_release(
     client: Client, course_id: str, refit: Refit, stage: Stage, map_shards: MapShards
 ) -> RefitOutcome:
-    # The snapshot comes first, so that the release read after it knows every item in it.
-    snapshot = Snapshot(client, course_id)
+    # The log is listed first, so that the release read after it knows every item in it.
+    course_log = CourseLog(client, course_id)
     release, bundle = client.get_release(course_id)
     live = Engine(release.id, bundle)
     settings, earlier = live.course.refit, release.provenance
-    outcome = partial(RefitOutcome, events=snapshot.events)
+    outcome = partial(RefitOutcome, events=course_log.events)
     if earlier and earlier.refit_id == refit.id and earlier.comparison:
         # An earlier attempt promoted its release, and died before it could say so.
         by_log_loss, reason = verdict(settings, earlier.comparison)
@@ -60,7 +60,7 @@ def _challenge_live_release(
     answers: dict[str, int] = {}
 
     def training_logs() -> Iterator[Sequence[Event]]:
-        for learner, log in snapshot.logs(partial(stage, "reading the log", 0.0, 0.35)):
+        for learner, log in course_log.logs(partial(stage, "reading the log", 0.0, 0.35)):
             events = history(log)
             if count := sum(len(live.model.outcomes(event.interaction)) for event in events):
                 answers[learner] = count
@@ -76,14 +76,14 @@ def _challenge_live_release(
     if faults := live.kind.faults(live.course, fit.model):
         return outcome(reason=f"unfit to serve: {'; '.join(faults)}", warnings=fit.warnings)
 
-    contest = Contest(live, Engine("", replace(bundle, model=fit.model)))
-    logs = snapshot.logs(partial(stage, "comparing", 0.5, 1.0))
-    scores = contest.compare(logs, datetime.now(UTC))
+    evaluation = Evaluation(live, Engine("", replace(bundle, model=fit.model)))
+    logs = course_log.logs(partial(stage, "comparing", 0.5, 1.0))
+    scores = evaluation.compare(logs, datetime.now(UTC))
     provenance = Provenance(
-        snapshot=snapshot.digest, seed=refit.seed, refit_id=refit.id, comparison=scores
+        snapshot=course_log.digest, seed=refit.seed, refit_id=refit.id, comparison=scores
     )
     published = _publish(client, live, fit.model, provenance)
-    promoted, reason, warnings = contest.decide(scores, fit.merits)
+    promoted, reason, warnings = evaluation.decide(scores, fit.merits)
     if promoted:
         actor = f"refit {refit.id}"
         try:

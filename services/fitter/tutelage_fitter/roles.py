@@ -11,9 +11,9 @@ from typing import Any
 from celery import Celery, beat, signals
 
 import tutelage_fitter.tasks
-from tutelage.rpc.broker import SHARE_SECONDS, SWEEP_TASK
+from tutelage.rpc.broker import SHARD_SECONDS, SWEEP_TASK
 from tutelage.telemetry.metrics import NEXT_SWEEP
-from tutelage_fitter.client import Dial
+from tutelage_fitter.client import Connect
 
 # Workers share nothing but the queue, so they need not talk to each other.
 _SOLITARY: dict[str, Any] = {
@@ -24,14 +24,14 @@ _SOLITARY: dict[str, Any] = {
 
 
 def run_worker(
-    app: Celery, learner_state: Dial, concurrency: int, on_ready: Callable[[], None]
+    app: Celery, learner_state: Connect, concurrency: int, on_ready: Callable[[], None]
 ) -> int:
     """Work until signalled, and return the exit status."""
     app.conf.update(
         learner_state=learner_state,
         imports=[tutelage_fitter.tasks.__name__],  # for the spawned children
-        result_backend=app.conf.broker_url,  # for the shares of a refit alone
-        result_expires=SHARE_SECONDS,
+        result_backend=app.conf.broker_url,  # for the shards of a refit alone
+        result_expires=SHARD_SECONDS,
         redis_socket_timeout=10,
         redis_socket_connect_timeout=2,
     )
@@ -79,7 +79,7 @@ def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
 
 
 @contextmanager
-def worker_thread(app: Celery, learner_state: Dial) -> Iterator[None]:
+def worker_thread(app: Celery, learner_state: Connect) -> Iterator[None]:
     """Work in this process, one task at a time."""
     app.conf.learner_state = learner_state
     ready = threading.Event()

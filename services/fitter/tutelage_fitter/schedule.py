@@ -9,26 +9,26 @@ from tutelage.core.courses import RefitSettings, validate
 from tutelage.core.errors import TutelageError
 from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.releases import Refit, RefitState, RefitUpdate, Release
-from tutelage_fitter.client import CALL_SECONDS, Dial, FitterClient
+from tutelage_fitter.client import CALL_SECONDS, Connect, FitterClient
 
 LOST_AFTER = timedelta(minutes=10)
 
 _log = logging.getLogger(__name__)
 
 
-def for_each_tenant(dial: Dial, job: Callable[[FitterClient], None]) -> None:
+def for_each_tenant(connect: Connect, job: Callable[[FitterClient], None]) -> None:
     """One tenant's trouble stops no other. What is missed waits for the next sweep."""
     tenants: list[str] = []
-    with _client(dial, DEFAULT_TENANT, "list the tenants") as client:
+    with _client(connect, DEFAULT_TENANT, "list the tenants") as client:
         tenants += client.list_tenants()
     for tenant in tenants:
-        with _client(dial, tenant, f"sweep the tenant {tenant}") as client:
+        with _client(connect, tenant, f"sweep the tenant {tenant}") as client:
             job(client)
 
 
 @contextmanager
-def _client(dial: Dial, tenant: str, purpose: str) -> Iterator[FitterClient]:
-    with FitterClient(dial(tenant=tenant), timeout=CALL_SECONDS) as client:
+def _client(connect: Connect, tenant: str, purpose: str) -> Iterator[FitterClient]:
+    with FitterClient(connect(tenant=tenant), timeout=CALL_SECONDS) as client:
         try:
             yield client
         except TutelageError as error:

@@ -1,4 +1,4 @@
-"""The Celery tasks. The app's `learner_state` setting is the `Dial` that they work through."""
+"""The Celery tasks. The app's `learner_state` setting is the `Connect` that they work through."""
 
 import logging
 from typing import Any
@@ -29,6 +29,7 @@ _log = logging.getLogger(__name__)
     max_retries=5,
 )
 def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_TENANT) -> None:
+    """A message for the default tenant need not name it."""
     with FitterClient(task.app.conf.learner_state(tenant=tenant), timeout=CALL_SECONDS) as client:
         if not (refit := claim(client, course_id, refit_id)):
             return

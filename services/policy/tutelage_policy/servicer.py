@@ -16,11 +16,11 @@ from tutelage.core.releases import Bundle
 from tutelage.core.replay import unpack
 from tutelage.registry import Engine, engine_cache
 from tutelage.rpc.calls import Call, Metadata, bearer
-from tutelage.rpc.channels import Link
 from tutelage.rpc.messages import documents
 from tutelage.rpc.messages.decisions import decision_fields, read_options
 from tutelage.rpc.messages.events import read_error
 from tutelage.rpc.messages.mirror import Fields, from_message
+from tutelage.rpc.transports import Transport
 from tutelage.v1 import policy_pb2 as pb
 from tutelage.v1.decisions_pb2 import Turn
 from tutelage.v1.keys_pb2 import GetCallerRequest
@@ -44,7 +44,7 @@ class PolicyServicer:
 
     service = pb.DESCRIPTOR.services_by_name["PolicyService"]
 
-    def __init__(self, learner_state: Link) -> None:
+    def __init__(self, learner_state: Transport) -> None:
         self._learner_state = learner_state.stub(LearnerStateServiceStub)
         self._keys = learner_state.stub(KeyServiceStub)
         self._engine = engine_cache(self._download)
@@ -90,7 +90,7 @@ class PolicyServicer:
         timeout = _LONGEST_WAIT if call.timeout is None else min(call.timeout, _LONGEST_WAIT)
         request = AdvanceLearnersRequest(course_id=course_id, rows=turns)
         response = self._learner_state.AdvanceLearners(request, timeout, call.metadata)
-        course = (response.tenant or call.tenant, course_id)
+        course = (response.tenant, course_id)
         _on_behalf.set(call.metadata)
         results: list[Fields] = []
         # Sliced, since iterating over a repeated field ends in a costly IndexError.
@@ -98,8 +98,7 @@ class PolicyServicer:
             if row.HasField("error"):
                 results.append({"error": row.error})
                 continue
-            # An older learner-state service names the release only once.
-            engine = self._engine(course, row.release_id or response.release_id)
+            engine = self._engine(course, row.release_id)
             decision = _decide(engine, turn, row)
             results.append({"decision": decision_fields(decision)})
             if row.HasField("receipt"):

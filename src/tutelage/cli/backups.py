@@ -13,8 +13,9 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count
 
 if TYPE_CHECKING:
-    from tutelage_learner_state.admin.backup_file import Record, Summary
+    from tutelage_learner_state.admin.backup_file import Summary
     from tutelage_learner_state.store.base import Store
+    from tutelage_learner_state.store.records import StoredRecord
 
 _STORE_TIMEOUT = 60.0
 
@@ -86,16 +87,19 @@ def restore(
     emit(as_json, fields(summary) | counts, *lines)
 
 
-def _shared_records(source: str) -> list["Record"]:
+def _shared_records(source: str) -> list["StoredRecord"]:
     from tutelage.formats.files.text import naming
-    from tutelage_learner_state.admin.restore import shared_in_backup, shared_in_store
+    from tutelage_learner_state.admin.restore import (
+        tenant_records_in_backup,
+        tenant_records_in_store,
+    )
 
     path, url = Path(source), source if "://" in source else None
     if not (url or path.is_dir()):
         with naming(path), path.open("rb") as file:
-            return shared_in_backup(file)[0]
+            return tenant_records_in_backup(file)[0]
     with _existing_store(url, path) as store:
-        if records := list(shared_in_store(store)):
+        if records := list(tenant_records_in_store(store)):
             return records
     raise InvalidArgument("the store that --erasures-from names is empty; is it the right one?")
 

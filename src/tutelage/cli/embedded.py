@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tutelage.rpc.broker import IN_PROCESS, celery_app
-from tutelage.rpc.channels import DirectLink
 from tutelage.rpc.serving.server import DEFAULT_THREADS, OPEN, Safeguards, serving
+from tutelage.rpc.transports import DirectTransport
 from tutelage_fitter.roles import scheduler_thread, worker_thread
 from tutelage_fitter.schedule import for_each_tenant, resume_unfinished
 from tutelage_learner_state.admin.keyring import StoredKeyring
@@ -33,14 +33,14 @@ def serve_all(
     """
     celery = celery_app(IN_PROCESS)
     learner_state = servicers(store, celery)
-    dial = partial(DirectLink, *learner_state)
+    connect = partial(DirectTransport, *learner_state)
     keyring = StoredKeyring(store, safeguards.service_key)
     with ExitStack() as running:
-        every = (*learner_state, PolicyServicer(dial()))
+        every = (*learner_state, PolicyServicer(connect()))
         address = running.enter_context(serving(every, keyring, host, port, threads, safeguards))
-        running.enter_context(worker_thread(celery, dial))
+        running.enter_context(worker_thread(celery, connect))
         if resume_refits:
-            for_each_tenant(dial, resume_unfinished)
+            for_each_tenant(connect, resume_unfinished)
         if refit_interval:
             running.enter_context(scheduler_thread(celery, refit_interval))
         yield address

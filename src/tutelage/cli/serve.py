@@ -194,13 +194,13 @@ def _learner_state(
 def _policy(
     learner_state: str, tls: "Tls | None", place: _Place, safeguards: "Safeguards"
 ) -> Iterator[str]:
-    from tutelage.rpc.channels import RemoteLink
     from tutelage.rpc.serving.server import serving
     from tutelage.rpc.status import Unreachable
+    from tutelage.rpc.transports import GrpcTransport
     from tutelage_policy.servicer import PolicyServicer
 
     # It rides out a replica's restart. Retrying for a store that is down is left to the caller.
-    with closing(RemoteLink(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
+    with closing(GrpcTransport(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
         policy = PolicyServicer(link)
         with serving([policy], policy, *place, safeguards) as address:
             yield address
@@ -213,14 +213,14 @@ def _work(
     protection: Protection,
     on_ready: Callable[[], None],
 ) -> int:
-    from tutelage.rpc.channels import RemoteLink
+    from tutelage.rpc.transports import GrpcTransport
     from tutelage_fitter.roles import run_worker
 
     key, tls = protection.checked_service_key(), protection.onward_tls()
     if tls:
         tls.read()  # a bad file should stop the start, not each task
-    dial = partial(RemoteLink, learner_state, 4, api_key=key, tls=tls, wait_for_rate=True)
-    return run_worker(celery, dial, concurrency, on_ready)
+    connect = partial(GrpcTransport, learner_state, 4, api_key=key, tls=tls, wait_for_rate=True)
+    return run_worker(celery, connect, concurrency, on_ready)
 
 
 def _celery(broker_url: str | None) -> "Celery":

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, Self
 
 from tutelage.rpc import paging
-from tutelage.rpc.channels import Link, RemoteLink
 from tutelage.rpc.tls import File, Tls
+from tutelage.rpc.transports import GrpcTransport, Transport
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
 
@@ -17,7 +17,7 @@ _DOCUMENT_SECONDS = 120.0
 class Connection:
     def __init__(
         self,
-        address: str | Link = "127.0.0.1:50051",
+        address: str | Transport = "127.0.0.1:50051",
         *,
         policy_address: str | None = None,
         timeout: float = 10.0,
@@ -33,7 +33,7 @@ class Connection:
     ) -> None:
         files = Tls(ca=tls_ca, cert=tls_cert, key=tls_key, server_name=tls_server_name)
         remote = partial(
-            RemoteLink,
+            GrpcTransport,
             retries=retries,
             api_key=api_key,
             tenant=tenant,
@@ -42,7 +42,7 @@ class Connection:
         )
         state = remote(address) if isinstance(address, str) else address
         policy = remote(policy_address) if policy_address else state
-        self._state_link = state
+        self._state_transport = state
         self._links = {state, policy}
         self._state = state.stub(LearnerStateServiceStub)
         self._policy = policy.stub(PolicyServiceStub)
@@ -50,8 +50,8 @@ class Connection:
         self._document_timeout = max(timeout, _DOCUMENT_SECONDS)
 
     def close(self) -> None:
-        for link in self._links:
-            link.close()
+        for transport in self._links:
+            transport.close()
 
     def __enter__(self) -> Self:
         return self

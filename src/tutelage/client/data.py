@@ -25,7 +25,7 @@ from tutelage.v1.learner_state_pb2 import ListEventsRequest
 class DataCalls(LearnerCalls, CourseCalls):
     @cached_property
     def _data(self) -> DataServiceStub:
-        return self._state_link.stub(DataServiceStub)
+        return self._state_transport.stub(DataServiceStub)
 
     def export_events(self, course: str) -> Iterator[ExportedEvent]:
         """Every event as a row, by learner and then in order of arrival.

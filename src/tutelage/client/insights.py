@@ -14,13 +14,17 @@ class InsightCalls(Connection):
         """Where a class stands. With no id, every learner; with "", those who have no class."""
         request = pb.SummariseClassRequest(course_id=course, class_id=class_id)
         learners: list[LearnerMarks] = []
-        for page in self._pages(self._state_link.stub(InsightServiceStub).SummariseClass, request):
+        for page in self._pages(
+            self._state_transport.stub(InsightServiceStub).SummariseClass, request
+        ):
             learners += (from_message(row, LearnerMarks) for row in page.learners)
         return summarise([topic.id for topic in page.topics], learners)
 
     def trace_learner(self, course: str, learner: str) -> Trace:
         """How each of a learner's events moved the belief, under the release that they are on."""
         request = pb.TraceLearnerRequest(course_id=course, learner_id=learner)
-        pages = list(self._pages(self._state_link.stub(InsightServiceStub).TraceLearner, request))
+        pages = list(
+            self._pages(self._state_transport.stub(InsightServiceStub).TraceLearner, request)
+        )
         steps = tuple(read_step(step) for page in pages for step in page.steps)
         return Trace(pages[-1].release_id, steps)

@@ -13,7 +13,7 @@ from tutelage.v1.keys_pb2_grpc import KeyServiceStub
 class KeyCalls(Connection):
     @cached_property
     def _keys(self) -> KeyServiceStub:
-        return self._state_link.stub(KeyServiceStub)
+        return self._state_transport.stub(KeyServiceStub)
 
     def create_key(self, scopes: Sequence[str], *, name: str = "") -> tuple[str, ApiKey]:
         """A new key for the caller's tenant, which is never shown again, and its description."""

@@ -2,7 +2,7 @@
 
 import secrets
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import quote
 
 from celery import Celery
 from celery.app.utils import Settings
@@ -10,11 +10,12 @@ from celery.loaders.app import AppLoader
 
 import tutelage.telemetry.tasks  # noqa: F401, as it connects Celery's signals
 from tutelage.core.errors import InvalidArgument
+from tutelage.rpc.redis_url import parse_redis_url
 
 REFIT_TASK = "tutelage.refit"
 SWEEP_TASK = "tutelage.sweep"
-SHARE_TASK = "tutelage.share"
-SHARE_SECONDS = 3600  # how long a share of a refit, or its result, is kept
+SHARD_TASK = "tutelage.shard"
+SHARD_SECONDS = 3600  # how long a shard of a refit, or its result, is kept
 IN_PROCESS = "memory://localhost/"
 
 _SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel", "memory")
@@ -34,7 +35,7 @@ class _OwnLoader(AppLoader):
 
 
 class _App(Celery):
-    """Heeds no variable that is meant for another Celery program, and leaves them all as they are.
+    """Ignores the environment variables that are meant for another Celery program on the host.
 
     A worker's children make the app again from its class, so this holds in them too.
     """
@@ -80,36 +81,35 @@ def celery_app(broker_url: str) -> Celery:
     return app
 
 
-def _translate(url: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
-    """A URL in the store's form as Celery takes it: a URL, TLS settings and Sentinel's options."""
-    parts = urlsplit(url)
-    if parts.scheme not in _SCHEMES:
+def _translate(text: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
+    """A URL in the store's form as Celery takes it: a URL, TLS settings and Sentinel's options.
+
+    Options such as `wait` are the store's alone, since a sweep makes up for a lost message.
+    """
+    if (scheme := text.partition("://")[0].lower()) not in _SCHEMES:
         raise InvalidArgument(
             "the broker URL must start with redis://, rediss://, redis+sentinel:// or "
             "rediss+sentinel://; a store on Redis Cluster needs a separate --broker-url"
         )
-    query = dict(parse_qsl(parts.query))
-    # Its other options, such as `wait`, are the store's alone: a sweep makes up for a lost message.
-    password = query.pop("sentinel_password", None)
-    given: dict[str, Any] = {key: query.pop(key) for key in list(query) if key.startswith("ssl_")}
-    tls = None
-    if parts.scheme.startswith("rediss"):
+    if scheme == "memory":
+        return text, None, {}
+    url = parse_redis_url(text)
+    given, tls = url.settings, None
+    if url.tls:
         # Left to itself, Celery would accept any certificate.
-        tls = given | {
+        tls = {key: value for key, value in given.items() if key.startswith("ssl_")} | {
             "ssl_cert_reqs": given.get("ssl_cert_reqs", "required").lower().removeprefix("cert_"),
-            "ssl_check_hostname": given.get("ssl_check_hostname", "").lower() != "false",
+            "ssl_check_hostname": given.get("ssl_check_hostname", True),
         }
-    login, at, hosts = parts.netloc.rpartition("@")
-    login = login.replace(";", "%3B")  # with which Celery separates servers
-    db = query.pop("db", "0")
-    for host in hosts.split(","):
-        urlsplit(f"//{host}").port  # noqa: B018, as it raises if it is no number
-    if not parts.scheme.endswith("+sentinel"):
-        path = f"/{db}" if db != "0" else parts.path
-        return f"{parts.scheme}://{login}{at}{hosts}{path}", tls, {}
-    master, _, database = parts.path.strip("/").partition("/")
-    if not master:
+    login = ":".join(quote(given.get(part) or "", safe="") for part in ("username", "password"))
+    login = "" if login == ":" else f"{login}@"
+    hosts = (f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in url.hosts)
+    servers = [f"{login}{host}/{given.get('db', 0)}" for host in hosts]
+    if not url.topology:
+        return f"{scheme}://{servers[0]}", tls, {}
+    if not url.master:
         raise InvalidArgument("a Sentinel URL names its master: redis+sentinel://HOST:PORT/MASTER")
-    reach = {"password": password, "socket_timeout": 2, **({"ssl": True, **tls} if tls else {})}
-    urls = (f"sentinel://{login}{at}{host}/{database or db}" for host in hosts.split(","))
-    return ";".join(urls), tls, {"master_name": unquote(master), "sentinel_kwargs": reach}
+    reach = {"password": given.get("sentinel_password"), "socket_timeout": 2}
+    reach |= {"ssl": True, **tls} if tls else {}
+    joined = ";".join(f"sentinel://{server}" for server in servers)
+    return joined, tls, {"master_name": url.master, "sentinel_kwargs": reach}

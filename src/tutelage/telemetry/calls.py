@@ -9,7 +9,7 @@ import grpc
 from tutelage.core.errors import TutelageError
 from tutelage.telemetry import tracing
 from tutelage.telemetry.context import CARRIED, REQUEST_ID, request_id
-from tutelage.telemetry.tallies import TALLIES
+from tutelage.telemetry.metrics import CALL_SECONDS, CALLS
 
 _OUR_FAULTS = ("INTERNAL", "UNAVAILABLE", "DEADLINE_EXCEEDED")
 _QUIET = ("OK", "CANCELLED", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")  # a flood must stay cheap
@@ -17,33 +17,39 @@ _QUIET = ("OK", "CANCELLED", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED")  # a flood
 _log = logging.getLogger(__name__)
 
 
-class Meter:
+class MethodMetrics:
     """One RPC's metrics, looked up once."""
 
     def __init__(self, service: str, method: str) -> None:
         self.service, self.method = service, method
-        self.tally = TALLIES.of(method)
+        self.seconds = CALL_SECONDS.labels(method)
+        self.succeeded = CALLS.labels(method, "OK")
+        CALLS.labels(method, "INTERNAL")  # Prometheus sees a first increase only after a 0
+
+    def count(self, code: str, seconds: float) -> None:
+        (self.succeeded if code == "OK" else CALLS.labels(self.method, code)).inc()
+        self.seconds.observe(seconds)
 
 
-class Watch:
+class CallObserver:
     """Wraps one call, on the thread that answers it.
 
     Attributes:
-        trailers: What gives the request id back. Headers would cost a write of their own.
+        trailers: They return the request id to the caller. Headers would cost a write of their own.
     """
 
-    __slots__ = ("_meter", "_span", "_started", "trailers")
+    __slots__ = ("_metrics", "_span", "_started", "trailers")
 
-    def __init__(self, meter: Meter, context: grpc.ServicerContext) -> None:
-        self._meter, self._span, self._started = meter, None, perf_counter()
+    def __init__(self, metrics: MethodMetrics, context: grpc.ServicerContext) -> None:
+        self._metrics, self._span, self._started = metrics, None, perf_counter()
         headers: dict[str, Any] = dict(context.invocation_metadata())
         self.trailers = ((REQUEST_ID, identity := request_id(headers)),)
         context.set_trailing_metadata(self.trailers)
         if tracing.tracer is None:
             CARRIED.set(self.trailers)
             return
-        name = f"{meter.service}/{meter.method}"
-        about = {"rpc.system": "grpc", "rpc.service": meter.service, "rpc.method": meter.method}
+        name = f"{metrics.service}/{metrics.method}"
+        about = {"rpc.system": "grpc", "rpc.service": metrics.service, "rpc.method": metrics.method}
         about["tutelage.request_id"] = identity
         self._span, onward = tracing.tracer.begin(name, "SERVER", headers, about)
         CARRIED.set(self.trailers + onward)
@@ -54,9 +60,9 @@ class Watch:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         seconds = perf_counter() - self._started
         code = "OK" if error is None else _code(error)
-        self._meter.tally.add(code, seconds)
+        self._metrics.count(code, seconds)
         if error or _log.isEnabledFor(logging.DEBUG):
-            _report(self._meter.method, code, seconds, error)
+            _report(self._metrics.method, code, seconds, error)
         if self._span and tracing.tracer:
             tracing.tracer.end(self._span, code, failed=code in _OUR_FAULTS)
         CARRIED.set(())

@@ -5,12 +5,19 @@ Every label takes its values from the code, except a course's, of which there ar
 
 import threading
 
-from prometheus_client import Counter, Gauge
+from prometheus_client import Counter, Gauge, Histogram
 
 MAX_COURSES = 500
 OTHER_COURSES = ("", "(other)")
 
 INFO = Gauge("tutelage_info", "1 for each process.", ["role", "version"])
+CALLS = Counter("tutelage_calls", "Calls that have ended, by gRPC status.", ["method", "code"])
+CALL_SECONDS = Histogram(
+    "tutelage_call_seconds",
+    "Time from when a thread takes a call until its handler ends.",
+    ["method"],
+    buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0),
+)
 EVENTS = Counter("tutelage_events", "Rows with an event, by what became of it.", ["result"])
 REPLAYS = Counter("tutelage_replays", "Beliefs that were rebuilt from the log.", ["cause"])
 REPLAYED_EVENTS = Counter("tutelage_replayed_events", "Events read to rebuild beliefs.")

@@ -15,28 +15,27 @@ from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.paging import Cursor
 from tutelage_learner_state.admin.backup_file import (
     Frame,
+    LogChunk,
     Logs,
-    Piece,
-    Record,
     Summary,
     write_frames,
 )
-from tutelage_learner_state.courses.pointers import Heads
-from tutelage_learner_state.learners.event_codec import decode
-from tutelage_learner_state.learners.logs import page_of_learners
+from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.logs.event_codec import decode
+from tutelage_learner_state.logs.reading import page_of_learners
 from tutelage_learner_state.store.base import Scope, Span, Store
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.records import Bucket, StoredRecord
 
 _AT_ONCE = 1000
 STORE_ITSELF = Scope("", "")
-MARKS = "restore"
+MARKERS = "restore"
 
 
-class Mark(Struct, frozen=True):
+class RestoreMarker(Struct, frozen=True):
     """Which backup a store was filled from. It is what lets a restore resume.
 
     Attributes:
-        replaced: The courses that are being deleted to make room, which no head may still name.
+        replaced: The courses that are being deleted to make room, which no pointer may still name.
     """
 
     backup_id: str
@@ -46,8 +45,8 @@ class Mark(Struct, frozen=True):
 
 def back_up(store: Store, file: BinaryIO) -> Summary:
     """Servers may keep running: the file has every write acknowledged before the call."""
-    mark = Shelf(store, MARKS, Mark).get(STORE_ITSELF, MARKS)
-    if mark and not mark.done:
+    marker = Bucket(store, MARKERS, RestoreMarker).get(STORE_ITSELF, MARKERS)
+    if marker and not marker.done:
         raise FailedPrecondition("a restore into this store did not finish; run it again first")
     summary = Summary(secrets.token_hex(8), datetime.now(UTC))
     write_frames(file, _frames(store, summary))
@@ -56,25 +55,25 @@ def back_up(store: Store, file: BinaryIO) -> Summary:
 
 def _frames(store: Store, summary: Summary) -> Iterator[Frame]:
     # Whatever is referred to is read after what refers to it: events name a course's items, and a
-    # head names its release. Tombstones come after logs too, so none is missed for a log.
-    heads = Heads(store)
+    # pointer names its release. Tombstones come after logs too, so none is missed for a log.
+    pointers = LivePointers(store)
     for tenant in store.tenants():
-        for scope in heads.scopes(tenant):
+        for scope in pointers.scopes(tenant):
             summary.courses += 1
             for logs in _logs(store, scope):
-                summary.learners += sum(not piece.start for piece in logs.pieces)
-                summary.events += sum(len(piece.entries) for piece in logs.pieces)
+                summary.learners += sum(not chunk.start for chunk in logs.chunks)
+                summary.events += sum(len(chunk.entries) for chunk in logs.chunks)
                 yield logs
         yield from records(store, Scope(tenant, ""))
-        for scope in heads.scopes(tenant):
+        for scope in pointers.scopes(tenant):
             yield from records(store, scope)
     yield summary
 
 
-def records(store: Store, scope: Scope) -> Iterator[Record]:
-    for shelf, key in store.contents(scope):
-        if (scope, shelf) != (STORE_ITSELF, MARKS) and (value := store.get(scope, shelf, key)):
-            yield Record(scope, shelf, key, value)
+def records(store: Store, scope: Scope) -> Iterator[StoredRecord]:
+    for bucket, key in store.contents(scope):
+        if (scope, bucket) != (STORE_ITSELF, MARKERS) and (value := store.get(scope, bucket, key)):
+            yield StoredRecord(scope, bucket, key, value)
 
 
 def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
@@ -83,12 +82,12 @@ def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
         learners, cursor = page_of_learners(store, scope, cursor, _AT_ONCE)
         classes = {learner.id: learner.class_id for learner in learners}
         for spans in _batches(learners):
-            pieces = [
-                Piece(s.learner, classes[s.learner], s.start, [(decode(e).id, e) for e in log])
+            chunks = [
+                LogChunk(s.learner, classes[s.learner], s.start, [(decode(e).id, e) for e in log])
                 for s, log in zip(spans, store.read(scope, spans), strict=True)
                 if log
             ]
-            yield Logs(scope, pieces)
+            yield Logs(scope, chunks)
 
 
 def _batches(learners: list[LearnerSummary]) -> Iterator[list[Span]]:

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from tutelage.core.errors import InvalidArgument
 from tutelage_learner_state.store.base import Append, Scope
+from tutelage_learner_state.store.records import StoredRecord
 
 _MAGIC = b"tutelage-backup\n"
 _VERSION = 1
@@ -21,16 +22,7 @@ _LENGTH_BYTES = 4
 _MAX_FRAME_BYTES = 2**29  # Redis holds no larger value
 
 
-class Record(Struct, frozen=True, array_like=True, tag=1):
-    """A record as its shelf holds it, whatever that shelf is for."""
-
-    scope: Scope
-    shelf: str
-    key: bytes
-    value: bytes
-
-
-class Piece(Struct, frozen=True, array_like=True):
+class LogChunk(Struct, frozen=True, array_like=True):
     """A learner's log from position `start`, as pairs of an event's id and its stored bytes."""
 
     learner: str
@@ -46,7 +38,7 @@ class Logs(Struct, frozen=True, array_like=True, tag=2):
     """As much of a course's logs as one read or write should carry."""
 
     scope: Scope
-    pieces: list[Piece]
+    chunks: list[LogChunk]
 
 
 class Summary(Struct, tag=3, array_like=True):
@@ -59,7 +51,7 @@ class Summary(Struct, tag=3, array_like=True):
     events: int = 0
 
 
-Frame = Record | Logs | Summary
+Frame = StoredRecord | Logs | Summary
 
 _FRAMES: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)
 

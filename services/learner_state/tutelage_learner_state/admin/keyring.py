@@ -7,15 +7,15 @@ from tutelage.core.errors import ResourceExhausted, Unauthenticated
 from tutelage.core.keys import FIT, SERVICE, ApiKey
 from tutelage.rpc.serving.rates import Rate
 from tutelage_learner_state.admin.keys import (
+    BUCKET,
     CLOSED_TENANTS,
     FORM,
     NO_TENANT,
-    SHELF,
     KeyRecord,
     hashed,
 )
-from tutelage_learner_state.store.base import Store
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.base import RecordStore
+from tutelage_learner_state.store.records import Bucket
 
 BAD_KEYS_PER_SECOND = 100
 
@@ -29,9 +29,9 @@ class StoredKeyring:
     So a flood costs the store little, and shuts out no key that is over a second old.
     """
 
-    def __init__(self, store: Store, service_key: str | None = None) -> None:
-        self._records = Shelf(store, SHELF, KeyRecord)
-        self._closed = Shelf(store, CLOSED_TENANTS, str)
+    def __init__(self, store: RecordStore, service_key: str | None = None) -> None:
+        self._records = Bucket(store, BUCKET, KeyRecord)
+        self._closed = Bucket(store, CLOSED_TENANTS, str)
         self._service_hash = service_key and hashed(service_key)
         self._bad_keys = Rate(BAD_KEYS_PER_SECOND)
         self._listed_at = -_LIST_SECONDS

@@ -1,4 +1,4 @@
-"""API keys. The store holds a hash of each, on a shelf that belongs to no tenant.
+"""API keys. The store holds a hash of each, in a bucket that belongs to no tenant.
 
 A key is `tutelage_<id>_<256 random bits>`. That cannot be guessed, so a fast hash is enough.
 """
@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from tutelage.core.errors import NotFound
 from tutelage.core.ids import check_id
 from tutelage.core.keys import ApiKey, check_scopes, check_tenant
-from tutelage_learner_state.store.base import Scope, Store
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.base import RecordStore, Scope
+from tutelage_learner_state.store.records import Bucket
 
-SHELF = "api-keys"
+BUCKET = "api-keys"
 CLOSED_TENANTS = "closed-tenants"  # those whose keys a restore left out
 NO_TENANT = Scope("", "")
 FORM = re.compile(r"tutelage_([0-9a-f]{12})_[0-9a-f]{64}")
@@ -32,8 +32,8 @@ class KeyRecord(Struct, frozen=True):
 class Keys:
     """One tenant's keys, or with None everyone's. The methods match those of the client."""
 
-    def __init__(self, store: Store, tenant: str | None) -> None:
-        self._records = Shelf(store, SHELF, KeyRecord)
+    def __init__(self, store: RecordStore, tenant: str | None) -> None:
+        self._records = Bucket(store, BUCKET, KeyRecord)
         self._tenant = None if tenant is None else check_tenant(tenant)
 
     def create_key(self, scopes: Iterable[str], *, name: str = "") -> tuple[str, ApiKey]:

@@ -11,16 +11,16 @@ from tutelage.core.events import time_of
 from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.rpc.paging import MAX_SIZE, Cursor
 from tutelage_learner_state.admin import keys
-from tutelage_learner_state.admin.backup import MARKS, STORE_ITSELF, Mark, records
-from tutelage_learner_state.admin.backup_file import Logs, Record, Summary, read_frames
-from tutelage_learner_state.courses.pointers import Heads
+from tutelage_learner_state.admin.backup import MARKERS, STORE_ITSELF, RestoreMarker, records
+from tutelage_learner_state.admin.backup_file import Logs, Summary, read_frames
+from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.learners import erasures
 from tutelage_learner_state.learners.erasures import Erasures
-from tutelage_learner_state.learners.logs import page_of_learners, read_logs
+from tutelage_learner_state.logs.reading import page_of_learners, read_logs
 from tutelage_learner_state.store.base import Scope, Span, Store
-from tutelage_learner_state.store.records import Codec, Shelf
+from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
 
-_KEPT = (*erasures.SHELVES, keys.SHELF, keys.CLOSED_TENANTS)  # which no restore deletes
+_KEPT = (*erasures.BUCKETS, keys.BUCKET, keys.CLOSED_TENANTS)  # which no restore deletes
 _KEY = Codec(keys.KeyRecord)
 
 
@@ -39,17 +39,17 @@ class Restored(Struct, frozen=True):
     duplicate: bool = False
 
 
-def shared_in_store(store: Store) -> Iterator[Record]:
-    """The records that belong to no course: heads, erasures and keys."""
+def tenant_records_in_store(store: Store) -> Iterator[StoredRecord]:
+    """The records that belong to no course: pointers, erasures and keys."""
     for tenant in store.tenants():
         yield from records(store, Scope(tenant, ""))
 
 
-def shared_in_backup(file: BinaryIO) -> tuple[list[Record], Summary]:
-    """The same of a backup, once all of it has been checked."""
-    shared: list[Record] = []
+def tenant_records_in_backup(file: BinaryIO) -> tuple[list[StoredRecord], Summary]:
+    """A backup's records that belong to no course, once the whole file has been checked."""
+    shared: list[StoredRecord] = []
     for frame in read_frames(file):
-        if isinstance(frame, Record) and not frame.scope.course:
+        if isinstance(frame, StoredRecord) and not frame.scope.course:
             shared.append(frame)
         elif isinstance(frame, Summary):
             summary = frame
@@ -63,7 +63,7 @@ def restore(
     *,
     replace: bool = False,
     with_keys: bool = False,
-    newer: Sequence[Record] = (),
+    newer: Sequence[StoredRecord] = (),
 ) -> Restored:
     """Check the whole file and the store, and only then write. A second call resumes the first.
 
@@ -71,15 +71,15 @@ def restore(
         replace: Delete the store's courses first. Its erasures and keys stay.
         newer: The shared records of a later store or backup, for its erasures and revocations.
     """
-    shared, summary = shared_in_backup(file)
-    marks, done = Shelf(store, MARKS, Mark), Mark(summary.id, done=True)
-    duplicate = not replace and marks.get(STORE_ITSELF, MARKS) == done
+    shared, summary = tenant_records_in_backup(file)
+    markers, done = Bucket(store, MARKERS, RestoreMarker), RestoreMarker(summary.id, done=True)
+    duplicate = not replace and markers.get(STORE_ITSELF, MARKERS) == done
     if replace:
         _delete_courses(store, summary)
     elif not duplicate:
         _begin(store, summary, shared)
 
-    # Tombstones first. Heads last, so that no course is served until all of it is there.
+    # Tombstones first. LivePointers last, so that no course is served until all of it is there.
     Erasures(store).adopt(newer if duplicate else [*newer, *shared])
     _add_keys(store, shared, newer, with_keys)
     if duplicate:
@@ -87,80 +87,85 @@ def restore(
     else:
         erased = _fill_courses(store, file, summary, on_progress)
         for record in shared:
-            if record.shelf not in _KEPT:
+            if record.bucket not in _KEPT:
                 _add(store, record)
-        marks.swap(STORE_ITSELF, MARKS, Mark(summary.id), done)
-    own_keys = (_KEY.decode(each.value).key for each in shared if each.shelf == keys.SHELF)
+        markers.swap(STORE_ITSELF, MARKERS, RestoreMarker(summary.id), done)
+    own_keys = (_KEY.decode(each.value).key for each in shared if each.bucket == keys.BUCKET)
     return Restored(summary, erased, sum(not key.revoke_time for key in own_keys), duplicate)
 
 
-def _begin(store: Store, summary: Summary, shared: list[Record]) -> None:
+def _begin(store: Store, summary: Summary, shared: list[StoredRecord]) -> None:
     """A store may hold erasures, keys, and what an earlier try at this restore wrote."""
-    marks, begun = Shelf(store, MARKS, Mark), Mark(summary.id)
+    markers, begun = Bucket(store, MARKERS, RestoreMarker), RestoreMarker(summary.id)
     remedy = "restore into an empty one, or pass --replace to delete its courses first"
-    allowed = set(shared) if marks.get(STORE_ITSELF, MARKS) == begun else set()
-    if any(r.shelf not in _KEPT and r not in allowed for r in shared_in_store(store)):
+    allowed = set(shared) if markers.get(STORE_ITSELF, MARKERS) == begun else set()
+    if any(r.bucket not in _KEPT and r not in allowed for r in tenant_records_in_store(store)):
         raise FailedPrecondition(f"the store holds other data; {remedy}")
-    if not marks.add(STORE_ITSELF, MARKS, begun) and marks.get(STORE_ITSELF, MARKS) != begun:
+    if (
+        not markers.add(STORE_ITSELF, MARKERS, begun)
+        and markers.get(STORE_ITSELF, MARKERS) != begun
+    ):
         raise FailedPrecondition(f"the store holds some of another backup; {remedy}")
 
 
 def _delete_courses(store: Store, summary: Summary) -> None:
-    """The mark lists them first, so that a second try finds those whose heads are gone."""
-    marks = Shelf(store, MARKS, Mark)
-    earlier = marks.get(STORE_ITSELF, MARKS)
+    """The marker lists them first, so that a second try finds those whose pointers are gone."""
+    markers = Bucket(store, MARKERS, RestoreMarker)
+    earlier = markers.get(STORE_ITSELF, MARKERS)
     scopes = tuple(dict.fromkeys((*_courses(store), *(earlier.replaced if earlier else ()))))
-    clearing = Mark(summary.id, replaced=scopes)
-    if not marks.swap(STORE_ITSELF, MARKS, earlier, clearing):
+    clearing = RestoreMarker(summary.id, replaced=scopes)
+    if not markers.swap(STORE_ITSELF, MARKERS, earlier, clearing):
         raise FailedPrecondition("another restore into this store is under way")
-    for record in shared_in_store(store):
-        if record.shelf not in _KEPT:
+    for record in tenant_records_in_store(store):
+        if record.bucket not in _KEPT:
             _remove(store, record)
     for scope in scopes:
         store.delete_logs(scope)
         for record in records(store, scope):
             _remove(store, record)
-    marks.swap(STORE_ITSELF, MARKS, clearing, Mark(summary.id))
+    markers.swap(STORE_ITSELF, MARKERS, clearing, RestoreMarker(summary.id))
 
 
-def _add_keys(store: Store, own: Sequence[Record], newer: Sequence[Record], wanted: bool) -> None:
+def _add_keys(
+    store: Store, own: Sequence[StoredRecord], newer: Sequence[StoredRecord], wanted: bool
+) -> None:
     """Revocations come first, so that neither this restore nor a later one can undo them."""
-    for record in (each for each in newer if each.shelf == keys.SHELF):
+    for record in (each for each in newer if each.bucket == keys.BUCKET):
         if (key := _KEY.decode(record.value).key).revoke_time:
             _add(store, record)
             keys.Keys(store, None).revoke_key(key.id)
     for record in own:
-        if record.shelf == keys.CLOSED_TENANTS or (wanted and record.shelf == keys.SHELF):
+        if record.bucket == keys.CLOSED_TENANTS or (wanted and record.bucket == keys.BUCKET):
             _add(store, record)
-        elif record.shelf == keys.SHELF:
+        elif record.bucket == keys.BUCKET:
             tenant = _KEY.decode(record.value).key.tenant
-            Shelf(store, keys.CLOSED_TENANTS, str).add(keys.NO_TENANT, tenant, tenant)
+            Bucket(store, keys.CLOSED_TENANTS, str).add(keys.NO_TENANT, tenant, tenant)
 
 
 def _fill_courses(store: Store, file: BinaryIO, summary: Summary, on_progress: OnProgress) -> int:
-    """Write the courses' logs and shelves, and count the learners who were left out."""
+    """Write the courses' logs and buckets, and count the learners who were left out."""
     erased = events = 0
     for frame in read_frames(file):
         if isinstance(frame, Logs):
             erased += _append(store, frame, summary.time)
-            events += sum(len(piece.entries) for piece in frame.pieces)
+            events += sum(len(chunk.entries) for chunk in frame.chunks)
             on_progress(events / max(summary.events, 1))
-        elif isinstance(frame, Record) and frame.scope.course:
+        elif isinstance(frame, StoredRecord) and frame.scope.course:
             _add(store, frame)
     return erased
 
 
 def _append(store: Store, logs: Logs, backed_up: datetime) -> int:
-    """Append all but the erased learners' pieces, and count those learners."""
-    learners = [piece.learner for piece in logs.pieces]
+    """Append all but the erased learners' chunks, and count those learners."""
+    learners = [chunk.learner for chunk in logs.chunks]
     erased = Erasures(store).among(logs.scope, learners, since=backed_up)
-    writes = [piece.append() for piece in logs.pieces if piece.learner not in erased]
+    writes = [chunk.append() for chunk in logs.chunks if chunk.learner not in erased]
     if any(result.refused for result in store.append(logs.scope, writes)):
         raise FailedPrecondition("a learner was erased during the restore; run it again to finish")
-    left_out = [p.learner for p in logs.pieces if p.learner in erased and not p.start]
-    found = zip(left_out, store.snapshots(logs.scope, left_out), strict=True)
-    # They were erased between two tries, when the course had no head to be found by.
-    _delete(store, logs.scope, [learner for learner, snapshot in found if snapshot.length])
+    left_out = [p.learner for p in logs.chunks if p.learner in erased and not p.start]
+    found = zip(left_out, store.statuses(logs.scope, left_out), strict=True)
+    # They were erased between two tries, when the course had no pointer to be found by.
+    _delete(store, logs.scope, [learner for learner, status in found if status.length])
     return len(left_out)
 
 
@@ -188,12 +193,12 @@ def _delete(store: Store, scope: Scope, learners: list[str]) -> None:
 
 
 def _courses(store: Store) -> list[Scope]:
-    return [scope for tenant in store.tenants() for scope in Heads(store).scopes(tenant)]
+    return [scope for tenant in store.tenants() for scope in LivePointers(store).scopes(tenant)]
 
 
-def _add(store: Store, record: Record) -> None:
-    store.swap(record.scope, record.shelf, record.key, None, record.value)
+def _add(store: Store, record: StoredRecord) -> None:
+    store.swap(record.scope, record.bucket, record.key, None, record.value)
 
 
-def _remove(store: Store, record: Record) -> None:
-    store.swap(record.scope, record.shelf, record.key, record.value, None)
+def _remove(store: Store, record: StoredRecord) -> None:
+    store.swap(record.scope, record.bucket, record.key, record.value, None)

@@ -17,11 +17,11 @@ from prometheus_client.registry import Collector
 from tutelage.core.errors import TutelageError
 from tutelage.core.releases import Refit, RefitState
 from tutelage.telemetry.metrics import course_labels
-from tutelage_learner_state.courses.pointers import Heads
+from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.store.base import Store
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.records import Bucket
 
-_REST = 100  # a reading is reused for this many times as long as it took
+_REST = 100  # a reading is cached for this many times as long as it took
 _LONGEST_REST = 300.0
 
 
@@ -56,13 +56,13 @@ class StoreMetrics(Collector):
             return self._last
 
     def _read(self) -> Iterator[Metric]:
-        heads, shelf = Heads(self._store), Shelf(self._store, "refits", Refit)
+        pointers, bucket = LivePointers(self._store), Bucket(self._store, "refits", Refit)
         tally: Counter[str] = Counter()
         failing: Counter[tuple[str, str]] = Counter()
         unfinished: list[Refit] = []
-        for scope in (s for tenant in self._store.tenants() for s in heads.scopes(tenant)):
-            refits = shelf.get_all(scope)
-            tally.update(map(_standing, refits))
+        for scope in (s for tenant in self._store.tenants() for s in pointers.scopes(tenant)):
+            refits = bucket.get_all(scope)
+            tally.update(map(_outcome_label, refits))
             unfinished += (refit for refit in refits if not refit.state.final)
             finished = (refit for refit in refits if refit.state.final)
             last = max(finished, key=lambda refit: refit.update_time, default=None)
@@ -98,7 +98,7 @@ def exporting(store: Store) -> Iterator[None]:
         REGISTRY.unregister(collector)
 
 
-def _standing(refit: Refit) -> str:
+def _outcome_label(refit: Refit) -> str:
     if refit.state is RefitState.SUCCEEDED:
         return "promoted" if refit.outcome and refit.outcome.promoted else "not_promoted"
     return refit.state.value

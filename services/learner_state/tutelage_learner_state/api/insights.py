@@ -10,9 +10,9 @@ from tutelage.rpc.messages.traces import write_step
 from tutelage.rpc.paging import Page
 from tutelage.v1 import insights_pb2 as pb
 from tutelage_learner_state.courses.catalogue import Catalogue
-from tutelage_learner_state.learners.logs import read_logs
-from tutelage_learner_state.learners.recording import Recorder
+from tutelage_learner_state.learners.reading import Reader
 from tutelage_learner_state.learners.summaries import page_of_marks
+from tutelage_learner_state.logs.reading import read_logs
 from tutelage_learner_state.store.base import Scope, Span, Store
 
 
@@ -22,7 +22,7 @@ class InsightServicer:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
         self._store = store
         self._catalogue = catalogue
-        self._recorder = Recorder(store, catalogue)
+        self._reader = Reader(store, catalogue)
 
     def healthy(self) -> bool:
         """The store's health is told by the service that teaches."""
@@ -34,7 +34,7 @@ class InsightServicer:
         scope = Scope(call.tenant, request.course_id)
         only = request.class_id if request.HasField("class_id") else None
         page = Page(request, "summary", scope.course, repr(only))
-        learners, following = page_of_marks(self._store, self._recorder, scope, only, page)
+        learners, following = page_of_marks(self._store, self._reader, scope, only, page)
         live = self._catalogue.engine(scope, self._catalogue.course(scope).release_id)
         response = to_message(summarise(live.model.topics, learners), pb.SummariseClassResponse)
         response.next_page_token = page.token(following)
@@ -44,9 +44,8 @@ class InsightServicer:
         scope = Scope(call.tenant, request.course_id)
         name = check_id(request.learner_id, "learner_id")
         page = Page(request, "trace", scope.course, name)
-        reading = self._recorder.read(scope, name)
-        engine, state = reading.places[name].engine, reading.states[name]
-        name, length = reading.stored_ids.get(name, name), state.progress.events
+        learner = self._reader.read(scope, name)
+        engine, name, length = learner.engine, learner.id, learner.state.progress.events
         (log,) = read_logs(self._store, scope, [Span(name, 0, length)]) if length else ([],)
         response, room = pb.TraceLearnerResponse(release_id=engine.release_id), MAX_PAGE_BYTES
         for step in trace(engine.model, name, log, first=page.start[0]):

@@ -1,4 +1,4 @@
-"""What an experiment's arms run. All share the live course, so their events mean the same."""
+"""The bundles that an experiment's arms run. All have the live course, so events mean the same."""
 
 from typing import Any
 

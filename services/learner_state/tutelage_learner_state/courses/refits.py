@@ -7,14 +7,13 @@ from kombu.exceptions import OperationalError
 from msgspec.structs import replace
 
 from tutelage.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
-from tutelage.core.keys import DEFAULT_TENANT
 from tutelage.core.releases import Refit, RefitState, RefitUpdate
 from tutelage.core.wording import quote
 from tutelage.registry import check_model_name
 from tutelage.rpc.broker import REFIT_TASK
 from tutelage_learner_state.courses.catalogue import Catalogue, new_id
-from tutelage_learner_state.store.base import Scope, Store
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.base import RecordStore, Scope
+from tutelage_learner_state.store.records import Bucket
 
 _BROKER_TIMEOUT = 2.0
 
@@ -22,8 +21,8 @@ _BROKER_TIMEOUT = 2.0
 class Refits:
     """Queues refits and keeps their status. With no `celery` app, none can be started."""
 
-    def __init__(self, store: Store, catalogue: Catalogue, celery: Celery | None) -> None:
-        self._refits = Shelf(store, "refits", Refit)
+    def __init__(self, store: RecordStore, catalogue: Catalogue, celery: Celery | None) -> None:
+        self._refits = Bucket(store, "refits", Refit)
         self._catalogue = catalogue
         self._celery = celery
 
@@ -36,7 +35,7 @@ class Refits:
         refit_id = new_id(scope, request_id)
         self._broker()
         if not (automatic or self._refits.get(scope, refit_id)):  # a retry ends no later hold
-            self._catalogue.heads.end_hold(scope)
+            self._catalogue.pointers.end_hold(scope)
         self._refits.add(
             scope,
             refit_id,
@@ -94,9 +93,7 @@ class Refits:
             options = {"socket_timeout": _BROKER_TIMEOUT, "max_retries": 0}
             try:
                 with celery.connection_for_write(transport_options=options) as connection:
-                    # Workers from before there were tenants take only two arguments.
-                    tenant = () if scope.tenant == DEFAULT_TENANT else (scope.tenant,)
-                    arguments = (scope.course, refit.id, *tenant)
+                    arguments = (scope.course, refit.id, scope.tenant)
                     celery.send_task(REFIT_TASK, arguments, connection=connection, retry=False)
             except OperationalError as error:
                 raise Unavailable(f"the broker is unavailable: {error}") from None

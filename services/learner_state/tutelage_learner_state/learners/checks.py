@@ -1,6 +1,6 @@
-"""Why a row of a request cannot be recorded."""
+"""Validating the turns of a request, before any of their events is recorded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from tutelage.core.actions import Turn
@@ -16,41 +16,41 @@ from tutelage.core.ids import check_id, imported_ids
 from tutelage.core.wording import quote
 from tutelage.registry import Engine
 from tutelage_learner_state.learners.erasures import Erasures
-from tutelage_learner_state.learners.logs import read_logs
-from tutelage_learner_state.store.base import Scope, Snapshot, Span, Store
+from tutelage_learner_state.learners.reading import Lookup
+from tutelage_learner_state.logs.reading import read_logs
+from tutelage_learner_state.store.base import Scope, Span, Store
 
-Row = Turn | TutelageError
-"""A row of a request, or the reason that it could not even be read."""
+ParsedTurn = Turn | TutelageError
+"""A turn of a request, or the reason that it could not even be read."""
 
 Result = Receipt | TutelageError | None
-"""What became of a row. None if it was sound and had no event."""
+"""What became of a turn. None if it was valid and had no event."""
 
 
 class Checks:
-    """Judges rows against the course, and against their learners' logs and erasures."""
+    """Judges turns against the course, and against their learners' logs and erasures."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._erasures = Erasures(store)
 
-    def faults(
-        self, scope: Scope, engine: Engine, rows: Sequence[Row], snapshots: Mapping[str, Snapshot]
-    ) -> list[Result]:
-        """Each row's fault, or None."""
+    def faults(self, lookup: Lookup, turns: Sequence[ParsedTurn]) -> list[Result]:
+        """Why each turn is refused, or None. Every arm has the live release's content."""
+        scope, engine, statuses = lookup.scope, lookup.live, lookup.statuses
         now = datetime.now(UTC)
-        faults: list[Result] = [_fault(engine, row, now) for row in rows]
+        faults: list[Result] = [_fault(engine, turn, now) for turn in turns]
         events = [
-            (number, row.learner_id, row.event)
-            for number, row in enumerate(rows)
-            if isinstance(row, Turn) and row.event and not faults[number]
+            (number, turn.learner_id, turn.event)
+            for number, turn in enumerate(turns)
+            if isinstance(turn, Turn) and turn.event and not faults[number]
         ]
-        unlogged = {name for _, name, _ in events if not snapshots[name].length}
+        unlogged = {name for _, name, _ in events if not statuses[name].length}
         voiding = {name for _, name, event in events if isinstance(event.interaction, Void)}
         if not (unlogged or voiding):
             return faults
         erased = self._erased(scope, unlogged)
         unknown = unlogged - {n for _, n, e in events if not isinstance(e.interaction, Reset)}
-        spans = [Span(name, 0, snapshots[name].length) for name in voiding]
+        spans = [Span(name, 0, statuses[name].length) for name in voiding]
         logs = zip(voiding, read_logs(self._store, scope, spans) if spans else (), strict=True)
         known = {(name, event.id): event for name, log in logs for event in log}
         for number, name, event in events:
@@ -83,18 +83,18 @@ def _erased() -> FailedPrecondition:
     )
 
 
-def _fault(engine: Engine, row: Row, now: datetime) -> TutelageError | None:
-    if isinstance(row, TutelageError):
-        return row
+def _fault(engine: Engine, turn: ParsedTurn, now: datetime) -> TutelageError | None:
+    if isinstance(turn, TutelageError):
+        return turn
     try:
-        check_id(row.learner_id, "learner_id")
-        if row.class_id:
-            check_id(row.class_id, "class_id")
-        if row.event:
-            check_event(row.event, now)
-            if not cancels(row.event.interaction):
-                engine.model.check(row.event.interaction)
-        engine.teacher.check(row.options)
+        check_id(turn.learner_id, "learner_id")
+        if turn.class_id:
+            check_id(turn.class_id, "class_id")
+        if turn.event:
+            check_event(turn.event, now)
+            if not cancels(turn.event.interaction):
+                engine.model.check(turn.event.interaction)
+        engine.teacher.check(turn.options)
     except InvalidArgument as error:
         return error
     return None

@@ -1,10 +1,10 @@
-"""Erasing learners, and remembering that they were without remembering who.
+"""Erasing learners. A tombstone, named by a keyed hash of the id, keeps them from coming back.
 
 A tombstone is written first, and then the learner is deleted and fenced off. A writer who finds a
 log therefore need not look for a tombstone: either its append comes before the deletion, or the
 store refuses it. A writer who finds none looks, and if it looked too early it meets the fence.
 
-A tombstone that is lifted moves to another shelf, where only a restore looks for it.
+A tombstone that is lifted moves to another bucket, where only a restore looks for it.
 """
 
 import hmac
@@ -17,12 +17,11 @@ from msgspec.structs import replace
 from tutelage.core.errors import FailedPrecondition
 from tutelage.core.ids import digest, imported_ids
 from tutelage.core.learners import Erasure
-from tutelage_learner_state.admin.backup_file import Record
-from tutelage_learner_state.courses.pointers import Heads
+from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.store.base import Scope, Store
-from tutelage_learner_state.store.records import Codec, Shelf
+from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
 
-SHELVES = _KEYS, _TOMBSTONES, _LIFTED = "erasure-keys", "tombstones", "lifted-tombstones"
+BUCKETS = _KEYS, _TOMBSTONES, _LIFTED = "erasure-keys", "tombstones", "lifted-tombstones"
 
 _RECEIPT = Codec(Erasure)
 
@@ -32,10 +31,10 @@ class Erasures:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._heads = Heads(store)
-        self._keys = Shelf(store, _KEYS, bytes)  # several, if a restore has joined two stores' own
-        self._tombstones = Shelf(store, _TOMBSTONES, Erasure)
-        self._lifted = Shelf(store, _LIFTED, Erasure)
+        self._pointers = LivePointers(store)
+        self._keys = Bucket(store, _KEYS, bytes)  # several, if a restore has joined two stores' own
+        self._tombstones = Bucket(store, _TOMBSTONES, Erasure)
+        self._lifted = Bucket(store, _LIFTED, Erasure)
 
     def among(
         self, scope: Scope, learners: Collection[str], since: datetime | None = None
@@ -50,8 +49,10 @@ class Erasures:
             for learner in learners
         }
         names = list(owners)
-        stones = zip(names, self._tombstones.get_many(tenant, names) if names else (), strict=True)
-        erased = {owners[name] for name, stone in stones if stone}
+        tombstones = zip(
+            names, self._tombstones.get_many(tenant, names) if names else (), strict=True
+        )
+        erased = {owners[name] for name, stone in tombstones if stone}
         if since:
             lifted = zip(names, self._lifted.get_many(tenant, names), strict=True)
             erased |= {owners[name] for name, old in lifted if old and old.erase_time >= since}
@@ -62,7 +63,7 @@ class Erasures:
         tenant, ids = Scope(scope.tenant, ""), [learner, *imported_ids(learner)]
         keys = self._some_keys(tenant)
         names = [_name(keys[0], scope, id) for id in ids]
-        logs = [self._store.snapshots(course, ids) for course in self._courses(scope)]
+        logs = [self._store.statuses(course, ids) for course in self._courses(scope)]
         lengths = [sum(log.length for log in each) for each in logs]
         fresh = Erasure(id=names[0], erase_time=datetime.now(UTC), events=0, courses=0)
         found = self._tombstones.get_many(tenant, [_name(k, scope, i) for i in ids for k in keys])
@@ -70,12 +71,12 @@ class Erasures:
         logged = {id for each in logs for id, log in zip(ids, each, strict=True) if log.length}
         if earlier and logged - self.among(scope, logged):
             earlier = None  # it missed a log under one of these ids, which is only erased now
-        receipt = _covering(earlier or fresh, lengths)
+        receipt = _counting(earlier or fresh, lengths)
         if not (earlier or self._tombstones.swap(tenant, names[0], found[0], receipt, urgent=True)):
             return self.erase(scope, learner)  # someone else has just begun
         self._write(tenant, names, receipt)
         # Listed anew, since any course made from here on finds the tombstone.
-        final = _covering(receipt, self._store.erase(self._courses(scope), *ids))
+        final = _counting(receipt, self._store.erase(self._courses(scope), *ids))
         self._write(tenant, names, final)
         self._tombstones.confirm(tenant)
         return replace(final, duplicate=earlier is not None, remains=self._store.remains())
@@ -95,21 +96,21 @@ class Erasures:
             self._store.unfence(courses, id)
         keys, places = self._keys.get_all(tenant), {scope, *courses}
         names = [_name(key, where, id) for key in keys for where in places for id in ids]
-        stones = self._tombstones.get_many(tenant, names)
-        for name, stone in zip(names, stones, strict=True):
+        tombstones = self._tombstones.get_many(tenant, names)
+        for name, stone in zip(names, tombstones, strict=True):
             if stone:
                 self._lifted.swap(tenant, name, self._lifted.get(tenant, name), stone, urgent=True)
                 self._tombstones.remove(tenant, name)
         self._tombstones.confirm(tenant)
-        return any(stones)
+        return any(tombstones)
 
-    def adopt(self, records: Iterable[Record]) -> None:
-        """Take on the erasures among another store's records. For each id the latest word holds."""
+    def adopt(self, records: Iterable[StoredRecord]) -> None:
+        """Copy the erasures among another store's records. For each id the latest one counts."""
         names = set()
-        for record in (each for each in records if each.shelf in SHELVES):
-            place = record.scope, record.shelf, record.key
+        for record in (each for each in records if each.bucket in BUCKETS):
+            place = record.scope, record.bucket, record.key
             old = self._store.get(*place)
-            if old is None or (record.shelf != _KEYS and _time(old) < _time(record.value)):
+            if old is None or (record.bucket != _KEYS and _time(old) < _time(record.value)):
                 self._store.swap(*place, old, record.value)
             names.add((record.scope, record.key))
         for tenant, name in names:
@@ -119,8 +120,8 @@ class Erasures:
 
     def _courses(self, scope: Scope) -> list[Scope]:
         if not scope.course:
-            return self._heads.scopes(scope.tenant)
-        self._heads.get(scope)
+            return self._pointers.scopes(scope.tenant)
+        self._pointers.get(scope)
         return [scope]
 
     def _some_keys(self, tenant: Scope) -> list[bytes]:
@@ -138,7 +139,7 @@ def _time(stored: bytes) -> datetime:
     return _RECEIPT.decode(stored).erase_time
 
 
-def _covering(receipt: Erasure, lengths: Sequence[int]) -> Erasure:
+def _counting(receipt: Erasure, lengths: Sequence[int]) -> Erasure:
     """The receipt, raised to count logs of these lengths."""
     events, courses = sum(lengths), sum(map(bool, lengths))
     return replace(

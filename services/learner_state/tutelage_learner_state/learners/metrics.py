@@ -4,18 +4,16 @@ import random
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tutelage.core.events import Event, Receipt, cancels, time_of
 from tutelage.core.metrics import log_loss
 from tutelage.core.protocols import Tracker
 from tutelage.core.replay import State
 from tutelage.telemetry import metrics
+from tutelage_learner_state.learners.checks import Result
+from tutelage_learner_state.learners.reading import CurrentLearner
 from tutelage_learner_state.store.base import Scope
-
-if TYPE_CHECKING:
-    from tutelage_learner_state.learners.checks import Result
-    from tutelage_learner_state.learners.recording import Reading
 
 REST = 500
 """After scoring an event, none is scored for this many times as long as that took.
@@ -31,7 +29,7 @@ _BY_DUPLICATE = {
 }
 
 
-def count_results(results: Sequence["Result"]) -> None:
+def count_results(results: Sequence[Result]) -> None:
     counts: dict[bool | None, int] = {}
     for each in filter(None, results):
         duplicate = each.duplicate if type(each) is Receipt else None
@@ -49,17 +47,17 @@ class Scorer:
     def sample(
         self,
         scope: Scope,
-        before: "Reading",
+        before: Mapping[str, CurrentLearner],
         arrivals: Mapping[str, Mapping[int, Event]],
-        results: Sequence["Result"],
+        results: Sequence[Result],
     ) -> None:
         """Perhaps score one learner's earliest arrival, the only one whose belief is at hand."""
-        if (started := perf_counter()) < self._due:
+        if not arrivals or (started := perf_counter()) < self._due:
             return
         learner, events = random.choice(list(arrivals.items()))
         row, event = min(events.items(), key=lambda each: time_of(each[1]))
         if results[row] == Receipt(event.id):
-            _score(scope, before.places[learner].engine.model, before.states[learner], event)
+            _score(scope, before[learner].engine.model, before[learner].state, event)
         ended = perf_counter()
         self._due = ended + REST * (ended - started)
 

@@ -4,209 +4,150 @@ An append never conflicts with another. Only the cached state is compare-and-set
 writer loses that race, the next reader folds in what the cache is missing.
 """
 
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
 from tutelage.core.errors import AlreadyExists
-from tutelage.core.events import (
-    MAX_CLOCK_LEAD,
-    UNTIMED,
-    Event,
-    Interaction,
-    Receipt,
-    Reset,
-    time_of,
-)
-from tutelage.core.experiments import Experiment
-from tutelage.core.replay import State, advance
+from tutelage.core.events import UNTIMED, Event, Interaction, Receipt, Reset, time_of
+from tutelage.core.replay import advance, pack
 from tutelage.core.wording import quote
-from tutelage.registry import Engine
-from tutelage_learner_state.courses.catalogue import Catalogue
-from tutelage_learner_state.learners.addresses import stored_ids
-from tutelage_learner_state.learners.checks import Checks, Result, Row
-from tutelage_learner_state.learners.event_codec import decode, encode
-from tutelage_learner_state.learners.logs import read_logs
+from tutelage_learner_state.learners.checks import Checks, ParsedTurn, Result
+from tutelage_learner_state.learners.dating import stamped
 from tutelage_learner_state.learners.metrics import Scorer, count_results
-from tutelage_learner_state.learners.states import current_states, to_cache
-from tutelage_learner_state.store.base import Append, Scope, Snapshot, Span, Store
+from tutelage_learner_state.learners.reading import CurrentLearner, Lookup, Reader
+from tutelage_learner_state.learners.states import to_cache
+from tutelage_learner_state.logs.event_codec import decode, encode
+from tutelage_learner_state.logs.reading import read_logs
+from tutelage_learner_state.store.base import Append, Scope, Span, Store
 
-_LIVE = timedelta(minutes=1)  # how long a reset that is dated "now" may take to arrive
-
-
-class Place(Struct, frozen=True):
-    """The release that teaches a learner, their class, and any experiment that they are in."""
-
-    engine: Engine
-    class_id: str
-    experiment: Experiment | None = None
-    arm: str = ""
-
-    @property
-    def experiment_id(self) -> str:
-        return self.experiment.id if self.experiment else ""
-
-    def stamp(self, event: Event, time: datetime) -> Event:
-        """The event as it is stored. History has no arm, but a slow clock must not lose one."""
-        if self.experiment and time >= self.experiment.start_time - MAX_CLOCK_LEAD:
-            return replace(event, time=time, experiment_id=self.experiment.id, arm=self.arm)
-        return replace(event, time=time, experiment_id="", arm="")
+Arrivals = dict[str, dict[int, Event]]
+"""Each learner's new events as they will be stored, by their position in the request."""
 
 
-class Reading(Struct, frozen=True):
-    """Some learners' places and states, and the release that is live.
+class Recorded(Struct, frozen=True):
+    """What became of a request's turns.
 
     Attributes:
-        stored_ids: For a learner who was named by an email address, the id that they are under.
+        release_id: The live release.
+        results: One for each turn.
+        learners: By the id that the request used. Empty unless they were asked for.
     """
 
     release_id: str
-    places: dict[str, Place]
-    states: dict[str, State[Any]]
-    snapshots: dict[str, Snapshot]
-    stored_ids: dict[str, str] = {}
-
-    def by_address_too(self) -> "Reading":
-        if not (addresses := self.stored_ids.items()):
-            return self
-        places = self.places | {address: self.places[id] for address, id in addresses}
-        states = self.states | {address: self.states[id] for address, id in addresses}
-        return replace(self, places=places, states=states)
+    results: list[Result]
+    learners: dict[str, CurrentLearner]
 
 
 class Recorder:
-    """Appends events and reads states."""
+    """Every event reaches a log through `record`."""
 
-    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+    def __init__(self, store: Store, reader: Reader) -> None:
         self._store = store
-        self._catalogue = catalogue
+        self._reader = reader
         self._checks = Checks(store)
         self._scorer = Scorer()
 
-    def read(self, scope: Scope, learner: str) -> Reading:
-        """A learner's state, under their arm's release or else the live one."""
-        return self._read(scope, [Turn(learner)])[1].by_address_too()
+    def record(
+        self, scope: Scope, turns: Sequence[ParsedTurn], *, with_learners: bool = False
+    ) -> Recorded:
+        """Record the event of each turn that has one and passes its checks.
 
-    def record(self, scope: Scope, rows: Sequence[Row]) -> list[Result]:
-        """Record each sound row's event."""
-        return self._record(scope, rows)[0]
+        Args:
+            with_learners: Also return each learner as they stand afterwards, as a `Step` needs.
+        """
+        names = {turn.learner_id for turn in turns if isinstance(turn, Turn)}
+        lookup = self._reader.look_up(scope, names)
+        if lookup.stored_ids:
+            turns = [_renamed(turn, lookup.stored_ids) for turn in turns]
 
-    def step(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading]:
-        """Record each sound row's event, and return the states that follow."""
-        results, reading = self._record(scope, rows)
-        return results, (reading or self._read(scope, rows)[1]).by_address_too()
+        results = self._checks.faults(lookup, turns)
+        valid = {n: t for n, t in enumerate(turns) if isinstance(t, Turn) and not results[n]}
+        classes = {t.learner_id: t.class_id for t in reversed(valid.values()) if t.class_id}
+        before = self._reader.load(lookup, classes)
 
-    def _read(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading]:
-        """Each row's fault, if it has one, and where the rows' learners stand."""
-        # Lengths first. Revisions only add content, so a release read afterwards knows every
-        # event within them, even if a course is being applied at this moment.
-        learners = list({row.learner_id for row in rows if isinstance(row, Turn)})
-        found, head = self._catalogue.heads.get_after(scope, learners)
-        snapshots = dict(zip(learners, found, strict=True))
-        if stored := stored_ids(self._store, scope, snapshots):
-            faults, reading = self._read(scope, [_renamed(row, stored) for row in rows])
-            return faults, replace(reading, stored_ids=stored)
-        live = self._catalogue.engine(scope, head.course.release_id)
-        faults = self._checks.faults(scope, live, rows, snapshots)  # arms share its content
-        stated: dict[str, str] = {}
-        for number, row in enumerate(rows):
-            if isinstance(row, Turn) and row.class_id and not faults[number]:
-                stated.setdefault(row.learner_id, row.class_id)
-
-        places, engines, experiment = {}, {}, head.running
-        for name, snapshot in snapshots.items():
-            class_id = snapshot.class_id or stated.get(name, "")
-            if experiment and (arm := experiment.arm_of(name, class_id)):
-                engine = self._catalogue.engine(scope, arm.release_id)
-                places[name] = Place(engine, class_id, experiment, arm.name)
-            else:
-                places[name] = Place(live, class_id)
-            engines[name] = places[name].engine
-        states = current_states(self._store, scope, engines, snapshots)
-        return faults, Reading(live.release_id, places, states, snapshots)
-
-    def _record(self, scope: Scope, rows: Sequence[Row]) -> tuple[list[Result], Reading | None]:
-        """Also returns the states that follow, if they came at no extra cost."""
-        results, reading = self._read(scope, rows)
-        arrivals = self._arrivals(scope, rows, results, reading)
-        if not arrivals:
-            count_results(results)
-            return results, reading
-
-        writes, states = [], reading.states.copy()
-        for learner, events in arrivals.items():
-            place, known_length = reading.places[learner], states[learner].progress.events
-            after = advance(place.engine.model, states[learner], list(events.values()))
-            states[learner] = after or states[learner]
-            entries = [(event.id, encode(event)) for event in events.values()]
-            cache = to_cache(place.engine, after) if after else None
-            digest = reading.snapshots[learner].digest
-            writes.append(Append(learner, known_length, entries, cache, place.class_id, digest))
-        exact = True
-        for write, outcome in zip(writes, self._store.append(scope, writes), strict=True):
-            exact &= outcome.cached
-            events = arrivals[write.learner]
-            if outcome.refused:
-                refusal = self._checks.refusal(scope, write.learner)
-                for number in events:
-                    results[number] = refusal
-                continue
-            for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
-                results[number] = _result(event, earlier)
+        arrivals = self._arrivals(lookup, valid, before)
+        after = self._append(lookup, arrivals, before, results) if arrivals else before
         count_results(results)
-        self._scorer.sample(scope, reading, arrivals, results)
-        return results, replace(reading, states=states) if exact else None
+        self._scorer.sample(scope, before, arrivals, results)
+
+        if not with_learners:
+            return Recorded(lookup.live.release_id, results, {})
+        if after is None:
+            lookup = self._reader.look_up(scope, names)
+            after = self._reader.load(lookup, classes)
+        named = {name: after[lookup.stored_ids.get(name, name)] for name in names}
+        return Recorded(lookup.live.release_id, results, named)
 
     def _arrivals(
-        self, scope: Scope, rows: Sequence[Row], faults: Sequence[Result], reading: Reading
-    ) -> dict[str, dict[int, Event]]:
-        """Each learner's sound events as they will be stored, by the number of their row."""
+        self, lookup: Lookup, turns: Mapping[int, Turn], learners: Mapping[str, CurrentLearner]
+    ) -> Arrivals:
         now = datetime.now(UTC)
-        arrivals: dict[str, dict[int, Event]] = {}
+        arrivals: Arrivals = {}
         latest: dict[str, datetime] = {}
         resetting: set[str] = set()
-        for number, row in enumerate(rows):
-            if isinstance(row, Turn) and row.event and not faults[number]:
-                name = reading.stored_ids.get(row.learner_id, row.learner_id)
-                before = latest.get(name) or reading.states[name].progress.last_time
-                if isinstance(row.event.interaction, Reset) and name not in resetting:
+        for number, turn in turns.items():
+            if turn.event:
+                name, learner = turn.learner_id, learners[turn.learner_id]
+                before = latest.get(name) or learner.state.progress.last_time
+                if isinstance(turn.event.interaction, Reset) and name not in resetting:
                     resetting.add(name)
-                    before = max(before, self._latest_logged(scope, name, reading))
-                event, time = _dated(row.event, now, before)
-                latest[name] = max(before, time)
-                arrivals.setdefault(name, {})[number] = reading.places[name].stamp(event, time)
+                    before = max(before, self._latest_logged(lookup, name))
+                event = stamped(turn.event, learner, now, before)
+                latest[name] = max(before, time_of(event))
+                arrivals.setdefault(name, {})[number] = event
         return arrivals
 
-    def _latest_logged(self, scope: Scope, learner: str, reading: Reading) -> datetime:
-        """A state would not know of an event that is cancelled, though a void can bring it back."""
-        (log,) = read_logs(
-            self._store, scope, [Span(learner, 0, reading.snapshots[learner].length)]
-        )
+    def _latest_logged(self, lookup: Lookup, learner: str) -> datetime:
+        """Unlike a state's last time, this counts cancelled events, which a void can bring back."""
+        span = Span(learner, 0, lookup.statuses[learner].length)
+        (log,) = read_logs(self._store, lookup.scope, [span])
         return max(map(time_of, log), default=UNTIMED)
 
+    def _append(
+        self,
+        lookup: Lookup,
+        arrivals: Arrivals,
+        before: Mapping[str, CurrentLearner],
+        results: list[Result],
+    ) -> dict[str, CurrentLearner] | None:
+        """Append the events with the states that follow them, and put the receipts in `results`.
 
-def _renamed(row: Row, ids: dict[str, str]) -> Row:
-    if isinstance(row, Turn) and row.learner_id in ids:
-        return replace(row, learner_id=ids[row.learner_id])
-    return row
+        Returns the learners after the events, or None if only a fresh read can tell: an event was
+        late, a duplicate or a correction, or another writer came in between.
+        """
+        writes, after = [], dict(before)
+        for name, events in arrivals.items():
+            learner, status, cache = before[name], lookup.statuses[name], None
+            if state := advance(learner.engine.model, learner.state, list(events.values())):
+                after[name] = replace(
+                    learner, state=state, packed=pack(learner.engine.model, state)
+                )
+                cache = to_cache(learner.engine, after[name].packed)
+            entries = [(event.id, encode(event)) for event in events.values()]
+            writes.append(
+                Append(name, status.length, entries, cache, learner.class_id, status.digest)
+            )
+
+        outcomes = self._store.append(lookup.scope, writes)
+        for (name, events), outcome in zip(arrivals.items(), outcomes, strict=True):
+            if outcome.refused:
+                refusal = self._checks.refusal(lookup.scope, name)
+                for number in events:
+                    results[number] = refusal
+            else:
+                for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
+                    results[number] = _receipt(event, earlier)
+        return after if all(outcome.cached for outcome in outcomes) else None
 
 
-def _dated(event: Event, now: datetime, latest: datetime) -> tuple[Event, datetime]:
-    """The event and its time, given the `latest` time in its learner's log.
-
-    A fast clock elsewhere must not push a live event before one already logged. A live reset is
-    marked and not moved, since it would cancel every answer until the time that it moved to.
-    """
-    if not isinstance(reset := event.interaction, Reset):
-        return event, event.time or max(now, latest)
-    time = min(event.time or now, now)
-    if latest > now and time > now - _LIVE:
-        event = replace(event, interaction=replace(reset, follows_log=True))
-    return event, time
+def _renamed(turn: ParsedTurn, ids: Mapping[str, str]) -> ParsedTurn:
+    if isinstance(turn, Turn) and turn.learner_id in ids:
+        return replace(turn, learner_id=ids[turn.learner_id])
+    return turn
 
 
 def _as_sent(event: Event) -> Interaction:
@@ -214,7 +155,7 @@ def _as_sent(event: Event) -> Interaction:
     return Reset(done.skill_ids) if isinstance(done, Reset) else done
 
 
-def _result(event: Event, earlier: bytes | None) -> Receipt | AlreadyExists:
+def _receipt(event: Event, earlier: bytes | None) -> Receipt | AlreadyExists:
     # Only the interaction is compared: a retry often comes with a fresh timestamp.
     if earlier is None or _as_sent(decode(earlier)) == _as_sent(event):
         return Receipt(event.id, earlier is not None)

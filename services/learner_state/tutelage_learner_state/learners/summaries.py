@@ -6,30 +6,29 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from tutelage.core.actions import Turn
 from tutelage.core.learners import LearnerSummary
 from tutelage.core.summary import LearnerMarks, named
 from tutelage.rpc.limits import MAX_PAGE_BYTES
 from tutelage.rpc.paging import MAX_SIZE, Cursor, Page
-from tutelage_learner_state.learners.logs import page_of_learners
-from tutelage_learner_state.learners.recording import Reading, Recorder
-from tutelage_learner_state.store.base import Scope, Store
+from tutelage_learner_state.learners.reading import CurrentLearner, Reader
+from tutelage_learner_state.logs.reading import page_of_learners
+from tutelage_learner_state.store.base import LogStore, Scope
 
 _READ_TOGETHER = 16
 _PAGE_SECONDS = 1.0  # after a new release every log is replayed, which must not outlast the call
 
 
 def page_of_marks(
-    store: Store, recorder: Recorder, scope: Scope, class_id: str | None, page: Page
+    store: LogStore, reader: Reader, scope: Scope, class_id: str | None, page: Page
 ) -> tuple[list[LearnerMarks], Cursor | None]:
     """Some learners of one class or of all, and where the next page starts."""
     deadline, now = time.monotonic() + _PAGE_SECONDS, datetime.now(UTC)
     rows: list[LearnerMarks] = []
     room = MAX_PAGE_BYTES
     for batch, following in _batches(store, scope, class_id, page.start):
-        _, reading = recorder.step(scope, [Turn(learner.id) for learner in batch])
+        current = reader.load(reader.look_up(scope, [learner.id for learner in batch]))
         for learner in batch:
-            row = _marks(learner, reading, now)
+            row = _marks(current[learner.id], now)
             room -= len(msgspec.msgpack.encode(row))
             if len(rows) == page.size or (rows and room < 0):
                 return rows, (learner.id, 0)
@@ -40,7 +39,7 @@ def page_of_marks(
 
 
 def _batches(
-    store: Store, scope: Scope, class_id: str | None, start: Cursor | None
+    store: LogStore, scope: Scope, class_id: str | None, start: Cursor | None
 ) -> Iterator[tuple[list[LearnerSummary], Cursor | None]]:
     """A class's learners a few at a time, and where the rest start. Stores index no classes."""
     while start:
@@ -51,17 +50,16 @@ def _batches(
             yield members[first:end], (members[end].id, 0) if end < len(members) else start
 
 
-def _marks(learner: LearnerSummary, reading: Reading, now: datetime) -> LearnerMarks:
-    place, state = reading.places[learner.id], reading.states[learner.id]
-    model = place.engine.model
+def _marks(learner: CurrentLearner, now: datetime) -> LearnerMarks:
+    model, state = learner.engine.model, learner.state
     marks = model.marks(model.as_of(state.belief, now))
     started = named(model.topics, marks.started)
     return LearnerMarks(
         id=learner.id,
-        class_id=place.class_id,
+        class_id=learner.class_id,
         events=state.progress.events,
-        release_id=place.engine.release_id,
-        arm=place.arm,
+        release_id=learner.engine.release_id,
+        arm=learner.arm,
         levels=dict(zip(started, marks.level[marks.started].tolist(), strict=True)),
         mastered=named(model.topics, marks.mastered),
         stuck=named(model.topics, marks.stuck),

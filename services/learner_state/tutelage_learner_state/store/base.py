@@ -1,4 +1,11 @@
-"""The contract that every store keeps. tests/learner_state/test_store.py holds them to it."""
+"""The contract that every store keeps. tests/learner_state/test_store.py holds them to it.
+
+A store keeps two things: named records, grouped in buckets, and a log for each learner. Code that
+uses only one of them asks for a `RecordStore` or a `LogStore`.
+
+Stores are safe for many threads and many processes. A write that returns has reached the database.
+Any method may raise `Unavailable`, and any write `ResourceExhausted`.
+"""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -12,7 +19,7 @@ DEFAULT_TIMEOUT = 2.0
 FENCE_SECONDS = 600  # far longer than a write can take from its read to its append
 
 Name = str | bytes
-"""A record's name, or the key that `Store.contents` gives for it."""
+"""A record's name, or the key that `RecordStore.contents` gives for it."""
 
 
 class Scope(Struct, frozen=True):
@@ -26,11 +33,12 @@ class Scope(Struct, frozen=True):
         return digest(self.tenant, self.course, *parts, size=15)
 
 
-class Snapshot(Struct, frozen=True):
-    """The length of a learner's log, their cached state and class, as they were at one instant.
+class LogStatus(Struct, frozen=True):
+    """The length of a learner's log, their cached state and their class, read at one instant.
 
     Attributes:
-        digest: Tells logs of one length apart, in a store whose failover can take entries back.
+        digest: A hash of the log. A Redis failover can drop a log's last entries, after which it
+            can grow back to the same length with other ones. SQLite leaves it empty.
     """
 
     length: int
@@ -56,8 +64,8 @@ class Append(Struct, frozen=True):
         cache: The state after the entries. It is kept only if the log still has `known_length`
             and every entry is new, since otherwise it describes a log that does not exist.
         class_id: Kept only if the learner has none, and some entry is new.
-        known_digest: That of the snapshot on which `cache` rests. If the log now has another, it
-            has lost entries and grown again, and the cache is not kept.
+        known_digest: The log's digest when the writer last read it. If it has changed, the cache
+            is not kept.
     """
 
     learner: str
@@ -74,7 +82,7 @@ class Appended(Struct, frozen=True):
     Attributes:
         earlier: For each entry, None if it was appended, or the bytes that already had its id.
         cached: Whether the cache was kept.
-        refused: Nothing was written, since the learner is fenced off or the log has shrunk.
+        refused: Nothing was written, because the learner was just erased or the log has shrunk.
     """
 
     earlier: Sequence[bytes | None]
@@ -82,24 +90,20 @@ class Appended(Struct, frozen=True):
     refused: bool = False
 
 
-class Store(Protocol):
-    """Shelves of named records, and a log, a cache and a class for each learner.
+class RecordStore(Protocol):
+    """Named records of bytes, such as releases and API keys, which change by compare-and-set."""
 
-    Safe for many threads and many processes. A write that returns has reached the database.
-    Any method may raise `Unavailable`, and any write `ResourceExhausted`.
-    """
+    def get(self, scope: Scope, bucket: str, name: Name) -> bytes | None: ...
 
-    def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None: ...
+    def get_many(self, scope: Scope, bucket: str, names: Sequence[Name]) -> list[bytes | None]: ...
 
-    def get_many(self, scope: Scope, shelf: str, names: Sequence[Name]) -> list[bytes | None]: ...
-
-    def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
-        """Every record on a shelf, in no order."""
+    def get_all(self, scope: Scope, bucket: str) -> list[bytes]:
+        """Every record in a bucket, in no order."""
 
     def swap(
         self,
         scope: Scope,
-        shelf: str,
+        bucket: str,
         name: Name,
         old: bytes | None,
         new: bytes | None,
@@ -109,28 +113,28 @@ class Store(Protocol):
         """Write a record if it is still `old`, where None means absent. Say whether it was.
 
         Args:
-            urgent: Write it even to a Redis that is full or can lose it. This is for the small
-                records that erase a learner or take access away.
+            urgent: Write it even to a Redis that is full, or is set up so that it can lose data.
+                This is for the small records that erase a learner or take access away.
         """
 
     def confirm(self, scope: Scope) -> None:
-        """Return once the scope's records are as safe as a write that has returned.
+        """Wait until the scope's records have reached the replicas that writes wait for.
 
-        For a repeat that finds its change already made, perhaps by a try that then failed.
+        A retry calls this when it finds its change already made, since the first try may have
+        failed after writing to the master alone.
         """
 
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
-        """The shelf and key of every record in a scope, at one instant."""
+        """The bucket and key of every record in a scope, at one instant."""
 
     def tenants(self) -> list[str]:
         """Every tenant that has a record, and perhaps some that have none."""
 
-    def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]: ...
 
-    def snapshots_then_get(
-        self, scope: Scope, learners: Sequence[str], where: Scope, shelf: str, name: Name
-    ) -> tuple[list[Snapshot], bytes | None]:
-        """`snapshots` and then `get`, in as few round trips as keep that order."""
+class LogStore(Protocol):
+    """An append-only log for each learner, with their cached state and their class beside it."""
+
+    def statuses(self, scope: Scope, learners: Sequence[str]) -> list[LogStatus]: ...
 
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]: ...
 
@@ -143,23 +147,37 @@ class Store(Protocol):
         Everyone with an entry is listed. So may be someone whose first write did not finish.
         """
 
-    def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
-        """Delete all of some learners in each scope, and say how many entries there were.
 
-        For `FENCE_SECONDS` their appends are refused, which stops writes that are under way.
-        The database's files are written anew, at once or soon. It works on a Redis that is full.
+class LogEraser(Protocol):
+    """Deletes logs, and sees that the database's files do not keep them."""
+
+    def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
+        """Delete some learners in each scope, and say how many entries each scope lost.
+
+        It sets a fence: for `FENCE_SECONDS` their appends are refused, which stops writes that are
+        under way. The database's files are rewritten, at once or soon. It works on a full Redis.
         """
+
+    def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
+        """Accept appends to an erased learner again."""
 
     def delete_logs(self, scope: Scope) -> None:
         """Delete every learner of a course, with no fence, so that a restore can take its place."""
 
     def remains(self) -> str:
-        """A sentence on the files that keep what is erased, if any cannot be written anew."""
+        """A sentence naming any files that keep erased data because they cannot be rewritten."""
 
     def resume_rewrites(self) -> None:
-        """Until `close`, write anew the files that erasures by any process have left behind."""
+        """Until the store closes, finish the rewrites that any process's erasures left undone."""
 
-    def unfence(self, scopes: Sequence[Scope], learner: str) -> None: ...
+
+class Store(RecordStore, LogStore, LogEraser, Protocol):
+    """A whole database, as `open_store` returns it."""
+
+    def statuses_then_get(
+        self, scope: Scope, learners: Sequence[str], where: Scope, bucket: str, name: Name
+    ) -> tuple[list[LogStatus], bytes | None]:
+        """`statuses` and then `get`, in as few round trips as keep that order."""
 
     def ping(self) -> None: ...
 
@@ -167,7 +185,7 @@ class Store(Protocol):
         """From now on, make writes `Unavailable` while the database can evict or forget them.
 
         Raises:
-            FailedPrecondition: It can already.
+            FailedPrecondition: The database can do so already.
         """
 
     def warnings(self) -> list[str]:

@@ -4,11 +4,21 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from tutelage.core.errors import FailedPrecondition
-from tutelage_learner_state.store.base import Scope, Store
+from tutelage_learner_state.store.base import RecordStore, Scope
 
 T = TypeVar("T")
+
+
+class StoredRecord(Struct, frozen=True, array_like=True, tag=1):
+    """A record as a store holds it, whatever its bucket is for. It is also a backup's frame."""
+
+    scope: Scope
+    bucket: str
+    key: bytes
+    value: bytes
 
 
 class Codec(Generic[T]):
@@ -32,10 +42,10 @@ class Codec(Generic[T]):
             ) from None
 
 
-class Shelf(Generic[T]):
-    """Named records of one type. For `urgent`, see `Store.swap`."""
+class Bucket(Generic[T]):
+    """Named records of one type. For `urgent`, see `RecordStore.swap`."""
 
-    def __init__(self, store: Store, name: str, value_type: type[T]) -> None:
+    def __init__(self, store: RecordStore, name: str, value_type: type[T]) -> None:
         self._store = store
         self._name = name
         self._codec = Codec(value_type)
@@ -52,7 +62,7 @@ class Shelf(Generic[T]):
         return [self._codec.decode(data) for data in self._store.get_all(scope, self._name)]
 
     def add(self, scope: Scope, name: str, value: T, *, urgent: bool = False) -> bool:
-        """Store a record unless its name is taken, and say whether it was stored."""
+        """RecordStore a record unless its name is taken, and say whether it was stored."""
         data = self._codec.encode(value)
         return self._store.swap(scope, self._name, name, None, data, urgent=urgent)
 
@@ -67,7 +77,7 @@ class Shelf(Generic[T]):
         )
 
     def confirm(self, scope: Scope) -> None:
-        """See `Store.confirm`."""
+        """See `RecordStore.confirm`."""
         self._store.confirm(scope)
 
     def remove(self, scope: Scope, name: str) -> bool:

@@ -14,36 +14,33 @@ from tutelage_learner_state.store.base import (
     FENCE_SECONDS,
     Append,
     Appended,
+    LogStatus,
     Name,
     Scope,
-    Snapshot,
     Span,
     entry_key,
     record_key,
 )
 
-# The statements that make each format from the one before. A new file runs them all.
-_MIGRATIONS = (
-    """
-    CREATE TABLE IF NOT EXISTS records (
-        tenant TEXT, course BLOB, shelf TEXT, name BLOB, value BLOB NOT NULL,
-        PRIMARY KEY (tenant, course, shelf, name)
-    );
-    CREATE TABLE IF NOT EXISTS learners (
-        number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, course BLOB NOT NULL, id BLOB NOT NULL,
-        length INTEGER NOT NULL DEFAULT 0, cache BLOB,
-        UNIQUE (tenant, course, id)
-    );
-    CREATE TABLE IF NOT EXISTS entries (
-        learner INTEGER, position INTEGER, id BLOB NOT NULL, value BLOB NOT NULL,
-        PRIMARY KEY (learner, position), UNIQUE (learner, id)
-    ) WITHOUT ROWID
-    """,
-    "ALTER TABLE learners ADD COLUMN class BLOB NOT NULL DEFAULT x''",
-    "CREATE TABLE fences (learner BLOB PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID",
-)
-_FORMAT = len(_MIGRATIONS)
-_ON_SHELF = "tenant = ? AND course = ? AND shelf = ?"
+_FORMAT = 3
+# The column `shelf` holds a record's bucket.
+_SCHEMA = """
+CREATE TABLE records (
+    tenant TEXT, course BLOB, shelf TEXT, name BLOB, value BLOB NOT NULL,
+    PRIMARY KEY (tenant, course, shelf, name)
+);
+CREATE TABLE learners (
+    number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, course BLOB NOT NULL, id BLOB NOT NULL,
+    length INTEGER NOT NULL DEFAULT 0, cache BLOB, class BLOB NOT NULL DEFAULT x'',
+    UNIQUE (tenant, course, id)
+);
+CREATE TABLE entries (
+    learner INTEGER, position INTEGER, id BLOB NOT NULL, value BLOB NOT NULL,
+    PRIMARY KEY (learner, position), UNIQUE (learner, id)
+) WITHOUT ROWID;
+CREATE TABLE fences (learner BLOB PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID
+"""
+_IN_BUCKET = "tenant = ? AND course = ? AND shelf = ?"
 _LEARNER = "tenant = ? AND course = ? AND learners.id = ?"
 
 
@@ -52,7 +49,7 @@ class SqliteStore:
 
     def __init__(self, path: Path, timeout: float = DEFAULT_TIMEOUT) -> None:
         self._timeout = timeout
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)
@@ -74,58 +71,59 @@ class SqliteStore:
             return
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            for migration in _MIGRATIONS[self._version() :]:  # another process may have been first
-                for statement in migration.split(";"):
+            if not self._version():  # another process may have been first
+                for statement in _SCHEMA.split(";"):
                     self._db.execute(statement)
-            self._db.execute(f"PRAGMA user_version = {_FORMAT}")
+                self._db.execute(f"PRAGMA user_version = {_FORMAT}")
 
     def _version(self) -> int:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > _FORMAT:
-            raise sqlite3.DatabaseError(f"it has format {version}, from a newer Tutelage")
+        if version not in (0, _FORMAT):
+            source = "a newer Tutelage" if version > _FORMAT else "before the first release"
+            raise sqlite3.DatabaseError(f"it has format {version}, from {source}")
         return int(version)
 
-    def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
+    def get(self, scope: Scope, bucket: str, name: Name) -> bytes | None:
         with self._transaction():
-            return self._get(scope, shelf, name)
+            return self._get(scope, bucket, name)
 
-    def get_many(self, scope: Scope, shelf: str, names: Sequence[Name]) -> list[bytes | None]:
+    def get_many(self, scope: Scope, bucket: str, names: Sequence[Name]) -> list[bytes | None]:
         with self._transaction():
-            return [self._get(scope, shelf, name) for name in names]
+            return [self._get(scope, bucket, name) for name in names]
 
-    def _get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
+    def _get(self, scope: Scope, bucket: str, name: Name) -> bytes | None:
         row = self._db.execute(
-            f"SELECT value FROM records WHERE {_ON_SHELF} AND name = ?",
-            (*_columns(scope), shelf, record_key(name)),
+            f"SELECT value FROM records WHERE {_IN_BUCKET} AND name = ?",
+            (*_columns(scope), bucket, record_key(name)),
         ).fetchone()
         return bytes(row[0]) if row else None
 
-    def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
+    def get_all(self, scope: Scope, bucket: str) -> list[bytes]:
         with self._transaction():
-            query = f"SELECT value FROM records WHERE {_ON_SHELF}"
-            return [value for (value,) in self._db.execute(query, (*_columns(scope), shelf))]
+            query = f"SELECT value FROM records WHERE {_IN_BUCKET}"
+            return [value for (value,) in self._db.execute(query, (*_columns(scope), bucket))]
 
     def swap(
         self,
         scope: Scope,
-        shelf: str,
+        bucket: str,
         name: Name,
         old: bytes | None,
         new: bytes | None,
         *,
         urgent: bool = False,
     ) -> bool:
-        key = (*_columns(scope), shelf, record_key(name))
+        key = (*_columns(scope), bucket, record_key(name))
         with self._transaction("IMMEDIATE"):
-            if self._get(scope, shelf, name) != old:
+            if self._get(scope, bucket, name) != old:
                 return False
-            self._db.execute(f"DELETE FROM records WHERE {_ON_SHELF} AND name = ?", key)
+            self._db.execute(f"DELETE FROM records WHERE {_IN_BUCKET} AND name = ?", key)
             if new is not None:
                 self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?)", (*key, new))
             return True
 
     def confirm(self, scope: Scope) -> None:
-        """Nothing can be read before it is on the disk."""
+        """There are no replicas, and nothing can be read before it is on the disk."""
 
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
         query = "SELECT shelf, name FROM records WHERE tenant = ? AND course = ? ORDER BY 1, 2"
@@ -137,19 +135,19 @@ class SqliteStore:
             rows = self._db.execute("SELECT DISTINCT tenant FROM records ORDER BY tenant")
             return [tenant for (tenant,) in rows]
 
-    def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
+    def statuses(self, scope: Scope, learners: Sequence[str]) -> list[LogStatus]:
         query = f"SELECT length, cache, class FROM learners WHERE {_LEARNER}"
         owner = _columns(scope)
         with self._transaction():
             rows = [
                 self._db.execute(query, (*owner, name.encode())).fetchone() for name in learners
             ]
-        return [Snapshot(r[0], r[1], r[2].decode()) if r else Snapshot(0, None) for r in rows]
+        return [LogStatus(r[0], r[1], r[2].decode()) if r else LogStatus(0, None) for r in rows]
 
-    def snapshots_then_get(
-        self, scope: Scope, learners: Sequence[str], where: Scope, shelf: str, name: Name
-    ) -> tuple[list[Snapshot], bytes | None]:
-        return self.snapshots(scope, learners), self.get(where, shelf, name)
+    def statuses_then_get(
+        self, scope: Scope, learners: Sequence[str], where: Scope, bucket: str, name: Name
+    ) -> tuple[list[LogStatus], bytes | None]:
+        return self.statuses(scope, learners), self.get(where, bucket, name)
 
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
         query = (
@@ -217,7 +215,7 @@ class SqliteStore:
         with self._transaction("IMMEDIATE"):
             self._drop_old_fences()
             lengths = [sum(self._erase(scope, each) for each in learners) for scope in scopes]
-        with self._in_turn():
+        with self._locked():
             # secure_delete misses the copies of rows that are left behind when pages are balanced.
             self._db.execute("VACUUM")
             if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
@@ -258,24 +256,24 @@ class SqliteStore:
             self._db.execute("PRAGMA user_version")
 
     def refuse_loss(self) -> None:
-        """Every write is synced."""
+        """SQLite cannot lose a write, since each is synced."""
 
     def warnings(self) -> list[str]:
         return []
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._db.close()
 
     @contextmanager
     def _transaction(self, mode: str = "DEFERRED") -> Iterator[None]:
-        with self._in_turn(), self._db:
+        with self._locked(), self._db:
             self._db.execute(f"BEGIN {mode}")
             yield
 
     @contextmanager
-    def _in_turn(self) -> Iterator[None]:
-        if not self._turn.acquire(timeout=self._timeout):
+    def _locked(self) -> Iterator[None]:
+        if not self._lock.acquire(timeout=self._timeout):
             raise Unavailable("the store is unavailable: it is too busy")
         try:
             yield
@@ -284,7 +282,7 @@ class SqliteStore:
                 raise ResourceExhausted("the store's disk is full") from None
             raise Unavailable(f"the store is unavailable: {error}") from None
         finally:
-            self._turn.release()
+            self._lock.release()
 
 
 def _columns(scope: Scope) -> tuple[str, bytes]:

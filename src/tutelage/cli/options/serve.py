@@ -123,7 +123,7 @@ class Protection:
         return [doubt for doubt, holds in found.items() if holds]
 
     def checked_service_key(self) -> str | None:
-        from tutelage.rpc.channels import check_key
+        from tutelage.rpc.transports import check_key
 
         key = self.service_key and check_key(self.service_key)
         if key and len(key) < _SHORTEST_SERVICE_KEY:

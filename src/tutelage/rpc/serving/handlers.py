@@ -18,18 +18,18 @@ from tutelage.rpc.calls import Call, Metadata, Servicer
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
 from tutelage.rpc.serving.gate import Gate, Headers
 from tutelage.rpc.serving.idle import IdleCalls
-from tutelage.rpc.serving.pool import Job, Pool, Shares
+from tutelage.rpc.serving.pool import FairShare, Job, TenantPool
 from tutelage.rpc.serving.scopes import SCOPES_OF
 from tutelage.rpc.status import to_status
-from tutelage.telemetry.calls import Meter, Watch
+from tutelage.telemetry.calls import CallObserver, MethodMetrics
 
-_STRANGERS = ""  # whose threads check a key that has not been met; no tenant has this name
+_UNIDENTIFIED = ""  # the queue of calls whose key has not been checked yet; it is no tenant's name
 _SUBMITTED: Future[None] = Future()  # gRPC reads no job's result
 _SUBMITTED.set_result(None)
 
 
 class Handlers(grpc.GenericRpcHandler):
-    """Every RPC of some servicers. A call that finds `max_waiting` of its tenant's is refused.
+    """Handles every RPC of some servicers. A tenant may have `max_waiting` calls in the queue.
 
     gRPC's own `maximum_concurrent_rpcs` would refuse health checks too, and knows no tenants.
     """
@@ -44,8 +44,8 @@ class Handlers(grpc.GenericRpcHandler):
         }
         self.gate, self.max_waiting = gate, max_waiting
         # An open stream holds a thread while it idles, so streams get only half of them.
-        self.pool = Pool(2 * threads)
-        self.streams, self.streams_lock = Shares(2 * threads), threading.Lock()
+        self.pool = TenantPool(2 * threads)
+        self.streams, self.streams_lock = FairShare(2 * threads), threading.Lock()
         self.refusers = ThreadPoolExecutor(2)
         self.idle = IdleCalls()
 
@@ -64,13 +64,13 @@ class _Route:
 
     def __init__(self, servicer: Servicer, rpc: MethodDescriptor) -> None:
         if rpc.name not in SCOPES_OF:
-            raise LookupError(f"{rpc.full_name} is missing from the table in rpc/scopes.py")
+            raise LookupError(f"{rpc.full_name} is missing from the table in rpc/serving/scopes.py")
         self.method, self.scopes = getattr(servicer, rpc.name), SCOPES_OF[rpc.name]
         self.many_requests, self.many_responses = rpc.client_streaming, rpc.server_streaming
         self.batch = "rows" in rpc.input_type.fields_by_name
-        # Policy makes these two beside the call that counts.
+        # The policy service makes these two on a caller's behalf, so they do not count as extra.
         self.charged = rpc.name not in ("GetCaller", "GetRelease")
-        self.meter = Meter(servicer.service.full_name, rpc.name)
+        self.metrics = MethodMetrics(servicer.service.full_name, rpc.name)
         self.parse = GetMessageClass(rpc.input_type).FromString
         self._serialise = GetMessageClass(rpc.output_type).SerializeToString
 
@@ -103,7 +103,7 @@ class _Exchange(ThreadPoolExecutor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         job = partial(fn, *args, **kwargs)
         if (tenant := self._server.gate.tenant_of(self._metadata)) is None:
-            self._queue(_STRANGERS, partial(self._identify, job), job)
+            self._queue(_UNIDENTIFIED, partial(self._identify, job), job)
         else:
             self._queue(tenant, job, job)
         return _SUBMITTED
@@ -128,9 +128,9 @@ class _Exchange(ThreadPoolExecutor):
         self._server.refusers.submit(job)
 
     def answer(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Any:
-        watch = self._begin(context)
+        observer = self._begin(context)
         try:
-            with watch:
+            with observer:
                 return self._call_method(requests)
         except Exception as error:
             status = self._status(error)
@@ -139,9 +139,9 @@ class _Exchange(ThreadPoolExecutor):
     def answer_many(
         self, requests: Iterator[bytes], context: grpc.ServicerContext, send: Callable[[Any], None]
     ) -> None:
-        watch, self._finishing, self._send = self._begin(context), threading.Lock(), send
+        observer, self._finishing, self._send = self._begin(context), threading.Lock(), send
         try:
-            with watch, closing(self._call_method(requests)) as responses:
+            with observer, closing(self._call_method(requests)) as responses:
                 for response in responses:
                     self._wait_for_caller(send, response)
         except Exception as error:
@@ -149,15 +149,15 @@ class _Exchange(ThreadPoolExecutor):
         else:
             self._finish(None)
 
-    def _begin(self, context: grpc.ServicerContext) -> Watch:
-        watch = Watch(self._route.meter, context)
-        self._context, self._trailers = context, watch.trailers
-        return watch
+    def _begin(self, context: grpc.ServicerContext) -> CallObserver:
+        observer = CallObserver(self._route.metrics, context)
+        self._context, self._trailers = context, observer.trailers
+        return observer
 
     def _call_method(self, requests: Iterator[bytes]) -> Any:
         route, call = self._route, self.admit()
         if route.many_requests and route.many_responses:
-            return self._converse(requests, call)
+            return self._call_bidirectional(requests, call)
         if route.many_requests:
             self._server.gate.charge(call, 1)
             return route.method(self._each(requests), call)
@@ -167,7 +167,7 @@ class _Exchange(ThreadPoolExecutor):
             self._server.gate.charge(call, _rows(request) if route.batch else 1)
         return route.method(request, call)
 
-    def _converse(self, requests: Iterator[bytes], call: Call) -> Iterator[Any]:
+    def _call_bidirectional(self, requests: Iterator[bytes], call: Call) -> Iterator[Any]:
         server = self._server
         with server.streams_lock:
             if not server.streams.take(call.tenant):
@@ -179,7 +179,7 @@ class _Exchange(ThreadPoolExecutor):
                 server.streams.give_back(call.tenant)
 
     def _each(self, requests: Iterator[bytes]) -> Iterator[Any]:
-        """Each message meets the gate, since a stream could outlive its key."""
+        """The key is checked again for each message, since it may be revoked during a stream."""
         while (request := self._receive(requests)) is not None:
             self.admit()
             yield request

@@ -1,21 +1,21 @@
-"""The threads that answer calls, shared so that no tenant can hold them all."""
+"""The threads that answer calls, divided so that no tenant can hold them all."""
 
 import logging
 import threading
 from collections import deque
 from collections.abc import Callable
-from queue import SimpleQueue
+from concurrent.futures import ThreadPoolExecutor
 
 Job = Callable[[], object]
 
 _log = logging.getLogger(__name__)
 
 
-class Shares:
-    """Counts who holds how many of something. It has no lock of its own.
+class FairShare:
+    """Divides a number of slots among tenants. The caller holds a lock around it.
 
     A tenant may take one more only while it holds fewer than are free. So a tenant that is alone
-    gets half, and however many take all that they can, each leaves as many as it took.
+    gets half, and every tenant leaves as many free as it takes.
     """
 
     def __init__(self, total: int) -> None:
@@ -36,18 +36,17 @@ class Shares:
             self.held[tenant] = held
 
 
-class Pool:
-    """Starts each tenant's jobs in order, on the thread that rested last, whose memory is cached.
+class TenantPool:
+    """A queue for each tenant, in front of a standard thread pool. A tenant's jobs start in order.
 
     Args:
         threads: How many one tenant may hold. There are twice as many in all.
     """
 
     def __init__(self, threads: int) -> None:
-        self._shares = Shares(2 * threads)
-        self._resting: list[SimpleQueue[tuple[str, Job] | None]] = []
+        self._executor = ThreadPoolExecutor(2 * threads, "call")
+        self._threads = FairShare(2 * threads)
         self._waiting: dict[str, deque[Job]] = {}
-        self._open = True
         self._lock = threading.Lock()
 
     def waiting(self, tenant: str) -> int:
@@ -56,51 +55,33 @@ class Pool:
 
     def submit(self, tenant: str, job: Job) -> None:
         with self._lock:
-            if tenant not in self._waiting and self._shares.take(tenant):
-                self._start(tenant, job)
+            if tenant not in self._waiting and self._threads.take(tenant):
+                self._executor.submit(self._run, tenant, job)
             else:
                 self._waiting.setdefault(tenant, deque()).append(job)
 
     def shutdown(self) -> None:
-        """Let each thread end once there is no job for it. This never waits."""
+        """Drop the jobs that are waiting, and let each thread end after its job. Never blocks."""
         with self._lock:
-            self._open = False
-            self._dismiss()
+            self._waiting.clear()
+            self._executor.shutdown(wait=False)
 
-    def _start(self, tenant: str, job: Job) -> None:
-        if self._resting:
-            inbox = self._resting.pop()
-        else:
-            inbox = SimpleQueue()
-            threading.Thread(target=self._work, args=(inbox,), name="call", daemon=True).start()
-        inbox.put((tenant, job))
-
-    def _work(self, inbox: SimpleQueue[tuple[str, Job] | None]) -> None:
-        while given := inbox.get():
-            tenant = given[0]
-            try:
-                given[1]()
-            except BaseException:
-                _log.exception("A call ended outside its handler")
-            del given  # or a resting thread would keep its last call alive
-            with self._lock:
-                self._shares.give_back(tenant)
-                self._resting.append(inbox)
-                self._start_waiting()
-                if not self._open:
-                    self._dismiss()
+    def _run(self, tenant: str, job: Job) -> None:
+        try:
+            job()
+        except BaseException:
+            _log.exception("A call ended outside its handler")
+        with self._lock:
+            self._threads.give_back(tenant)
+            self._start_waiting()
 
     def _start_waiting(self) -> None:
-        """Whoever holds fewest threads goes first, and of those whoever was served longest ago."""
+        """The tenant with the fewest threads goes first, and tenants with as many take turns."""
         while self._waiting:
-            tenant = min(self._waiting, key=lambda name: self._shares.held.get(name, 0))
-            if not self._shares.take(tenant):
+            tenant = min(self._waiting, key=lambda name: self._threads.held.get(name, 0))
+            if not self._threads.take(tenant):
                 return
             jobs = self._waiting.pop(tenant)
-            self._start(tenant, jobs.popleft())
+            self._executor.submit(self._run, tenant, jobs.popleft())
             if jobs:
                 self._waiting[tenant] = jobs
-
-    def _dismiss(self) -> None:
-        while self._resting:
-            self._resting.pop().put(None)

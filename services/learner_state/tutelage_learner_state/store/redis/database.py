@@ -1,25 +1,16 @@
-"""A Redis deployment, from its URL: commands go in, and replies or Tutelage's own errors come out.
-
-    redis://host:port/db
-    redis+sentinel://host:port,host:port/master[/db]
-    redis+cluster://host:port,host:port
-
-Each has a `rediss` form for TLS. `wait=N` and `sentinel_password` are ours, and the `ssl_` options
-are redis-py's.
-"""
+"""A Redis deployment: commands go in, and replies or Tutelage's own errors come out."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
 
 import redis
-from redis.connection import parse_url
 from redis.exceptions import AskError, MovedError, NoScriptError, OutOfMemoryError, TryAgainError
 
 from tutelage.core.errors import InvalidArgument, ResourceExhausted, Unavailable
 from tutelage.core.wording import quote
+from tutelage.rpc.redis_url import parse_redis_url
 from tutelage_learner_state.store.redis.nodes import (
     DEMOTED,
     Command,
@@ -41,7 +32,7 @@ _OPTIONS = {"host", "port", "path", "db", "username", "password", "client_name",
 
 
 class Database:
-    """Nothing that may have run is sent twice: the caller has the deadline, and so retries."""
+    """Never resends a command that may have run. The caller knows the deadline, and retries."""
 
     def __init__(self, url: str, timeout: float) -> None:
         try:
@@ -187,34 +178,21 @@ def _marker(key: bytes) -> Command:
     return even_if_full(b"SET", tagged + b":waited", 1, b"PX", 1000)
 
 
-def _open(url: str, timeout: float) -> tuple[Topology, int]:
-    scheme, _, rest = url.partition("://")
-    scheme, _, form = scheme.partition("+")
-    hosts, path = [], ""
-    if form:  # put its first host in the place of them all, for the usual parser
-        authority = rest.partition("?")[0].partition("/")[0]
-        login, at, listed = authority.rpartition("@")
-        hosts = [urlsplit(f"//{host}") for host in listed.split(",")]
-        path, mark, query = rest[len(authority) :].partition("?")
-        rest = f"{login}{at}{hosts[0].netloc}{mark}{query}"
-    settings = {"socket_timeout": timeout, "socket_connect_timeout": timeout}
-    given: dict[str, Any] = parse_url(f"{scheme}://{rest}")  # type: ignore[no-untyped-call]
+def _open(text: str, timeout: float) -> tuple[Topology, int]:
+    """The servers that a URL names, and how many replicas each write must reach."""
+    url = parse_redis_url(text)
+    given = url.settings
     replicas, password = int(given.pop("wait", 0)), given.pop("sentinel_password", None)
-    name, _, db = path.strip("/").partition("/")
     for option in given:
         if option not in _OPTIONS and not option.startswith("ssl_"):
             raise InvalidArgument(f"the Redis URL is invalid: it takes no option {quote(option)}")
     if "ssl_keyfile" in given and "ssl_certfile" not in given:
         raise InvalidArgument("the Redis URL is invalid: ssl_keyfile needs ssl_certfile")
-    if replicas < 0 or not all(host.hostname for host in hosts):
+    if replicas < 0 or (url.topology == "sentinel" and not url.master):
         raise ValueError
-    seeds = [(h.hostname or "", h.port or (26379 if form == "sentinel" else 6379)) for h in hosts]
-    if form == "sentinel" and name:
-        given["db"] = int(db or given.get("db", 0))
-        return Sentinels(settings | given, seeds, unquote(name), password), replicas
-    if form == "cluster" and name in ("", "0"):
-        return Cluster(settings | given, seeds), replicas
-    # redis-py would take a database that is not a number to be 0, which may be another's.
-    if form or (scheme != "unix" and urlsplit(url).path.strip("/") and "db" not in given):
-        raise ValueError
-    return Single(settings | given), replicas
+    settings = given | {"socket_timeout": timeout, "socket_connect_timeout": timeout}
+    if url.topology == "sentinel":
+        return Sentinels(settings, url.hosts, url.master, password), replicas
+    if url.topology == "cluster":
+        return Cluster(settings, url.hosts), replicas
+    return Single(settings), replicas

@@ -1,6 +1,6 @@
-"""One Redis server, reached over connections that redis-py opens.
+"""One Redis server, reached over redis-py's connections.
 
-Its clients, pools and parsers are left out: they cost several times the CPU of the exchange itself,
+redis-py's clients and pools are not used: they cost several times the CPU of the exchange itself,
 retry writes unasked, and cannot keep a WAIT on the connection that wrote.
 """
 
@@ -15,7 +15,6 @@ from typing import Any
 import hiredis
 import redis
 from redis.backoff import NoBackoff
-from redis.connection import DefaultParser
 from redis.exceptions import MasterDownError, NoScriptError, ReadOnlyError
 from redis.retry import Retry
 
@@ -27,7 +26,6 @@ DEMOTED = (ReadOnlyError, MasterDownError)
 """What a master answers, without running the command, once it has become a replica."""
 
 _FRESH_SECONDS = 0.05  # a connection that was used this lately is taken to be still open
-_BUFFER_BYTES = 2**16
 _SCRIPTS: dict[bytes, str] = {}
 
 # Redis lets a script finish once it has run a write that needs no memory. This one leaves the key's
@@ -65,12 +63,12 @@ def checked(reply: Any) -> Any:
 
 
 class Node:
-    """Safe for many threads, whose number bounds that of its connections."""
+    """Safe for many threads. It opens at most one connection for each."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
         settings = settings | {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
         self._unopened = partial(settings.pop("connection_class", redis.Connection), **settings)
-        self._idle: deque[_Line] = deque()
+        self._idle: deque[_Connection] = deque()
         self.connections_made = 0
         try:
             self._unopened()
@@ -79,16 +77,16 @@ class Node:
 
     def exchange(self, commands: Sequence[Command]) -> tuple[list[Any], bool]:
         """The replies from one round trip, and whether any is an error that the server sent."""
-        line, idle = None, self._idle
+        connection, idle = None, self._idle
         try:
-            line = self._take()
-            replies, errors = line.exchange(commands)
+            connection = self._take()
+            replies, errors = connection.exchange(commands)
         except BaseException:
-            if line:
-                line.close()
+            if connection:
+                connection.close()
             self.close()  # the others are likely to be as dead
             raise
-        idle.append(line)
+        idle.append(connection)
         if errors and any(isinstance(error, DEMOTED) for error in errors):
             self.close()  # a new connection to the same address may reach the new master
         if idle is not self._idle:
@@ -111,57 +109,44 @@ class Node:
         idle, self._idle = self._idle, deque()
         _close_all(idle)
 
-    def _take(self) -> "_Line":
+    def _take(self) -> "_Connection":
         try:
-            if (line := self._idle.pop()).is_open():
-                return line
-            line.close()
+            if (connection := self._idle.pop()).is_open():
+                return connection
+            connection.close()
         except IndexError:
             pass
-        line = _Line(self._unopened())
+        connection = _Connection(self._unopened())
         self.connections_made += 1
-        return line
+        return connection
 
 
-def _close_all(lines: deque["_Line"]) -> None:
+def _close_all(connections: deque["_Connection"]) -> None:
     with suppress(IndexError):
         while True:
-            lines.pop().close()
+            connections.pop().close()
 
 
-class _Line:
-    """A connection. redis-py opens it and logs in, and from then on hiredis has its socket."""
+class _Connection:
+    """A redis-py connection, and when it was last used."""
 
     def __init__(self, connection: Any) -> None:
         connection.connect()
-        self._connection, self._socket = connection, connection._sock
+        self._connection = connection
         self._used = time.monotonic()
-        self._errors: list[Exception] = []
-        self._reader: Any = hiredis.Reader(replyError=partial(_noted, self._errors))
-        self._buffer = bytearray(_BUFFER_BYTES)
 
     def exchange(self, commands: Sequence[Command]) -> tuple[list[Any], Sequence[Exception]]:
         """The replies, and those of them that are errors."""
-        replies: list[Any] = []
-        reader, buffer = self._reader, self._buffer
-        try:
-            self._socket.sendall(b"".join(map(hiredis.pack_command, commands)))
-            while len(replies) < len(commands):
-                if not (size := self._socket.recv_into(buffer)):
-                    raise OSError(self._errors[-1] if self._errors else "it closed the connection")
-                reader.feed(buffer, 0, size)
-                while (reply := reader.gets()) is not False:
-                    replies.append(reply)
-        except (OSError, hiredis.ProtocolError) as error:
-            raise redis.ConnectionError(f"no reply from Redis: {error}") from None
+        connection, replies, errors = self._connection, [], []
+        packed = b"".join(map(hiredis.pack_command, commands))
+        connection.send_packed_command([packed], check_health=False)
+        for _ in commands:
+            try:
+                replies.append(connection.read_response())
+            except redis.ResponseError as error:
+                replies.append(error)
+                errors.append(error)
         self._used = time.monotonic()
-        if not self._errors:
-            return replies, ()
-        errors = self._errors.copy()
-        self._errors.clear()
-        for each in errors:
-            if not isinstance(each, redis.ResponseError):  # it is loading, or wants a new login
-                raise each
         return replies, errors
 
     def is_open(self) -> bool:
@@ -173,8 +158,3 @@ class _Line:
 
     def close(self) -> None:
         self._connection.disconnect()
-
-
-def _noted(errors: list[Exception], message: str) -> Exception:
-    errors.append(DefaultParser.parse_error(message))  # type: ignore[no-untyped-call]
-    return errors[-1]

@@ -9,7 +9,7 @@ A learner's keys share a hash tag, so the script touches one Cluster slot:
     tutelage:1:<tenant>:{<learner>}:class   a string, if the learner has a class
     tutelage:1:<tenant>:{<learner>}:fence   set for some minutes when the learner is erased
     tutelage:1:<tenant>:{<course>}:learners a sorted set of the course's learners
-    tutelage:1:<tenant>:{<course>}:<shelf>  a hash of records
+    tutelage:1:<tenant>:{<course>}:<bucket> a hash of records
     tutelage:1:<tenant>:{<course>}:shelves  a set of the names of those hashes
     tutelage:1:tenants                      a set, so that a backup needs no SCAN
     tutelage:1:rewrites, rewrites-turn      see `rewrites`
@@ -30,9 +30,9 @@ from tutelage_learner_state.store.base import (
     FENCE_SECONDS,
     Append,
     Appended,
+    LogStatus,
     Name,
     Scope,
-    Snapshot,
     Span,
     entry_key,
     record_key,
@@ -53,14 +53,14 @@ end
 return 1
 """)
 
-# The shelves are named by the caller, since a script must declare its keys.
+# The buckets are named by the caller, since a script must declare its keys.
 _CONTENTS = script("""
 local found = {}
 for i, key in ipairs(KEYS) do found[i] = redis.call('HKEYS', key) end
 return found
 """)
 
-_SNAPSHOT = script("""
+_STATUS = script("""
 local strings = redis.call('MGET', KEYS[2], KEYS[3])
 local digest = redis.call('HGET', KEYS[4], 'digest') or ''
 return {redis.call('LLEN', KEYS[1]), strings[1], strings[2] or '', digest}
@@ -110,9 +110,6 @@ return length
 
 _DELETED_AT_ONCE = 1000
 _TENANTS = b"tutelage:1:tenants"
-# What the versions that kept no sets of tenants and shelves could write.
-_UNLISTED_TENANTS = {b"default"}
-_UNLISTED_SHELVES = {b"heads", b"history", b"parts", b"refits", b"releases"}
 
 
 class RedisStore:
@@ -124,21 +121,21 @@ class RedisStore:
         self._rewrites = Rewrites(self._database)
         self._check: LossCheck | None = None
 
-    def get(self, scope: Scope, shelf: str, name: Name) -> bytes | None:
-        record: bytes | None = self._one(*_lookup(scope, shelf, name))
+    def get(self, scope: Scope, bucket: str, name: Name) -> bytes | None:
+        record: bytes | None = self._one(*_lookup(scope, bucket, name))
         return record
 
-    def get_many(self, scope: Scope, shelf: str, names: Sequence[Name]) -> list[bytes | None]:
+    def get_many(self, scope: Scope, bucket: str, names: Sequence[Name]) -> list[bytes | None]:
         keys = [record_key(name) for name in names]
-        return self._one(b"HMGET", _course_key(scope, shelf), *keys) if keys else []
+        return self._one(b"HMGET", _course_key(scope, bucket), *keys) if keys else []
 
-    def get_all(self, scope: Scope, shelf: str) -> list[bytes]:
-        return list(self._one(b"HVALS", _course_key(scope, shelf)))
+    def get_all(self, scope: Scope, bucket: str) -> list[bytes]:
+        return list(self._one(b"HVALS", _course_key(scope, bucket)))
 
     def swap(
         self,
         scope: Scope,
-        shelf: str,
+        bucket: str,
         name: Name,
         old: bytes | None,
         new: bytes | None,
@@ -149,8 +146,8 @@ class RedisStore:
         if old is None:
             listing = b"SADD", _TENANTS, scope.tenant
             self._run([even_if_full(*listing) if urgent else listing], True, check)
-        keys = _course_key(scope, shelf), _course_key(scope, "shelves")
-        values = record_key(name), old or b"", new or b"", shelf, int(urgent)
+        keys = _course_key(scope, bucket), _course_key(scope, "shelves")
+        values = record_key(name), old or b"", new or b"", bucket, int(urgent)
         return bool(self._run([(*_SWAP, 2, *keys, *values)], True, check)[0])
 
     def confirm(self, scope: Scope) -> None:
@@ -158,22 +155,24 @@ class RedisStore:
 
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
         listed = self._one(b"SMEMBERS", _course_key(scope, "shelves"))
-        shelves = sorted(shelf.decode() for shelf in _UNLISTED_SHELVES.union(listed))
-        found = self._one(*_CONTENTS, len(shelves), *(_course_key(scope, s) for s in shelves))
-        return [(s, key) for s, keys in zip(shelves, found, strict=True) for key in sorted(keys)]
+        buckets = sorted(bucket.decode() for bucket in listed)
+        if not buckets:
+            return []
+        found = self._one(*_CONTENTS, len(buckets), *(_course_key(scope, s) for s in buckets))
+        return [(s, key) for s, keys in zip(buckets, found, strict=True) for key in sorted(keys)]
 
     def tenants(self) -> list[str]:
-        return sorted(t.decode() for t in _UNLISTED_TENANTS.union(self._one(b"SMEMBERS", _TENANTS)))
+        return sorted(t.decode() for t in self._one(b"SMEMBERS", _TENANTS))
 
-    def snapshots(self, scope: Scope, learners: Sequence[str]) -> list[Snapshot]:
-        return _read_snapshots(self._run([_snapshot(scope, name) for name in learners]))
+    def statuses(self, scope: Scope, learners: Sequence[str]) -> list[LogStatus]:
+        return _read_statuses(self._run([_status(scope, name) for name in learners]))
 
-    def snapshots_then_get(
-        self, scope: Scope, learners: Sequence[str], where: Scope, shelf: str, name: Name
-    ) -> tuple[list[Snapshot], bytes | None]:
-        reads = [_snapshot(scope, learner) for learner in learners]
-        *replies, record = self._database.read_then(reads, _usual_lookup(where, shelf, name))
-        return _read_snapshots(replies), record
+    def statuses_then_get(
+        self, scope: Scope, learners: Sequence[str], where: Scope, bucket: str, name: Name
+    ) -> tuple[list[LogStatus], bytes | None]:
+        reads = [_status(scope, learner) for learner in learners]
+        *replies, record = self._database.read_then(reads, _cached_lookup(where, bucket, name))
+        return _read_statuses(replies), record
 
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
         # LRANGE includes its end, and would take -1 to mean the last entry.
@@ -276,21 +275,21 @@ class RedisStore:
         return self._run([command], True, self._check)[0]
 
 
-def _lookup(scope: Scope, shelf: str, name: Name) -> Command:
-    return b"HGET", _course_key(scope, shelf), record_key(name)
+def _lookup(scope: Scope, bucket: str, name: Name) -> Command:
+    return b"HGET", _course_key(scope, bucket), record_key(name)
 
 
-def _snapshot(scope: Scope, learner: str) -> Command:
+def _status(scope: Scope, learner: str) -> Command:
     log, ids, cache, class_key, _ = _learner_keys(scope, learner)
-    return *_SNAPSHOT, 4, log, cache, class_key, ids
+    return *_STATUS, 4, log, cache, class_key, ids
 
 
 def _refused(writes: Sequence[Append], results: Sequence[Appended]) -> list[str]:
     return [write.learner for write, result in zip(writes, results, strict=True) if result.refused]
 
 
-def _read_snapshots(replies: Sequence[Any]) -> list[Snapshot]:
-    return [Snapshot(size, cache, name.decode(), digest) for size, cache, name, digest in replies]
+def _read_statuses(replies: Sequence[Any]) -> list[LogStatus]:
+    return [LogStatus(size, cache, name.decode(), digest) for size, cache, name, digest in replies]
 
 
 @lru_cache(maxsize=1024)
@@ -299,9 +298,9 @@ def _tenant_prefix(tenant: str) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _usual_lookup(scope: Scope, shelf: str, name: Name) -> Command:
-    """For the record that is read with every snapshot, whose name has been checked."""
-    return _lookup(scope, shelf, name)
+def _cached_lookup(scope: Scope, bucket: str, name: Name) -> Command:
+    """For the live pointer, which every call reads. Its name has been checked for length."""
+    return _lookup(scope, bucket, name)
 
 
 def _stem(scope: Scope, *parts: str) -> bytes:

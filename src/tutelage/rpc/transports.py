@@ -47,7 +47,7 @@ _UNSHARED = [("grpc.use_local_subchannel_pool", 1)]
 _UNANSWERED = re.compile(r"(ping|keepalive)[ _](watchdog )?timeout")
 
 
-class Link(ABC):
+class Transport(ABC):
     """As much of a channel as a generated stub uses."""
 
     def stub(self, stub_type: Callable[[grpc.Channel], Stub]) -> Stub:
@@ -70,7 +70,7 @@ class Link(ABC):
     stream_stream = partialmethod(_bind, "stream_stream")
 
 
-class DirectLink(Link):
+class DirectTransport(Transport):
     """Calls servicers in this process, with no socket between and no key asked for."""
 
     def __init__(self, *servicers: Servicer, tenant: str | None = None) -> None:
@@ -92,7 +92,7 @@ class DirectLink(Link):
         """The servicers belong to whoever made them."""
 
 
-class RemoteLink(Link):
+class GrpcTransport(Transport):
     """Calls a server, and tries again while it is unavailable. Every write is safe to repeat.
 
     A ping goes unanswered if the server is frozen, but also if it is stuck behind a large message
@@ -134,7 +134,7 @@ class RemoteLink(Link):
         usual = getattr(self._channel, shape)(path, **codecs)
 
         @contextmanager
-        def connected_anew(*options: tuple[str, Any]) -> Iterator[Any]:
+        def new_connection(*options: tuple[str, Any]) -> Iterator[Any]:
             with self._open([*self._options, *_UNSHARED, *options]) as channel:
                 self._others.add(channel)
                 try:
@@ -142,10 +142,10 @@ class RemoteLink(Link):
                 finally:
                     self._others.discard(channel)
 
-        def converse(
+        def open_stream(
             requests: Iterable[Any], timeout: float | None = None, metadata: Metadata = ()
         ) -> Iterator[Any]:
-            with connected_anew(*_PINGING_PATIENTLY) as method:
+            with new_connection(*_PINGING_PATIENTLY) as method:
                 try:
                     yield from method(requests, timeout, self._metadata + metadata + CARRIED.get())
                 except grpc.RpcError as failure:
@@ -167,14 +167,14 @@ class RemoteLink(Link):
                     dropped = failure.code() is grpc.StatusCode.UNAVAILABLE
                     if not (dropped and _UNANSWERED.search(failure.details() or "")):
                         raise
-                with connected_anew() as method:
+                with new_connection() as method:
                     return send(method, deadline - time.monotonic())
 
-            return self._persist(attempt, timeout)
+            return self._with_retries(attempt, timeout)
 
-        return converse if shape == "stream_stream" else call
+        return open_stream if shape == "stream_stream" else call
 
-    def _persist(self, attempt: Callable[[float], Any], timeout: float) -> Any:
+    def _with_retries(self, attempt: Callable[[float], Any], timeout: float) -> Any:
         deadline, retry = time.monotonic() + timeout, 0
         while True:
             started = time.monotonic()

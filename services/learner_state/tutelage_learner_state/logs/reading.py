@@ -6,20 +6,20 @@ from tutelage.core.events import Answer, Event
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.limits import MAX_PAGE_BYTES
 from tutelage.rpc.paging import MAX_EVENTS, Cursor
-from tutelage_learner_state.learners.addresses import stored_ids
-from tutelage_learner_state.learners.event_codec import decode
-from tutelage_learner_state.store.base import Scope, Span, Store
+from tutelage_learner_state.logs.addresses import stored_ids
+from tutelage_learner_state.logs.event_codec import decode
+from tutelage_learner_state.store.base import LogStore, Scope, Span
 
 _LEARNERS_PER_PAGE_OF_EVENTS = 500
 _ROW_OVERHEAD_BYTES = 64  # at least what a row's message adds to its id and stored entry
 
 
-def read_logs(store: Store, scope: Scope, spans: Sequence[Span]) -> list[list[Event]]:
+def read_logs(store: LogStore, scope: Scope, spans: Sequence[Span]) -> list[list[Event]]:
     return [[decode(entry) for entry in log] for log in store.read(scope, spans)]
 
 
 def page_of_learners(
-    store: Store, scope: Scope, start: Cursor, size: int
+    store: LogStore, scope: Scope, start: Cursor, size: int
 ) -> tuple[list[LearnerSummary], Cursor | None]:
     """Up to `size` learners, and where the next page starts."""
     found = store.learners(scope, start[0], size + 1)
@@ -28,13 +28,13 @@ def page_of_learners(
 
 
 def page_of_events(
-    store: Store, scope: Scope, only: str | None, start: Cursor, size: int, max_bytes: int
+    store: LogStore, scope: Scope, only: str | None, start: Cursor, size: int, max_bytes: int
 ) -> tuple[list[tuple[str, Event, str]], Cursor | None]:
     """Up to `size` of (learner, event, class), perhaps of `only` one, and the next page's start."""
     if only is None:
         learners, following = page_of_learners(store, scope, start, _LEARNERS_PER_PAGE_OF_EVENTS)
     else:
-        (found,) = store.snapshots(scope, [only])
+        (found,) = store.statuses(scope, [only])
         if stored := stored_ids(store, scope, {only: found}).get(only):
             return page_of_events(store, scope, stored, start, size, max_bytes)
         learners, following = [LearnerSummary(only, found.length, found.class_id)], None
@@ -52,7 +52,7 @@ def page_of_events(
     return page, following
 
 
-def first_scores(store: Store, scope: Scope) -> Iterator[float]:
+def first_scores(store: LogStore, scope: Scope) -> Iterator[float]:
     """The scores among a course's first events. Nothing is read until one is asked for."""
     cursor: Cursor | None = ("", 0)
     room = MAX_EVENTS

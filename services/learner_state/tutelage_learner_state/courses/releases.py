@@ -9,8 +9,8 @@ from tutelage.core.errors import NotFound
 from tutelage.core.releases import Bundle, Release
 from tutelage.core.wording import quote
 from tutelage.registry import Engine, engine_cache
-from tutelage_learner_state.store.base import Scope, Store
-from tutelage_learner_state.store.records import Shelf
+from tutelage_learner_state.store.base import RecordStore, Scope
+from tutelage_learner_state.store.records import Bucket
 
 
 class _Stored(Struct, frozen=True):
@@ -20,16 +20,16 @@ class _Stored(Struct, frozen=True):
     parts: dict[str, str]
 
 
-class Archive:
+class ReleaseStore:
     """Every release of every course, live or not."""
 
-    def __init__(self, store: Store) -> None:
-        self._releases = Shelf(store, "releases", _Stored)
-        self._parts = Shelf(store, "parts", bytes)
+    def __init__(self, store: RecordStore) -> None:
+        self._releases = Bucket(store, "releases", _Stored)
+        self._parts = Bucket(store, "parts", bytes)
         self.engine = engine_cache(self._load)
 
     def add(self, scope: Scope, release: Release, bundle: Bundle) -> Release:
-        """Store a release. If its id is taken, return the one that has it."""
+        """RecordStore a release. If its id is taken, return the one that has it."""
         parts = {}
         for name, part in msgspec.structs.asdict(bundle).items():
             text = msgspec.json.encode(part)

@@ -1,7 +1,7 @@
 """An event as a log stores it. Logs are most of a store, so the usual values are packed.
 
-Format 1 is the event as `records` would encode it. Format 2 differs in holding a UUID as 16 bytes,
-an id of 16 hex digits, such as a decision's, as 8, and a whole score or duration as an integer.
+A UUID takes 16 bytes, an id of 16 hex digits (such as a decision's) takes 8, and a whole score or
+duration is an integer.
 """
 
 import re
@@ -26,7 +26,7 @@ class _Entry(Struct, array_like=True, omit_defaults=True):
     arm: str = ""
 
 
-_FIRST, _SECOND = Codec(Event), Codec(_Entry, version=2)
+_CODEC = Codec(_Entry, version=2)
 
 
 def encode(event: Event) -> bytes:
@@ -35,13 +35,11 @@ def encode(event: Event) -> bytes:
         done = Answer(done.item_id, _whole(done.score), done.attempt, done.hints)
     duration = event.duration and _whole(event.duration)
     labels = _pack(event.decision_id), _pack(event.experiment_id), event.arm
-    return _SECOND.encode(_Entry(_pack(event.id), done, event.time, duration, *labels))
+    return _CODEC.encode(_Entry(_pack(event.id), done, event.time, duration, *labels))
 
 
 def decode(data: bytes) -> Event:
-    if data[0] == 1:
-        return _FIRST.decode(data)
-    entry = _SECOND.decode(data)
+    entry = _CODEC.decode(data)
     labels = _unpack(entry.decision_id), _unpack(entry.experiment_id), entry.arm
     return Event(_unpack(entry.id), entry.interaction, entry.time, entry.duration, *labels)
 

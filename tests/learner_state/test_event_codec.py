@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from tests.support.courses import START
 from tutelage import Answer, Event
 from tutelage.core.progress import Progress
-from tutelage_learner_state.learners.event_codec import decode, encode
+from tutelage_learner_state.logs.event_codec import decode, encode
 
 UUID = "123e4567-e89b-12d3-a456-426614174000"
 EVENT = Event(UUID, Answer("q1", 1.0), START, 12.0, "0123456789abcdef")

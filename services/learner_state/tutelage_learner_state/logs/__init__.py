@@ -1,0 +1,1 @@
+"""Learners' logs as events: how one is encoded, and reading them back."""

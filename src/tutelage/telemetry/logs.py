@@ -13,7 +13,7 @@ from tutelage.telemetry.redaction import causes, scrub, trace_of
 _OURS = ("tutelage", "tutelage_learner_state", "tutelage_policy", "tutelage_fitter")
 
 crashed = threading.Event()
-"""Set once a thread has died of an error, after which only a restart makes the process whole."""
+"""Set once a thread has died of an error, after which the process needs a restart."""
 
 _log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import re
 import traceback
 from collections.abc import Iterable, Iterator
 
-# The errors whose messages speak of machines and files, by a class that they derive from.
+# Base classes of the errors whose messages name only machines and files, and so may be logged.
 _PLAIN_SPOKEN = {
     "tutelage.core.errors.TutelageError",
     "builtins.ImportError",
@@ -26,7 +26,7 @@ _SECRETS = re.compile(r"(://)[^\s/]*(?=@)|(password=|Bearer )[^\s&'\"]+")
 def scrub(text: str, errors: Iterable[BaseException] = ()) -> str:
     """`text` without credentials, and without the messages of `errors` that may quote data."""
     for error in errors:
-        if not _plain_spoken(error):
+        if not _safe_to_quote(error):
             for said in filter(None, (repr(error), str(error))):
                 text = re.sub(rf"(?<!\w){re.escape(said)}(?!\w)", type(error).__name__, text)
     return _SECRETS.sub(r"\1\2***", text)
@@ -37,7 +37,7 @@ def trace_of(error: BaseException) -> str:
     parts = []
     for link in reversed(list(causes(error))):
         frames = "".join(traceback.format_tb(link.__traceback__))
-        said = link if _plain_spoken(link) else "(its message is withheld)"
+        said = link if _safe_to_quote(link) else "(its message is withheld)"
         parts.append(f"Traceback (most recent call last):\n{frames}{type(link).__name__}: {said}")
     return scrub("\n\nWhich led to:\n\n".join(parts))
 
@@ -51,5 +51,5 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
 
 
-def _plain_spoken(error: BaseException) -> bool:
+def _safe_to_quote(error: BaseException) -> bool:
     return any(f"{c.__module__}.{c.__name__}" in _PLAIN_SPOKEN for c in type(error).__mro__)

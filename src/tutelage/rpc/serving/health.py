@@ -14,7 +14,7 @@ _SECONDS = 1.0
 
 @contextmanager
 def reporting(board: HealthServicer, servicers: Sequence[Servicer]) -> Iterator[None]:
-    """Keep the board up to date. After the block nothing is ready, though the process is live."""
+    """Keep the statuses current. After the block nothing is ready, though the process is live."""
     stopping, posting = threading.Event(), threading.Lock()
 
     def post() -> None:

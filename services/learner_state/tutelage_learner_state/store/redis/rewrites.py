@@ -1,8 +1,9 @@
-"""Having Redis write its files anew after an erasure, since they keep what was deleted.
+"""Making Redis rewrite its files after an erasure, since they keep what was deleted.
 
-What is owed is kept in Redis, so any process can take it up. A hash counts the erasures, and holds
-for each server, and each of its files, the count from before that was last written. A server goes
-by its run id, so one that has restarted, or a replica that has come back, is owed a rewrite too.
+The pending work is kept in Redis, so any process can finish it. One hash counts the erasures. It
+also holds, for each file of each server, what that count was when the file's last rewrite began.
+A file whose count is behind is due. Servers are known by their run id, so one that has restarted,
+or a replica that has come back, is due too.
 """
 
 import logging
@@ -38,18 +39,18 @@ class Rewrites:
         self._unstarted = threading.Lock()
         self._thread = threading.Thread(target=self._work, name="redis rewrites", daemon=True)
 
-    def owe(self) -> None:
+    def mark_due(self) -> None:
         """Note that every file written so far may hold something that has been erased."""
         self._database.run([even_if_full(b"HINCRBY", _COUNTS, _ERASURES, 1)], durable=True)
 
     def start(self) -> None:
-        """See to what is owed, now and until `close`."""
+        """Rewrite whatever is due, in the background, until `close`."""
         self._woken.set()
         if self._unstarted.acquire(blocking=False):
             self._thread.start()
 
     def remains(self) -> str:
-        """A sentence on the files that cannot be written anew, if there are any."""
+        """A sentence on the files that cannot be rewritten, if there are any."""
         places = []
         for server in self._database.servers():
             try:
@@ -136,7 +137,7 @@ class Rewrites:
     def _wait(
         self, server: Server, done: Callable[[dict[str, str]], bool], seconds: float = float("inf")
     ) -> dict[str, str] | None:
-        """The server's INFO once it is `done`, unless time runs out or it is another by then."""
+        """The server's INFO once it is `done`, unless time runs out or the server restarts."""
         deadline, renew_at = time.monotonic() + seconds, 0.0
         while not self._closed.is_set() and (now := time.monotonic()) < deadline:
             info = server.node.info()

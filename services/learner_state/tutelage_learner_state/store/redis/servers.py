@@ -11,7 +11,7 @@ from tutelage_learner_state.store.redis.topologies import Topology
 
 
 class File(NamedTuple):
-    """A kind of file, the command that writes it anew, and the field of INFO for how that went."""
+    """A kind of file, the command that rewrites it, and the field of INFO for how that went."""
 
     name: str
     command: bytes
@@ -54,7 +54,7 @@ class Server(NamedTuple):
         return True
 
     def obstacle(self, file: File) -> str:
-        """Why the file cannot be written anew, if there is a reason."""
+        """Why the file cannot be rewritten, if there is a reason."""
         # A command is checked as it is queued, so this tries it without running it.
         (_, reply, _), _ = self.node.exchange([(b"MULTI",), (file.command,), (b"DISCARD",)])
         if isinstance(reply, Exception):

@@ -215,10 +215,10 @@ class RedisStore:
     def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
         keys = (_learner_keys(scope, learner) for scope in scopes for learner in learners)
         calls = [(*_ERASE, 5, *each, FENCE_SECONDS) for each in keys]
-        self._rewrites.owe()  # in case this process stops before it has said so again
+        self._rewrites.mark_due()  # in case this process stops after the deletion
         lengths = iter(self._run(calls, True))
         self._run([(b"ZREM", _course_key(scope, "learners"), *learners) for scope in scopes], True)
-        self._rewrites.owe()  # since a rewrite may have begun in between
+        self._rewrites.mark_due()  # again, since a rewrite may have begun in between
         self._rewrites.start()
         return [sum(islice(lengths, len(learners))) for _ in scopes]
 

@@ -58,11 +58,11 @@ def errors_after_ten(
             for theory in THEORIES
         ]
         for row, teacher in enumerate(teachers):
-            model, drill = scenarios[0].assemble(teacher)
+            model, example_teacher = scenarios[0].assemble(teacher)
             for column, scenario in enumerate(scenarios):
                 for name in (f"{number} {n}" for n in range(learners)):
                     pupil = scenario.pupil(RandomStream(name, 0))
-                    list(lesson(model, drill, pupil, name, 10))
+                    list(lesson(model, example_teacher, pupil, name, 10))
                     errors[row, column] += _true_error(pupil, model.space)
     return errors / (splits * learners)
 

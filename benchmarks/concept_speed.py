@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.concept_tasks import reference_task
 from benchmarks.courses import engine_for
 from benchmarks.reporting import cpu_seconds, show
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.concepts.teachers import gains
-from tutelage.concepts.teachers.assembly import ingredients, lesson_of
-from tutelage.concepts.teachers.drill import Drill
+from tutelage.concepts.teachers.assembly import make_teacher, teacher_parts
+from tutelage.concepts.teachers.examples import ExampleTeacher
 from tutelage.core.actions import Options
 from tutelage.core.events import Event
 from tutelage.core.replay import State, fold, replay
@@ -28,15 +28,17 @@ def _measure(dimensions: int, classes: int, seed: int) -> tuple[float, ...]:
         for example in values["examples"]:
             example["label"] = str((rules @ example["features"]).argmax())
     engine = engine_for(values)
-    model, *_ = parts = ingredients(Space(engine.course), engine.bundle)
+    model, *_ = parts = teacher_parts(HypothesisSpace(engine.course), engine.bundle)
     start = time.process_time()
-    drill, teacher = Drill(*parts), lesson_of(*parts)
+    example_teacher, teacher = ExampleTeacher(*parts), make_teacher(*parts)
 
     def plan() -> list[State]:
         states = [replay(model, "learner", ())]
         for _ in range(_LENGTH):
             state = states[-1]
-            action = drill.decide(state.belief, state.progress, Options(), state.randomness).action
+            action = example_teacher.decide(
+                state.belief, state.progress, Options(), state.randomness
+            ).action
             states.append(fold(model, state, [Event("e", action.shown())]))
         return states
 
@@ -66,8 +68,8 @@ def _robust(examples: int, features: int, classes: int, hypotheses: int) -> list
     for number, example in enumerate(values["examples"]):
         example["label"] = str(number % classes)
     engine = engine_for(values)
-    model, *_ = parts = ingredients(Space(engine.course), engine.bundle)
-    teacher, state, times = Drill(*parts), replay(model, "learner", ()), []
+    model, *_ = parts = teacher_parts(HypothesisSpace(engine.course), engine.bundle)
+    teacher, state, times = ExampleTeacher(*parts), replay(model, "learner", ()), []
     for _ in range(200):
         start = time.process_time()
         action = teacher.decide(state.belief, state.progress, Options(), state.randomness).action

@@ -19,7 +19,7 @@ from tutelage import Answer, Client, Event
 from tutelage.cli.embedded import serve_all
 from tutelage.report.page import render
 from tutelage.report.sources import survey_course
-from tutelage.report.survey import LEARNING, MASTERED, Row, Survey
+from tutelage.report.survey import LEARNING, MASTERED, LearnerRow, Survey
 from tutelage_learner_state.store import open_store
 
 SCREENSHOT = Path(__file__).parents[1] / "docs/images/report.png"
@@ -104,7 +104,9 @@ def large_schools() -> dict[str, tuple[Survey, float | None]]:
         seconds += time.process_time() - start
         levels = rng.integers(101, size=SKILLS, dtype="u1")
         states = np.where(levels >= 95, MASTERED, LEARNING).astype("u1")
-        dense.rows.append(Row(learner, class_id, np.arange(SKILLS, dtype="<u2"), levels, states))
+        dense.rows.append(
+            LearnerRow(learner, class_id, np.arange(SKILLS, dtype="<u2"), levels, states)
+        )
     return {
         "100 answers each, on 20 skills": (sparse, seconds),
         "a random level on every skill": (dense, None),

@@ -17,7 +17,7 @@ from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import DAY
 from tutelage.core.simulation import scores
 from tutelage.vocabulary.simulation.scenario import START
-from tutelage.vocabulary.simulation.theories import Mind
+from tutelage.vocabulary.simulation.theories import WordLearner
 
 LEARNERS = {
     "quick": {"learner": "all-or-none", "absorption": 0.85},
@@ -42,12 +42,14 @@ def _compare(
     scenario = engine.kind.scenario(engine.course, engine.bundle, traits, budget)
     found = {"greedy": scores(scenario, "greedy", learners, _SEED)}
     for name, rival in rivals.items():
-        minds = (scenario.pupil(RandomStream(f"{_SEED} {n}", 0)).mind for n in range(learners))
-        found[name] = np.array([rival(mind, engine.model.topics) for mind in minds])
+        simulated = (
+            scenario.pupil(RandomStream(f"{_SEED} {n}", 0)).learner for n in range(learners)
+        )
+        found[name] = np.array([rival(learner, engine.model.topics) for learner in simulated])
     return found
 
 
-def _loop(mind: Mind, words: list[str], pretest: bool) -> float:
+def _loop(learner: WordLearner, words: list[str], pretest: bool) -> float:
     """Seconds to pass with no engine: test a lesson, teach the words missed, and repeat."""
     now = START
     for first in range(0, len(words), _LESSON):
@@ -55,8 +57,8 @@ def _loop(mind: Mind, words: list[str], pretest: bool) -> float:
         missed = [] if pretest else lesson
         while True:
             for word in missed:
-                mind.study(word, now := now + _SECONDS)
-            missed = [word for word in lesson if not mind.answer(word, now := now + _SECONDS)]
+                learner.study(word, now := now + _SECONDS)
+            missed = [word for word in lesson if not learner.answer(word, now := now + _SECONDS)]
             if len(lesson) - len(missed) >= _PASS:
                 break
     return now - START
@@ -105,17 +107,17 @@ class _Fsrs:
         self._cards[word], _ = self._scheduler.review_card(card, rating, when)
 
 
-def _daily(mind: Mind, words: list[str], scheduler: Callable, daily: int) -> float:
+def _daily(learner: WordLearner, words: list[str], scheduler: Callable, daily: int) -> float:
     """Recall after daily sessions. A new card is shown. Another is asked, and shown if missed."""
     deck = scheduler(words)
     for day in range(_DAYS):
         now = START + day * DAY
         while now < START + day * DAY + daily:
             word, asked = deck.pick(now)
-            if not (right := asked and mind.answer(word, now := now + _SECONDS)):
-                mind.study(word, now := now + _SECONDS)
+            if not (right := asked and learner.answer(word, now := now + _SECONDS)):
+                learner.study(word, now := now + _SECONDS)
             deck.note(word, right, now)
-    return float(np.mean([mind.recall(word, START + _DAYS * DAY) for word in words]))
+    return float(np.mean([learner.recall(word, START + _DAYS * DAY) for word in words]))
 
 
 def recall(words: int, learners: int, daily: int = _DAILY) -> dict[str, Floats]:

@@ -17,9 +17,9 @@ from tutelage.core.replay import one_step_ahead
 from tutelage.core.simulation import scores
 from tutelage.registry import Engine
 from tutelage.vocabulary.fitting import population, training
-from tutelage.vocabulary.fitting.cohort import Setting, teach_all
 from tutelage.vocabulary.models.observations import observe
 from tutelage.vocabulary.parameters import UNTRAINED
+from tutelage.vocabulary.simulation.cohort import TeachingTask, teach_all
 from tutelage.vocabulary.simulation.pupils import Pupils, PupilTraits, abilities
 from tutelage.vocabulary.teachers.macro import BASELINES, MACROS
 
@@ -30,24 +30,24 @@ _TEACHERS = ("greedy", "policy-gradient", *BASELINES)
 _BKT_LEARNERS = 40
 
 
-def setting_of(engine: Engine) -> Setting:
-    return Setting(engine.model.syllabus.world(0), engine.model.parameters, 3600.0)
+def task_of(engine: Engine) -> TeachingTask:
+    return TeachingTask(engine.model.lexicon.material(0), engine.model.parameters, 3600.0)
 
 
 def in_step(
-    setting: Setting, teacher: str, seed: int, learners: int = _LEARNERS, **traits: float
+    setting: TeachingTask, teacher: str, seed: int, learners: int = _LEARNERS, **traits: float
 ) -> tuple[Floats, float]:
     """Seconds to pass, and the share of moves that were asks."""
-    world, parameters, _ = setting
+    material, parameters, _ = setting
     rng, kinds = RandomStream(f"scoring {seed}", 0).generator("pupils"), Counter[int]()
     pupils = Pupils(
-        world, parameters, PupilTraits(**traits), abilities(parameters, learners, rng), rng
+        material, parameters, PupilTraits(**traits), abilities(parameters, learners, rng), rng
     )
 
     def watch(*seen: np.ndarray) -> None:
-        kinds.update((seen[-1] // len(world.words)).tolist())
+        kinds.update((seen[-1] // len(material.words)).tolist())
 
-    seconds = teach_all(setting, MACROS[teacher](world, parameters), pupils, rng, watch)
+    seconds = teach_all(setting, MACROS[teacher](material, parameters), pupils, rng, watch)
     return seconds, kinds[1] / kinds.total()
 
 
@@ -93,7 +93,7 @@ def _teachers() -> None:
 def _asks() -> None:
     rows = []
     for cost in (5, 1, 0.25):
-        setting = setting_of(engine_for(reference_world(_WORLDS[0], costs={"ask": cost})))
+        setting = task_of(engine_for(reference_world(_WORLDS[0], costs={"ask": cost})))
         cells = []
         for bias in (UNTRAINED[7], -100):  # which is as good as having no asks
             weights = (*UNTRAINED[:7], bias, *UNTRAINED[8:])
@@ -131,7 +131,7 @@ def _asks() -> None:
         ),
         rows,
     )
-    shipped = in_step(setting_of(engine_for(reference_world(_WORLDS[0]))), "policy-gradient", 0)
+    shipped = in_step(task_of(engine_for(reference_world(_WORLDS[0]))), "policy-gradient", 0)
     print(f"With the shipped weights, {shipped[1]:.2%} of moves ask.")
 
 
@@ -168,12 +168,12 @@ def _recovery() -> None:
         engine = engine_for(
             reference_world(_WORLDS[0], teacher={"name": "missed-words"}, **planted)
         )
-        syllabus = engine.model.syllabus
+        lexicon = engine.model.lexicon
         logs = [
-            [seen for event in log for seen in observe(syllabus, event.interaction)]
+            [seen for event in log for seen in observe(lexicon, event.interaction)]
             for log in simulated_logs(engine, 800)
         ]
-        found = population.estimate(syllabus, logs, np.random.default_rng(0), lambda _: None)
+        found = population.estimate(lexicon, logs, np.random.default_rng(0), lambda _: None)
         rows.append(
             [f"{true} → {fitted}" for true, fitted in zip(planted.values(), found, strict=True)]
         )

@@ -73,7 +73,7 @@ def test_looking_ahead_matches_showing_the_example(learner):
 
     def after(rows):
         apart = distances(points[rows], items)
-        return learner.after(similarity.Study(points[rows], labels[:, rows], items, apart))
+        return learner.after(similarity.TrainingSet(points[rows], labels[:, rows], items, apart))
 
     candidates = similarity.Candidates(1, points[6:], distances(points[6:], items))
     wanted = [after([*range(6), n]).chances[truth, range(9)] for n in (6, 7, 8)]

@@ -12,7 +12,7 @@ from tests.support.processes import DURABLE, RedisServer, wait_until
 from tests.support.stores import Interrupted, client_on, empty_redis
 from tests.support.topologies import HOST, wait_for_replica
 from tutelage import Client, FailedPrecondition, Unavailable
-from tutelage.cli.serve import opened_store
+from tutelage.cli.admin.serve import opened_store
 from tutelage_learner_state.store.redis.store import RedisStore
 
 

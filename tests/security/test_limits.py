@@ -14,7 +14,7 @@ from tests.support.courses import answer, applied
 from tests.support.processes import free_port, wait_until
 from tutelage import Client, ResourceExhausted
 from tutelage.cli.embedded import serve_all
-from tutelage.cli.options.serve import Protection
+from tutelage.cli.options.security import SecurityOptions
 from tutelage.rpc.serving import rates, server
 from tutelage.rpc.serving.server import Safeguards, serving
 from tutelage.rpc.status import Unreachable
@@ -115,7 +115,7 @@ def test_a_batch_that_overdraws_the_rate_still_gets_a_cold_policy_its_release(st
     ],
 )
 def test_settings_that_only_look_safe_get_a_warning(role, settings, phrase):
-    (doubt,) = Protection(**settings).doubts(role, "learner-state.example:50051")
+    (doubt,) = SecurityOptions(**settings).warnings(role, "learner-state.example:50051")
     assert phrase in doubt
 
 

@@ -9,7 +9,7 @@ from tests.support.commands import run, run_json
 from tests.support.courses import PUBLISHED, applied, course, refit, with_history
 from tests.support.processes import Process, RedisServer, free_port
 from tutelage import Client, InvalidArgument, PermissionDenied, Unauthenticated, Unavailable
-from tutelage.cli.options.serve import Protection
+from tutelage.cli.options.security import SecurityOptions
 from tutelage.rpc.broker import celery_app
 from tutelage.rpc.serving.server import serving
 from tutelage.rpc.tls import Tls
@@ -62,11 +62,11 @@ def test_off_loopback_takes_both_auth_and_tls_or_else_insecure(tmp_path):
     files = issue(tmp_path)
     for settings, missing in (({"auth": True}, "--tls-cert"), (files, "--auth")):
         with pytest.raises(InvalidArgument, match=f"without {missing},.*pass --insecure"):
-            Protection(**settings).safeguards("0.0.0.0")
-        assert Protection(**settings, insecure=True).safeguards("0.0.0.0")
-    assert Protection(auth=True, **files).safeguards("0.0.0.0").tls
+            SecurityOptions(**settings).safeguards("0.0.0.0")
+        assert SecurityOptions(**settings, insecure=True).safeguards("0.0.0.0")
+    assert SecurityOptions(auth=True, **files).safeguards("0.0.0.0").tls
     with pytest.raises(InvalidArgument, match="16 characters"):
-        Protection(service_key="short").safeguards("::1")
+        SecurityOptions(service_key="short").safeguards("::1")
 
 
 def test_policy_keeps_tenants_apart_even_if_only_learner_state_checks_keys(start, new_key):

@@ -23,7 +23,7 @@ def animals(**settings):
     }
 
 
-def world(seed=0, **settings):
+def material(seed=0, **settings):
     return reference_world(seed, **settings) | {"id": f"world-{next(_numbers)}"}
 
 

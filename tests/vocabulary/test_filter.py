@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from benchmarks.courses import engine_for
 from tests.support.concepts import state_after
 from tests.support.courses import START
-from tests.support.vocabulary import animals, answers, world
+from tests.support.vocabulary import animals, answers, material
 from tests.vocabulary import oracle
 from tutelage import Answer, Event, WordAsked, WordTaught
 from tutelage.core.replay import advance, pack, replay, unpack
 from tutelage.vocabulary.models import belief as storage
+from tutelage.vocabulary.models.lookahead import BEST, GAIN, GOODNESS, UNCERTAINTY
 from tutelage.vocabulary.models.particle_filter import ParticleModel
 from tutelage.vocabulary.models.particles import Grid
 from tutelage.vocabulary.teachers.greedy import pass_chances
-from tutelage.vocabulary.teachers.micro import BEST, GAIN, GOODNESS, UNCERTAINTY
 
 CELLS = [(0.1, 0.3, 0.4), (0.2, 0.9, 0.4), (0.3, 0.3, 1.0), (0.4, 0.9, 1.0)]
 HISTORY = [
@@ -34,7 +34,7 @@ HISTORY = [
 
 def model_of(values, grid):
     served = engine_for(values).model
-    return ParticleModel(served.syllabus, served.parameters, grid)
+    return ParticleModel(served.lexicon, served.parameters, grid)
 
 
 def four_cells(particles):
@@ -75,7 +75,9 @@ def random_history(values, length, rng):
 def test_the_word_update_equals_joint_bayes(teaches):
     values, history = animals(), [WordTaught(*teach) for teach in teaches]
     model = model_of(values, Grid(np.ones(1), np.ones(1), np.ones(1), 1))
-    rows, _ = model.particles(model.micro(0), belief_after(model, history).pages[0].traces)
+    rows, _ = model.particles(
+        model.micro(0), belief_after(model, history).open_lessons[0].particle_sets
+    )
     assert rows[..., 0] == pytest.approx(oracle.joint_bayes(values, history), abs=1e-5)
 
 
@@ -88,8 +90,8 @@ def test_the_filter_converges_to_the_exact_posterior(length):
 
     def error(particles, seed):
         belief = belief_after(model_of(values, four_cells(particles)), history, seed)
-        outlook = belief.pages[0].outlook
-        found = [*outlook[:, GOODNESS], outlook[:, UNCERTAINTY].sum(), *belief.cells]
+        lookahead = belief.open_lessons[0].lookahead
+        found = [*lookahead[:, GOODNESS], lookahead[:, UNCERTAINTY].sum(), *belief.cells]
         return np.abs(found - wanted).max()
 
     few, many = (np.mean([error(size, seed) for seed in "abcd"]) for size in (8, 4096))
@@ -98,8 +100,10 @@ def test_the_filter_converges_to_the_exact_posterior(length):
 
 def test_the_teach_chosen_raises_the_expected_goodness_most():
     values = animals()
-    outlook = (
-        belief_after(model := model_of(values, four_cells(4096)), HISTORY[:5]).pages[0].outlook
+    lookahead = (
+        belief_after(model := model_of(values, four_cells(4096)), HISTORY[:5])
+        .open_lessons[0]
+        .lookahead
     )
 
     def goodness(slot, *more):
@@ -110,8 +114,10 @@ def test_the_teach_chosen_raises_the_expected_goodness_most():
             WordTaught(word["id"], i["id"], n) for i in values["images"] for n in (False, True)
         ]
         gains = [goodness(slot, teach) - goodness(slot) for teach in teaches]
-        assert model.syllabus.world(0).showings[slot, int(outlook[slot, BEST])] == np.argmax(gains)
-        assert outlook[slot, GAIN] == pytest.approx(max(gains), abs=0.005)
+        assert model.lexicon.material(0).showings[slot, int(lookahead[slot, BEST])] == np.argmax(
+            gains
+        )
+        assert lookahead[slot, GAIN] == pytest.approx(max(gains), abs=0.005)
 
 
 def test_the_ask_chosen_lowers_the_total_uncertainty_most_and_by_what_it_says():
@@ -130,14 +136,14 @@ def test_the_ask_chosen_lowers_the_total_uncertainty_most_and_by_what_it_says():
 
     drops = {pair: drop(pair) for pair in combinations(("park", "sofa", "lawn"), 2)}
     belief = belief_after(model := model_of(values, four_cells(4096)), history)
-    rows, within = model.particles(model.micro(0), belief.pages[0].traces)
+    rows, within = model.particles(model.micro(0), belief.open_lessons[0].particle_sets)
     pair, promised = model.micro(0).ask(0, rows, within, belief.cells, 0.05)
     assert tuple(values["images"][i]["id"] for i in sorted(pair)) == max(drops, key=drops.get)
     assert promised == pytest.approx(max(drops.values()), rel=0.05)
 
 
 def test_on_the_reference_world_the_ask_chosen_beats_random_ones():
-    values, rng = world(), np.random.default_rng(0)
+    values, rng = material(), np.random.default_rng(0)
     history = [WordTaught("w0", "i0"), WordTaught("w0", "i0"), WordTaught("w1", "i1")]
     before = oracle.posterior(values, CELLS, history)
 
@@ -151,8 +157,10 @@ def test_on_the_reference_world_the_ask_chosen_beats_random_ones():
 
     belief = belief_after(model := model_of(values, four_cells(16)), history)
     micro = model.micro(0)
-    pair, _ = micro.ask(0, *model.particles(micro, belief.pages[0].traces), belief.cells, 0.05)
-    assert left(micro.world.images[pair]) < np.quantile(
+    pair, _ = micro.ask(
+        0, *model.particles(micro, belief.open_lessons[0].particle_sets), belief.cells, 0.05
+    )
+    assert left(micro.material.images[pair]) < np.quantile(
         [left(rng.choice(50, 2, replace=False)) for _ in range(30)], 0.1
     )
 
@@ -193,17 +201,17 @@ def test_a_checkpoint_changes_no_belief(monkeypatch, strength):
     values = animals(strength=strength)
     model, history = engine_for(values).model, random_history(values, 30, np.random.default_rng(0))
     history += [WordTaught("gato", "sofa")] * 40
-    plain = belief_after(model, history).pages[0]
+    plain = belief_after(model, history).open_lessons[0]
     monkeypatch.setattr(storage, "_LONG_HISTORY", 3)
-    folded = belief_after(model, history).pages[0]
-    assert all(trace.checkpoint for trace in folded.traces)
-    assert folded.outlook[:, GOODNESS] == pytest.approx(plain.outlook[:, GOODNESS], abs=0.01)
+    folded = belief_after(model, history).open_lessons[0]
+    assert all(particle_set.checkpoint for particle_set in folded.particle_sets)
+    assert folded.lookahead[:, GOODNESS] == pytest.approx(plain.lookahead[:, GOODNESS], abs=0.01)
 
 
 @settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from([10, 2]))
 def test_a_belief_stored_after_every_event_equals_a_replay(seed, lesson_size):
-    values = world(lesson_size=lesson_size)
+    values = material(lesson_size=lesson_size)
     model, rng = engine_for(values).model, np.random.default_rng(seed)
     history = [answers(**{word["id"]: True for word in values["words"][:4]})]
     history += random_history(values, 40, rng)
@@ -220,13 +228,13 @@ def test_a_belief_stored_after_every_event_equals_a_replay(seed, lesson_size):
 
 @pytest.mark.parametrize("one_hot", [False, True])
 def test_long_contradictory_histories_give_no_nan_no_collapse_and_a_bounded_belief(one_hot):
-    values = world()
+    values = material()
     if one_hot:
         values["images"] = [{"id": f"i{n}", "concepts": {f"c{n}": 1}} for n in range(12)]
     model = engine_for(values).model
     belief = belief_after(model, random_history(values, 2000, np.random.default_rng(1)))
-    rows, within = model.particles(model.micro(0), belief.pages[0].traces)
-    assert np.isfinite(belief.pages[0].outlook).all()
+    rows, within = model.particles(model.micro(0), belief.open_lessons[0].particle_sets)
+    assert np.isfinite(belief.open_lessons[0].lookahead).all()
     assert belief.cells.min() > 0
     assert (1 / (within**2).sum(-1)).min() > 7.5
     assert np.median([len(np.unique(word.round(6), axis=1).T) for word in rows]) > 64
@@ -241,11 +249,11 @@ def test_long_contradictory_histories_give_no_nan_no_collapse_and_a_bounded_beli
 
 
 def test_a_belief_is_small_whatever_the_size_of_the_course():
-    engine = engine_for(values := world())
+    engine = engine_for(values := material())
     history = random_history(values, 100, np.random.default_rng(0))
     assert len(pack(engine.model, state_after(engine, *history))) < 8000
 
-    engine = engine_for(world(words=500, concepts=520, images=2000))
+    engine = engine_for(material(words=500, concepts=520, images=2000))
     history = [WordTaught(f"w{n}", f"i{n}") for n in range(500)]
     state = state_after(engine, *history)
     assert len(pack(engine.model, state)) < 8000 + 33 * 500

@@ -13,9 +13,9 @@ from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import replay
 from tutelage.core.simulation import scores
-from tutelage.vocabulary.fitting import cohort, training
+from tutelage.vocabulary.fitting import training
 from tutelage.vocabulary.parameters import WEIGHTS, Parameters
-from tutelage.vocabulary.simulation import theories
+from tutelage.vocabulary.simulation import cohort, theories
 
 
 @pytest.mark.parametrize("name", ["quick", "slow", "know half", "know nine tenths"])
@@ -46,13 +46,13 @@ def test_guessers_do_not_pass_by_retesting(monkeypatch):
 def test_the_act_r_learner_follows_the_published_equations(monkeypatch):
     monkeypatch.setattr(theories, "_LEARNER_SPREAD", 0)
     monkeypatch.setattr(theories, "_WORD_SPREAD", 0)
-    mind = theories.ActR(1, 0, RandomStream("", 0))
-    mind.study("w", 0)
-    mind.study("w", 100)
+    learner = theories.ActR(1, 0, RandomStream("", 0))
+    learner.study("w", 0)
+    learner.study("w", 100)
     second = 0.217 * 100**-0.177 + 0.177
     activation = math.log((100 + 2160) ** -0.177 + 2160**-second)
     wanted = 1 / (1 + math.exp((-0.704 - activation) / 0.255))
-    assert mind.recall("w", 100 + 86_400) == pytest.approx(wanted)
+    assert learner.recall("w", 100 + 86_400) == pytest.approx(wanted)
 
 
 def test_simulate_measures_recall_after_some_days():
@@ -78,6 +78,6 @@ def test_training_a_controller_that_only_asks_stops_when_its_work_is_spent(monke
     curious = (*WEIGHTS[:7], 100.0, *WEIGHTS[8:])
     start = model.parameters.with_setting("policy-gradient", curious)
     training.train_controller(
-        [cohort.Setting(model.syllabus.world(0), start, 3600)], 3, RandomStream("", 0)
+        [cohort.TeachingTask(model.lexicon.material(0), start, 3600)], 3, RandomStream("", 0)
     )
     assert 0 < sum(asks) <= 1000  # where one whole round would have 81,920

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from benchmarks.courses import engine_for, simulated_logs
 from tests.support.commands import run, run_json
 from tests.support.courses import applied, refit
-from tests.support.vocabulary import animals, answers, world
+from tests.support.vocabulary import animals, answers, material
 from tutelage import (
     Client,
     Comparison,
@@ -51,7 +51,7 @@ def with_controller(values, weights):
 
 
 def test_a_lesson_can_move_between_replicas_and_its_belief_is_that_of_a_replay(client, store):
-    values = world(teacher={"name": "policy-gradient"})
+    values = material(teacher={"name": "policy-gradient"})
     for entry in (*values["words"], *values["images"]):
         entry["payload"] = f"about {entry['id']}"
     course = live(client, values)
@@ -147,7 +147,7 @@ def test_a_faulty_course_is_refused_with_the_place_and_the_cause(values, message
 
 
 def test_editing_a_course_keeps_its_lessons_and_so_its_passes(client):
-    values = world(words=12, lesson_size=4)
+    values = material(words=12, lesson_size=4)
     course = live(client, values)
     client.record(course, "ada", WordTaught("w0", "i0"))
     client.record(course, "ada", answers(w4=True, w5=True, w6=True, w7=True))
@@ -164,7 +164,7 @@ def test_editing_a_course_keeps_its_lessons_and_so_its_passes(client):
 
 def planted_logs():
     rng = np.random.default_rng(0)
-    truth = engine_for(world(words=4, teacher={"name": "missed-words"}, **PLANTED))
+    truth = engine_for(material(words=4, teacher={"name": "missed-words"}, **PLANTED))
     logs = simulated_logs(truth, 250)
     asked = Event("ask", WordAsked("w0", ("i0", "i1"), "i0"))
     return [
@@ -180,7 +180,7 @@ def planted_logs():
 @pytest.mark.usefixtures("quick_tuning")
 @pytest.mark.slow
 def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
-    course = live(client, world(words=4, training_rounds=1))
+    course = live(client, material(words=4, training_rounds=1))
     rows = ((f"s{n}", event) for n, log in enumerate(planted_logs()) for event in log)
     assert not any(receipt.error for receipt in client.record_stream(course, rows, batch_size=1000))
     outcome = refit(client, course).outcome
@@ -196,7 +196,7 @@ def test_a_refit_recovers_planted_costs_and_learners_and_goes_live(client):
 @pytest.mark.parametrize("wins", [True, False])
 @pytest.mark.usefixtures("quick_tuning")
 def test_a_retrained_controller_replaces_the_live_one_only_if_it_wins(monkeypatch, wins):
-    values = world(words=4, teacher={"name": "policy-gradient", "budget": 900})
+    values = material(words=4, teacher={"name": "policy-gradient", "budget": 900})
     hasty = (*UNTRAINED[:-1], UNTRAINED[-1] + 30)
     incumbent, challenger = (hasty, UNTRAINED) if wins else (UNTRAINED, hasty)
     monkeypatch.setattr(training, "train_controller", lambda *_: challenger)

@@ -6,7 +6,7 @@ import pytest
 from benchmarks import vocabulary_teaching as measure
 from benchmarks.courses import engine_for
 from tests.support.concepts import choice_after
-from tests.support.vocabulary import animals, answers, world
+from tests.support.vocabulary import animals, answers, material
 from tutelage import Ask, Event, InvalidArgument, Options, Teach, Test, WordTaught
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
@@ -43,7 +43,7 @@ def lesson(values, knows=lambda word: False, **options):
 @pytest.mark.parametrize("teacher", TEACHERS)
 @pytest.mark.usefixtures("quick_tuning")
 def test_a_learner_who_never_passes_ends_with_budget_and_one_who_does_with_mastered(teacher):
-    values = world(teacher={"name": teacher, "budget": 900})
+    values = material(teacher={"name": teacher, "budget": 900})
     actions = lesson(values)
     assert (actions[-2].kind, actions[-1].cause) == ("test", "budget")
     spent = sum(5 * len(getattr(action, "questions", [0])) for action in actions[:-1])
@@ -110,7 +110,7 @@ def test_a_test_can_be_answered_a_word_at_a_time():
 
 @pytest.mark.usefixtures("quick_tuning")
 def test_missed_words_goes_back_to_just_those():
-    actions = lesson(world(teacher={"name": "missed-words"}), knows=lambda word: word > "w2")
+    actions = lesson(material(teacher={"name": "missed-words"}), knows=lambda word: word > "w2")
     first, second = [n for n, action in enumerate(actions) if isinstance(action, Test)][:2]
     assert [action.word.id for action in actions[:11]] == [f"w{n % 10}" for n in range(11)]
     assert {action.word.id for action in actions[first + 1 : second]} == {"w0", "w1", "w2"}
@@ -130,7 +130,7 @@ def test_the_selection_probability_is_how_often_the_action_is_drawn(teacher):
 
 
 def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
-    values = world(words=500, concepts=520, images=2000)
+    values = material(words=500, concepts=520, images=2000)
     tests = [action for action in lesson(values, knows=lambda _: True) if isinstance(action, Test)]
     assert [len(test.questions) for test in tests] == [2, 8] + [10] * 49
     assert len({word.id for test in tests for word in test.questions}) == 500
@@ -141,15 +141,15 @@ def test_a_course_of_500_words_is_taught_in_lessons_of_ten():
 @pytest.mark.parametrize("teacher", ["policy-gradient", *BASELINES])
 @pytest.mark.usefixtures("quick_tuning")
 def test_training_sees_the_same_lessons_as_serving(teacher):
-    engine = engine_for(world(words=3, teacher={"name": teacher}))
+    engine = engine_for(material(words=3, teacher={"name": teacher}))
     served = scores(engine.kind.scenario(engine.course, engine.bundle, {}, None), teacher, 64, 0)
-    in_step = training.trial(measure.setting_of(engine), teacher, 400, RandomStream("", 0))
+    in_step = training.trial(measure.task_of(engine), teacher, 400, RandomStream("", 0))
     assert served.mean() == pytest.approx(in_step.mean(), abs=3 * in_step.std() / 8)
 
 
 @cache
 def tuned():
-    setting = measure.setting_of(engine_for(world(1000)))
+    setting = measure.task_of(engine_for(material(1000)))
     for name in BASELINES:
         setting = setting._replace(
             parameters=training.tune_baseline(setting, name, RandomStream("tune", 0))
@@ -190,7 +190,9 @@ def test_when_no_teach_helps_any_more_greedy_tests_and_goes_back_to_what_was_mis
 def test_tuning_suits_a_baseline_to_the_course(monkeypatch):
     monkeypatch.setattr(training, "_BASELINE_LEARNERS", 100)
     quick, slow = (
-        engine_for(world(strength=ends, teacher={"name": "missed-words"})).model.parameters.tuning
+        engine_for(
+            material(strength=ends, teacher={"name": "missed-words"})
+        ).model.parameters.tuning
         for ends in ([0.9, 1], [0.1, 0.2])
     )
     assert quick.missed_words.first < Schedule(first=5, later=2).first < slow.missed_words.first
@@ -198,7 +200,7 @@ def test_tuning_suits_a_baseline_to_the_course(monkeypatch):
 
 @pytest.mark.slow
 def test_reinforce_improves_a_poor_controller():
-    setting = measure.setting_of(engine_for(world(words=4)))
+    setting = measure.task_of(engine_for(material(words=4)))
     hasty = (0, 0, 0, 0, 0, 0, 0, -5, 0, 0, 0)  # any word, and a test now and then
     setting = setting._replace(parameters=setting.parameters.with_setting("policy-gradient", hasty))
     trained = setting._replace(

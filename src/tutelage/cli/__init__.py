@@ -7,23 +7,11 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import (
-    authoring,
-    courses,
-    data,
-    demo,
-    experiments,
-    insights,
-    keys,
-    learners,
-    logs,
-    models,
-    record,
-    refits,
-    releases,
-    serve,
-    trials,
-)
+from tutelage.cli import skills_models
+from tutelage.cli.admin import keys, serve
+from tutelage.cli.courses import authoring, definitions, experiments, refits, releases, simulation
+from tutelage.cli.demos.command import demo
+from tutelage.cli.learners import beliefs, data, insights, logs, record
 from tutelage.cli.output import complain
 from tutelage.core.errors import TutelageError
 
@@ -55,29 +43,29 @@ def _options(
 
 
 for _command in (
-    demo.demo,
+    demo,
     serve.serve,
     logs.inspect,
-    models.fit,
-    models.evaluate,
-    models.predict,
-    models.cross_validate,
-    models.diagnose,
-    models.suggest,
+    skills_models.fit,
+    skills_models.evaluate,
+    skills_models.predict,
+    skills_models.cross_validate,
+    skills_models.diagnose,
+    skills_models.suggest,
 ):
     app.command()(_command)
-app.command("compile")(models.compile_kernels)
+app.command("compile")(skills_models.compile_kernels)
 app.command("import")(logs.import_log)
 app.command()(record.record)
-app.command("next")(learners.next_action)
+app.command("next")(beliefs.next_action)
 app.command()(refits.refit)
-app.command()(trials.plan)
-app.command()(trials.simulate)
+app.command()(simulation.plan)
+app.command()(simulation.simulate)
 app.add_typer(insights.app)
 app.add_typer(data.app)
-courses.app.command()(authoring.create)
-app.add_typer(courses.app, name="course")
-app.add_typer(learners.app, name="learner")
+definitions.app.command()(authoring.create)
+app.add_typer(definitions.app, name="course")
+app.add_typer(beliefs.app, name="learner")
 app.add_typer(releases.app, name="release")
 app.add_typer(experiments.app, name="experiment")
 app.add_typer(keys.app, name="key")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, Indices, Singles
 
 _WIDEST = 8  # deviations that a feature's range may span
@@ -65,7 +65,7 @@ class Geometry:
         sample: The first few of each class, on which errors are estimated.
     """
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: HypothesisSpace) -> None:
         self._space, course = space, space.course
         taught = space.features[space.taught]
         self._centre, unit = standard_scale(taught, course.feature_names, course.standardise)

@@ -14,10 +14,10 @@ from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.mixture import DECLARED_SHARES
 from tutelage.concepts.parameters import MODEL_NAME, Parameters, examples_digest, rules_digest
 from tutelage.concepts.simulation.scenario import ConceptScenario, PupilTraits
-from tutelage.concepts.space import Space
-from tutelage.concepts.teachers.assembly import PICKERS, ingredients, lesson_of
-from tutelage.concepts.teachers.drill import Drill
-from tutelage.concepts.teachers.lesson import Lesson, overlap
+from tutelage.concepts.space import HypothesisSpace
+from tutelage.concepts.teachers.assembly import PICKERS, make_teacher, teacher_parts
+from tutelage.concepts.teachers.examples import ExampleTeacher
+from tutelage.concepts.teachers.mastery import MasteryTeacher, overlap
 from tutelage.concepts.teachers.synthesis import Synthesiser
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
@@ -78,7 +78,7 @@ class ConceptsKind(Kind[ConceptCourse]):
             return []
         if not parameters.has_prior_for(course):
             return ["its prior is for other hypotheses or classes"]
-        declared = Space(course).declared_prior
+        declared = HypothesisSpace(course).declared_prior
         rows, columns = declared.shape
         if [len(row) for row in parameters.prior] != [columns] * rows:
             return [f"its prior must be {rows} by {columns}"]
@@ -90,9 +90,11 @@ class ConceptsKind(Kind[ConceptCourse]):
     def clash(self, source: Bundle, target: Bundle) -> str:
         return ""
 
-    def assemble(self, course: ConceptCourse, bundle: Bundle) -> tuple[HypothesisModel, Lesson]:
-        model, *_ = parts = ingredients(Space(course), bundle)
-        return model, lesson_of(*parts)
+    def assemble(
+        self, course: ConceptCourse, bundle: Bundle
+    ) -> tuple[HypothesisModel, MasteryTeacher]:
+        model, *_ = parts = teacher_parts(HypothesisSpace(course), bundle)
+        return model, make_teacher(*parts)
 
     def fitter(
         self,
@@ -117,15 +119,15 @@ class ConceptsKind(Kind[ConceptCourse]):
         traits: Mapping[str, object],
         budget: int | None,
     ) -> ConceptScenario:
-        space, settings = Space(course), validate(TeacherSettings, bundle.teacher)
+        space, settings = HypothesisSpace(course), validate(TeacherSettings, bundle.teacher)
 
-        def drill(name: str) -> tuple[HypothesisModel, Drill]:
-            parts = ingredients(space, bundle, name)
-            return parts[0], Drill(*parts)
+        def example_teacher(name: str) -> tuple[HypothesisModel, ExampleTeacher]:
+            parts = teacher_parts(space, bundle, name)
+            return parts[0], ExampleTeacher(*parts)
 
         plain = HypothesisModel(space, Parameters.from_model(bundle.model), settings)
         usual = "mixed" if settings.stop == "answers" else "hypothesis"
-        return ConceptScenario(plain, drill, usual, validate(PupilTraits, traits), budget)
+        return ConceptScenario(plain, example_teacher, usual, validate(PupilTraits, traits), budget)
 
 
 def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse:
@@ -141,7 +143,7 @@ def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse
 
 
 def _findings(course: ConceptCourse) -> list[str]:
-    space, settings = Space(course), defaults.teaching(course)
+    space, settings = HypothesisSpace(course), defaults.teaching(course)
     model, found = HypothesisModel(space, Parameters.declared(course), settings), []
     if settings.stop == "answers":
         if obstacle := overlap(model):

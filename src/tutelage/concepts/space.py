@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.models.likelihood import questions
+from tutelage.concepts.likelihood import questions
 from tutelage.core.arrays import Flags, Floats, Indices
 
 _CELLS_AT_ONCE = 2**18
 
 
-class Space:
+class HypothesisSpace:
     """Rows follow the course's order of examples, retired ones included.
 
     Attributes:

@@ -63,7 +63,7 @@ class ExperimentReport(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
 
 
-class _Tally:
+class _ArmTally:
     """An arm's observations: for each measure and unit, one number for each learner."""
 
     def __init__(self) -> None:
@@ -85,7 +85,7 @@ class _Tally:
         if durations:
             self.seconds[unit].append(sum(durations))
 
-    def report(self, name: str, first: "_Tally") -> ArmReport:
+    def report(self, name: str, first: "_ArmTally") -> ArmReport:
         def measure(field: str, most: float) -> Measure:
             own, base = (Mean.of(getattr(tally, field).values()) for tally in (self, first))
             difference = own.minus(base) if own and base and self is not first else None
@@ -111,7 +111,7 @@ def summarise(
 ) -> ExperimentReport:
     """Report on a course's `rows`, as far as each of the `learners` had got when listed."""
     listed = {learner.id: learner for learner in learners}
-    tallies = {arm.name: _Tally() for arm in experiment.arms}
+    tallies = {arm.name: _ArmTally() for arm in experiment.arms}
     classless = 0
     for done, (name, own) in enumerate(groupby(rows, lambda row: row[0])):
         if not (learner := listed.get(name)):
@@ -139,7 +139,7 @@ def _during(experiment: Experiment, event: Event) -> bool:
     return experiment.start_time <= time <= (experiment.end_time or time)
 
 
-def _gaps(tallies: dict[str, _Tally]) -> Iterator[str]:
+def _gaps(tallies: dict[str, _ArmTally]) -> Iterator[str]:
     counts = sum((tally.counts for tally in tallies.values()), Counter[str]())
     if not counts["events"]:
         yield "no learner has an event in this experiment"

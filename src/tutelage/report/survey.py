@@ -20,7 +20,7 @@ from tutelage.report.curves import Curves, axis_for
 LEARNING, MASTERED, STUCK = 1, 2, 3
 
 
-class Row(NamedTuple):
+class LearnerRow(NamedTuple):
     """A learner, and for each topic that they have started its index, percent level and state."""
 
     id: str
@@ -41,7 +41,7 @@ class Survey:
 
     def __init__(self, engine: Engine, title: str, time: datetime, class_id: str | None) -> None:
         self.engine, self.title, self.time, self.class_id = engine, title, time, class_id
-        self.rows: list[Row] = []
+        self.rows: list[LearnerRow] = []
         self.curves = Curves()
         self.warnings: list[str] = []
         self.releases: list[Release] = []
@@ -61,12 +61,14 @@ class Survey:
             self.curves.add(axis, event, before, belief, marked)
         self.rows.append(self._row(name, class_id, engine, belief))
 
-    def _row(self, name: str, class_id: str, engine: Engine, belief: Any) -> Row:
+    def _row(self, name: str, class_id: str, engine: Engine, belief: Any) -> LearnerRow:
         marks = engine.model.marks(engine.model.as_of(belief, self.time))
         topics = np.flatnonzero(marks.started)
         states = np.select([marks.mastered, marks.stuck], [MASTERED, STUCK], LEARNING)[topics]
         levels = np.rint(marks.level[topics] * 100)
-        return Row(name, class_id, topics.astype("<u2"), levels.astype("u1"), states.astype("u1"))
+        return LearnerRow(
+            name, class_id, topics.astype("<u2"), levels.astype("u1"), states.astype("u1")
+        )
 
     @property
     def stuck(self) -> int:

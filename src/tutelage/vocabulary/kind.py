@@ -18,17 +18,17 @@ from tutelage.vocabulary.course import (
     with_history,
     with_lessons,
 )
-from tutelage.vocabulary.fitting.cohort import Setting
 from tutelage.vocabulary.fitting.fitter import VocabularyFitter
 from tutelage.vocabulary.fitting.training import tune_baseline
+from tutelage.vocabulary.lexicon import Lexicon
 from tutelage.vocabulary.models.particle_filter import ParticleModel
 from tutelage.vocabulary.parameters import MODEL_NAME, Parameters
+from tutelage.vocabulary.simulation.cohort import TeachingTask
 from tutelage.vocabulary.simulation.pupils import PupilTraits
 from tutelage.vocabulary.simulation.scenario import VocabularyScenario
 from tutelage.vocabulary.teachers.lesson import TEACHERS
 from tutelage.vocabulary.teachers.macro import BASELINES
 from tutelage.vocabulary.teachers.session import VocabularyTeacher
-from tutelage.vocabulary.world import Syllabus
 
 
 class VocabularyKind(Kind[VocabularyCourse]):
@@ -60,19 +60,19 @@ class VocabularyKind(Kind[VocabularyCourse]):
         course = with_lessons(course.model_copy(update=kept), old)
         if live and now:
             course = with_history(course, old, now)
-        syllabus = Syllabus(course)
+        lexicon = Lexicon(course)
         before = Parameters.from_model(live.model) if live else Parameters.declared(course)
         after = before.revised(old, course)
         name = course.teacher.name
         if name in BASELINES and (live is None or old.teacher.name != name or after != before):
-            setting = Setting(syllabus.typical_world(), after, course.teacher.budget)
-            after = tune_baseline(setting, name, RandomStream("tuning", 0))
+            task = TeachingTask(lexicon.typical_material(), after, course.teacher.budget)
+            after = tune_baseline(task, name, RandomStream("tuning", 0))
 
         warnings = []
         exempt = {"tuning": after.tuning, "costs": after.costs}  # fitted without answers
         if not after.answers and after != Parameters.declared(course).model_copy(update=exempt):
             warnings.append(f"{OVERRIDDEN} parameters")
-        if vague := syllabus.vague_words():
+        if vague := lexicon.vague_words():
             warnings.append(f"another concept fits all of their images as well: {first_few(vague)}")
         return Revision.of(live, old, course, after.to_model(), after != before, warnings)
 
@@ -93,8 +93,8 @@ class VocabularyKind(Kind[VocabularyCourse]):
     def assemble(
         self, course: VocabularyCourse, bundle: Bundle
     ) -> tuple[ParticleModel, VocabularyTeacher]:
-        syllabus, parameters, settings = _ingredients(course, bundle)
-        model = ParticleModel(syllabus, parameters)
+        lexicon, parameters, settings = _release_parts(course, bundle)
+        model = ParticleModel(lexicon, parameters)
         return model, VocabularyTeacher(model, settings)
 
     def fitter(
@@ -104,7 +104,7 @@ class VocabularyKind(Kind[VocabularyCourse]):
         live: Bundle | None = None,
         map_shards: MapShards = map,
     ) -> VocabularyFitter:
-        return VocabularyFitter(*_ingredients(course, live or self.revise(None, course).bundle))
+        return VocabularyFitter(*_release_parts(course, live or self.revise(None, course).bundle))
 
     def audit(self, model: object) -> None:
         return None
@@ -116,16 +116,18 @@ class VocabularyKind(Kind[VocabularyCourse]):
         traits: Mapping[str, object],
         budget: int | None,
     ) -> VocabularyScenario:
-        syllabus, parameters, settings = _ingredients(course, bundle)
+        lexicon, parameters, settings = _release_parts(course, bundle)
         if budget is not None and budget > MAX_BUDGET:
             raise InvalidArgument(f"the budget is a lesson's seconds, up to {MAX_BUDGET:,}")
         learners = validate(PupilTraits, traits)
-        return VocabularyScenario(syllabus, parameters, learners, settings.budget, budget)
+        return VocabularyScenario(
+            lexicon, parameters, learners, settings.budget, budget, tune_baseline
+        )
 
 
-def _ingredients(
+def _release_parts(
     course: VocabularyCourse, bundle: Bundle
-) -> tuple[Syllabus, Parameters, TeacherSettings]:
+) -> tuple[Lexicon, Parameters, TeacherSettings]:
     settings = validate(TeacherSettings, bundle.teacher)
     check_teacher(settings.name, TEACHERS)
-    return Syllabus(course), Parameters.from_model(bundle.model), settings
+    return Lexicon(course), Parameters.from_model(bundle.model), settings

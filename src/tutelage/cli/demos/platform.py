@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 
+from tutelage.cli.courses.refits import describe, follow
 from tutelage.cli.output import progress_bar, say
-from tutelage.cli.refits import describe, follow
 from tutelage.client import Client
 from tutelage.core.actions import Action, Decision, Stop, Turn
 from tutelage.core.errors import TutelageError

@@ -26,8 +26,8 @@ def setting(flag: str, help: str, **details: Any) -> Any:
     return typer.Option(flag, help=help, envvar=variable, **details)
 
 
-Course = Annotated[str, typer.Argument(help="The course's id.")]
-Learner = Annotated[str, typer.Argument(help="The learner's id.")]
+CourseId = Annotated[str, typer.Argument(help="The course's id.")]
+LearnerId = Annotated[str, typer.Argument(help="The learner's id.")]
 ClassId = Annotated[str, typer.Option("--class", help="The learner's class, if none is stored.")]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
 CoursePath = Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")]
@@ -47,7 +47,7 @@ PassScore = Annotated[float, setting("--pass-score", "The least score that count
 
 
 @dataclass(frozen=True, repr=False)
-class Server:
+class ServerOptions:
     """How a command reaches a server. The fields are keywords of `Client`."""
 
     address: Annotated[str, setting("--address", "The server, or the learner-state service.")] = (

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.special import expit
 
 from tutelage.concepts.fitting.hypotheses import Rule
-from tutelage.concepts.models.likelihood import questions
+from tutelage.concepts.likelihood import questions
 from tutelage.core.arrays import Floats, Indices
 
 _FEATURE_PULL = 1.0

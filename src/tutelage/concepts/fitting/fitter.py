@@ -17,11 +17,11 @@ from scipy.special import logit
 
 from tutelage.concepts import defaults
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.fitting.loss import SCALARS, Loss, Steps
+from tutelage.concepts.fitting.loss import SCALARS, Loss, ObservationColumns
 from tutelage.concepts.models.mixture import DECLARED_SHARES, MixtureModel
 from tutelage.concepts.models.observations import observe
 from tutelage.concepts.parameters import Parameters, hypotheses_digest
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Floats, normalise
 from tutelage.core.events import Event
 from tutelage.core.protocols import Fit, OnProgress
@@ -47,13 +47,13 @@ class HypothesisFitter:
     """A `Fitter`. It takes `memory` as the course declares it."""
 
     def __init__(self, course: ConceptCourse) -> None:
-        self._space = Space(course)
+        self._space = HypothesisSpace(course)
         self._declared = Parameters.declared(course)
         self.start = np.zeros(SCALARS + self._space.declared_prior.size)
         alpha, noise = np.clip(course.alpha, *_ALPHA_RANGE), np.clip(course.noise, *_NOISE_RANGE)
         self.start[:SCALARS] = np.log(alpha), logit(noise), course.persistence
 
-    def collect(self, histories: Iterable[Sequence[Event]]) -> list[Steps]:
+    def collect(self, histories: Iterable[Sequence[Event]]) -> list[ObservationColumns]:
         logs = []
         for events in histories:
             found = (seen for event in events for seen in observe(self._space, event.interaction))
@@ -61,13 +61,13 @@ class HypothesisFitter:
             while steps and steps[-1].answer is None:
                 steps.pop()
             if steps:
-                logs.append(Steps.of(steps, len(self._space.only)))
+                logs.append(ObservationColumns.of(steps, len(self._space.only)))
         return logs
 
-    def loss(self, logs: Sequence[Steps]) -> Loss:
+    def loss(self, logs: Sequence[ObservationColumns]) -> Loss:
         return Loss(self._space, self._declared.memory, logs)
 
-    def fit(self, data: list[Steps], seed: int, on_progress: OnProgress) -> Fit:
+    def fit(self, data: list[ObservationColumns], seed: int, on_progress: OnProgress) -> Fit:
         shuffled = [data[i] for i in np.random.default_rng(seed).permutation(len(data))]
         cells = np.cumsum([len(log.label) for log in shuffled]) * self._space.declared_prior.size
         sample = shuffled[: max(_MIN_LEARNERS, int((cells <= _MAX_CELLS).sum()))]
@@ -92,7 +92,7 @@ class HypothesisFitter:
             warnings.append(f"{noise:.0%} of answers look random; the hypotheses may not be theirs")
         return Fit(fitted.to_model(), tuple(warnings))
 
-    def _shares(self, parameters: Parameters, logs: Sequence[Steps]) -> Floats:
+    def _shares(self, parameters: Parameters, logs: Sequence[ObservationColumns]) -> Floats:
         """How common each of the mixture's learners is among these."""
         model = MixtureModel(self._space, parameters, defaults.teaching(self._space.course))
         steps = np.cumsum([len(log.label) for log in logs])
@@ -109,7 +109,7 @@ class HypothesisFitter:
         return shares.reshape(DECLARED_SHARES.shape)
 
     def _choose_spread(
-        self, logs: Sequence[Steps], on_progress: OnProgress
+        self, logs: Sequence[ObservationColumns], on_progress: OnProgress
     ) -> tuple[float, Floats]:
         """How free the prior should be, and the values that were fitted with it so."""
         aside = len(logs) // _SET_ASIDE

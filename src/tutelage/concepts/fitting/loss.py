@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from tutelage.concepts.models import likelihood
+from tutelage.concepts import likelihood
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, Indices, normalise
 
 SCALARS = 3
@@ -22,7 +22,7 @@ SCALARS = 3
 _CELLS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
 
 
-class Steps(NamedTuple):
+class ObservationColumns(NamedTuple):
     """Observations side by side. Where there was no answer, every class is possible."""
 
     features: Floats
@@ -33,7 +33,7 @@ class Steps(NamedTuple):
     example: Indices
 
     @classmethod
-    def of(cls, seen: Sequence[Observation], classes: int) -> "Steps":
+    def of(cls, seen: Sequence[Observation], classes: int) -> "ObservationColumns":
         silent = np.ones(classes, bool)
         rows = (one._replace(answer=silent) if one.answer is None else one for one in seen)
         columns = zip(*rows, strict=True)
@@ -52,7 +52,9 @@ class Steps(NamedTuple):
 class Loss:
     """The loss of some learners' logs."""
 
-    def __init__(self, space: Space, memory: float, logs: Sequence[Steps]) -> None:
+    def __init__(
+        self, space: HypothesisSpace, memory: float, logs: Sequence[ObservationColumns]
+    ) -> None:
         self._space = space
         self._memory = memory
         with np.errstate(divide="ignore"):
@@ -78,7 +80,9 @@ class Loss:
                 slope -= gradient
         return np.concatenate(losses), slope
 
-    def _forward(self, cohort: Sequence[Steps], values: Floats) -> Iterator[tuple[Floats, Floats]]:
+    def _forward(
+        self, cohort: Sequence[ObservationColumns], values: Floats
+    ) -> Iterator[tuple[Floats, Floats]]:
         """Step by step: each learner's answer's chance, and the gradient of their logs' sum."""
         alpha, noise, persistence, log_prior = self.unpack(values)
         classes = len(self._space.only)
@@ -132,11 +136,11 @@ def _answer_slopes(
     return chances, by_weight, float(noise * (1 - noise) * ((lucky - meant) / chances).sum())
 
 
-def _in_step(logs: Sequence[Steps]) -> Iterator[Steps]:
+def _in_step(logs: Sequence[ObservationColumns]) -> Iterator[ObservationColumns]:
     """For logs that come longest first: everyone's first step, everyone's second, and so on."""
     lengths = np.array([len(log.label) for log in logs])
     starts = np.cumsum(lengths) - lengths
     columns = [np.concatenate(column) for column in zip(*logs, strict=True)]
     for position in range(lengths[0]):
         rows = starts[lengths > position] + position
-        yield Steps(*(column[rows] for column in columns))
+        yield ObservationColumns(*(column[rows] for column in columns))

@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, Indices
 
-Record = NDArray[Any]
+AnswerHistory = NDArray[Any]
 """The latest answers: the examples shown before each, its class, and the class named or -1."""
 
 ANSWER = np.dtype(
     [("after", "<u4"), ("label", "i1"), ("named", "i1"), ("tested", "?"), ("held_back", "?")]
 )
-NO_ANSWERS: Record = np.zeros(0, ANSWER)
+NO_ANSWERS: AnswerHistory = np.zeros(0, ANSWER)
 
 SHORTEST_TEST = 10
 _USUAL_TEST = 20
@@ -34,7 +34,7 @@ _GUESS_WEIGHT = 0.5
 _PRIOR_ANSWERS = 8  # what a model's expected error is worth
 
 
-def recorded(record: Record, examples: int, seen: Observation) -> Record:
+def recorded(record: AnswerHistory, examples: int, seen: Observation) -> AnswerHistory:
     """The record with one more answer."""
     assert seen.answer is not None
     named = int(seen.answer.argmax()) if seen.answer.sum() == 1 else -1
@@ -54,7 +54,7 @@ class Goal(NamedTuple):
     shares: Floats
 
     @classmethod
-    def of(cls, space: Space, wanted: Flags | None = None) -> "Goal":
+    def of(cls, space: HypothesisSpace, wanted: Flags | None = None) -> "Goal":
         groups = np.arange(len(space.only))
         if wanted is not None and len(groups) > 2:
             groups = np.where(wanted, wanted.cumsum() - 1, wanted.sum())
@@ -88,7 +88,7 @@ class Answers:
         current: Those of them since the last example.
     """
 
-    def __init__(self, record: Record, examples: int, goal: Goal) -> None:
+    def __init__(self, record: AnswerHistory, examples: int, goal: Goal) -> None:
         self.record, self._goal = record, goal
         self.groups = goal.groups[record["label"]]
         self.wrong: Flags = (record["named"] < 0) | (goal.groups[record["named"]] != self.groups)

@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutelage.concepts import defaults
+from tutelage.concepts import defaults, likelihood
 from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.geometry import Geometry
-from tutelage.concepts.models import likelihood, observations
+from tutelage.concepts.models import observations
 from tutelage.concepts.models.answers import (
     ANSWER,
     NO_ANSWERS,
     SHORTEST_TEST,
+    AnswerHistory,
     Answers,
     Goal,
-    Record,
     Verdict,
     recorded,
 )
 from tutelage.concepts.models.observations import Observation
 from tutelage.concepts.parameters import Parameters
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, normalise
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import ClassState, Standing
@@ -50,7 +50,7 @@ class Belief(NamedTuple):
 
     evidence: NDArray[np.float32]
     examples: int = 0
-    record: Record = NO_ANSWERS
+    record: AnswerHistory = NO_ANSWERS
     shown: NDArray[Any] = np.zeros(0, _SHOWN)
     support: NDArray[np.float32] = np.zeros(0, _EVIDENCE)
 
@@ -64,7 +64,9 @@ class HypothesisModel:
 
     version = 2
 
-    def __init__(self, space: Space, parameters: Parameters, settings: TeacherSettings) -> None:
+    def __init__(
+        self, space: HypothesisSpace, parameters: Parameters, settings: TeacherSettings
+    ) -> None:
         self.space = space
         self.parameters = parameters
         self.topics = space.course.classes

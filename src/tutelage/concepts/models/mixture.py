@@ -8,15 +8,16 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.geometry import distances
-from tutelage.concepts.models import likelihood, similarity
+from tutelage.concepts.models import similarity
 from tutelage.concepts.models.answers import Goal
 from tutelage.concepts.models.hypothesis import Belief, HypothesisModel
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.models.similarity import Study, Taught
+from tutelage.concepts.models.similarity import TrainedLearner, TrainingSet
 from tutelage.concepts.parameters import LAPSES, THEORIES, Parameters
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
 from tutelage.core.learners import ClassState
 from tutelage.core.randomness import RandomStream
@@ -31,7 +32,9 @@ _CACHED_SEQUENCES = 32
 class MixtureModel(HypothesisModel):
     """A `LearnerModel` in which only a passed test confers mastery."""
 
-    def __init__(self, space: Space, parameters: Parameters, settings: TeacherSettings) -> None:
+    def __init__(
+        self, space: HypothesisSpace, parameters: Parameters, settings: TeacherSettings
+    ) -> None:
         super().__init__(space, parameters, settings)
         self._log_shares = np.log(parameters.shares or DECLARED_SHARES).ravel()
         # One decision asks several times, and many learners are shown the same examples.
@@ -56,12 +59,12 @@ class MixtureModel(HypothesisModel):
         """The posterior over learners and lapse rates."""
         return normalise(self._log_shares + belief.support).reshape(DECLARED_SHARES.shape)
 
-    def taught(self, shown: Indices, items: Floats) -> list[Taught]:
+    def taught(self, shown: Indices, items: Floats) -> list[TrainedLearner]:
         """Each of the similarity learners, once they have seen these examples."""
         points, kept = self.geometry.points(shown), self.parameters.memory ** np.arange(len(shown))
         labels = self.space.only[:, self.space.labels[shown]] * kept[::-1]
-        study = Study(points, labels, items, distances(points, items))
-        return [learner.after(study) for learner in similarity.LEARNERS]
+        training = TrainingSet(points, labels, items, distances(points, items))
+        return [learner.after(training) for learner in similarity.LEARNERS]
 
     def _by_learner(self, belief: Belief, features: Floats) -> Floats:
         """Each learner's chance of naming each class for one example. The hypotheses come last."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.concepts.course import LARGEST
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
@@ -54,7 +54,7 @@ def mentions(interaction: Interaction) -> list[tuple[str, str | bool | None]]:
     raise misfit(interaction, "concepts")
 
 
-def observe(space: Space, interaction: Interaction) -> list[Observation]:
+def observe(space: HypothesisSpace, interaction: Interaction) -> list[Observation]:
     """What a checked interaction says. What a later revision made meaningless is left out."""
     found = []
     for example_id, outcome in mentions(interaction):
@@ -81,19 +81,19 @@ def observe(space: Space, interaction: Interaction) -> list[Observation]:
     return found
 
 
-def _answer(space: Space, label: int, outcome: str | bool | None) -> Flags | None:
+def _answer(space: HypothesisSpace, label: int, outcome: str | bool | None) -> Flags | None:
     if isinstance(outcome, bool):
         answer: Flags = space.only[label] == outcome
         return answer
     return space.only[space.class_index[outcome]] if outcome in space.class_index else None
 
 
-def find_example(space: Space, example_id: str, field: str) -> int:
+def find_example(space: HypothesisSpace, example_id: str, field: str) -> int:
     """An example's index, or `InvalidArgument` naming `field`."""
     return find_entry(space.course, space.example_index, "example", example_id, field)
 
 
-def find_class(space: Space, name: str, field: str) -> int:
+def find_class(space: HypothesisSpace, name: str, field: str) -> int:
     """A class's index, or `InvalidArgument` naming `field`."""
     if name not in space.class_index:
         classes = first_few(space.course.classes)
@@ -101,7 +101,7 @@ def find_class(space: Space, name: str, field: str) -> int:
     return space.class_index[name]
 
 
-def check(space: Space, interaction: Interaction) -> None:
+def check(space: HypothesisSpace, interaction: Interaction) -> None:
     """Raise `InvalidArgument` unless the interaction fits the course."""
     field = field_of(interaction)
     id_field = f"{field}.item_id"
@@ -118,7 +118,7 @@ def check(space: Space, interaction: Interaction) -> None:
             find_class(space, outcome, f"{field}.choice")
 
 
-def _check_synthesised(space: Space, shown: ExampleShown, field: str) -> None:
+def _check_synthesised(space: HypothesisSpace, shown: ExampleShown, field: str) -> None:
     check_id(shown.example_id, f"{field}.example_id")
     wanted = space.features.shape[1]
     if shown.example_id in space.example_index:

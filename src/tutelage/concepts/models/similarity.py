@@ -19,7 +19,7 @@ from tutelage.core.arrays import Floats, Indices, Singles
 _TINY = 1e-60
 
 
-class Study(NamedTuple):
+class TrainingSet(NamedTuple):
     """The examples shown, in order, and the items that the learner might be asked about.
 
     Attributes:
@@ -41,7 +41,7 @@ class Candidates(NamedTuple):
     apart: Singles
 
 
-class Taught(NamedTuple):
+class TrainedLearner(NamedTuple):
     """A learner after a study.
 
     Attributes:
@@ -53,17 +53,17 @@ class Taught(NamedTuple):
     right_after: Callable[[Candidates, Indices], Floats]
 
 
-class Learner(Protocol):
-    def after(self, study: Study) -> Taught: ...
+class SimilarityLearner(Protocol):
+    def after(self, training: TrainingSet) -> TrainedLearner: ...
 
 
 class Exemplar(NamedTuple):
     sensitivity: float
     response_scaling: float
 
-    def after(self, study: Study) -> Taught:
-        similarities = np.exp(-self.sensitivity * study.apart)
-        sums = (study.labels.astype(np.float32) @ similarities).astype(float) + _TINY
+    def after(self, training: TrainingSet) -> TrainedLearner:
+        similarities = np.exp(-self.sensitivity * training.apart)
+        sums = (training.labels.astype(np.float32) @ similarities).astype(float) + _TINY
 
         def with_each(new: Candidates) -> Floats:
             more = sums[new.label] + np.exp(-self.sensitivity * new.apart)
@@ -76,11 +76,13 @@ class Exemplar(NamedTuple):
 class Prototype(NamedTuple):
     sensitivity: float
 
-    def after(self, study: Study) -> Taught:
-        sums, counts = study.labels @ study.points, study.labels.sum(1, keepdims=True)
+    def after(self, training: TrainingSet) -> TrainedLearner:
+        sums, counts = training.labels @ training.points, training.labels.sum(1, keepdims=True)
 
         def similarity(means: Floats) -> Floats:
-            result: Floats = np.exp(-self.sensitivity * distances(means, study.items), dtype=float)
+            result: Floats = np.exp(
+                -self.sensitivity * distances(means, training.items), dtype=float
+            )
             return result
 
         def with_each(new: Candidates) -> Floats:
@@ -89,7 +91,7 @@ class Prototype(NamedTuple):
         return _by_strength(similarity(sums / (counts + _TINY)) * (counts > 0) + _TINY, with_each)
 
 
-def _by_strength(strengths: Floats, with_each: Callable[[Candidates], Floats]) -> Taught:
+def _by_strength(strengths: Floats, with_each: Callable[[Candidates], Floats]) -> TrainedLearner:
     """A learner in whom a new example changes only its own class's strength."""
 
     def right_after(new: Candidates, truth: Indices) -> Floats:
@@ -98,7 +100,7 @@ def _by_strength(strengths: Floats, with_each: Callable[[Candidates], Floats]) -
         result: Floats = own / (others + changed)
         return result
 
-    return Taught(strengths / strengths.sum(0), right_after)
+    return TrainedLearner(strengths / strengths.sum(0), right_after)
 
 
 class DeltaRule(NamedTuple):
@@ -107,11 +109,11 @@ class DeltaRule(NamedTuple):
     rate: float
     response_scaling: float
 
-    def after(self, study: Study) -> Taught:
+    def after(self, training: TrainingSet) -> TrainedLearner:
         # Each example's update depends on the earlier ones, which is a triangular system.
-        shown, items = _inputs(study.points), _inputs(study.items).T
+        shown, items = _inputs(training.points), _inputs(training.items).T
         system = np.diag(1 / self._rates(shown)) + np.tril(shown @ shown.T, -1)
-        weights = np.linalg.solve(system, study.labels.T > 0).T @ shown
+        weights = np.linalg.solve(system, training.labels.T > 0).T @ shown
         logs = self.response_scaling * weights @ items
 
         def right_after(new: Candidates, truth: Indices) -> Floats:
@@ -126,7 +128,7 @@ class DeltaRule(NamedTuple):
             return result
 
         strengths = np.exp(logs - logs.max(0))
-        return Taught(strengths / strengths.sum(0), right_after)
+        return TrainedLearner(strengths / strengths.sum(0), right_after)
 
     def _rates(self, inputs: Floats) -> Floats:
         """Lower for an outlier, on which the weights would overshoot and grow without bound."""
@@ -142,7 +144,7 @@ def _inputs(points: Floats) -> Floats:
     return inputs
 
 
-LEARNERS: tuple[Learner, ...] = (
+LEARNERS: tuple[SimilarityLearner, ...] = (
     Exemplar(4, 3),
     Exemplar(10, 1.5),
     Prototype(12),

@@ -15,7 +15,7 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-class Mind(ABC):
+class CategoryLearner(ABC):
     """A way of learning categories. Points have a mean of 0, and a mean variance of about 1."""
 
     def __init__(self, features: int, classes: int, rng: np.random.Generator) -> None:
@@ -38,7 +38,7 @@ class Mind(ABC):
         return result
 
 
-class ExemplarMind(Mind):
+class ExemplarLearner(CategoryLearner):
     """The generalised context model (Nosofsky 1986), with response scaling."""
 
     def __init__(self, features: int, classes: int, rng: np.random.Generator) -> None:
@@ -54,7 +54,7 @@ class ExemplarMind(Mind):
         return normalise(self._scaling * np.log(sums))
 
 
-class PrototypeMind(Mind):
+class PrototypeLearner(CategoryLearner):
     """Similarity to the mean of each class's examples (Reed 1972; Smith and Minda 1998)."""
 
     def __init__(self, features: int, classes: int, rng: np.random.Generator) -> None:
@@ -69,7 +69,7 @@ class PrototypeMind(Mind):
         return normalise(logs)
 
 
-class DeltaMind(Mind):
+class DeltaRuleLearner(CategoryLearner):
     """A network of one layer, trained by least mean squares (Gluck and Bower 1988)."""
 
     def __init__(self, features: int, classes: int, rng: np.random.Generator) -> None:
@@ -87,16 +87,16 @@ class DeltaMind(Mind):
         return normalise(self._scaling * (points @ self._weights[:-1] + self._weights[-1]))
 
 
-class GuessingMind(Mind):
+class GuessingLearner(CategoryLearner):
     """It learns nothing."""
 
     def chances(self, points: Floats) -> Floats:
         return np.full((len(points), self._classes), 1 / self._classes)
 
 
-MINDS: dict[str, type[Mind]] = {
-    "exemplar": ExemplarMind,
-    "prototype": PrototypeMind,
-    "delta": DeltaMind,
-    "guesser": GuessingMind,
+CATEGORY_LEARNERS: dict[str, type[CategoryLearner]] = {
+    "exemplar": ExemplarLearner,
+    "prototype": PrototypeLearner,
+    "delta": DeltaRuleLearner,
+    "guesser": GuessingLearner,
 }

@@ -12,8 +12,8 @@ from pydantic import Field
 from tutelage.concepts.models import observations
 from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.simulation.pupils import MINDS
-from tutelage.concepts.space import Space
+from tutelage.concepts.simulation.pupils import CATEGORY_LEARNERS
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.actions import Action, ShowExample, Test
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.courses import CourseError, Section
@@ -52,7 +52,9 @@ class PupilTraits(Section):
 class ConceptPupil(ABC):
     """Answers by chance, and learns from labels but not from giving answers."""
 
-    def __init__(self, space: Space, traits: PupilTraits, randomness: RandomStream) -> None:
+    def __init__(
+        self, space: HypothesisSpace, traits: PupilTraits, randomness: RandomStream
+    ) -> None:
         self._space = space
         self._traits = traits
         self._randomness = randomness
@@ -107,8 +109,8 @@ class HypothesisPupil(ConceptPupil):
         self, assumed: HypothesisModel, traits: PupilTraits, randomness: RandomStream
     ) -> None:
         super().__init__(assumed.space, traits, randomness)
-        self._mind = copy(assumed)
-        self._mind.parameters = replace(
+        self._learner = copy(assumed)
+        self._learner.parameters = replace(
             assumed.parameters,
             alpha=traits.alpha or assumed.parameters.alpha,
             memory=traits.memory or assumed.parameters.memory,
@@ -117,18 +119,18 @@ class HypothesisPupil(ConceptPupil):
         rng = randomness.generator("prior")
         shifts = rng.normal(0, traits.prior_spread, assumed.space.shape)
         shifts.flat[rng.integers(shifts.size)] += traits.misconception
-        self._mind.log_prior = assumed.log_prior + shifts
-        self._belief = self._mind.initial(randomness)
+        self._learner.log_prior = assumed.log_prior + shifts
+        self._belief = self._learner.initial(randomness)
 
     def _chances(self, features: Floats) -> Floats:
-        return self._mind.chances(self._belief, features)
+        return self._learner.chances(self._belief, features)
 
     def _learn(self, seen: Observation) -> None:
-        self._belief = self._mind.after(self._belief, seen)
+        self._belief = self._learner.after(self._belief, seen)
 
 
 class TheoryPupil(ConceptPupil):
-    """Has one of the `MINDS`, and sees each feature in the unit that the course gives it."""
+    """One of the `CATEGORY_LEARNERS`, who sees each feature in the course's unit for it."""
 
     def __init__(
         self, model: HypothesisModel, theory: str, traits: PupilTraits, randomness: RandomStream
@@ -136,16 +138,16 @@ class TheoryPupil(ConceptPupil):
         super().__init__(model.space, traits, randomness)
         rng, features = randomness.generator("mind"), model.space.features.shape[1]
         theory = _MIXED[rng.integers(len(_MIXED))] if theory == "mixed" else theory
-        self._mind = MINDS[theory](features, len(model.topics), rng)
+        self._learner = CATEGORY_LEARNERS[theory](features, len(model.topics), rng)
         self._geometry, self._stretch = model.geometry, np.sqrt(2 * features)
 
     def _chances(self, features: Floats) -> Floats:
-        meant, noise = self._mind.chances(self._see(features)), self._traits.noise
+        meant, noise = self._learner.chances(self._see(features)), self._traits.noise
         result: Floats = (1 - noise) * meant + noise / meant.shape[1]
         return result
 
     def _learn(self, seen: Observation) -> None:
-        self._mind.learn(self._see(seen.features), seen.label)
+        self._learner.learn(self._see(seen.features), seen.label)
 
     def _see(self, features: Floats) -> Floats:
         result: Floats = self._geometry.place(features) * self._stretch
@@ -161,13 +163,13 @@ class ConceptScenario(OneLesson):
     def __init__(
         self,
         model: HypothesisModel,
-        drill: Callable[[str], tuple[HypothesisModel, Teacher[Any]]],
+        example_teacher: Callable[[str], tuple[HypothesisModel, Teacher[Any]]],
         usual: str,
         traits: PupilTraits,
         budget: int | None,
     ) -> None:
         self._model = model
-        self._drill = drill
+        self._example_teacher = example_teacher
         self._traits = traits
         theirs = sorted(traits.model_fields_set & _OF_HYPOTHESES)
         self._theory = traits.pupils or ("hypothesis" if theirs else usual)
@@ -183,7 +185,7 @@ class ConceptScenario(OneLesson):
         )
 
     def assemble(self, teacher: str) -> tuple[HypothesisModel, Teacher[Any]]:
-        return self._drill(teacher)
+        return self._example_teacher(teacher)
 
     def pupil(self, randomness: RandomStream) -> ConceptPupil:
         if self._theory == "hypothesis":

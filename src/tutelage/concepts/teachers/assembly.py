@@ -7,16 +7,16 @@ from tutelage.concepts.defaults import ROBUST
 from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.mixture import MixtureModel
 from tutelage.concepts.parameters import Parameters
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.concepts.teachers.baselines import (
     BalancedRandomPicker,
     MedoidPicker,
     RandomPicker,
     SetCoverPicker,
 )
-from tutelage.concepts.teachers.lesson import Lesson
+from tutelage.concepts.teachers.expected_error import ExpectedErrorTeacher
+from tutelage.concepts.teachers.mastery import MasteryTeacher
 from tutelage.concepts.teachers.picks import Picker
-from tutelage.concepts.teachers.published import PublishedLesson
 from tutelage.concepts.teachers.robust import RobustPicker
 from tutelage.concepts.teachers.submodular import SubmodularPicker
 from tutelage.core.courses import validate
@@ -34,8 +34,8 @@ PICKERS: Mapping[str, Callable[[HypothesisModel, TeacherSettings], Picker]] = {
 _BY_CLASS = (ROBUST, "medoids", "balanced-random")  # they must cover what no hypothesis fits
 
 
-def ingredients(
-    space: Space, bundle: Bundle, name: str | None = None
+def teacher_parts(
+    space: HypothesisSpace, bundle: Bundle, name: str | None = None
 ) -> tuple[HypothesisModel, TeacherSettings, Picker]:
     """What a release's teacher is made from, or the named one in its place."""
     values = bundle.teacher | {"name": name or bundle.teacher["name"]}
@@ -49,8 +49,8 @@ def ingredients(
     return model, settings, PICKERS[values["name"]](model, settings)
 
 
-def lesson_of(
+def make_teacher(
     model: HypothesisModel, settings: TeacherSettings, picker: Picker, tests: bool = True
-) -> Lesson:
-    kind = Lesson if settings.stop == "answers" else PublishedLesson
+) -> MasteryTeacher:
+    kind = MasteryTeacher if settings.stop == "answers" else ExpectedErrorTeacher
     return kind(model, settings, picker, tests)

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
+from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.geometry import facility_costs
-from tutelage.concepts.models import likelihood
 from tutelage.concepts.models.hypothesis import HypothesisModel
-from tutelage.concepts.space import Space
-from tutelage.concepts.teachers.picks import Pick, Request, showing
+from tutelage.concepts.space import HypothesisSpace
+from tutelage.concepts.teachers.picks import Pick, PickRequest, showing
 from tutelage.core.arrays import Floats, Indices, Singles
 
 _MEDOID_POOL = 1000  # of a class's examples
@@ -21,7 +21,7 @@ class RandomPicker:
     def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
         self._space = model.space
 
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         return _best(self._space, np.zeros(len(request.allowed)), request, "is drawn at random")
 
 
@@ -31,7 +31,7 @@ class BalancedRandomPicker:
     def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
         self._space = model.space
 
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         space = self._space
         counts = space.only[space.labels[_shown(space, request)]].sum(0)
         return _best(space, -counts[space.labels], request, "is drawn at random from its class")
@@ -43,7 +43,7 @@ class MedoidPicker:
     def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
         self._model = model
 
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         space, geometry = self._model.space, self._model.geometry
         shown = _shown(space, request)
         labels = np.unique(space.labels[request.allowed])
@@ -58,7 +58,7 @@ class MedoidPicker:
         return [Pick(index, showing(space, index), "is a medoid of its class") for index in best]
 
 
-def _shown(space: Space, request: Request) -> Indices:
+def _shown(space: HypothesisSpace, request: PickRequest) -> Indices:
     """The examples shown so far. Only the mixture's belief tells them from those of tests."""
     seen = request.belief.shown if len(request.belief.support) else request.progress.seen
     shown: Indices = seen[space.taught[seen]].astype(np.intp)
@@ -80,7 +80,7 @@ class SetCoverPicker:
         pieces = self._space.in_pieces(np.flatnonzero(self._space.taught))
         return np.concatenate([margins > 0 for _, margins in pieces], dtype=np.float32)
 
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         space = self._space
         standing = request.questions[:, None] & (space.declared_prior > 0)
         for piece, margins in space.in_pieces(_shown(space, request)):
@@ -91,7 +91,7 @@ class SetCoverPicker:
         return _best(space, eliminated, request, "eliminates the most hypotheses")
 
 
-def _best(space: Space, scores: Floats, request: Request, why: str) -> list[Pick]:
+def _best(space: HypothesisSpace, scores: Floats, request: PickRequest, why: str) -> list[Pick]:
     """The allowed examples with the highest scores, with ties in random order."""
     shuffled = request.randomness.generator("example").permutation(np.flatnonzero(request.allowed))
     order = shuffled[np.argsort(-scores[shuffled], kind="stable")]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tutelage.concepts.geometry import one_hot
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats
 
 _MOST_FEATURES = 3
@@ -19,7 +19,7 @@ _NAME_WIDTH = 80
 class Contrasts:
     """It names only features that differ between the two classes, and that the example shows."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: HypothesisSpace) -> None:
         self._space = space
         self._names = [name[:_NAME_WIDTH] for name in space.course.feature_names or ()]
 

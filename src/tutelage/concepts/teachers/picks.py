@@ -4,13 +4,13 @@ from typing import NamedTuple, Protocol
 
 from tutelage.concepts.models.hypothesis import Belief
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import RandomStream
 
 
-class Request(NamedTuple):
+class PickRequest(NamedTuple):
     """What a picker is asked.
 
     Attributes:
@@ -51,11 +51,11 @@ class Pick(NamedTuple):
 
 
 class Picker(Protocol):
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         """The best examples, in order, or none if none is allowed."""
 
 
-def showing(space: Space, index: int) -> Observation:
+def showing(space: HypothesisSpace, index: int) -> Observation:
     """One of the course's examples, shown with its label and no question."""
     label, difficulty = int(space.labels[index]), float(space.difficulty[index])
     return Observation(space.features[index], label, difficulty, None, True, index)

@@ -3,33 +3,35 @@
 from msgspec import Struct
 
 from tutelage.concepts.course import ConceptCourse
-from tutelage.concepts.space import Space
-from tutelage.concepts.teachers.assembly import ingredients, lesson_of
-from tutelage.concepts.teachers.drill import Drill
+from tutelage.concepts.space import HypothesisSpace
+from tutelage.concepts.teachers.assembly import make_teacher, teacher_parts
+from tutelage.concepts.teachers.examples import ExampleTeacher
 from tutelage.core.actions import Options, ShowExample, Stop
 from tutelage.core.events import Event
 from tutelage.core.releases import Bundle
 from tutelage.core.replay import fold, replay
 
 
-class Plan(Struct, frozen=True):
+class TeachingSequence(Struct, frozen=True):
     """`stop` is None if the plan ended at the length that was asked for."""
 
     steps: list[ShowExample]
     stop: Stop | None
 
 
-def make_plan(course: ConceptCourse, bundle: Bundle, length: int | None, seed: int = 0) -> Plan:
+def make_plan(
+    course: ConceptCourse, bundle: Bundle, length: int | None, seed: int = 0
+) -> TeachingSequence:
     """`length` examples if there are so many, or with None, a lesson up to its stop."""
-    model, *_ = parts = ingredients(Space(course), bundle)
-    teacher = lesson_of(*parts, tests=False) if length is None else Drill(*parts)
+    model, *_ = parts = teacher_parts(HypothesisSpace(course), bundle)
+    teacher = make_teacher(*parts, tests=False) if length is None else ExampleTeacher(*parts)
     state = replay(model, f"plan {seed}", ())
     steps: list[ShowExample] = []
     while len(steps) != length:
         action = teacher.decide(state.belief, state.progress, Options(), state.randomness).action
         if isinstance(action, Stop):
-            return Plan(steps, action)
+            return TeachingSequence(steps, action)
         assert isinstance(action, ShowExample)
         steps.append(action)
         state = fold(model, state, [Event(str(len(steps)), action.shown())])
-    return Plan(steps, None)
+    return TeachingSequence(steps, None)

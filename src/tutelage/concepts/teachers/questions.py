@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from tutelage.concepts.space import Space
-from tutelage.concepts.teachers.picks import Request
+from tutelage.concepts.space import HypothesisSpace
+from tutelage.concepts.teachers.picks import PickRequest
 from tutelage.core.arrays import Flags, Floats, Indices
 
 
 def choose(
-    space: Space, request: Request, pool: Flags, groups: Indices, asked: Floats, size: int
+    space: HypothesisSpace,
+    request: PickRequest,
+    pool: Flags,
+    groups: Indices,
+    asked: Floats,
+    size: int,
 ) -> list[int]:
     """Up to `size` examples from the pool, in random order.
 

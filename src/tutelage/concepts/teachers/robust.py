@@ -10,14 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
+from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.geometry import distances, facility_costs
-from tutelage.concepts.models import likelihood
 from tutelage.concepts.models.answers import Goal
 from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.mixture import MixtureModel
-from tutelage.concepts.models.similarity import Candidates, Taught
-from tutelage.concepts.teachers.picks import Pick, Request, showing
+from tutelage.concepts.models.similarity import Candidates, TrainedLearner
+from tutelage.concepts.teachers.picks import Pick, PickRequest, showing
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.wording import quote
 
@@ -56,12 +56,12 @@ class RobustPicker:
         result: Floats = np.maximum((above_chance / above_chance.max()) ** 3, _LEAST_PROMISE)
         return result
 
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         space, goal = self._space, Goal.of(self._space, request.classes)
         geometry = self._model.geometry
         counts = np.bincount(space.labels[request.belief.shown], minlength=len(space.only))
         ranked: list[tuple[bool, float, int]] = []
-        taught: list[Taught] = []
+        taught: list[TrainedLearner] = []
         for turn, (label, due) in enumerate(self._turns(request, goal, counts)):
             # Until every class has an example, gains are no guide to which should come first.
             competes = due and turn < (_CLASSES_TRIED if counts.all() else 1)
@@ -88,7 +88,7 @@ class RobustPicker:
             return f"is typical of {name}"
         return f"of {name} does most against likely mistakes"
 
-    def _turns(self, request: Request, goal: Goal, counts: Indices) -> list[tuple[int, bool]]:
+    def _turns(self, request: PickRequest, goal: Goal, counts: Indices) -> list[tuple[int, bool]]:
         """The classes that have an example to show, the neediest first, and whether each is due.
 
         Learners favour a class that they have seen more of, so none may get far ahead.
@@ -104,7 +104,7 @@ class RobustPicker:
             errors = np.array([state.expected_error for state in states])
         return [(int(labels[n]), bool(due[n])) for n in np.lexsort((-errors[labels], ~due))]
 
-    def _candidates(self, request: Request, label: int) -> Indices:
+    def _candidates(self, request: PickRequest, label: int) -> Indices:
         """The allowed examples that would best cover the class, with those already shown."""
         geometry, shown = self._model.geometry, request.belief.shown
         members = geometry.members[label]
@@ -120,7 +120,12 @@ class RobustPicker:
         return best
 
     def _gains(
-        self, request: Request, goal: Goal, taught: list[Taught], examples: Indices, label: int
+        self,
+        request: PickRequest,
+        goal: Goal,
+        taught: list[TrainedLearner],
+        examples: Indices,
+        label: int,
     ) -> Floats:
         """The rise in the share of right answers that each example is expected to bring."""
         geometry, truth = self._model.geometry, self._model.geometry.sample_labels
@@ -134,7 +139,7 @@ class RobustPicker:
         gains -= np.abs(gains) * self._space.difficulty[examples]
         return gains
 
-    def _hypothesis_gains(self, request: Request, examples: Indices, label: int) -> Floats:
+    def _hypothesis_gains(self, request: PickRequest, examples: Indices, label: int) -> Floats:
         """How far each example lowers the hypothesis learner's expected error."""
         space, posterior = self._space, self._model.posterior(request.belief)
         margins = space.margins(space.features[examples])
@@ -146,5 +151,7 @@ class RobustPicker:
             for weights in (posterior * space.errors, posterior)
         )
         lowered = (request.errors - wrong / total)[:, request.questions].sum(1)
-        result: Floats = lowered / (1 if len(says_yes) == 1 else 2)  # as in `Space.overall`
+        result: Floats = lowered / (
+            1 if len(says_yes) == 1 else 2
+        )  # as in `HypothesisSpace.overall`
         return result

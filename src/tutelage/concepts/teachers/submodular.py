@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
-from tutelage.concepts.models import likelihood
 from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.concepts.teachers.gains import GainTable
-from tutelage.concepts.teachers.picks import Pick, Request, showing
+from tutelage.concepts.teachers.picks import Pick, PickRequest, showing
 from tutelage.concepts.teachers.synthesis import Synthesiser
 from tutelage.core.arrays import Floats, Indices, Singles
 from tutelage.core.wording import quote
@@ -50,7 +50,7 @@ class SubmodularPicker:
         with np.errstate(divide="ignore"):
             return np.log(self._space.errors)
 
-    def pick(self, request: Request) -> list[Pick]:
+    def pick(self, request: PickRequest) -> list[Pick]:
         stakes = self.stakes(request)
         ranked: list[tuple[float, int | None, Observation]] = [
             (gain, index, showing(self._space, index))
@@ -65,7 +65,7 @@ class SubmodularPicker:
             for gain, index, seen in ranked[: request.k]
         ]
 
-    def stakes(self, request: Request) -> Floats:
+    def stakes(self, request: PickRequest) -> Floats:
         """Q(h) err(h) for each question and hypothesis, scaled so that the largest is 1."""
         model = self._model
         # A forgetful learner will have forgotten a little more by the time the example counts.
@@ -75,7 +75,7 @@ class SubmodularPicker:
         stakes[stakes < _NEGLIGIBLE] = 0
         return stakes
 
-    def _best_listed(self, stakes: Floats, request: Request) -> list[tuple[float, int]]:
+    def _best_listed(self, stakes: Floats, request: PickRequest) -> list[tuple[float, int]]:
         k = request.k
         indices, gains = np.empty(0, np.intp), np.empty(0, np.float32)
         for block, weights in zip(self._tables(), _column_weights(stakes), strict=True):
@@ -143,7 +143,7 @@ def _column_weights(stakes: Floats) -> list[Singles]:
     return list(stakes.astype(np.float32))
 
 
-def typicality(space: Space) -> Floats:
+def typicality(space: HypothesisSpace) -> Floats:
     """1 for an example at the centre of its class, and 1/2 at the class's usual distance."""
     scores = np.ones(len(space.labels))
     scaled = space.features / np.maximum(space.features[space.taught].std(0), 1e-30)

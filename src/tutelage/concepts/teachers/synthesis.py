@@ -8,9 +8,9 @@ fractional knapsack. It is solved for rivals, and blends of rivals, drawn by wha
 import numpy as np
 
 from tutelage.concepts.course import Synthesis
-from tutelage.concepts.models.likelihood import questions
+from tutelage.concepts.likelihood import questions
 from tutelage.concepts.models.observations import Observation
-from tutelage.concepts.space import Space
+from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Floats
 
 _CANDIDATES = 32
@@ -21,7 +21,7 @@ _JITTER = 0.03  # how far towards a real example a point may move, so that none 
 class Synthesiser:
     """Every point is within the box, and each target gives it its label by at least the margin."""
 
-    def __init__(self, space: Space, box: Synthesis) -> None:
+    def __init__(self, space: HypothesisSpace, box: Synthesis) -> None:
         self._space = space
         self._low, self._high = np.array(box.low), np.array(box.high)
         self._margin = box.margin

@@ -15,10 +15,10 @@ from tutelage.core.sessions import BREAK
 from tutelage.core.simulation import summarise
 from tutelage.vocabulary.course import Costs, TeacherSettings
 from tutelage.vocabulary.fitting import population, training
-from tutelage.vocabulary.fitting.cohort import OutOfWork, Setting, Work
+from tutelage.vocabulary.lexicon import Lexicon
 from tutelage.vocabulary.models.observations import Chosen, Named, Observation, Taught, observe
 from tutelage.vocabulary.parameters import Parameters
-from tutelage.vocabulary.world import Syllabus
+from tutelage.vocabulary.simulation.cohort import OutOfWork, TeachingTask, WorkBudget
 
 _ACTIONS = {Taught: "teach", Chosen: "ask", Named: "test"}
 _MAX_LEARNERS = 1000  # whose answers are modelled
@@ -31,7 +31,7 @@ _TRIAL_LEARNERS, _TRIALS = 250, 8
 _TRIAL_WORK = 400_000
 
 
-class Data(NamedTuple):
+class FitData(NamedTuple):
     """The openings of learners' logs, and the seconds that each kind of action took."""
 
     logs: list[list[Observation]]
@@ -41,28 +41,28 @@ class Data(NamedTuple):
 class VocabularyFitter:
     """A `Fitter`. Whatever the log cannot improve on stays as it is in the live release."""
 
-    def __init__(self, syllabus: Syllabus, live: Parameters, teacher: TeacherSettings) -> None:
-        self._syllabus = syllabus
+    def __init__(self, lexicon: Lexicon, live: Parameters, teacher: TeacherSettings) -> None:
+        self._lexicon = lexicon
         self._live = live
         self._teacher = teacher
-        self._margin = syllabus.course.refit.margin
+        self._margin = lexicon.course.refit.margin
 
-    def collect(self, histories: Iterable[Sequence[Event]]) -> Data:
-        data = Data([], defaultdict(list))
+    def collect(self, histories: Iterable[Sequence[Event]]) -> FitData:
+        data = FitData([], defaultdict(list))
         rng, learners = np.random.default_rng(0), 0
         for events in histories:
             log: list[Observation] = []
             first_met: dict[tuple[int, int], datetime] = {}
             for event in events:
-                found = observe(self._syllabus, event.interaction)
+                found = observe(self._lexicon, event.interaction)
                 for seen in found[: _MAX_OBSERVATIONS - len(log)]:
                     # After a word's first session its answers show forgetting, and not learning.
                     since = time_of(event) - first_met.setdefault(seen[:2], time_of(event))
                     log += [seen] * (since.total_seconds() < 2 * BREAK)
                 if found and event.duration:
-                    words = (self._syllabus.lessons[seen.lesson][seen.slot] for seen in found)
+                    words = (self._lexicon.lessons[seen.lesson][seen.slot] for seen in found)
                     tested = isinstance(found[0], Named)
-                    share = sum(map(self._syllabus.share_of_test, words)) if tested else 1
+                    share = sum(map(self._lexicon.share_of_test, words)) if tested else 1
                     data.durations[_ACTIONS[type(found[0])]].append(event.duration / share)
             log = _after_teaching(log)
             if _answers(log):  # a reservoir keeps a fair sample
@@ -72,29 +72,27 @@ class VocabularyFitter:
                 learners += 1
         return data
 
-    def fit(self, data: Data, seed: int, on_progress: OnProgress) -> Fit:
+    def fit(self, data: FitData, seed: int, on_progress: OnProgress) -> Fit:
         randomness = RandomStream(f"refit {seed}", 0)
         costs, merits, warnings = self._costs(data.durations)
         changes: dict[str, object] = {"costs": costs}
         if (answers := sum(map(_answers, data.logs))) >= _MIN_ANSWERS:
             rng = randomness.generator("population")
-            found = population.estimate(
-                self._syllabus, data.logs, rng, part_of(on_progress, 0, 0.5)
-            )
+            found = population.estimate(self._lexicon, data.logs, rng, part_of(on_progress, 0, 0.5))
             changes |= found._asdict() | {"answers": answers}
         else:
             warnings.append("too few answers follow a teach, so the learners' ranges are kept")
-        setting = Setting(
-            self._syllabus.typical_world(),
+        task = TeachingTask(
+            self._lexicon.typical_material(),
             self._live.model_copy(update=changes),
             self._teacher.budget,
         )
-        name, rounds = self._teacher.name, self._syllabus.course.training_rounds
-        challenger = training.tune(setting, name, rounds, randomness, part_of(on_progress, 0.5, 1))
-        if win := self._contest(setting, challenger, name, randomness):
-            setting = setting._replace(parameters=challenger)
+        name, rounds = self._teacher.name, self._lexicon.course.training_rounds
+        challenger = training.tune(task, name, rounds, randomness, part_of(on_progress, 0.5, 1))
+        if win := self._contest(task, challenger, name, randomness):
+            task = task._replace(parameters=challenger)
             merits.append(win)
-        return Fit(setting.parameters.to_model(), tuple(warnings), tuple(merits))
+        return Fit(task.parameters.to_model(), tuple(warnings), tuple(merits))
 
     def _costs(self, durations: dict[str, list[float]]) -> tuple[Costs, list[str], list[str]]:
         """The mean durations, and words on those that clearly changed and those not known."""
@@ -113,15 +111,15 @@ class VocabularyFitter:
         return Costs(**costs), changed, unknown
 
     def _contest(
-        self, setting: Setting, challenger: Parameters, name: str, randomness: RandomStream
+        self, task: TeachingTask, challenger: Parameters, name: str, randomness: RandomStream
     ) -> str | None:
         """By how much new settings beat the old on the same fresh learners, if they clearly do."""
-        if challenger == setting.parameters:
+        if challenger == task.parameters:
             return None
-        work, pairs = Work(_TRIAL_WORK), []
+        work, pairs = WorkBudget(_TRIAL_WORK), []
         with suppress(OutOfWork):
             for number in range(1, _TRIALS + 1):
-                sides = (setting, setting._replace(parameters=challenger))
+                sides = (task, task._replace(parameters=challenger))
                 luck = RandomStream(randomness.seed, number)
                 pairs.append([training.trial(s, name, _TRIAL_LEARNERS, luck, work) for s in sides])
         if not pairs:

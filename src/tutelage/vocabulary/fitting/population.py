@@ -13,9 +13,9 @@ import numpy as np
 
 from tutelage.core.arrays import Floats
 from tutelage.core.protocols import OnProgress
+from tutelage.vocabulary.lexicon import Lexicon
 from tutelage.vocabulary.models.observations import Observation, Taught
 from tutelage.vocabulary.models.particles import Grid, rows_of
-from tutelage.vocabulary.world import Syllabus
 
 _EDGES = np.linspace(0, 1, 9)
 _CENTRES = (_EDGES[1:] + _EDGES[:-1]) / 2
@@ -32,7 +32,7 @@ class Population(NamedTuple):
 
 
 def estimate(
-    syllabus: Syllabus,
+    lexicon: Lexicon,
     logs: Sequence[Sequence[Observation]],
     rng: np.random.Generator,
     on_progress: OnProgress,
@@ -40,7 +40,7 @@ def estimate(
     grid = Grid(_CENTRES, _CENTRES, np.ones(_CENTRES.size**2), _PARTICLES)
     by_learner = np.empty((len(logs), len(_NOISES), grid.shape[0]))
     for number, log in enumerate(logs):
-        by_learner[number] = _log_likelihoods(syllabus, grid, log, rng)
+        by_learner[number] = _log_likelihoods(lexicon, grid, log, rng)
         on_progress(number / len(logs))
     shifts = by_learner.max((1, 2), keepdims=True)
     likelihoods = np.exp(by_learner - shifts).reshape(len(logs), len(_NOISES), *[len(_CENTRES)] * 2)
@@ -56,7 +56,7 @@ def estimate(
 
 
 def _log_likelihoods(
-    syllabus: Syllabus, grid: Grid, log: Sequence[Observation], rng: np.random.Generator
+    lexicon: Lexicon, grid: Grid, log: Sequence[Observation], rng: np.random.Generator
 ) -> Floats:
     """Of one learner's answers, by noise and cell."""
     by_word = defaultdict(list)
@@ -64,19 +64,19 @@ def _log_likelihoods(
         by_word[seen.lesson, seen.slot].append(seen)
     total = np.zeros((len(_NOISES), grid.shape[0]))
     for (lesson, _), history in by_word.items():
-        world = syllabus.world(lesson)
-        sums = np.zeros((len(world.columns), len(grid.strength)), np.float32)
+        material = lexicon.material(lesson)
+        sums = np.zeros((len(material.columns), len(grid.strength)), np.float32)
         weights = np.ones((len(_NOISES), len(grid.strength)), np.float32)
         pending, answers = [], 0
         for seen in history:
             if isinstance(seen, Taught):
-                pending.append(world.log_likelihood(seen.showing))
+                pending.append(material.log_likelihood(seen.showing))
             elif (answers := answers + 1) <= _ANSWERS_A_WORD:
                 if pending:
                     sums += np.array(pending).T @ grid.absorbed(rng, len(pending)).astype(
                         np.float32
                     )
-                meant, random = seen.odds(world, rows_of(sums, grid.strength))
+                meant, random = seen.odds(material, rows_of(sums, grid.strength))
                 weights *= (1 - _NOISES[:, None]) * meant + _NOISES[:, None] * random
                 pending = []
         total += np.log(grid.by_cell(weights).mean(-1))

@@ -8,10 +8,10 @@ import numpy as np
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.randomness import RandomStream
-from tutelage.vocabulary.fitting.cohort import OutOfWork, Setting, Work, teach_all
 from tutelage.vocabulary.parameters import Parameters, Schedule
+from tutelage.vocabulary.simulation.cohort import OutOfWork, TeachingTask, WorkBudget, teach_all
 from tutelage.vocabulary.simulation.pupils import Pupils, PupilTraits, abilities
-from tutelage.vocabulary.teachers.macro import BASELINES, MACROS, PolicyGradient, Situation
+from tutelage.vocabulary.teachers.macro import BASELINES, MACROS, MacroState, PolicyGradient
 
 _SCHEDULES = {
     "first": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32),
@@ -29,22 +29,22 @@ _RIDGE = 1e-4  # keeps directions that no lesson varies in from drifting
 
 
 def trial(
-    setting: Setting,
+    task: TeachingTask,
     teacher: str,
     learners: int,
     randomness: RandomStream,
-    work: Work | None = None,
+    work: WorkBudget | None = None,
 ) -> Floats:
     """Seconds to pass. The same stream gives the same learners, whoever teaches them."""
-    world, parameters, _ = setting
+    material, parameters, _ = task
     rng = randomness.generator("pupils")
-    pupils = Pupils(world, parameters, PupilTraits(), abilities(parameters, learners, rng), rng)
-    macro = MACROS[teacher](world, parameters)
-    return teach_all(setting, macro, pupils, randomness.generator("teacher"), work=work)
+    pupils = Pupils(material, parameters, PupilTraits(), abilities(parameters, learners, rng), rng)
+    macro = MACROS[teacher](material, parameters)
+    return teach_all(task, macro, pupils, randomness.generator("teacher"), work=work)
 
 
 def tune(
-    setting: Setting,
+    task: TeachingTask,
     teacher: str,
     rounds: int,
     randomness: RandomStream,
@@ -53,19 +53,17 @@ def tune(
     """The setting's parameters, with new values for one teacher if it has any to tune."""
     on_progress(0)
     if teacher == "policy-gradient":
-        weights = train_controller([setting], rounds, randomness, on_progress)
-        return setting.parameters.with_setting(teacher, weights)
-    return (
-        tune_baseline(setting, teacher, randomness) if teacher in BASELINES else setting.parameters
-    )
+        weights = train_controller([task], rounds, randomness, on_progress)
+        return task.parameters.with_setting(teacher, weights)
+    return tune_baseline(task, teacher, randomness) if teacher in BASELINES else task.parameters
 
 
-def tune_baseline(setting: Setting, teacher: str, randomness: RandomStream) -> Parameters:
+def tune_baseline(task: TeachingTask, teacher: str, randomness: RandomStream) -> Parameters:
     """Move one setting at a time, by one or two notches, for as long as that helps."""
 
     @cache
     def seconds(schedule: Schedule) -> float:
-        option = setting._replace(parameters=setting.parameters.with_setting(teacher, schedule))
+        option = task._replace(parameters=task.parameters.with_setting(teacher, schedule))
         return float(trial(option, teacher, _BASELINE_LEARNERS, randomness).mean())
 
     best, earlier = Schedule(first=5, later=2), None
@@ -77,11 +75,11 @@ def tune_baseline(setting: Setting, teacher: str, randomness: RandomStream) -> P
                 best.model_copy(update={key: float(v)}) for v in values[max(at - 2, 0) : at + 3]
             )
             best = min((best, *near), key=seconds)
-    return setting.parameters.with_setting(teacher, best)
+    return task.parameters.with_setting(teacher, best)
 
 
 def train_controller(
-    settings: Sequence[Setting],
+    tasks: Sequence[TeachingTask],
     rounds: int,
     randomness: RandomStream,
     on_progress: OnProgress = ignore_progress,
@@ -94,15 +92,15 @@ def train_controller(
     That gradient takes long steps in the weights of moves that are rare, as asks are on plain
     cards. One such step can leave a policy that asks until its time is up, where every lesson
     takes as long as any other and no gradient leads back. So a round that runs away is broken off,
-    and the step before it is taken back. Training also ends when its `Work` is spent.
+    and the step before it is taken back. Training also ends when its `WorkBudget` is spent.
     """
-    weights = np.array(settings[0].parameters.tuning.policy_gradient, float)
+    weights = np.array(tasks[0].parameters.tuning.policy_gradient, float)
     rng = randomness.generator("training")
     earlier, left, usual = weights.copy(), float(_WORK_A_ROUND * rounds), np.inf
     for number in range(rounds):
-        setting, work = settings[number % len(settings)], Work(min(left, _RUNAWAY * usual))
+        task, work = tasks[number % len(tasks)], WorkBudget(min(left, _RUNAWAY * usual))
         try:
-            scores, seconds = _episodes(setting, weights, rng, work)
+            scores, seconds = _episodes(task, weights, rng, work)
         except OutOfWork:
             weights = earlier.copy()
             if (left := left - work.spent) <= 0:
@@ -121,18 +119,18 @@ def train_controller(
 
 
 def _episodes(
-    setting: Setting, weights: Floats, rng: np.random.Generator, work: Work
+    task: TeachingTask, weights: Floats, rng: np.random.Generator, work: WorkBudget
 ) -> tuple[Floats, Floats]:
     """Each lesson's gradient of its moves' log chance, and its seconds by learner and try."""
-    world, parameters, _ = setting
-    policy = PolicyGradient(world, parameters.with_setting("policy-gradient", tuple(weights)))
+    material, parameters, _ = task
+    policy = PolicyGradient(material, parameters.with_setting("policy-gradient", tuple(weights)))
     ability = abilities(parameters, _LEARNERS_A_ROUND, rng)
-    pupils = Pupils(world, parameters, PupilTraits(), ability, rng).repeated(_TRIES_EACH)
+    pupils = Pupils(material, parameters, PupilTraits(), ability, rng).repeated(_TRIES_EACH)
     scores = np.zeros((len(pupils.seconds), len(weights)))
 
-    def watch(who: Indices, now: Situation, chances: Floats, moves: Indices) -> None:
+    def watch(who: Indices, now: MacroState, chances: Floats, moves: Indices) -> None:
         surprise = -chances
         surprise[np.arange(len(who)), moves] += 1
         scores[who] += (surprise[:, None] @ policy.features(now))[:, 0]
 
-    return scores, teach_all(setting, policy, pupils, rng, watch, work).reshape(-1, _TRIES_EACH)
+    return scores, teach_all(task, policy, pupils, rng, watch, work).reshape(-1, _TRIES_EACH)

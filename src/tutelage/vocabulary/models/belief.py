@@ -2,7 +2,7 @@
 
 A particle's row follows from which teaches it absorbed, so a word's history is kept as a bit for
 each teach and particle, and turned into numbers only once it is long. Only lessons in progress
-keep their particles. Any other word keeps its `Record` alone.
+keep their particles. Any other word keeps its `WordRecord` alone.
 """
 
 import numpy as np
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags, Indices, Singles, normalise
 from tutelage.core.sessions import BREAK
-from tutelage.vocabulary.models import placement
-from tutelage.vocabulary.models.memory import Memory
+from tutelage.vocabulary.lexicon import LessonMaterial
+from tutelage.vocabulary.models import prior_knowledge
+from tutelage.vocabulary.models.memory import ForgettingModel
 from tutelage.vocabulary.models.particles import Grid
-from tutelage.vocabulary.models.records import RECORD, Records
-from tutelage.vocabulary.world import World
+from tutelage.vocabulary.models.records import RECORD, WordRecords
 
 HALF = np.dtype("<f2")
 SINGLE = np.dtype("<f4")
@@ -26,7 +26,7 @@ _WEIGHTS = np.exp(-np.arange(256, dtype=np.float32) / _WEIGHT_STEPS)
 _LEAST_LOG_BELIEF = -30.0  # below the best concept; it keeps half precision fine enough
 
 
-class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
+class ParticleSet(Struct, frozen=True, array_like=True, omit_defaults=True):
     """One word's particles.
 
     Attributes:
@@ -41,25 +41,27 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
     checkpoint: bytes = b""
 
     @classmethod
-    def knowing(cls, goodness: float, meaning: int, world: World, grid: Grid) -> "Trace":
+    def knowing(
+        cls, goodness: float, meaning: int, material: LessonMaterial, grid: Grid
+    ) -> "ParticleSet":
         """Some particles know the word and the rest do not, weighted to have this goodness."""
-        guess = 1 / len(world.columns)
+        guess = 1 / len(material.columns)
         share = min(max((goodness - guess) / (1 - guess), 0.01), 0.99)
         each = 2 if share > 0.3 else 8  # so that few are spent on what is unlikely
         knows = np.arange(len(grid.strength)) % each == 0
         within = (
             np.where(knows, share * (each - 1), 1 - share).astype(np.float32).reshape(grid.shape)
         )
-        trace = cls((world.revelation(meaning),), np.packbits(knows).tobytes())
-        return trace.reweighed(within, np.arange(len(knows)))
+        particle_set = cls((material.revelation(meaning),), np.packbits(knows).tobytes())
+        return particle_set.reweighed(within, np.arange(len(knows)))
 
     def _bits(self, size: int) -> np.ndarray:
         rows = np.frombuffer(self.absorbed, np.uint8).reshape(len(self.showings), -(-size // 8))
         return np.unpackbits(rows, axis=1, count=size)
 
-    def sums(self, world: World, grid: Grid) -> Singles:
-        shape = len(world.columns), len(grid.strength)
-        logs = np.array([world.log_likelihood(showing) for showing in self.showings], np.float32)
+    def sums(self, material: LessonMaterial, grid: Grid) -> Singles:
+        shape = len(material.columns), len(grid.strength)
+        logs = np.array([material.log_likelihood(showing) for showing in self.showings], np.float32)
         sums: Singles = logs.reshape(-1, shape[0]).T @ self._bits(shape[1]).astype(np.float32)
         if self.checkpoint:
             sums += np.frombuffer(self.checkpoint, HALF).reshape(shape)
@@ -73,19 +75,21 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
         result: Singles = weights / weights.sum(1, keepdims=True)
         return result
 
-    def taught(self, showing: int, absorbed: Flags, world: World, grid: Grid) -> "Trace":
+    def taught(
+        self, showing: int, absorbed: Flags, material: LessonMaterial, grid: Grid
+    ) -> "ParticleSet":
         bits = self.absorbed + np.packbits(absorbed).tobytes()
         longer = replace(self, showings=(*self.showings, showing), absorbed=bits)
         if len(longer.showings) < _LONG_HISTORY:
             return longer
-        sums = longer.sums(world, grid)
+        sums = longer.sums(material, grid)
         checkpoint = np.maximum(sums - sums.max(0), _LEAST_LOG_BELIEF / grid.strength).astype(HALF)
-        return Trace(weights=self.weights, checkpoint=checkpoint.tobytes())
+        return ParticleSet(weights=self.weights, checkpoint=checkpoint.tobytes())
 
-    def reweighed(self, within: Singles, parents: Indices) -> "Trace":
+    def reweighed(self, within: Singles, parents: Indices) -> "ParticleSet":
         steps = np.log(within.max(1, keepdims=True) / within) * _WEIGHT_STEPS
         checkpoint = np.frombuffer(self.checkpoint, HALF).reshape(-1, len(parents))
-        return Trace(
+        return ParticleSet(
             self.showings,
             np.packbits(self._bits(len(parents))[:, parents], axis=1).tobytes(),
             np.minimum(steps + 0.5, 255).astype(np.uint8).tobytes(),
@@ -93,20 +97,20 @@ class Trace(Struct, frozen=True, array_like=True, omit_defaults=True):
         )
 
 
-class Page(Struct, frozen=True, array_like=True):
+class OpenLesson(Struct, frozen=True, array_like=True):
     """A lesson in progress, with its words' outlooks, so that a decision needs no particle.
 
     Attributes:
         taught: Teaches since its last answer in a test.
     """
 
-    traces: tuple[Trace, ...]
-    outlooks: bytes
+    particle_sets: tuple[ParticleSet, ...]
+    lookaheads: bytes
     taught: int = 0
 
     @property
-    def outlook(self) -> Singles:
-        return np.frombuffer(self.outlooks, SINGLE).reshape(len(self.traces), -1)
+    def lookahead(self) -> Singles:
+        return np.frombuffer(self.lookaheads, SINGLE).reshape(len(self.particle_sets), -1)
 
 
 class Belief(Struct, frozen=True, array_like=True):
@@ -114,8 +118,8 @@ class Belief(Struct, frozen=True, array_like=True):
 
     Attributes:
         log_cells: The log weight of each cell, which all lessons share.
-        packed_records: A `Record` for each of the course's words.
-        pages: By lesson, the latest used last.
+        packed_records: A `WordRecord` for each of the course's words.
+        open_lessons: By lesson, the latest used last.
         known: The weights of the shares of words that they may have known at the start.
         last_time: That of the latest event, in seconds since 1970, or 0 if it is not known.
         began: When the session of that event began.
@@ -126,9 +130,9 @@ class Belief(Struct, frozen=True, array_like=True):
 
     log_cells: tuple[float, ...]
     packed_records: bytes
-    pages: dict[int, Page] = {}
-    known: placement.Weights = placement.PRIOR
-    memory: Memory = Memory()
+    open_lessons: dict[int, OpenLesson] = {}
+    known: prior_knowledge.Weights = prior_knowledge.PRIOR
+    memory: ForgettingModel = ForgettingModel()
     last_time: float = 0.0
     began: float = 0.0
     now: float = 0.0
@@ -139,7 +143,7 @@ class Belief(Struct, frozen=True, array_like=True):
         return normalise(np.array(self.log_cells)).astype(np.float32)
 
     @property
-    def records(self) -> Records:
+    def records(self) -> WordRecords:
         return np.frombuffer(self.packed_records, RECORD)
 
     @property
@@ -152,6 +156,6 @@ class Belief(Struct, frozen=True, array_like=True):
         """When the session that is going on now began, or would."""
         return self.now if self.is_back else self.began
 
-    def with_page(self, lesson: int, page: Page) -> "Belief":
-        others = {number: other for number, other in self.pages.items() if number != lesson}
-        return replace(self, pages=others | {lesson: page})
+    def with_lesson(self, lesson: int, opened: OpenLesson) -> "Belief":
+        others = {number: other for number, other in self.open_lessons.items() if number != lesson}
+        return replace(self, open_lessons=others | {lesson: opened})

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from tutelage.core.arrays import Floats
 from tutelage.core.sessions import BREAK, DAY, LONGEST_REST
-from tutelage.vocabulary.models.records import Record, Records
+from tutelage.vocabulary.models.records import WordRecord, WordRecords
 
 _WEIGHTS = (math.log(2 * DAY), 2.0, 3.5)
 _VARIANCES = np.diag([2.0, 0.5, 2.0])
@@ -27,14 +27,14 @@ _MOST_PRACTICE = 200.0
 _LOG_LONGEST = math.log(100 * LONGEST_REST)
 
 
-class Memory(Struct, frozen=True, array_like=True):
+class ForgettingModel(Struct, frozen=True, array_like=True):
     """The mean and covariance of a learner's weights, and how many answers they rest on."""
 
     weights: tuple[float, ...] = _WEIGHTS
     covariance: tuple[float, ...] = tuple(_VARIANCES.ravel().tolist())
     answers: int = 0
 
-    def half_lives(self, records: Records) -> Floats:
+    def half_lives(self, records: WordRecords) -> Floats:
         """In seconds."""
         base, growth, known = self.weights
         logs = base + growth * np.log(np.maximum(records["practice"].astype(float), 1))
@@ -42,13 +42,15 @@ class Memory(Struct, frozen=True, array_like=True):
         result: Floats = np.exp(np.clip(logs, 0, _LOG_LONGEST))
         return result
 
-    def retained(self, records: Records, time: float) -> Floats:
+    def retained(self, records: WordRecords, time: float) -> Floats:
         """The share of each word that is left at `time`. Untimed history does not fade."""
         rests = np.where(records["time"] > 0, np.maximum(time - records["time"], 0), 0)
         result: Floats = 1 / (1 + rests / self.half_lives(records))
         return result
 
-    def answered(self, record: Record, right: bool, time: float, noise: float) -> "Memory":
+    def answered(
+        self, record: WordRecord, right: bool, time: float, noise: float
+    ) -> "ForgettingModel":
         """What an answer tells of the learner. It changes the `ease` of `record`."""
         rest = time - record.time
         if not (record.time and record.passed) or rest < BREAK:
@@ -69,10 +71,12 @@ class Memory(Struct, frozen=True, array_like=True):
         weights[1] = max(weights[1], 0.5)  # so that practice always lengthens the rests
         covariance = covariance - np.outer(shared, shared) * information / damping
         covariance += _DRIFT * (_VARIANCES - covariance)
-        return Memory(tuple(weights.tolist()), tuple(covariance.ravel().tolist()), self.answers + 1)
+        return ForgettingModel(
+            tuple(weights.tolist()), tuple(covariance.ravel().tolist()), self.answers + 1
+        )
 
 
-def practise(record: Record, time: float) -> None:
+def practise(record: WordRecord, time: float) -> None:
     """Count a teach or a right answer at `time`."""
     days = max(time - record.time, 0) / DAY if record.time else 0.0
     added = min(days, 1) ** _SPACING if record.practice else 1.0

@@ -14,7 +14,7 @@ from tutelage.core.events import (
     misfit,
 )
 from tutelage.core.wording import quote
-from tutelage.vocabulary.world import Syllabus, World
+from tutelage.vocabulary.lexicon import LessonMaterial, Lexicon
 
 
 class Taught(NamedTuple):
@@ -30,11 +30,11 @@ class Chosen(NamedTuple):
     slot: int
     shares: Singles
 
-    def is_right(self, world: World) -> bool | None:
-        chosen, other = self.shares[:, world.meanings[self.slot]]
+    def is_right(self, material: LessonMaterial) -> bool | None:
+        chosen, other = self.shares[:, material.meanings[self.slot]]
         return None if chosen == other else bool(chosen > other)
 
-    def odds(self, world: World, rows: Singles) -> tuple[Singles, float]:
+    def odds(self, material: LessonMaterial, rows: Singles) -> tuple[Singles, float]:
         """The chance of this answer when it is meant, and when it is random."""
         chosen, other = self.shares[0] @ rows, self.shares[1] @ rows
         return chosen / (chosen + other), 1 / 2
@@ -47,36 +47,38 @@ class Named(NamedTuple):
     slot: int
     column: int | None
 
-    def is_right(self, world: World) -> bool:
-        return bool(self.column == world.meanings[self.slot])
+    def is_right(self, material: LessonMaterial) -> bool:
+        return bool(self.column == material.meanings[self.slot])
 
-    def odds(self, world: World, rows: Singles) -> tuple[Singles, float]:
+    def odds(self, material: LessonMaterial, rows: Singles) -> tuple[Singles, float]:
         """The chance of this answer when it is meant, and when it is random."""
         if self.column is None:
-            return (1 - rows[world.meanings[self.slot]]).clip(0), 1 - 1 / len(rows)
+            return (1 - rows[material.meanings[self.slot]]).clip(0), 1 - 1 / len(rows)
         return rows[self.column], 1 / len(rows)
 
 
 Observation = Taught | Chosen | Named
 
 
-def observe(syllabus: Syllabus, interaction: Interaction) -> list[Observation]:
+def observe(lexicon: Lexicon, interaction: Interaction) -> list[Observation]:
     """What a checked interaction says. Retired words are left out."""
     found: list[Observation] = []
     for word, outcome in mentions(interaction):
-        if (place := syllabus.place.get(syllabus.word_index[word])) is None:
+        if (place := lexicon.place.get(lexicon.word_index[word])) is None:
             continue
-        world = syllabus.world(place[0])
+        material = lexicon.material(place[0])
         if isinstance(interaction, WordTaught):
-            image = syllabus.image_index[interaction.image_id]
+            image = lexicon.image_index[interaction.image_id]
             found.append(Taught(*place, 2 * image + interaction.negative))
         elif isinstance(interaction, WordAsked):
             offered = sorted(interaction.image_ids, key=lambda image: image != outcome)
-            found.append(Chosen(*place, world.shares_of(syllabus.image_index[i] for i in offered)))
+            found.append(
+                Chosen(*place, material.shares_of(lexicon.image_index[i] for i in offered))
+            )
         elif isinstance(outcome, str):
-            found.append(Named(*place, world.columns.get(outcome)))
+            found.append(Named(*place, material.columns.get(outcome)))
         elif outcome is not None:
-            found.append(Named(*place, int(world.meanings[place[1]]) if outcome else None))
+            found.append(Named(*place, int(material.meanings[place[1]]) if outcome else None))
     return found
 
 
@@ -94,17 +96,17 @@ def mentions(interaction: Interaction) -> list[tuple[str, str | bool | None]]:
     raise misfit(interaction, "vocabulary")
 
 
-def check(syllabus: Syllabus, interaction: Interaction) -> None:
+def check(lexicon: Lexicon, interaction: Interaction) -> None:
     """Raise `InvalidArgument` unless the interaction fits the course."""
     field = field_of(interaction)
     word_field = {Answer: "item_id", TestTaken: "responses.question_id"}.get(type(interaction))
     for word, _ in mentions(interaction):
-        syllabus.find_word(word, f"{field}.{word_field or 'word_id'}")
+        lexicon.find_word(word, f"{field}.{word_field or 'word_id'}")
     if isinstance(interaction, WordTaught):
-        syllabus.find_image(interaction.image_id, f"{field}.image_id")
+        lexicon.find_image(interaction.image_id, f"{field}.image_id")
     elif isinstance(interaction, WordAsked):
         for image in interaction.image_ids:
-            syllabus.find_image(image, f"{field}.image_ids")
+            lexicon.find_image(image, f"{field}.image_ids")
         if not len(interaction.image_ids) == len(set(interaction.image_ids)) == 2:
             raise InvalidArgument("an ask offers two different images", f"{field}.image_ids")
         if interaction.choice not in interaction.image_ids:

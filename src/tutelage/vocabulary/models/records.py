@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tutelage.core.arrays import Flags
 from tutelage.core.sessions import DAY
 
-Records = NDArray[Any]
+WordRecords = NDArray[Any]
 
 FAILING = 6
 """The misses from which only a right answer passes a word. A stuck word restarts from here."""
@@ -24,7 +24,7 @@ _DOUBT = 3  # misses of one word, after which its lesson's known words may have 
 _MOST = 255
 
 
-class Record(Struct):
+class WordRecord(Struct):
     """One word's row of `RECORD`. Positions count the learner's events from 1, and 0 is never.
 
     Attributes:
@@ -80,28 +80,28 @@ class Record(Struct):
 
 
 _TYPES = ("<u4", "<u4", "<f8", "<f4", "<f2", "<f2", "<f2", "u1", "u1", "?", "?", "?", "?", "?")
-RECORD = np.dtype(list(zip(Record.__struct_fields__, _TYPES, strict=True)))
+RECORD = np.dtype(list(zip(WordRecord.__struct_fields__, _TYPES, strict=True)))
 
 
-def met(records: Records) -> Flags:
+def met(records: WordRecords) -> Flags:
     result: Flags = (records["taught_at"] | records["asked_at"]) > 0
     return result
 
 
-def stuck(records: Records) -> Flags:
+def stuck(records: WordRecords) -> Flags:
     """The words that much teaching has not helped with."""
     failing = (records["misses"] >= _STUCK_MISSES) & (records["teaches"] >= _STUCK_TEACHES)
     result: Flags = failing & ~records["passed"]
     return result
 
 
-def in_test(lesson: Records) -> Flags:
+def in_test(lesson: WordRecords) -> Flags:
     """The words of a lesson that have been answered since its last teach."""
     result: Flags = lesson["asked_at"] > lesson["taught_at"].max()
     return result
 
 
-def right_in_test(lesson: Records) -> Flags:
+def right_in_test(lesson: WordRecords) -> Flags:
     """The words that are right in the lesson's latest test, or were known without a teach."""
     known = lesson["known"] & (lesson["misses"].max() < _DOUBT)
     result: Flags = known | (lesson["right"] & in_test(lesson))

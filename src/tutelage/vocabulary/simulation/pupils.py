@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
 from tutelage.core.courses import Section, Share
 from tutelage.vocabulary.course import Assumptions
+from tutelage.vocabulary.lexicon import LessonMaterial
 from tutelage.vocabulary.models.particles import first_chance, naming_chance
-from tutelage.vocabulary.world import World
 
 _SURE = 100.0  # the log odds of a word that is known from the start
 _LUCK = 64  # draws made beforehand, which then repeat
@@ -61,13 +61,13 @@ class Pupils:
 
     def __init__(
         self,
-        world: World,
+        material: LessonMaterial,
         truth: Assumptions,
         traits: PupilTraits,
         ability: Floats,
         rng: np.random.Generator,
     ) -> None:
-        shape = len(ability), len(world.words)
+        shape = len(ability), len(material.words)
         self._truth = truth
         self._half_life = traits.half_life
         self._rng = rng
@@ -76,11 +76,11 @@ class Pupils:
         self._test_luck = rng.random((*shape, _LUCK))
         self._teaches = np.zeros(shape, int)
         self._tests = np.zeros(shape, int)
-        hunches = rng.integers(len(world.columns), size=shape)
-        self.log_beliefs: Floats = traits.overconfidence * np.eye(len(world.columns))[hunches]
+        hunches = rng.integers(len(material.columns), size=shape)
+        self.log_beliefs: Floats = traits.overconfidence * np.eye(len(material.columns))[hunches]
         if traits.known:
             who, word = np.nonzero(rng.random(shape) < traits.known)
-            self.log_beliefs[who, word, world.meanings[word]] += _SURE + traits.overconfidence
+            self.log_beliefs[who, word, material.meanings[word]] += _SURE + traits.overconfidence
         self.seconds = np.zeros(len(ability))
 
     def repeated(self, times: int) -> "Pupils":

@@ -19,7 +19,7 @@ _DECAY, _DECAY_SCALE, _THRESHOLD, _NOISE, _BETWEEN_SESSIONS = 0.177, 0.217, -0.7
 _LEARNER_SPREAD, _WORD_SPREAD = 0.15, 0.15  # ours: standard deviations of activation
 
 
-class Mind(Protocol):
+class WordLearner(Protocol):
     """What a learner knows of each word. Times are in seconds, and never go back."""
 
     def study(self, word: str, time: float) -> None: ...
@@ -30,13 +30,13 @@ class Mind(Protocol):
     def answer(self, word: str, time: float) -> bool: ...
 
 
-class _Lucky:
+class _SeededLearner:
     def __init__(self, known: float, randomness: RandomStream) -> None:
         self._luck = cache(randomness.generator)
         self._knew = cache(lambda word: bool(randomness.generator(f"knew {word}").random() < known))
 
 
-class AllOrNone(_Lucky):
+class AllOrNone(_SeededLearner):
     """The one-element learner: a study teaches a word for good by some `chance`, or not at all."""
 
     def __init__(self, chance: float, known: float, randomness: RandomStream) -> None:
@@ -55,7 +55,7 @@ class AllOrNone(_Lucky):
         return bool(self._luck(f"answer {word}").random() < self.recall(word, time))
 
 
-class ActR(_Lucky):
+class ActR(_SeededLearner):
     """Pavlik and Anderson's (2005) learner, whose practices each leave a trace that decays.
 
     A word's activation is m = log sum(age ** -d). A trace's d is c exp(m) + a at the time that it

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.arrays import Flags, Floats, Indices, Singles
-from tutelage.vocabulary.models import placement
+from tutelage.vocabulary.lexicon import LessonMaterial
+from tutelage.vocabulary.models import prior_knowledge
+from tutelage.vocabulary.models.lookahead import BY_CELL, GAIN, GOODNESS
 from tutelage.vocabulary.models.particles import naming_chance
-from tutelage.vocabulary.models.records import Records, in_test, met, right_in_test
+from tutelage.vocabulary.models.records import WordRecords, in_test, met, right_in_test
 from tutelage.vocabulary.parameters import Parameters
-from tutelage.vocabulary.teachers.micro import BY_CELL, GAIN, GOODNESS
-from tutelage.vocabulary.world import World
 
 _PRICE_POWER = 0.6  # how the threshold's odds follow the price of a question
 _AFTER_A_FAILURE = 0.7  # of the threshold: a learner who has failed is slower to get confident
@@ -22,7 +22,7 @@ _MOST_GAP = 8  # teaches for each word, after which even an unsure belief is put
 _LEARNT = 0.8  # the goodness that a word is taught up to, roughly
 
 
-class Standing(NamedTuple):
+class LessonState(NamedTuple):
     """A learner in a lesson.
 
     Attributes:
@@ -32,17 +32,17 @@ class Standing(NamedTuple):
         taught: Teaches since the last answer in a test.
     """
 
-    records: Records
-    outlook: Singles
+    records: WordRecords
+    lookahead: Singles
     cells: Singles
-    known: placement.Weights
+    known: prior_knowledge.Weights
     open: Flags
     teachable: Flags
     needed: int
     taught: int
 
 
-class Move(NamedTuple):
+class GreedyChoice(NamedTuple):
     """Words to test and why, or with no reason, words to teach from the best to the worst."""
 
     slots: Indices
@@ -61,49 +61,49 @@ def pass_chances(right: Floats, needed: int) -> Floats:
 class Greedy:
     """Teach the word with the largest expected gain, and ask only what may decide something."""
 
-    def __init__(self, world: World, parameters: Parameters) -> None:
-        self._noise, self._concepts = parameters.noise, len(world.columns)
-        self._price = parameters.costs.test / parameters.costs.teach / len(world.words)
+    def __init__(self, material: LessonMaterial, parameters: Parameters) -> None:
+        self._noise, self._concepts = parameters.noise, len(material.columns)
+        self._price = parameters.costs.test / parameters.costs.teach / len(material.words)
         odds = parameters.tuning.greedy * self._price**_PRICE_POWER
         # Relative to a learner who knew every word, so that noise cannot bar tests.
-        perfect = self._chances(np.ones((len(world.words), 1), np.float32))
+        perfect = self._chances(np.ones((len(material.words), 1), np.float32))
         self._threshold = odds / (odds + 1 - parameters.tuning.greedy)
-        self._threshold *= pass_chances(perfect, world.needed)[0]
+        self._threshold *= pass_chances(perfect, material.needed)[0]
 
     def _chances(self, goodness: Singles) -> Floats:
         return naming_chance(goodness, self._noise, self._concepts)
 
-    def move(self, now: Standing) -> Move:
-        return self._pretest(now) or self._test(now) or Move(self._teaches(now))
+    def move(self, now: LessonState) -> GreedyChoice:
+        return self._pretest(now) or self._test(now) or GreedyChoice(self._teaches(now))
 
-    def _pretest(self, now: Standing) -> Move | None:
+    def _pretest(self, now: LessonState) -> GreedyChoice | None:
         """A known word saves its teaches and its question in the test, and asking costs one."""
         unmet = np.flatnonzero(now.open & ~met(now.records))
         if not len(unmet) or now.records["taught_at"][now.open].any():
             return None
-        teaches = max(1, _LEARNT / max(now.outlook[unmet, GAIN].mean(), _NO_GAIN))
-        number = placement.words_to_ask(
+        teaches = max(1, _LEARNT / max(now.lookahead[unmet, GAIN].mean(), _NO_GAIN))
+        number = prior_knowledge.words_to_ask(
             now.known, self._price / (self._price + teaches), len(unmet)
         )
-        share = placement.known_share(now.known)
+        share = prior_knowledge.known_share(now.known)
         reason = f"about {share:.0%} of new words may be known already, and those need no teaching"
-        return Move(unmet[:number], reason) if number else None
+        return GreedyChoice(unmet[:number], reason) if number else None
 
-    def _owed(self, now: Standing) -> Flags:
+    def _owed(self, now: LessonState) -> Flags:
         """The words that have not been taught since they were missed, or ever."""
         records = now.records
         untaught = ~records["right"] & (records["taught_at"] <= records["asked_at"])
         result: Flags = untaught & now.open & now.teachable
         return result
 
-    def _test(self, now: Standing) -> Move | None:
+    def _test(self, now: LessonState) -> GreedyChoice | None:
         """The next few questions, which end as soon as the test is passed or is hardly worth it."""
         records, right = now.records, right_in_test(now.records)
         asked = in_test(records) & now.open & ~records["known"]
         left = np.flatnonzero(now.open & ~right & ~asked)
         short = max(1, now.needed - int((right | records["passed"]).sum()))
         if not (now.open & ~right).any():
-            return Move(
+            return GreedyChoice(
                 np.flatnonzero(now.open),
                 "these words were right, and one more test will confirm it",
             )
@@ -112,7 +112,7 @@ class Greedy:
         owed = self._owed(now)
         if short > len(left) or owed[left].any():
             return None
-        chances = self._chances(now.outlook[left, BY_CELL])
+        chances = self._chances(now.lookahead[left, BY_CELL])
         by_cell = pass_chances(chances, short)
         chance = float(by_cell @ now.cells)
         if asked.any():
@@ -122,27 +122,27 @@ class Greedy:
             worth = (
                 chance >= self._threshold * (_AFTER_A_FAILURE if failed else 1)
                 or now.cells @ (by_cell >= _LIKELY) >= _HOPE * self._price**_PRICE_POWER
-                or now.outlook[left, GAIN].max() < _NO_GAIN
+                or now.lookahead[left, GAIN].max() < _NO_GAIN
                 or now.taught >= _MOST_GAP * np.count_nonzero(~records["right"][left]) > 0
             )
         if not worth:
             return None
-        weakest = left[np.argsort(now.outlook[left, GOODNESS], kind="stable")]
+        weakest = left[np.argsort(now.lookahead[left, GOODNESS], kind="stable")]
         odds = f"{short} more right will pass the lesson, and the chance of that is {chance:.0%}"
         spare = len(left) - short
         # The belief is too hopeful about a word that keeps being missed.
         doubtful = (records["misses"][weakest[-short:]] > 1).any()
         if (chance < _LIKELY or doubtful) and spare + 1 < short:
             first = weakest[np.argsort(records["misses"][weakest] < 2, kind="stable")][: spare + 1]
-            return Move(np.sort(first), f"{odds}, so the weakest words come first")
-        return Move(np.sort(weakest[-short:]), odds)
+            return GreedyChoice(np.sort(first), f"{odds}, so the weakest words come first")
+        return GreedyChoice(np.sort(weakest[-short:]), odds)
 
-    def _teaches(self, now: Standing) -> Indices:
+    def _teaches(self, now: LessonState) -> Indices:
         """Words that are owed a teach come first, and the one just taught comes last.
 
         If no teach seems to help and the learner still fails, the words take turns.
         """
-        records, gains = now.records, now.outlook[:, GAIN]
+        records, gains = now.records, now.lookahead[:, GAIN]
         slots = np.flatnonzero(now.open & now.teachable)
         if gains[slots].max(initial=0) < _NO_GAIN:
             gains = -records["taught_at"].astype(np.float32)

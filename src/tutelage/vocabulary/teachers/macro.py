@@ -11,32 +11,32 @@ import numpy as np
 
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
 from tutelage.vocabulary.course import Costs
+from tutelage.vocabulary.lexicon import LessonMaterial
+from tutelage.vocabulary.models.lookahead import GOODNESS, UNCERTAINTY
 from tutelage.vocabulary.parameters import Parameters, Schedule
-from tutelage.vocabulary.teachers.micro import GOODNESS, UNCERTAINTY
-from tutelage.vocabulary.world import World
 
 # In teaches for each word. Tests sooner than this cost slow learners dear, unless they are cheap,
 # and a belief that never gets confident must still be put to the test.
 _LEAST_GAP, _MOST_GAP = 0.8, 20
 
 
-class Situation(NamedTuple):
+class MacroState(NamedTuple):
     """A learner in a lesson.
 
     Attributes:
-        outlook: Each word's. Baselines do not look at it, or at `cells`.
+        lookahead: Each word's. Baselines do not look at it, or at `cells`.
         taught: Teaches since the last test.
         missed: The words not answered rightly in that test, or before any, all.
     """
 
-    outlook: Singles
+    lookahead: Singles
     cells: Singles
     taught: Indices
     tested: Flags
     missed: Flags
 
 
-class Macro:
+class MacroController:
     """The base of the teachers.
 
     Attributes:
@@ -47,55 +47,57 @@ class Macro:
     focus: float | None = None
     pretests = False
 
-    def __init__(self, world: World, parameters: Parameters) -> None:
-        self._world = world
-        self._words = len(world.words)
+    def __init__(self, material: LessonMaterial, parameters: Parameters) -> None:
+        self._material = material
+        self._words = len(material.words)
         price = parameters.costs.test / parameters.costs.teach / self._words
         self._gap = _LEAST_GAP * self._words * min(price, 1)
         self._moves = np.eye(2 * self._words + 1)
 
-    def chances(self, now: Situation) -> Floats:
+    def chances(self, now: MacroState) -> Floats:
         raise NotImplementedError
 
 
-class PolicyGradient(Macro):
+class PolicyGradient(MacroController):
     """A softmax that is linear in the published features, with weights shared across words.
 
     It is sampled from, because its most likely move can loop.
     """
 
-    def __init__(self, world: World, parameters: Parameters) -> None:
-        super().__init__(world, parameters)
+    def __init__(self, material: LessonMaterial, parameters: Parameters) -> None:
+        super().__init__(material, parameters)
         self._weights = np.array(parameters.tuning.policy_gradient)
 
-    def features(self, now: Situation) -> Floats:
+    def features(self, now: MacroState) -> Floats:
         """By move: a teach or ask sees g[j] - mean g, mean g, U and 1; a test, the last three."""
-        words, goodness = self._words, now.outlook[..., GOODNESS]
+        words, goodness = self._words, now.lookahead[..., GOODNESS]
         own = np.ones((*goodness.shape, 4))
         own[..., 1] = goodness.sum(-1, keepdims=True) / words
         own[..., 0] = goodness - own[..., 1]
-        own[..., 2] = now.outlook[..., UNCERTAINTY].sum(-1, keepdims=True) / words
+        own[..., 2] = now.lookahead[..., UNCERTAINTY].sum(-1, keepdims=True) / words
         features = np.zeros((*goodness.shape[:-1], 2 * words + 1, len(self._weights)))
         features[..., :words, :4] = features[..., words:-1, 4:8] = own
         features[..., -1, 8:] = own[..., 0, 1:]
         return features
 
-    def chances(self, now: Situation) -> Floats:
+    def chances(self, now: MacroState) -> Floats:
         scores = self.features(now) @ self._weights
         scores[..., -1] -= np.where(now.taught < self._gap, np.inf, 0)
         scores[..., :-1] -= np.where(now.taught < _MOST_GAP * self._words, 0, np.inf)[..., None]
-        if len(self._world.images) < 2:
+        if len(self._material.images) < 2:
             scores[..., self._words : -1] = -np.inf
         return normalise(scores)
 
 
-class _Baseline(Macro):
-    def __init__(self, world: World, parameters: Parameters, schedule: Schedule) -> None:
-        super().__init__(world, parameters)
+class _Baseline(MacroController):
+    def __init__(
+        self, material: LessonMaterial, parameters: Parameters, schedule: Schedule
+    ) -> None:
+        super().__init__(material, parameters)
         self._schedule = schedule
         self.focus = schedule.focus
 
-    def _due(self, now: Situation, words: Indices | int) -> Flags:
+    def _due(self, now: MacroState, words: Indices | int) -> Flags:
         each = np.where(now.tested, self._schedule.later, self._schedule.first)
         result: Flags = now.taught >= each * words
         return result
@@ -104,10 +106,10 @@ class _Baseline(Macro):
 class RandomWord(_Baseline):
     """Teach words at random, and test at fixed intervals."""
 
-    def __init__(self, world: World, parameters: Parameters) -> None:
-        super().__init__(world, parameters, parameters.tuning.random_word)
+    def __init__(self, material: LessonMaterial, parameters: Parameters) -> None:
+        super().__init__(material, parameters, parameters.tuning.random_word)
 
-    def chances(self, now: Situation) -> Floats:
+    def chances(self, now: MacroState) -> Floats:
         any_word = self._moves[: self._words].mean(0)
         result: Floats = np.where(self._due(now, self._words)[..., None], self._moves[-1], any_word)
         return result
@@ -117,11 +119,11 @@ class MissedWords(_Baseline):
     """Go round all the words, and after each test round those that were missed."""
 
     def __init__(
-        self, world: World, parameters: Parameters, schedule: Schedule | None = None
+        self, material: LessonMaterial, parameters: Parameters, schedule: Schedule | None = None
     ) -> None:
-        super().__init__(world, parameters, schedule or parameters.tuning.missed_words)
+        super().__init__(material, parameters, schedule or parameters.tuning.missed_words)
 
-    def chances(self, now: Situation) -> Floats:
+    def chances(self, now: MacroState) -> Floats:
         counts = now.missed.cumsum(-1)
         word = (counts > (now.taught % counts[..., -1])[..., None]).argmax(-1)
         result: Floats = self._moves[np.where(self._due(now, counts[..., -1]), -1, word)]
@@ -131,8 +133,8 @@ class MissedWords(_Baseline):
 class Loop(MissedWords):
     """What needs no engine: teach each word once, test, teach those missed, and repeat."""
 
-    def __init__(self, world: World, parameters: Parameters) -> None:
-        super().__init__(world, parameters, Schedule(first=1, later=1, focus=32))
+    def __init__(self, material: LessonMaterial, parameters: Parameters) -> None:
+        super().__init__(material, parameters, Schedule(first=1, later=1, focus=32))
 
 
 class PretestLoop(Loop):
@@ -147,9 +149,9 @@ def time_left(seconds: Floats, budget: float, costs: Costs) -> tuple[Flags, Flag
     return spare >= 0, spare >= max(costs.teach, costs.ask)
 
 
-def image_chances(world: World, focus: float) -> Floats:
+def image_chances(material: LessonMaterial, focus: float) -> Floats:
     """For each word, the chance that a baseline teaches with each of its positive showings."""
-    shares = world.positive_shares.astype(float)
+    shares = material.positive_shares.astype(float)
     return normalise(np.where(shares > 0, focus * np.log(shares + 1e-9), -1e9))
 
 
@@ -160,7 +162,7 @@ def draw(chances: Floats, rng: np.random.Generator) -> Indices:
     return result
 
 
-MACROS: Mapping[str, Callable[[World, Parameters], Macro]] = {
+MACROS: Mapping[str, Callable[[LessonMaterial, Parameters], MacroController]] = {
     "policy-gradient": PolicyGradient,
     "random-word": RandomWord,
     "missed-words": MissedWords,

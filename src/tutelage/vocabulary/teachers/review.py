@@ -27,7 +27,7 @@ class Urgency(Enum):
     AHEAD = 1.0
 
 
-class Batch(NamedTuple):
+class ReviewBatch(NamedTuple):
     """Words to test together, or if `teach` is set, words of which the first is to be taught."""
 
     words: Indices
@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     teach: bool
 
 
-class Reviews:
+class ReviewQueue:
     """A learner's `wanted` words that are passed, at the time of a belief."""
 
     def __init__(self, belief: Belief, wanted: Flags) -> None:
@@ -52,7 +52,7 @@ class Reviews:
         result: Floats = self._records["time"] + rests
         return result
 
-    def batch(self, urgency: Urgency) -> Batch | None:
+    def batch(self, urgency: Urgency) -> ReviewBatch | None:
         """The most faded of the words that are that urgent, if any is."""
         belief = self._belief
         due = np.flatnonzero(self._due_times(urgency) <= belief.session_start)
@@ -65,7 +65,7 @@ class Reviews:
         teach = (recall < _WORTH_ASKING) & (belief.memory.answers >= _WELL_KNOWN)
         teach &= self._records["teaches"][due] < _UNASKED
         chosen = teach if teach.any() else ~teach
-        return Batch(self._words[due[chosen]], recall[chosen], bool(teach.any()))
+        return ReviewBatch(self._words[due[chosen]], recall[chosen], bool(teach.any()))
 
     def next_time(self) -> float:
         """When the first word will be due, in seconds since 1970. Infinite if none is passed."""

@@ -16,8 +16,8 @@ from tutelage.vocabulary.course import TeacherSettings
 from tutelage.vocabulary.models.belief import Belief
 from tutelage.vocabulary.models.particle_filter import ParticleModel
 from tutelage.vocabulary.models.records import STUCK_REST, stuck
-from tutelage.vocabulary.teachers.lesson import Lessons, stop
-from tutelage.vocabulary.teachers.review import Reviews, Urgency
+from tutelage.vocabulary.teachers.lesson import LessonTeacher, stop
+from tutelage.vocabulary.teachers.review import ReviewQueue, Urgency
 
 
 class VocabularyTeacher:
@@ -25,16 +25,16 @@ class VocabularyTeacher:
 
     def __init__(self, model: ParticleModel, settings: TeacherSettings) -> None:
         self._model = model
-        self._syllabus = model.syllabus
-        self._lessons = Lessons(model, settings)
+        self._lexicon = model.lexicon
+        self._lessons = LessonTeacher(model, settings)
 
     def check(self, options: Options) -> None:
         for word in options.goal:
-            if self._syllabus.find_word(word, "options.goal") not in self._syllabus.place:
+            if self._lexicon.find_word(word, "options.goal") not in self._lexicon.place:
                 raise InvalidArgument(f"the word {quote(word)} is retired", "options.goal")
         for field, images in (("include", options.include), ("exclude", options.exclude)):
             for image in images:
-                self._syllabus.find_image(image, f"options.{field}")
+                self._lexicon.find_image(image, f"options.{field}")
 
     def decide(
         self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
@@ -55,7 +55,7 @@ class VocabularyTeacher:
 
     def _decide(self, belief: Belief, options: Options, randomness: RandomStream) -> Choice:
         records, wanted = belief.records, self._wanted(options)
-        reviews = Reviews(belief, wanted)
+        reviews = ReviewQueue(belief, wanted)
         aside = stuck(records) & wanted
         if aside.any():
             aside &= records["time"] + STUCK_REST > belief.session_start
@@ -65,7 +65,7 @@ class VocabularyTeacher:
         def teach(words: Flags) -> Choice | None:
             if not words.any():
                 return None
-            lesson = int(self._syllabus.lesson_of[words].min())
+            lesson = int(self._lexicon.lesson_of[words].min())
             return self._lessons.decide(belief, lesson, aside, options, randomness)
 
         def review(urgency: Urgency) -> Choice | None:
@@ -88,18 +88,18 @@ class VocabularyTeacher:
         return Choice(replace(ending, come_back=come_back_at(max(back, belief.last_time + BREAK))))
 
     def _wanted(self, options: Options) -> Flags:
-        syllabus = self._syllabus
+        lexicon = self._lexicon
         if not options.goal:
-            return syllabus.lesson_of >= 0
-        named = syllabus.lesson_of[[syllabus.word_index[word] for word in options.goal]]
-        return np.isin(syllabus.lesson_of, named[named >= 0])
+            return lexicon.lesson_of >= 0
+        named = lexicon.lesson_of[[lexicon.word_index[word] for word in options.goal]]
+        return np.isin(lexicon.lesson_of, named[named >= 0])
 
     def _hopeless(self, aside: Flags, waiting: Flags) -> bool:
         """Whether the two lessons before the next one have both ended with most words stuck."""
         if not (aside.any() and waiting.any()):
             return False
-        lesson = int(self._syllabus.lesson_of[waiting].min())
-        before = self._syllabus.lessons[max(lesson - 2, 0) : lesson]
+        lesson = int(self._lexicon.lesson_of[waiting].min())
+        before = self._lexicon.lessons[max(lesson - 2, 0) : lesson]
         return len(before) == 2 and all(aside[words].mean() > 0.5 for words in before)
 
     def _ending(self, aside: Flags, waiting: Flags) -> Choice:
@@ -107,7 +107,7 @@ class VocabularyTeacher:
             finding = "every lesson in the goal is passed, and no word is due for review"
             return stop(StopCause.MASTERED, finding)
         words: Indices = np.flatnonzero(aside)
-        names = first_few(self._syllabus.course.words[word].id for word in words)
+        names = first_few(self._lexicon.course.words[word].id for word in words)
         rest = "later lessons wait" if waiting.any() else "nothing else is left to learn"
         finding = f"teaching has not helped with {count(len(words), 'word')} ({names}), and {rest}"
         return stop(StopCause.STUCK, finding)
@@ -118,8 +118,8 @@ class VocabularyTeacher:
         if isinstance(action, Stop):
             return choice
         if isinstance(action, Test):
-            words = (self._syllabus.word_index[question.id] for question in action.questions)
-            each = [costs.test * self._syllabus.share_of_test(word) for word in words]
+            words = (self._lexicon.word_index[question.id] for question in action.questions)
+            each = [costs.test * self._lexicon.share_of_test(word) for word in words]
             if fit := np.count_nonzero(np.cumsum(each) <= seconds + 1e-6):
                 return _shortened(choice, int(fit))
         elif getattr(costs, action.kind) <= seconds + 1e-6:

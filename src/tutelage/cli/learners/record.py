@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tutelage.cli.options.common import ClassId, Course, Json, Learner, Server, grouped
+from tutelage.cli.options.common import ClassId, CourseId, Json, LearnerId, ServerOptions, grouped
 from tutelage.cli.output import emit
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import ExampleShown, Receipt, Response, TestTaken, WordAsked, WordTaught
@@ -14,8 +14,8 @@ from tutelage.core.wording import quote
 
 @grouped
 def record(
-    course: Course,
-    learner: Learner,
+    course: CourseId,
+    learner: LearnerId,
     item: Annotated[str, typer.Option(help="The id of the item, example or word.")],
     score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     viewed: Annotated[bool, typer.Option("--viewed", help="It was shown, not answered.")] = False,
@@ -36,7 +36,7 @@ def record(
     duration: Annotated[float | None, typer.Option(help="Seconds spent.")] = None,
     class_id: ClassId = "",
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Record one answer, or something that was shown."""

@@ -16,7 +16,7 @@ _SHORTEST_SERVICE_KEY = 16
 
 
 @dataclass(frozen=True, repr=False)
-class Protection:
+class SecurityOptions:
     auth: Annotated[bool, setting("--auth", "Require an API key on every call.")] = False
     allow_anonymous: Annotated[
         bool, setting("--allow-anonymous", "Start without --auth, although the store has keys.")
@@ -101,7 +101,7 @@ class Protection:
             ca=self.tls_ca, cert=self.tls_cert, key=self.tls_key, server_name=self.tls_server_name
         )
 
-    def doubts(self, role: str, learner_state: str) -> list[str]:
+    def warnings(self, role: str, learner_state: str) -> list[str]:
         """Settings that leave a role less safe than they make it look."""
         onward = role in ("policy", "worker")
         remote = not _is_loopback(learner_state.rpartition(":")[0].strip("[]"))
@@ -120,7 +120,7 @@ class Protection:
                 role in ("all", "learner-state") and (self.tls or self.tls_ca) and not self.tls_cert
             ),
         }
-        return [doubt for doubt, holds in found.items() if holds]
+        return [warning for warning, holds in found.items() if holds]
 
     def checked_service_key(self) -> str | None:
         from tutelage.rpc.transports import check_key

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli.options.common import Course, Json, ModelPath, Server, actor, grouped
+from tutelage.cli.options.common import CourseId, Json, ModelPath, ServerOptions, actor, grouped
 from tutelage.cli.output import emit, table
 from tutelage.core.releases import Provenance, Release
 
@@ -21,7 +21,7 @@ _HELD = (
 
 @app.command("list")
 @grouped
-def list_releases(course: Course, *, server: Server, as_json: Json = False) -> None:
+def list_releases(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
     """List a course's releases, newest first."""
     with server.connect() as client:
         releases = list(client.list_releases(course))
@@ -44,10 +44,10 @@ def _row(release: Release) -> tuple[object, ...]:
 @app.command()
 @grouped
 def publish(
-    course: Course,
+    course: CourseId,
     model_file: ModelPath,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Make a release from a model file. It does not go live until it is promoted."""
@@ -58,11 +58,11 @@ def publish(
 @app.command()
 @grouped
 def export(
-    course: Course,
+    course: CourseId,
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     release: Annotated[str, typer.Argument(help="The release's id. Default: the live one.")] = "",
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Write a release's model as a model file, for `diagnose`, `evaluate` or `publish`."""
@@ -82,10 +82,10 @@ def export(
 @app.command()
 @grouped
 def promote(
-    course: Course,
+    course: CourseId,
     release: Annotated[str, typer.Argument(help="The release's id.")],
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Make a release live, without the gate that refits pass."""
@@ -95,7 +95,7 @@ def promote(
 
 @app.command()
 @grouped
-def rollback(course: Course, *, server: Server, as_json: Json = False) -> None:
+def rollback(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
     """Undo the latest change of parameters or teacher, and stop scheduled refits redoing it."""
     with server.connect() as client:
         _report(as_json, client.rollback_release(course, actor=actor()))

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import replace
 
-from tutelage.cli.options.common import CoursePath, Json, Seed, Server, grouped, pairs, setting
+from tutelage.cli.options.common import (
+    CoursePath,
+    Json,
+    Seed,
+    ServerOptions,
+    grouped,
+    pairs,
+    setting,
+)
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
@@ -90,7 +98,7 @@ def simulate(
         Path | None, typer.Option(help="Use the parameters in this model file from `fit`.")
     ] = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Compare teachers on the same simulated learners."""
@@ -170,7 +178,7 @@ def _open(path: Path) -> tuple["Course", "Bundle"]:
     return release.course, release.bundle
 
 
-def _fetch(course: str, release: str, server: Server) -> tuple[str, "Course", "Bundle"]:
+def _fetch(course: str, release: str, server: ServerOptions) -> tuple[str, "Course", "Bundle"]:
     """A server's release with its id, by default the live one."""
     from tutelage.registry import Engine
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options.common import LOCAL, Json, RedisUrl, Server, grouped, setting
+from tutelage.cli.options.common import LOCAL, Json, RedisUrl, ServerOptions, grouped, setting
 from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.keys import DEFAULT_TENANT, SCOPES
@@ -32,7 +32,7 @@ def create(
     *,
     data_dir: DataDir = None,
     redis_url: RedisUrl = None,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Make a key, and print it. It is never shown again."""
@@ -46,7 +46,11 @@ def create(
 @app.command("list")
 @grouped
 def list_keys(
-    *, data_dir: DataDir = None, redis_url: RedisUrl = None, server: Server, as_json: Json = False
+    *,
+    data_dir: DataDir = None,
+    redis_url: RedisUrl = None,
+    server: ServerOptions,
+    as_json: Json = False,
 ) -> None:
     """List keys. In the store, those of every tenant unless --tenant names one."""
     with _keys(server, redis_url, data_dir) as keys:
@@ -73,7 +77,7 @@ def revoke(
     *,
     data_dir: DataDir = None,
     redis_url: RedisUrl = None,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """End a key for good. Every server refuses it within two seconds."""
@@ -84,7 +88,7 @@ def revoke(
 
 @contextmanager
 def _keys(
-    server: Server, redis_url: str | None, data_dir: Path | None, creating: bool = False
+    server: ServerOptions, redis_url: str | None, data_dir: Path | None, creating: bool = False
 ) -> Iterator["Client | Keys"]:
     if not (redis_url or data_dir) and (server.api_key or server.address != LOCAL):
         with server.connect() as client:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tutelage.cli.options.common import Course, Json, Server, actor, grouped, pairs
+from tutelage.cli.options.common import CourseId, Json, ServerOptions, actor, grouped, pairs
 from tutelage.cli.output import complain, emit, fields, progress_bar, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.experiments import Arm, Experiment
@@ -27,7 +27,7 @@ _MEASURES = {
 @app.command()
 @grouped
 def start(
-    course: Course,
+    course: CourseId,
     arm: Annotated[
         list[str],
         typer.Option(
@@ -39,7 +39,7 @@ def start(
     unit: Annotated[str, typer.Option(help="What is assigned: learner or class.")] = "learner",
     salt: Annotated[str, typer.Option(help="Repeats an earlier split. Default: a new one.")] = "",
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Start an experiment. Promotion pauses until it ends."""
@@ -76,10 +76,10 @@ def _settings(arm: Arm) -> str:
 @app.command()
 @grouped
 def report(
-    course: Course,
+    course: CourseId,
     experiment: Annotated[str, typer.Argument(help="Its id. Default: the latest.")] = "",
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Compare the arms by accuracy on assessment items, and by time spent."""
@@ -118,10 +118,10 @@ def _shown(estimate: "Estimate | None", scale: float, sign: str = "") -> str:
 @app.command()
 @grouped
 def end(
-    course: Course,
+    course: CourseId,
     winner: Annotated[str, typer.Option(metavar="ARM", help="Make this arm live.")] = "",
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """End the running experiment. With no winner, everyone returns to the live release."""
@@ -132,7 +132,7 @@ def end(
 
 @app.command("list")
 @grouped
-def list_experiments(course: Course, *, server: Server, as_json: Json = False) -> None:
+def list_experiments(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
     """List a course's experiments, newest first."""
     with server.connect() as client:
         found = list(client.list_experiments(course))

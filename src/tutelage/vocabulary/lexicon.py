@@ -18,7 +18,7 @@ _REVEALED = 2000.0
 _MAX_RIVALS = 14  # concepts that a lesson tracks beside its words' own
 
 
-class Syllabus:
+class Lexicon:
     """Where everything is. Words and images are numbered as the course lists them.
 
     Attributes:
@@ -49,7 +49,7 @@ class Syllabus:
                     self._pictures[concept].append((-share, index))
         for pictures in self._pictures.values():
             pictures.sort()
-        self.world = cache(self._world)
+        self.material = cache(self._material)
 
     def find_word(self, name: str, field: str) -> int:
         return find_entry(self.course, self.word_index, "word", name, field)
@@ -74,10 +74,10 @@ class Syllabus:
         words = (self.course.words[word] for word in self.lessons[lesson])
         return sorted({image for word in words for image in self.images_of(word, only, without)})
 
-    def typical_world(self) -> "World":
+    def typical_material(self) -> "LessonMaterial":
         """A lesson of the median size, on which teachers are tuned."""
         by_size = sorted(range(len(self.lessons)), key=lambda lesson: len(self.lessons[lesson]))
-        return self.world(by_size[len(by_size) // 2])
+        return self.material(by_size[len(by_size) // 2])
 
     def vague_words(self) -> list[str]:
         """Those with a rival concept that has at least as large a share in each of their images."""
@@ -90,7 +90,7 @@ class Syllabus:
 
         return [word.id for word in words if has_rival(word.means)]
 
-    def _world(self, lesson: int) -> "World":
+    def _material(self, lesson: int) -> "LessonMaterial":
         course, words = self.course, self.lessons[lesson]
         meanings = [course.words[word].means for word in words]
         images = self.images_for(lesson)
@@ -101,10 +101,10 @@ class Syllabus:
                 seen.update(course.images[index].concepts)
             rivals = [concept for concept, _ in seen.most_common() if concept not in meanings]
             columns = [*dict.fromkeys(meanings), *rivals[: _MAX_RIVALS - 1], ""]
-        return World(course, words, columns, images)
+        return LessonMaterial(course, words, columns, images)
 
 
-class World:
+class LessonMaterial:
     """One lesson. A *showing* is an image with what is said of it: 2 * image, plus 1 for "is not".
 
     Args:
@@ -148,9 +148,9 @@ class World:
         )
         self.positive_shares = np.take_along_axis(own * shown, positives, 1)
 
-    def among(self, images: Iterable[int]) -> "World":
+    def among(self, images: Iterable[int]) -> "LessonMaterial":
         """The same lesson, with other images to choose from."""
-        return World(self._course, self.words, list(self.columns), list(images))
+        return LessonMaterial(self._course, self.words, list(self.columns), list(images))
 
     def shares_of(self, images: Iterable[int]) -> Singles:
         return np.exp([self.log_likelihood(2 * image) for image in images])

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from tutelage.cli import backups, learners
-from tutelage.cli.options.common import Course, Json, Learner, Server, Yes, grouped
+from tutelage.cli.admin import backups
+from tutelage.cli.learners import beliefs
+from tutelage.cli.learners.record import emit_receipt, read_time
+from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, Yes, grouped
 from tutelage.cli.output import confirm, emit, fields, json_text, progress_bar, reporting, say_csv
-from tutelage.cli.record import emit_receipt, read_time
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count, first_few
 
@@ -28,14 +29,14 @@ AllCourses = Annotated[bool, typer.Option("--all-courses", help="In every course
 @app.command("export")
 @grouped
 def export_course(
-    course: Course,
+    course: CourseId,
     out: Out = None,
     form: Annotated[
         Literal["parquet", "csv", "csv.gz"] | None,
         typer.Option("--format", help="If the name of --out does not say."),
     ] = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Write a course's log as Parquet or CSV, one event to a row."""
@@ -58,11 +59,11 @@ def export_course(
 @app.command()
 @grouped
 def void(
-    course: Course,
-    learner: Learner,
+    course: CourseId,
+    learner: LearnerId,
     event_id: Annotated[str, typer.Argument(help="The id of the event that was a mistake.")],
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Make an event count as if it had never been recorded."""
@@ -71,14 +72,14 @@ def void(
     emit_receipt(as_json, receipt, f", which voids {event_id}")
 
 
-@learners.app.command("export")
+@beliefs.app.command("export")
 @grouped
 def export_learner(
     who: Who,
     all_courses: AllCourses = False,
     out: Out = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Write all that is held on a learner, as JSON."""
@@ -100,16 +101,16 @@ def export_learner(
     emit(as_json, {"events": events}, f"Wrote {count(events, 'event')} to {out}.")
 
 
-@learners.app.command()
+@beliefs.app.command()
 @grouped
 def reset(
-    course: Course,
-    learner: Learner,
-    skill: Annotated[learners.Ids, typer.Option(help="Only this skill. Repeatable.")] = None,
+    course: CourseId,
+    learner: LearnerId,
+    skill: Annotated[beliefs.Ids, typer.Option(help="Only this skill. Repeatable.")] = None,
     event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
     at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Let a learner start the course, or some skills, afresh. Their log is kept."""
@@ -119,14 +120,14 @@ def reset(
     emit_receipt(as_json, receipt, f", which resets {first_few(skill) if skill else 'the course'}")
 
 
-@learners.app.command()
+@beliefs.app.command()
 @grouped
 def erase(
     who: Who,
     all_courses: AllCourses = False,
     yes: Yes = False,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Delete a learner for good, and refuse their events from now on."""
@@ -156,13 +157,13 @@ def erase(
     )
 
 
-@learners.app.command()
+@beliefs.app.command()
 @grouped
 def readmit(
     who: Who,
     all_courses: AllCourses = False,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Lift an erasure, so that the learner's id takes events again. Nothing comes back."""

@@ -8,8 +8,8 @@ from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.models.answers import SHORTEST_TEST, Answers, Goal, Verdict
 from tutelage.concepts.models.hypothesis import Belief, HypothesisModel
 from tutelage.concepts.teachers import questions
-from tutelage.concepts.teachers.drill import Drill
-from tutelage.concepts.teachers.picks import Picker, Request
+from tutelage.concepts.teachers.examples import ExampleTeacher
+from tutelage.concepts.teachers.picks import Picker, PickRequest
 from tutelage.core.actions import Choice, Content, Options, StopCause, Test
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.progress import Progress
@@ -23,7 +23,7 @@ _PATIENCE = 4  # openings, after which a learner who answers as if at random is 
 _NEAR_CHANCE = 0.3  # of the way from the error of guessing to the target
 
 
-class Lesson(Drill):
+class MasteryTeacher(ExampleTeacher):
     """A `Teacher` that also tests and stops. With `tests` false, it never tests."""
 
     def __init__(
@@ -52,8 +52,8 @@ class Lesson(Drill):
         if not self._tests and opened and self._error(request) <= self._model.epsilon:
             finding = f"the expected error is within {self._model.epsilon:g}, but is untested"
             return self._stop(request, StopCause.MASTERED, finding)
-        if verdict is Verdict.FAILED and (hindrance := self._hindrance(request, answers)):
-            return self._stop(request, StopCause.STUCK, hindrance)
+        if verdict is Verdict.FAILED and (why_stuck := self._why_stuck(request, answers)):
+            return self._stop(request, StopCause.STUCK, why_stuck)
         if spent:
             return self._give_up(request, answers)
         if picks := self._picker.pick(request):
@@ -62,21 +62,21 @@ class Lesson(Drill):
             return self._examine(request, options, answers)
         return self._stop(request, StopCause.EXHAUSTED, "the request allows no further example")
 
-    def _opening(self, request: Request) -> int:
+    def _opening(self, request: PickRequest) -> int:
         groups = len(Goal.of(self._space, request.classes).shares)
         half = int(self._space.taught.sum()) // 2  # so that a small course has some left to ask
         return max(min(max(_OPENING, 2 * groups), half), groups)
 
-    def _due(self, request: Request, answers: Answers) -> bool:
+    def _due(self, request: PickRequest, answers: Answers) -> bool:
         """Whether a full test is under way, or enough has been taught since the last."""
         spaced = request.belief.examples >= math.ceil(_SPACING * answers.last_test)
         return spaced or bool(answers.current.sum() >= SHORTEST_TEST)
 
-    def _on_the_way(self, request: Request) -> bool:
+    def _on_the_way(self, request: PickRequest) -> bool:
         every, examples = self._settings.test_every, request.belief.examples
         return bool(every and examples and examples % every == 0)
 
-    def _hindrance(self, request: Request, answers: Answers) -> str:
+    def _why_stuck(self, request: PickRequest, answers: Answers) -> str:
         """Why more examples would not help a learner who has just failed, if that is so."""
         rounds = request.belief.examples / self._opening(request)
         if rounds < _PATIENCE or overlap(self._model):
@@ -94,13 +94,13 @@ class Lesson(Drill):
             return f"{after} the tests have stopped improving: {self._shortfall(answers)}"
         return ""
 
-    def _pass(self, request: Request, answers: Answers) -> Choice:
+    def _pass(self, request: PickRequest, answers: Answers) -> Choice:
         right, asked = int((answers.current & ~answers.wrong).sum()), int(answers.current.sum())
         return self._stop(
             request, StopCause.MASTERED, f"the test was passed, with {right} of {asked} right"
         )
 
-    def _give_up(self, request: Request, answers: Answers) -> Choice:
+    def _give_up(self, request: PickRequest, answers: Answers) -> Choice:
         examples = count(request.belief.examples, "example")
         finding = f"after {examples}, which is the limit, {self._shortfall(answers)}"
         if obstacle := overlap(self._model):
@@ -123,7 +123,7 @@ class Lesson(Drill):
 
     def _examine(
         self,
-        request: Request,
+        request: PickRequest,
         options: Options,
         answers: Answers,
         purpose: str = "of mastery",
@@ -139,12 +139,18 @@ class Lesson(Drill):
         asked = answers.by_group(answers.current)
         return self._test(request, pool, groups, asked, size or self._settings.test_size, purpose)
 
-    def _excluded(self, request: Request) -> Choice:
+    def _excluded(self, request: PickRequest) -> Choice:
         finding = "the request excludes the questions of the test"
         return self._stop(request, StopCause.EXHAUSTED, finding)
 
     def _test(
-        self, request: Request, pool: Flags, groups: Indices, asked: Floats, size: int, purpose: str
+        self,
+        request: PickRequest,
+        pool: Flags,
+        groups: Indices,
+        asked: Floats,
+        size: int,
+        purpose: str,
     ) -> Choice:
         chosen = questions.choose(self._space, request, pool, groups, asked, size)
         examples = (self._space.course.examples[index] for index in chosen)

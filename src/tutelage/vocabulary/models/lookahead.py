@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from tutelage.core.arrays import Indices, Singles
+from tutelage.vocabulary.lexicon import LessonMaterial
 from tutelage.vocabulary.models.particles import Grid, first_chance, joint, of_concept
-from tutelage.vocabulary.world import World
 
 GOODNESS, UNCERTAINTY, GAIN, BEST, BY_CELL = 0, 1, 2, 3, slice(4, None)
 """The columns of an *outlook*, which is all that a macro-controller needs to know of a word."""
@@ -14,17 +14,17 @@ GOODNESS, UNCERTAINTY, GAIN, BEST, BY_CELL = 0, 1, 2, 3, slice(4, None)
 _EACH_END = 8
 
 
-class Micro:
+class MicroController:
     """Looks one step ahead in one lesson."""
 
-    def __init__(self, world: World, grid: Grid) -> None:
-        self.world = world
+    def __init__(self, material: LessonMaterial, grid: Grid) -> None:
+        self.material = material
         self.grid = grid
         # L ** beta, by word, strength, showing and concept.
-        self._powers = np.exp(grid.strengths[:, None, None] * world.log_likelihoods[:, None])
-        self._own_powers = self._powers[np.arange(len(world.words)), ..., world.meanings]
+        self._powers = np.exp(grid.strengths[:, None, None] * material.log_likelihoods[:, None])
+        self._own_powers = self._powers[np.arange(len(material.words)), ..., material.meanings]
 
-    def outlooks(self, words: Indices, rows: Singles, within: Singles, cells: Singles) -> Singles:
+    def lookaheads(self, words: Indices, rows: Singles, within: Singles, cells: Singles) -> Singles:
         """For each of a list of words, with its particles:
 
         - its expected goodness, the belief in the right concept;
@@ -33,7 +33,7 @@ class Micro:
         - its expected goodness in each cell.
         """
         weights = joint(cells, within)
-        goodness = of_concept(rows, self.world.meanings[words])
+        goodness = of_concept(rows, self.material.meanings[words])
         mean = rows @ weights[..., None]
         result = np.empty((len(words), 4 + self.grid.shape[0]), np.float32)
         result[:, GOODNESS] = (weights * goodness).sum(-1)
@@ -65,7 +65,7 @@ class Micro:
         stacks every word's row with rho and beta. `rows` and `within` are the whole lesson's.
         """
         weights = joint(cells, within[word])
-        fits = self.world.shares @ rows[word]
+        fits = self.material.shares @ rows[word]
         pairs = _shortlist(np.log(fits), weights)
         chances = first_chance(fits[pairs[:, 0]], fits[pairs[:, 1]], noise)
         mean = chances @ weights

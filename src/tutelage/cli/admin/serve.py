@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tutelage.cli.options.common import LOCAL, RedisUrl, grouped, setting
-from tutelage.cli.options.serve import Protection
+from tutelage.cli.options.security import SecurityOptions
 from tutelage.cli.options.telemetry import TelemetryOptions
 from tutelage.cli.output import complain, say
 from tutelage.core.errors import InvalidArgument
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from tutelage_learner_state.store.base import Store
 
 
-_Place = tuple[str, int, int]  # a host, a port and a number of threads
+_Listener = tuple[str, int, int]  # a host, a port and a number of threads
 
 AllowDataLoss = Annotated[
     bool, setting("--allow-data-loss", "Use a Redis that can evict events or forget them.")
@@ -73,7 +73,7 @@ def serve(
         setting("--refit-interval", "Seconds between checks for due refits; 0 for none.", min=0),
     ] = 900.0,
     *,
-    protection: Protection,
+    security: SecurityOptions,
     telemetry: TelemetryOptions,
 ) -> None:
     """Run the services until interrupted. Prints a line with "ready" once they are."""
@@ -86,13 +86,13 @@ def serve(
             name = "tutelage" if role is Role.ALL else f"tutelage {role}"
             say(f"{name} ready" + (listening and f" on {listening}"))
 
-        _warn(role, protection, address, broker_url)
+        _warn(role, security, address, broker_url)
         if not broker_url and not (role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "")):
             broker_url = redis_url
         if role is Role.WORKER:
             celery = _celery(broker_url)
             celery.conf.telemetry = telemetry.settings
-            raise typer.Exit(_work(celery, address, concurrency, protection, announce))
+            raise typer.Exit(_work(celery, address, concurrency, security, announce))
 
         signals = _noted_signals()
         if role is Role.SCHEDULER:
@@ -102,10 +102,10 @@ def serve(
                 running.enter_context(scheduler_thread(_celery(broker_url), refit_interval))
             listening = ""
         else:
-            safeguards = protection.safeguards(host)
-            place = (host, port, threads)
+            safeguards = security.safeguards(host)
+            listener = (host, port, threads)
             if role is Role.POLICY:
-                service = _policy(address, protection.onward_tls(), place, safeguards)
+                service = _policy(address, security.onward_tls(), listener, safeguards)
             else:
                 store = running.enter_context(
                     _served_store(redis_url, data_dir, store_timeout, allow_data_loss)
@@ -113,9 +113,9 @@ def serve(
                 if role is Role.ALL:
                     from tutelage.cli.embedded import serve_all
 
-                    service = serve_all(store, *place, refit_interval, safeguards=safeguards)
+                    service = serve_all(store, *listener, refit_interval, safeguards=safeguards)
                 else:
-                    service = _learner_state(store, broker_url, place, safeguards)
+                    service = _learner_state(store, broker_url, listener, safeguards)
             listening = running.enter_context(service)
         announce(listening)
         # Handlers run on this thread alone, and a signal that reaches another does not wake it.
@@ -123,12 +123,12 @@ def serve(
             time.sleep(0.1)
 
 
-def _warn(role: Role, protection: Protection, address: str, broker_url: str | None) -> None:
-    doubts = protection.doubts(role.value, address)
+def _warn(role: Role, security: SecurityOptions, address: str, broker_url: str | None) -> None:
+    warnings = security.warnings(role.value, address)
     if broker_url and role is Role.ALL:
-        doubts.append("--broker-url is unused when one process runs every role")
-    for doubt in doubts:
-        _log.warning("%s", doubt)
+        warnings.append("--broker-url is unused when one process runs every role")
+    for warning in warnings:
+        _log.warning("%s", warning)
 
 
 def _noted_signals() -> list[int]:
@@ -175,7 +175,7 @@ def _served_store(
 
 @contextmanager
 def _learner_state(
-    store: "Store", broker_url: str | None, place: _Place, safeguards: "Safeguards"
+    store: "Store", broker_url: str | None, listener: _Listener, safeguards: "Safeguards"
 ) -> Iterator[str]:
     from tutelage.rpc.serving.server import serving
     from tutelage_learner_state.admin.keyring import StoredKeyring
@@ -185,14 +185,14 @@ def _learner_state(
         _log.warning("without --service-key no worker can run a refit")
     served = servicers(store, _celery(broker_url) if broker_url else None)
     with serving(
-        served, StoredKeyring(store, safeguards.service_key), *place, safeguards
+        served, StoredKeyring(store, safeguards.service_key), *listener, safeguards
     ) as address:
         yield address
 
 
 @contextmanager
 def _policy(
-    learner_state: str, tls: "Tls | None", place: _Place, safeguards: "Safeguards"
+    learner_state: str, tls: "Tls | None", listener: _Listener, safeguards: "Safeguards"
 ) -> Iterator[str]:
     from tutelage.rpc.serving.server import serving
     from tutelage.rpc.status import Unreachable
@@ -202,7 +202,7 @@ def _policy(
     # It rides out a replica's restart. Retrying for a store that is down is left to the caller.
     with closing(GrpcTransport(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
         policy = PolicyServicer(link)
-        with serving([policy], policy, *place, safeguards) as address:
+        with serving([policy], policy, *listener, safeguards) as address:
             yield address
 
 
@@ -210,13 +210,13 @@ def _work(
     celery: "Celery",
     learner_state: str,
     concurrency: int,
-    protection: Protection,
+    security: SecurityOptions,
     on_ready: Callable[[], None],
 ) -> int:
     from tutelage.rpc.transports import GrpcTransport
     from tutelage_fitter.roles import run_worker
 
-    key, tls = protection.checked_service_key(), protection.onward_tls()
+    key, tls = security.checked_service_key(), security.onward_tls()
     if tls:
         tls.read()  # a bad file should stop the start, not each task
     connect = partial(GrpcTransport, learner_state, 4, api_key=key, tls=tls, wait_for_rate=True)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tutelage.cli.admin.serve import AllowDataLoss, opened_store
 from tutelage.cli.options.common import Json, RedisUrl, Yes, setting
 from tutelage.cli.output import complain, confirm, emit, fields, progress_bar
-from tutelage.cli.serve import AllowDataLoss, opened_store
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count
 

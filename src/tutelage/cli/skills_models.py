@@ -9,8 +9,8 @@ import typer
 from msgspec.structs import asdict
 
 from tutelage.cli.options.common import Json, ModelPath, PassScore, Seed, grouped, setting
-from tutelage.cli.options.fit import FitOptions
 from tutelage.cli.options.log import LogSource
+from tutelage.cli.options.skills_fit import SkillsFitOptions
 from tutelage.cli.output import complain, emit, progress_bar, say_csv, table
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count
@@ -30,7 +30,7 @@ _PREDICTION_COLUMNS = ("line", "learner", "item", "correct", "p_correct")
 def fit(
     log: LogSource,
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    options: FitOptions,
+    options: SkillsFitOptions,
     pass_score: PassScore = 1.0,
     as_json: Json = False,
 ) -> None:
@@ -109,7 +109,7 @@ def predict(
 @grouped
 def cross_validate(
     log: LogSource,
-    options: FitOptions,
+    options: SkillsFitOptions,
     by: Annotated[
         Literal["learner", "time"], setting("--by", "Hold out learners, or later answers.")
     ] = "learner",

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
-from tutelage.concepts.models import likelihood
 from tutelage.concepts.models.answers import SHORTEST_TEST, Answers, Verdict
 from tutelage.concepts.models.hypothesis import Belief, HypothesisModel
-from tutelage.concepts.teachers.lesson import Lesson
-from tutelage.concepts.teachers.picks import Picker, Request
+from tutelage.concepts.teachers.mastery import MasteryTeacher
+from tutelage.concepts.teachers.picks import Picker, PickRequest
 from tutelage.core.actions import Choice, Options, StopCause
 from tutelage.core.arrays import Floats, normalise
 from tutelage.core.progress import Progress
@@ -23,7 +23,7 @@ from tutelage.core.wording import count
 _NEAR_ENOUGH = 0.1  # of epsilon: how close to where the error would end counts as having got there
 
 
-class PublishedLesson(Lesson):
+class ExpectedErrorTeacher(MasteryTeacher):
     """The `Teacher` of the stops `expected` and `published`."""
 
     def __init__(
@@ -56,14 +56,14 @@ class PublishedLesson(Lesson):
         finding = f"the expected error is within {self._epsilon:g}{passed}"
         return self._stop(request, StopCause.MASTERED, finding)
 
-    def _resolve_doubt(self, request: Request, options: Options, just_failed: bool) -> Choice:
+    def _resolve_doubt(self, request: PickRequest, options: Options, just_failed: bool) -> Choice:
         """Teach and give full tests by turns, with a last test when teaching has to end."""
         answers = self._model.answers(request.belief, request.classes)
         verdict = self._model.verdict(answers)
         if verdict is Verdict.PASSED:
             return self._pass(request, answers)
-        if verdict is Verdict.FAILED and (hindrance := self._hindrance(request, answers)):
-            return self._stop(request, StopCause.STUCK, hindrance)
+        if verdict is Verdict.FAILED and (why_stuck := self._why_stuck(request, answers)):
+            return self._stop(request, StopCause.STUCK, why_stuck)
         first_failure = just_failed and answers.tested.sum() < SHORTEST_TEST
         is_open = verdict is Verdict.OPEN and not first_failure
         if is_open and self._due(request, answers):
@@ -74,7 +74,7 @@ class PublishedLesson(Lesson):
         return choice
 
     def _short_test(
-        self, request: Request, options: Options, answers: Answers, purpose: str
+        self, request: PickRequest, options: Options, answers: Answers, purpose: str
     ) -> Choice | None:
         """The held-back questions still to ask, or None if too few are allowed."""
         space, short = self._space, answers.current & request.belief.record["held_back"]
@@ -85,7 +85,7 @@ class PublishedLesson(Lesson):
         size = self._test_size - int(short.sum())
         return self._test(request, pool, groups, answers.by_group(short), size, purpose)
 
-    def _teach(self, request: Request, failure: str) -> Choice:
+    def _teach(self, request: PickRequest, failure: str) -> Choice:
         """An example, or why there is none. After a `failure`, even a useless one is revision."""
         spent = request.belief.examples >= self._settings.budget
         obstacle = self._obstacle(request)
@@ -104,7 +104,7 @@ class PublishedLesson(Lesson):
         finding = obstacle or f"no example is left that would help{rule}"
         return self._stop(request, StopCause.UNREACHABLE, failure + finding)
 
-    def _obstacle(self, request: Request) -> str | None:
+    def _obstacle(self, request: PickRequest) -> str | None:
         """Why no teaching could reach epsilon, if that is known."""
         space = self._space
         if (least := space.overall(space.least_errors[request.questions])) > self._epsilon:
@@ -126,7 +126,7 @@ class PublishedLesson(Lesson):
         result: Floats = (normalise(log_weights) * space.errors).sum(1)
         return result
 
-    def _levelled_off(self, request: Request) -> bool:
+    def _levelled_off(self, request: PickRequest) -> bool:
         final = self._space.overall(self._final_errors[request.questions])
         near = (
             self._space.overall(request.errors[request.questions])
@@ -134,7 +134,7 @@ class PublishedLesson(Lesson):
         )
         return near and request.belief.examples > 0
 
-    def _reached(self, request: Request) -> bool:
+    def _reached(self, request: PickRequest) -> bool:
         errors = request.errors
         if self._settings.stop == "published":
             # F(S) >= E[err | {}] - epsilon P0(h*) is E[err | S] / P(h* | S) <= epsilon for a

@@ -9,35 +9,41 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices, Singles, normalise
+from tutelage.vocabulary.lexicon import LessonMaterial
 from tutelage.vocabulary.models import particles
+from tutelage.vocabulary.models.lookahead import BEST, MicroController
 from tutelage.vocabulary.models.particles import Grid
 from tutelage.vocabulary.parameters import Parameters
 from tutelage.vocabulary.simulation.pupils import Pupils
-from tutelage.vocabulary.teachers.macro import Macro, Situation, draw, image_chances, time_left
-from tutelage.vocabulary.teachers.micro import BEST, Micro
-from tutelage.vocabulary.world import World
+from tutelage.vocabulary.teachers.macro import (
+    MacroController,
+    MacroState,
+    draw,
+    image_chances,
+    time_left,
+)
 
 _PARTICLES = 8  # half of serving's, which teaches about as well and takes half the time
 _MAX_MOVES = 80  # for each word, so that no course can make tuning endless
 _ASK_WORK = 12  # choosing a pair of images takes about as long as this many teaches
 
-Watcher = Callable[[Indices, Situation, Floats, Indices], None]
+Watcher = Callable[[Indices, MacroState, Floats, Indices], None]
 """Told at each step who moved, their situation, the chances of each move, and the move made."""
 
 
-class Setting(NamedTuple):
+class TeachingTask(NamedTuple):
     """A lesson, what the teacher assumes, and the seconds allowed."""
 
-    world: World
+    material: LessonMaterial
     parameters: Parameters
     budget: float
 
 
 class OutOfWork(Exception):
-    """A simulation has used up its `Work`."""
+    """A simulation has used up its `WorkBudget`."""
 
 
-class Work:
+class WorkBudget:
     """An allowance of computation, counted in updates of one word's particles and not in time."""
 
     def __init__(self, allowed: float) -> None:
@@ -51,33 +57,33 @@ class Work:
 
 
 def teach_all(
-    setting: Setting,
-    macro: Macro,
+    task: TeachingTask,
+    macro: MacroController,
     pupils: Pupils,
     rng: np.random.Generator,
     watch: Watcher | None = None,
-    work: Work | None = None,
+    work: WorkBudget | None = None,
 ) -> Floats:
     """Each pupil's seconds to pass, or the budget if they never do.
 
     Raises:
         OutOfWork: If the filter would need more than `work` allows.
     """
-    (world, parameters, budget), size = setting, len(pupils.seconds)
-    words = len(world.words)
-    beliefs = _Beliefs(setting, size, rng) if macro.focus is None else None
+    (material, parameters, budget), size = task, len(pupils.seconds)
+    words = len(material.words)
+    beliefs = _Beliefs(task, size, rng) if macro.focus is None else None
     taught, tested = np.zeros(size, int), np.zeros(size, bool)
     missed = np.ones((size, words), bool)
     seconds = np.full(size, budget, float)
-    images = image_chances(world, macro.focus or 0.0)
+    images = image_chances(material, macro.focus or 0.0)
     who = np.arange(size)
     for _ in range(_MAX_MOVES * words):
         can_test, can_teach = time_left(pupils.seconds[who], budget, parameters.costs)
         going = can_test & (can_teach | ~tested[who] | (taught[who] > 0))
         if not len(who := who[going]):
             break
-        seen = (beliefs.outlook[who], beliefs.cells(who)) if beliefs else (_NOTHING, _NOTHING)
-        now = Situation(*seen, taught[who], tested[who], missed[who])
+        seen = (beliefs.lookahead[who], beliefs.cells(who)) if beliefs else (_NOTHING, _NOTHING)
+        now = MacroState(*seen, taught[who], tested[who], missed[who])
         chances = macro.chances(now)
         chances[~can_teach[going]] = np.arange(2 * words + 1) == 2 * words
         moves = draw(chances, rng)
@@ -90,20 +96,20 @@ def teach_all(
         if len(some := who[kind == 0]):
             which = word[kind == 0]
             showing = (
-                beliefs.outlook[some, which, BEST].astype(int)
+                beliefs.lookahead[some, which, BEST].astype(int)
                 if beliefs
                 else draw(images[which], rng)
             )
-            pupils.teach(some, which, world.log_likelihoods[which, showing])
+            pupils.teach(some, which, material.log_likelihoods[which, showing])
             taught[some] += 1
             if beliefs:
-                beliefs.teach(some, which, world.log_likelihoods[which, showing])
+                beliefs.teach(some, which, material.log_likelihoods[which, showing])
         if beliefs and len(some := who[kind == 1]):
             beliefs.ask(some, word[kind == 1], pupils)
         if len(some := who[kind == 2]):
-            named = pupils.test(some, world.meanings)
-            taught[some], tested[some], missed[some] = 0, True, named != world.meanings
-            passed = (~missed[some]).sum(1) >= world.needed
+            named = pupils.test(some, material.meanings)
+            taught[some], tested[some], missed[some] = 0, True, named != material.meanings
+            passed = (~missed[some]).sum(1) >= material.needed
             seconds[some[passed]] = pupils.seconds[some[passed]]
             who = np.setdiff1d(who, some[passed], assume_unique=True)
             if beliefs and not passed.all():
@@ -117,19 +123,19 @@ _NOTHING: Singles = np.empty(0, np.float32)
 class _Beliefs:
     """The filter, for every learner and word."""
 
-    def __init__(self, setting: Setting, size: int, rng: np.random.Generator) -> None:
-        self._world = world = setting.world
-        self._noise = setting.parameters.noise
+    def __init__(self, task: TeachingTask, size: int, rng: np.random.Generator) -> None:
+        self._material = material = task.material
+        self._noise = task.parameters.noise
         self._rng = rng
-        self._grid = grid = Grid.over(setting.parameters, _PARTICLES)
-        self._micro = Micro(world, grid)
-        shape = size, len(world.words)
-        self._sums = np.zeros((*shape, len(world.columns), len(grid.strength)), np.float32)
+        self._grid = grid = Grid.over(task.parameters, _PARTICLES)
+        self._micro = MicroController(material, grid)
+        shape = size, len(material.words)
+        self._sums = np.zeros((*shape, len(material.columns), len(grid.strength)), np.float32)
         self._within = np.full((*shape, *grid.shape), 1 / _PARTICLES, np.float32)
         self._log_cells = np.tile(grid.log_prior, (size, 1))
-        self.outlook = np.empty((*shape, 4 + grid.shape[0]), np.float32)
+        self.lookahead = np.empty((*shape, 4 + grid.shape[0]), np.float32)
         self._refresh(*self._every_word(np.arange(1)))
-        self.outlook[1:] = self.outlook[0]
+        self.lookahead[1:] = self.lookahead[0]
 
     def cells(self, who: Indices) -> Singles:
         return normalise(self._log_cells[who]).astype(np.float32)
@@ -138,12 +144,12 @@ class _Beliefs:
         return particles.rows_of(self._sums[index], self._grid.strength)
 
     def _every_word(self, who: Indices) -> tuple[Indices, Indices]:
-        words = len(self._world.words)
+        words = len(self._material.words)
         return np.repeat(who, words), np.tile(np.arange(words), len(who))
 
     def _refresh(self, who: Indices, word: Indices) -> None:
         rows, within = self._rows(who, word), self._within[who, word]
-        self.outlook[who, word] = self._micro.outlooks(word, rows, within, self.cells(who))
+        self.lookahead[who, word] = self._micro.lookaheads(word, rows, within, self.cells(who))
 
     def _condition(self, who: Indices, word: Indices, likelihood: Singles) -> None:
         within, parents, evidence = particles.condition(
@@ -161,7 +167,7 @@ class _Beliefs:
 
     def ask(self, who: Indices, word: Indices, pupils: Pupils) -> None:
         lessons = zip(word, self._rows(who), self._within[who], self.cells(who), strict=True)
-        shares = self._world.shares[[self._micro.ask(*one, self._noise)[0] for one in lessons]]
+        shares = self._material.shares[[self._micro.ask(*one, self._noise)[0] for one in lessons]]
         chose_first = pupils.ask(who, word, shares)
         fits = shares @ self._rows(who, word)
         first = particles.first_chance(fits[:, 0], fits[:, 1], self._noise)
@@ -171,5 +177,5 @@ class _Beliefs:
         pairs = self._every_word(who)
         belief = particles.of_concept(self._rows(*pairs), named.ravel())
         self._condition(
-            *pairs, particles.naming_chance(belief, self._noise, len(self._world.columns))
+            *pairs, particles.naming_chance(belief, self._noise, len(self._material.columns))
         )

@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from tutelage.cli.options.common import RedisUrl, Seed, Server
+from tutelage.cli.admin.serve import opened_store
+from tutelage.cli.options.common import RedisUrl, Seed, ServerOptions
 from tutelage.cli.output import say
-from tutelage.cli.serve import opened_store
 
 
 def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
@@ -21,7 +21,7 @@ def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
         store.ping()
         with (
             serve_all(store, resume_refits=False) as address,
-            Server(address, timeout=30).connect() as client,
+            ServerOptions(address, timeout=30).connect() as client,
         ):
             say(
                 f"Started learner-state, policy and a Celery worker on {address}, storing in "

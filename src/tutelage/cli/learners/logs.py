@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tutelage.cli.courses import summary
-from tutelage.cli.options.common import Course, Json, PassScore, Server, Timeout, actor, grouped
+from tutelage.cli.courses.definitions import summary
+from tutelage.cli.options.common import (
+    CourseId,
+    Json,
+    PassScore,
+    ServerOptions,
+    Timeout,
+    actor,
+    grouped,
+)
 from tutelage.cli.options.log import LogSource
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import FailedPrecondition
@@ -52,13 +60,13 @@ def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) 
 
 
 @dataclass(frozen=True, repr=False)
-class _PatientServer(Server):
+class _ImportServerOptions(ServerOptions):
     timeout: Timeout = 60.0
 
 
 @grouped
 def import_log(
-    course: Course,
+    course: CourseId,
     log: LogSource,
     create: Annotated[
         bool, typer.Option("--create", help="Derive the course, or items it lacks, from the log.")
@@ -73,7 +81,7 @@ def import_log(
         ),
     ] = False,
     *,
-    server: _PatientServer,
+    server: _ImportServerOptions,
     as_json: Json = False,
 ) -> None:
     """Backfill a course's history from a log. Running it again records nothing twice."""

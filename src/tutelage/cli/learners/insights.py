@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from tutelage.cli import learners
-from tutelage.cli.options.common import Course, Json, Learner, Server, grouped
+from tutelage.cli.learners import beliefs
+from tutelage.cli.learners.traces import step_fields, step_row
+from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, grouped
 from tutelage.cli.options.log import LogSource
 from tutelage.cli.output import complain, emit, progress_bar, table
-from tutelage.cli.traces import step_fields, step_row
 from tutelage.core.errors import InvalidArgument, NotFound
 from tutelage.core.wording import count, quote
 
@@ -41,7 +41,7 @@ def report(
         str | None, typer.Option("--class", help="Put only this class's learners in the file.")
     ] = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Write one HTML page on a live course, or on a model file and a log."""
@@ -73,17 +73,17 @@ def report(
     )
 
 
-@learners.app.command()
+@beliefs.app.command()
 @grouped
 def trace(
-    course: Course,
-    learner: Learner,
+    course: CourseId,
+    learner: LearnerId,
     topic: Annotated[
         str | None,
         typer.Option("--topic", "--skill", help="Only what moved this skill, class or word."),
     ] = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Show how each of a learner's events moved the belief."""

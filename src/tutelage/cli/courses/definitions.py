@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli.options.common import Course, CoursePath, Json, Server, actor, grouped
+from tutelage.cli.options.common import CourseId, CoursePath, Json, ServerOptions, actor, grouped
 from tutelage.cli.output import complain, emit, fields, table
 from tutelage.core.releases import Applied
 from tutelage.core.wording import count
@@ -23,7 +23,7 @@ def apply(
         bool, typer.Option("--retire", help="Let the file retire over a fifth of the course.")
     ] = False,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Validate a course file, show what it changes, and make it live."""
@@ -58,7 +58,7 @@ def summary(applied: Applied, dry_run: bool = False) -> str:
 
 @app.command()
 @grouped
-def show(course: Course, *, server: Server) -> None:
+def show(course: CourseId, *, server: ServerOptions) -> None:
     """Print a course's current definition, as a JSON course file."""
     with server.connect() as client:
         emit(True, client.get_course(course)[1])
@@ -66,7 +66,7 @@ def show(course: Course, *, server: Server) -> None:
 
 @app.command("list")
 @grouped
-def list_courses(*, server: Server, as_json: Json = False) -> None:
+def list_courses(*, server: ServerOptions, as_json: Json = False) -> None:
     """List the courses."""
     with server.connect() as client:
         courses = list(client.list_courses())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.courses import app
+from tutelage.cli.courses.definitions import app
 from tutelage.cli.options.common import Columns, Encoding, Json, Seed, pairs, setting
 from tutelage.cli.output import complain, emit, progress_bar
 from tutelage.core.errors import InvalidArgument
@@ -15,7 +15,7 @@ from tutelage.core.wording import count, first_few
 if TYPE_CHECKING:
     from tutelage.formats.courses.convert import ConvertedFile
 
-CourseId = Annotated[
+NewCourseId = Annotated[
     str | None, typer.Option("--id", help="The course's id. The default is --out's name.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")]
@@ -27,7 +27,7 @@ def create(
         typer.Argument(help="A table of features and labels, or a folder of classes of pictures."),
     ],
     out: Annotated[Path, typer.Option(help="The course file to write: YAML, or JSON if so named.")],
-    course_id: CourseId = None,
+    course_id: NewCourseId = None,
     crowd: Annotated[
         bool, typer.Option("--crowd", help="The table's rows are annotator, example, label.")
     ] = False,
@@ -125,7 +125,7 @@ def convert(
     out: Annotated[
         Path, typer.Option(help="The course or model file to write, or a folder for OATutor's.")
     ],
-    course_id: CourseId = None,
+    course_id: NewCourseId = None,
     only: Annotated[str | None, typer.Option(help="The one OATutor course to convert.")] = None,
     into: Annotated[
         Path | None, typer.Option(help="The course file that pyBKT's parameters are added to.")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tutelage.cli.options.common import Course, Json, Seed, Server, grouped, setting
-from tutelage.cli.options.fit import MODEL_NAMES
+from tutelage.cli.options.common import CourseId, Json, Seed, ServerOptions, grouped, setting
+from tutelage.cli.options.skills_fit import SKILLS_MODELS
 from tutelage.cli.output import complain, emit, fields, progress_bar
 from tutelage.core.releases import Refit, RefitOutcome, RefitState
 from tutelage.core.wording import count
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 @grouped
 def refit(
-    course: Course,
-    model: Annotated[str, setting("--model", f"For skills: {MODEL_NAMES}, the default.")] = "",
+    course: CourseId,
+    model: Annotated[str, setting("--model", f"For skills: {SKILLS_MODELS}, the default.")] = "",
     seed: Seed = 0,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the verdict.")] = False,
     max_wait: Annotated[float, setting("--max-wait", "Seconds to wait at most.", min=0)] = 3600.0,
@@ -25,7 +25,7 @@ def refit(
         str | None, typer.Option(metavar="REFIT", help="Read this refit instead of starting one.")
     ] = None,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Refit a course's model from its log. It goes live only if it is better.

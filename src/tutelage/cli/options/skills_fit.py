@@ -6,15 +6,15 @@ from tutelage.cli.options.common import Seed, pairs, setting
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
 
-MODEL_NAMES = "bkt-shared, bkt, bkt-f, bkt-i, bkt-s, bkt-fis, bkt-plus, dkt, or auto"
+SKILLS_MODELS = "bkt-shared, bkt, bkt-f, bkt-i, bkt-s, bkt-fis, bkt-plus, dkt, or auto"
 
 _FORM = "[SKILL.]PARAMETER=LEAST:MOST"
 
 
-class FitOptions:
+class SkillsFitOptions:
     def __init__(
         self,
-        model: Annotated[str, setting("--model", f"{MODEL_NAMES} to choose.")] = "bkt",
+        model: Annotated[str, setting("--model", f"{SKILLS_MODELS} to choose.")] = "bkt",
         guess_slip_by: Annotated[
             Literal["skill", "item"], setting("--guess-slip-by", "What has its own guess and slip.")
         ] = "skill",

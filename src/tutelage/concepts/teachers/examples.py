@@ -6,7 +6,7 @@ from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.models import observations
 from tutelage.concepts.models.hypothesis import Belief, HypothesisModel
 from tutelage.concepts.teachers.contrast import Contrasts
-from tutelage.concepts.teachers.picks import Pick, Picker, Request
+from tutelage.concepts.teachers.picks import Pick, Picker, PickRequest
 from tutelage.core.actions import Choice, Options, ShowExample, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.ids import derive_id
@@ -16,7 +16,7 @@ from tutelage.core.randomness import RandomStream
 _EXPECTED_MISTAKES = 0.1  # what the model is worth, beside mistakes that the learner has made
 
 
-class Drill:
+class ExampleTeacher:
     """A `Teacher` that only shows examples, for as long as it has any."""
 
     def __init__(self, model: HypothesisModel, settings: TeacherSettings, picker: Picker) -> None:
@@ -40,12 +40,12 @@ class Drill:
 
     def _request(
         self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
-    ) -> Request:
+    ) -> PickRequest:
         allowed = self._worth_showing(belief, progress) & self._permitted(options)
         classes, listed_only = self._classes(options), bool(options.include)
         errors = self._model.expected_errors(belief)
         questions = classes if len(errors) > 1 else np.ones(1, bool)
-        return Request(
+        return PickRequest(
             belief,
             errors,
             progress,
@@ -85,15 +85,15 @@ class Drill:
             worth[progress.seen] = False
         return worth
 
-    def _error(self, request: Request) -> float:
+    def _error(self, request: PickRequest) -> float:
         return self._model.error(request.belief, request.classes)
 
-    def _show(self, request: Request, picks: list[Pick]) -> Choice:
+    def _show(self, request: PickRequest, picks: list[Pick]) -> Choice:
         error = self._error(request)
         best, *others = (self._action(request, pick, error) for pick in picks)
         return Choice(best, tuple(others), picks[0].chance)
 
-    def _action(self, request: Request, pick: Pick, error: float) -> ShowExample:
+    def _action(self, request: PickRequest, pick: Pick, error: float) -> ShowExample:
         course, seen = self._space.course, pick.seen
         example = None if pick.example is None else course.examples[pick.example]
         after = self._model.error(self._model.after(request.belief, seen), request.classes)
@@ -123,7 +123,7 @@ class Drill:
         mixed_up[label] = -1
         return int(mixed_up.argmax())
 
-    def _stop(self, request: Request, cause: StopCause, finding: str) -> Choice:
+    def _stop(self, request: PickRequest, cause: StopCause, finding: str) -> Choice:
         error = self._error(request)
         reason = f"{cause}: {finding} (expected error {error:.3f})"
         return Choice(Stop(cause=cause, reason=reason, expected_error=error))

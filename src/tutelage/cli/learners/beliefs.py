@@ -5,7 +5,15 @@ from typing import Annotated, Any
 import typer
 from msgspec.structs import asdict
 
-from tutelage.cli.options.common import ClassId, Course, Json, Learner, Server, grouped, setting
+from tutelage.cli.options.common import (
+    ClassId,
+    CourseId,
+    Json,
+    LearnerId,
+    ServerOptions,
+    grouped,
+    setting,
+)
 from tutelage.cli.output import emit, fields, table
 from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teach, Test
 from tutelage.core.learners import Standing
@@ -18,8 +26,8 @@ Ids = list[str] | None
 
 @grouped
 def next_action(
-    course: Course,
-    learner: Learner,
+    course: CourseId,
+    learner: LearnerId,
     goal: Annotated[Ids, typer.Option(help="A skill, class or word to master. Repeatable.")] = None,
     include: Annotated[Ids, typer.Option(help="Choose only among these items. Repeatable.")] = None,
     exclude: Annotated[Ids, typer.Option(help="Never choose this item. Repeatable.")] = None,
@@ -27,7 +35,7 @@ def next_action(
     seconds_left: Annotated[float | None, typer.Option(help="Time left in the session.")] = None,
     class_id: ClassId = "",
     *,
-    server: Server,
+    server: ServerOptions,
     policy_address: Annotated[
         str | None, setting("--policy-address", "The policy service, if it runs apart.")
     ] = None,
@@ -87,10 +95,10 @@ def _sentence(action: Action) -> str:
 @app.command()
 @grouped
 def show(
-    course: Course,
-    learner: Learner,
+    course: CourseId,
+    learner: LearnerId,
     *,
-    server: Server,
+    server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Show what is believed about a learner."""
@@ -135,7 +143,7 @@ def _standing(found: Standing) -> list[str]:
 
 @app.command("list")
 @grouped
-def list_learners(course: Course, *, server: Server, as_json: Json = False) -> None:
+def list_learners(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
     """List a course's learners."""
     with server.connect() as client:
         learners = list(client.list_learners(course))

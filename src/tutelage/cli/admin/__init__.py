@@ -1,0 +1,1 @@
+"""Commands for operators: running the services, backups and API keys."""

@@ -1,0 +1,1 @@
+"""Commands on a course: writing and applying it, its releases, refits and experiments."""

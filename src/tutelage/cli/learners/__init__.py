@@ -1,0 +1,1 @@
+"""Commands on learners: recording and importing events, reading beliefs, and erasing data."""

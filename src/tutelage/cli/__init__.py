@@ -1,4 +1,9 @@
-"""The `tutelage` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `tutelage` command: it registers every subcommand, and turns errors into exit statuses.
+
+The subcommands are grouped by subject, in `courses`, `learners`, `admin`, `skills_models` and
+`demos`. A command's docstring is its help text, and is published in the command reference. Each
+command imports what it needs when it runs, so that `--help` is quick.
+"""
 
 import io
 import os

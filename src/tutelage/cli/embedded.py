@@ -1,4 +1,4 @@
-"""Every role in one process: the real parts, calling each other directly."""
+"""Running every role in one process, where the services call each other without gRPC."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -29,7 +29,7 @@ def serve_all(
 
     Args:
         refit_interval: Seconds between sweeps for due refits, or 0 for none.
-        resume_refits: Take up the store's unfinished refits, since this broker forgets at exit.
+        resume_refits: Queue unfinished refits again, since the in-process queue is lost at exit.
     """
     celery = celery_app(IN_PROCESS)
     learner_state = servicers(store, celery)

@@ -1,4 +1,4 @@
-"""Results go to stdout. Progress, warnings and errors go to stderr."""
+"""Printing for commands. Results go to stdout; progress, warnings and errors go to stderr."""
 
 import json
 import re
@@ -19,7 +19,7 @@ def printable(text: object) -> str:
 
 
 def json_text(value: object) -> str:
-    """Indented JSON, which also escapes what it could hold raw but a terminal would obey."""
+    """Format indented JSON, escaping any character that a terminal could take as a control."""
     text = msgspec.json.format(msgspec.json.encode(value)).decode()
     return re.sub(
         r"[^\n -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text
@@ -76,7 +76,7 @@ class Bar(Protocol):
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Bar]:
-    """A bar that takes the share done. It shows only on a terminal, and leaves no trace."""
+    """Show a progress bar on a terminal, and yield a function that takes the fraction done."""
     if not sys.stderr.isatty():
         yield lambda done, label=None: None
         return
@@ -94,7 +94,7 @@ def progress_bar(label: str) -> Iterator[Bar]:
 
 
 def reporting(things: Iterable[T], total: int, bar: Bar) -> Iterator[T]:
-    """`things`, moving the bar as they go by."""
+    """Yield `things`, and move the bar as they are consumed."""
     for done, thing in enumerate(things):
         if not done % 1000:
             bar(done / max(total, 1))

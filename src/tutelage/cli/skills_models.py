@@ -1,4 +1,4 @@
-"""Modelling with no server: fitting, scoring and reading skills models."""
+"""Commands that fit, score and explain skills models from log files, with no server."""
 
 import time
 from collections.abc import Iterator
@@ -34,7 +34,11 @@ def fit(
     pass_score: PassScore = 1.0,
     as_json: Json = False,
 ) -> None:
-    """Fit a model to a log."""
+    """Fit a skills model to a log of answers.
+
+    Writes a model file for `evaluate`, `predict`, `diagnose` or `release publish`. It needs no
+    server.
+    """
     from tutelage.offline.skills import batch
 
     _protect(log.path, out=out)
@@ -62,7 +66,11 @@ def fit(
 
 @grouped
 def evaluate(model_file: ModelPath, log: LogSource, as_json: Json = False) -> None:
-    """Score a model on a log: its predictions, and how learners did once it called them masters."""
+    """Score a skills model on a log of answers.
+
+    Prints the AUC, log loss, RMSE and calibration of its predictions, and how learners did after it
+    judged that they had mastered a skill. Use a log that the model was not fitted to.
+    """
     from tutelage.offline.skills import batch
 
     file, _, graded, unseen = _open(model_file, log)
@@ -81,10 +89,16 @@ def evaluate(model_file: ModelPath, log: LogSource, as_json: Json = False) -> No
 def predict(
     model_file: ModelPath,
     log: LogSource,
-    out: Annotated[Path | None, typer.Option(help="Write the CSV here, not to stdout.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the CSV to this file instead of standard output.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write each answer's P(correct) as CSV. It rests on that learner's earlier answers."""
+    """Predict each answer in a log with a skills model.
+
+    Writes CSV with each answer's probability of being right, given only that learner's earlier
+    answers.
+    """
     from tutelage.core.metrics import score
     from tutelage.formats.files.text import replacing
     from tutelage.formats.files.writing import csv_lines
@@ -113,11 +127,14 @@ def cross_validate(
     by: Annotated[
         Literal["learner", "time"], setting("--by", "Hold out learners, or later answers.")
     ] = "learner",
-    folds: Annotated[int, setting("--folds", "How many fits to score.", min=2)] = 5,
+    folds: Annotated[int, setting("--folds", "How many folds to fit and score.", min=2)] = 5,
     pass_score: PassScore = 1.0,
     as_json: Json = False,
 ) -> None:
-    """Score a model on answers that it did not train on."""
+    """Cross-validate a skills model on a log.
+
+    Fits the model several times, and scores each fit on the answers that were held out of it.
+    """
     from tutelage.offline.skills import batch, cross_validation
 
     graded = batch.grade(log.read(), pass_score)
@@ -137,11 +154,21 @@ def cross_validate(
 def diagnose(
     model_file: ModelPath,
     threshold: Annotated[
-        float, setting("--threshold", "The mastery that counts.", min=0.0001, max=0.9999)
+        float,
+        setting(
+            "--threshold",
+            "The probability at which a skill counts as mastered.",
+            min=0.0001,
+            max=0.9999,
+        ),
     ] = 0.95,
     as_json: Json = False,
 ) -> None:
-    """Show each skill's parameters, what they rest on, and any skills that were discovered."""
+    """Show a skills model's parameters, skill by skill.
+
+    Each row gives the amount of data behind the fit and notes any doubtful values. Skills that the
+    fit discovered are listed after the table.
+    """
     from tutelage.formats.files.text import naming
     from tutelage.formats.model_file import ModelFile
     from tutelage.offline.skills.notebook import FittedModel
@@ -175,7 +202,10 @@ def _diagnosis(found: "SkillDiagnosis") -> tuple[object, ...]:
 def suggest(
     log: LogSource, seed: Seed = 0, pass_score: PassScore = 1.0, as_json: Json = False
 ) -> None:
-    """Suggest prerequisites and similar skills. To adopt one, edit the course file."""
+    """Suggest prerequisites and similar skills from a log.
+
+    Nothing is changed. To adopt a suggestion, edit the course file.
+    """
     from tutelage.offline.skills import batch
 
     found = batch.suggest(batch.grade(log.read(), pass_score), seed)
@@ -199,7 +229,11 @@ def suggest(
 
 
 def compile_kernels() -> None:
-    """Compile every fitting kernel into the cache, as when building an image."""
+    """Compile the skills fitting code ahead of time.
+
+    The first fit otherwise spends time compiling it into the cache. This is useful when building a
+    container image.
+    """
     from tutelage.offline.skills import batch
 
     with progress_bar("compiling"):
@@ -216,7 +250,7 @@ def _protect(*inputs: Path, out: Path | None) -> None:
 def _open(
     model_file: Path, log: LogSource
 ) -> tuple["ModelFile", "AnswerLog", "Graded", dict[str, int]]:
-    """The model, the log as it is and as the model grades it, and how much of it is unseen."""
+    """Return the model file, the log, the graded log, and counts of unseen skills and items."""
     from tutelage.formats.files.text import naming
     from tutelage.formats.model_file import ModelFile
     from tutelage.offline.skills import batch

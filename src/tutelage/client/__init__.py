@@ -17,9 +17,13 @@ class Client(TeachingCalls, InsightCalls, DataCalls, ExperimentCalls, RefitCalls
     Every call has a deadline, and is retried within it while a service is unavailable. Writes
     carry an id, so a retry never records anything twice. Failures raise a `TutelageError`.
 
+    Any call can raise `Unavailable`, `DeadlineExceeded`, `Unauthenticated`, `PermissionDenied` or
+    `ResourceExhausted`, and one that names an unknown course raises `NotFound`. The methods list
+    only their own errors. Their `course` and `learner` arguments are ids.
+
     Args:
         address: The learner-state service, or a server that runs every role.
-        policy_address: The policy service, if it runs apart.
+        policy_address: The policy service, if it runs as a separate process.
         timeout: Seconds allowed for each call, retries included.
         retries: How many more times to try a call after UNAVAILABLE.
         api_key: The key, for a server that requires one. It decides the tenant.

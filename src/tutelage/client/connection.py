@@ -1,4 +1,4 @@
-"""What every group of calls shares."""
+"""The base of the client: its channels, deadlines and paging, which every group of calls uses."""
 
 import secrets
 from collections.abc import Callable, Iterator
@@ -50,6 +50,7 @@ class Connection:
         self._document_timeout = max(timeout, _DOCUMENT_SECONDS)
 
     def close(self) -> None:
+        """Close the client's channels. A `with` block does this when it ends."""
         for transport in self._links:
             transport.close()
 

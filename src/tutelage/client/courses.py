@@ -34,10 +34,22 @@ class CourseCalls(Connection):
         expected_revision: int | None = None,
         actor: str = "",
     ) -> Applied:
-        """Apply a course, given as the path of its file or as the file's values.
+        """Create or update a course, and make the result live.
 
         Args:
-            retire: Let it retire over a fifth of the course, which is otherwise refused.
+            source: The path of a course file, or the file's values.
+            dry_run: Report the changes without applying them.
+            retire: Allow it to retire over a fifth of the course, which is otherwise refused.
+            expected_revision: Apply it only if the course is still at this revision.
+            actor: Who made the change, for the release history.
+
+        Returns:
+            The course as it now stands, with the changes and any warnings.
+
+        Raises:
+            InvalidArgument: The file cannot be read, or is not a valid course.
+            Aborted: The course is no longer at `expected_revision`.
+            FailedPrecondition: It changes the course's kind, or retires too much without `retire`.
         """
         first = pb.ApplyCourseRequest(
             validate_only=dry_run, retire=retire, expected_revision=expected_revision, actor=actor
@@ -54,23 +66,28 @@ class CourseCalls(Connection):
             return send(read_text(Path(source)))
 
     def get_course(self, course: str) -> tuple[CourseInfo, dict[str, Any]]:
-        """A course, and its current definition in the form that `apply_course` takes."""
+        """Return a course, and its current definition in the form that `apply_course` takes."""
         request = pb.GetCourseRequest(course_id=course)
         pieces = self._state.GetCourse(request, timeout=self._document_timeout)
         first, document = documents.join(pieces, limit=math.inf)
         return from_message(first.course, CourseInfo), msgspec.json.decode(document)
 
     def list_courses(self) -> Iterator[CourseInfo]:
+        """Yield each of the tenant's courses."""
         for page in self._pages(self._state.ListCourses, pb.ListCoursesRequest()):
             yield from (from_message(course, CourseInfo) for course in page.courses)
 
     def list_releases(self, course: str) -> Iterator[Release]:
-        """A course's releases, newest first."""
+        """Yield a course's releases, newest first."""
         for page in self._pages(self._state.ListReleases, pb.ListReleasesRequest(course_id=course)):
             yield from (from_message(release, Release) for release in page.releases)
 
     def get_release(self, course: str, release: str = "") -> tuple[Release, Bundle]:
-        """A release and its contents. With no id, the live one."""
+        """Return a release and its contents. With no `release` id, return the live one.
+
+        Raises:
+            NotFound: There is no such release.
+        """
         request = pb.GetReleaseRequest(course_id=course, release_id=release)
         pieces = self._state.GetRelease(request, timeout=self._document_timeout)
         first, document = documents.join(pieces, limit=math.inf)
@@ -84,7 +101,19 @@ class CourseCalls(Connection):
         provenance: Provenance | None = None,
         request_id: str | None = None,
     ) -> Release:
-        """Make a release from a model, or the path of a model file. It does not go live."""
+        """Make a release from a model, without making it live.
+
+        Args:
+            model: A model, or the path of a model file.
+            provenance: Where the parameters came from. By default, what the file says.
+            request_id: Pass your own to make repeats of this call harmless.
+
+        Returns:
+            The new release, for `promote_release`.
+
+        Raises:
+            InvalidArgument: The course cannot serve this model.
+        """
         file = ModelFile(model=model) if isinstance(model, Model) else ModelFile.read(Path(model))
         first = pb.PublishReleaseRequest(
             course_id=course,
@@ -104,11 +133,18 @@ class CourseCalls(Connection):
         actor: str = "",
         automatic: bool = False,
     ) -> Release:
-        """Make a release live, with no gate.
+        """Make a release live, without comparing it with the live one, and return it.
 
         Args:
-            expected: Only in place of that release.
-            automatic: No person chose it, so it is refused while a rollback holds.
+            release: The release's id.
+            expected: Promote it only if the release with this id is still live.
+            actor: Who made the change, for the release history.
+            automatic: No person chose it, so refuse it while a rollback holds.
+
+        Raises:
+            NotFound: There is no such release.
+            Aborted: The live release is not `expected`.
+            FailedPrecondition: It cannot go live now, as when an experiment is running.
         """
         request = pb.PromoteReleaseRequest(
             course_id=course,
@@ -122,7 +158,14 @@ class CourseCalls(Connection):
         return from_message(response.release, Release)
 
     def rollback_release(self, course: str, *, expected: str = "", actor: str = "") -> Release:
-        """Undo the latest change of parameters or teacher, and return the release now live."""
+        """Undo the latest change of parameters or teacher, and return the release now live.
+
+        `expected` and `actor` are as in `promote_release`.
+
+        Raises:
+            Aborted: The live release is not `expected`.
+            FailedPrecondition: There is no change to undo.
+        """
         request = pb.RollbackReleaseRequest(
             course_id=course, expected_release_id=expected, request_id=make_id(), actor=actor
         )

@@ -1,4 +1,4 @@
-"""Taking data out, correcting it and erasing it."""
+"""Exporting, correcting and erasing learners' data."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -28,7 +28,7 @@ class DataCalls(LearnerCalls, CourseCalls):
         return self._state_transport.stub(DataServiceStub)
 
     def export_events(self, course: str) -> Iterator[ExportedEvent]:
-        """Every event as a row, by learner and then in order of arrival.
+        """Yield every event as a table row, by learner and then in order of arrival.
 
         Only one learner's log is held at a time.
         """
@@ -42,9 +42,10 @@ class DataCalls(LearnerCalls, CourseCalls):
             yield from rows_of(learner, own[-1].class_id, log, skills)
 
     def export_learner(self, course: str, learner: str) -> dict[str, Any]:
-        """All that a course holds on a learner, and what it believes of them, as JSON values.
+        """Return a learner's events in a course, and the belief about them, as JSON values.
 
-        An email address can have a log of its own and an imported one too. That is in `imported`.
+        An import stores an email address under a digest. So if `learner` is an address, any logs
+        that were imported for it are included, under the key `imported`.
         """
         own, *others = (self._record_of(course, id) for id in (learner, *imported_ids(learner)))
         logs: list[list[object]] = [own["events"], []]
@@ -61,7 +62,14 @@ class DataCalls(LearnerCalls, CourseCalls):
         return dict(msgspec.to_builtins(record | {"events": entries_of(log), "belief": belief}))
 
     def void_event(self, course: str, learner: str, event_id: str) -> Receipt:
-        """Make an event count as if it had never been recorded. A repeat is a duplicate."""
+        """Make an event count as if it had never been recorded.
+
+        Returns:
+            The receipt for the void, which is marked as a duplicate if the call is repeated.
+
+        Raises:
+            NotFound: The learner has no event with this id.
+        """
         return self.record(course, learner, Void(event_id), event_id=derive_id("void", event_id))
 
     def reset_learner(
@@ -73,26 +81,43 @@ class DataCalls(LearnerCalls, CourseCalls):
         event_id: str | None = None,
         at: datetime | None = None,
     ) -> Receipt:
-        """Start some `skills` afresh, or with None the whole course. The log is kept."""
+        """Let a learner start afresh, keeping their log, and return the reset's receipt.
+
+        Args:
+            skills: The skills to reset, or None for the whole course.
+            event_id: Pass your own to make repeats of this call harmless.
+            at: When the reset happened, with a time zone. The default is now.
+
+        Raises:
+            InvalidArgument: `skills` is empty, or names a skill that the course lacks.
+        """
         if skills is not None and (isinstance(skills, str) or not skills):
             raise InvalidArgument("skills is a list of one or more, or None for all", "skills")
         reset = Reset(tuple(dict.fromkeys(skills or ())))
         return self.record(course, learner, reset, event_id=event_id, at=at)
 
     def erase_learner(self, course: str, learner: str) -> Erasure:
-        """Delete a learner from a course for good, and refuse their events from now on."""
+        """Permanently delete a learner from a course, and refuse their events from now on.
+
+        Returns:
+            A receipt that counts what was deleted, and does not name the learner.
+        """
         return self._erase(pb.EraseLearnerRequest(learner_id=learner, course_id=course))
 
     def erase_learner_everywhere(self, learner: str) -> Erasure:
-        """`erase_learner` for every course, and for any that is made later."""
+        """Erase a learner from every course, including any made later, and return the receipt."""
         return self._erase(pb.EraseLearnerRequest(learner_id=learner, all_courses=True))
 
     def lift_erasure(self, course: str, learner: str) -> bool:
-        """Take an erased learner's events again. False if they were not erased."""
+        """Accept an erased learner's events again. Return False if they were not erased.
+
+        Raises:
+            FailedPrecondition: They were erased everywhere, so use `lift_erasure_everywhere`.
+        """
         return self._lift(pb.LiftErasureRequest(learner_id=learner, course_id=course))
 
     def lift_erasure_everywhere(self, learner: str) -> bool:
-        """Lift every erasure of a learner, whether from all courses or from one."""
+        """Lift all of a learner's erasures, in any course. Return False if there were none."""
         return self._lift(pb.LiftErasureRequest(learner_id=learner, all_courses=True))
 
     def _erase(self, request: pb.EraseLearnerRequest) -> Erasure:

@@ -25,7 +25,18 @@ class ExperimentCalls(LearnerCalls, CourseCalls):
         salt: str = "",
         actor: str = "",
     ) -> Experiment:
-        """Split learners between arms, by "learner" or by "class". The first is the baseline."""
+        """Start splitting a course's learners between arms, and return the experiment.
+
+        Args:
+            arms: Two to six ways of teaching. The first is the baseline.
+            unit: What is assigned to an arm: "learner" or "class".
+            salt: An earlier experiment's salt, to repeat its split. By default the split is new.
+            actor: Who started it.
+
+        Raises:
+            InvalidArgument: The unit or an arm is not valid.
+            FailedPrecondition: Another experiment is running.
+        """
         request = pb.StartExperimentRequest(
             course_id=course,
             arms=map(_arm_message, arms),
@@ -40,7 +51,16 @@ class ExperimentCalls(LearnerCalls, CourseCalls):
     def end_experiment(
         self, course: str, experiment: str = "", *, winner: str = "", actor: str = ""
     ) -> Experiment:
-        """End the running experiment, and make the arm named `winner` live."""
+        """End an experiment, by default the running one, and return it.
+
+        Args:
+            winner: The name of the arm to make live. With none, the live release stays.
+            actor: Who ended it.
+
+        Raises:
+            NotFound: There is no such experiment.
+            FailedPrecondition: It has already ended.
+        """
         request = pb.EndExperimentRequest(
             course_id=course,
             experiment_id=experiment,
@@ -52,13 +72,17 @@ class ExperimentCalls(LearnerCalls, CourseCalls):
         return from_message(response.experiment, Experiment)
 
     def get_experiment(self, course: str, experiment: str = "") -> Experiment:
-        """An experiment, running or not. With no id, the latest."""
+        """Return an experiment, running or ended. With no id, return the latest.
+
+        Raises:
+            NotFound: There is no such experiment.
+        """
         request = pb.GetExperimentRequest(course_id=course, experiment_id=experiment)
         response = self._state.GetExperiment(request, timeout=self._timeout)
         return from_message(response.experiment, Experiment)
 
     def list_experiments(self, course: str) -> Iterator[Experiment]:
-        """A course's experiments, newest first."""
+        """Yield a course's experiments, newest first."""
         request = pb.ListExperimentsRequest(course_id=course)
         for page in self._pages(self._state.ListExperiments, request):
             yield from (from_message(experiment, Experiment) for experiment in page.experiments)
@@ -66,10 +90,16 @@ class ExperimentCalls(LearnerCalls, CourseCalls):
     def report_experiment(
         self, course: str, experiment: str = "", *, on_progress: OnProgress = ignore_progress
     ) -> ExperimentReport:
-        """Compare the arms of an experiment, by default the latest. It reads the whole log."""
+        """Compare the arms of an experiment, by default the latest, and return the results.
+
+        This reads the course's whole log, and calls `on_progress` with the fraction done.
+
+        Raises:
+            NotFound: There is no such experiment.
+        """
         from tutelage.registry import Engine  # most clients never need the teaching methods
 
-        # Learners come first, so that the release read after them knows every item of theirs.
+        # List the learners first, so that the release read next has every item in their events.
         learners = list(self.list_learners(course))
         found = self.get_experiment(course, experiment)
         release, bundle = self.get_release(course, found.arms[0].release_id)

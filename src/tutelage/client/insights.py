@@ -11,7 +11,11 @@ from tutelage.v1.insights_pb2_grpc import InsightServiceStub
 
 class InsightCalls(Connection):
     def summarise_class(self, course: str, class_id: str | None = None) -> ClassSummary:
-        """Where a class stands. With no id, every learner; with "", those who have no class."""
+        """Return each learner's levels in a class, and the totals for each topic.
+
+        Args:
+            class_id: The class. None means every learner, and "" those who have no class.
+        """
         request = pb.SummariseClassRequest(course_id=course, class_id=class_id)
         learners: list[LearnerMarks] = []
         for page in self._pages(
@@ -21,7 +25,7 @@ class InsightCalls(Connection):
         return summarise([topic.id for topic in page.topics], learners)
 
     def trace_learner(self, course: str, learner: str) -> Trace:
-        """How each of a learner's events moved the belief, under the release that they are on."""
+        """Return how each of a learner's events moved the belief, under their current release."""
         request = pb.TraceLearnerRequest(course_id=course, learner_id=learner)
         pages = list(
             self._pages(self._state_transport.stub(InsightServiceStub).TraceLearner, request)

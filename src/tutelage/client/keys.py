@@ -16,7 +16,18 @@ class KeyCalls(Connection):
         return self._state_transport.stub(KeyServiceStub)
 
     def create_key(self, scopes: Sequence[str], *, name: str = "") -> tuple[str, ApiKey]:
-        """A new key for the caller's tenant, which is never shown again, and its description."""
+        """Create an API key for the caller's tenant.
+
+        Args:
+            scopes: What the key may do: any of "teach", "author", "fit" and "admin".
+            name: A note of what it is for.
+
+        Returns:
+            The secret key, which is never shown again, and its description.
+
+        Raises:
+            InvalidArgument: There is no scope, or an unknown one.
+        """
         request = pb.CreateKeyRequest(
             scopes=[scopes] if isinstance(scopes, str) else scopes, name=name
         )
@@ -24,16 +35,20 @@ class KeyCalls(Connection):
         return response.key, from_message(response.api_key, ApiKey)
 
     def list_keys(self) -> Iterator[ApiKey]:
-        """The tenant's keys, oldest first, revoked ones included."""
+        """Yield the tenant's keys, oldest first, including revoked ones."""
         for page in self._pages(self._keys.ListKeys, pb.ListKeysRequest()):
             yield from (from_message(key, ApiKey) for key in page.api_keys)
 
     def revoke_key(self, key_id: str) -> ApiKey:
-        """End a key for good. Every server refuses it within two seconds."""
+        """Revoke a key permanently, and return it. Every server refuses it within two seconds.
+
+        Raises:
+            NotFound: The tenant has no key with this id.
+        """
         response = self._keys.RevokeKey(pb.RevokeKeyRequest(key_id=key_id), timeout=self._timeout)
         return from_message(response.api_key, ApiKey)
 
     def get_caller(self) -> ApiKey:
-        """The tenant and scopes of this client's own key."""
+        """Return the description of this client's own key, with its tenant and scopes."""
         response = self._keys.GetCaller(pb.GetCallerRequest(), timeout=self._timeout)
         return from_message(response.api_key, ApiKey)

@@ -35,10 +35,11 @@ class LearnerCalls(Connection):
         decision_id: str = "",
         class_id: str = "",
     ) -> Receipt:
-        """Record an interaction. For an answer or a view, `item` and its keywords will do instead.
+        """Record one event: either an `interaction`, or an `item` with its outcome.
 
         Args:
-            interaction: Such as `ShowExample.shown` or `Test.taken` returns.
+            interaction: What happened, such as the result of `ShowExample.shown` or `Test.taken`.
+            item: The id of the item that was answered or viewed.
             score: From 0 to 1.
             viewed: In place of a score: the item was shown, and not answered.
             event_id: Pass your own to make repeats of this whole call harmless.
@@ -47,7 +48,15 @@ class LearnerCalls(Connection):
             hints: How many hints came before the answer.
             duration: Seconds spent.
             decision_id: The decision that led to it.
-            class_id: The learner's class. The first that comes with a new event is kept for good.
+            class_id: The learner's class. The first one sent with a new event is kept permanently.
+
+        Returns:
+            A receipt with the event's id, and whether it had already been recorded.
+
+        Raises:
+            InvalidArgument: The event is malformed, or does not fit the course.
+            AlreadyExists: The learner has a different event with this `event_id`.
+            FailedPrecondition: The learner has been erased.
         """
         request = pb.RecordEventRequest(course_id=course, learner_id=learner, class_id=class_id)
         interaction = read_interaction(interaction, item, score, viewed, attempt, hints)
@@ -55,7 +64,12 @@ class LearnerCalls(Connection):
         return read_receipt(self._state.RecordEvent(request, timeout=self._timeout).receipt)
 
     def record_batch(self, course: str, rows: Iterable[EventRow]) -> list[Receipt]:
-        """Record up to 1,000 of (learner, event[, class id]). A row's failure is in its receipt."""
+        """Record up to 1,000 rows, each (learner, event) or (learner, event, class id).
+
+        Returns:
+            A receipt for each row, in order. A row that fails has the error in its receipt, and
+            does not stop the others.
+        """
         request = pb.BatchRecordEventsRequest(course_id=course)
         _write_rows(rows, request)
         response = self._state.BatchRecordEvents(request, timeout=self._timeout)
@@ -66,7 +80,8 @@ class LearnerCalls(Connection):
     ) -> Iterator[Receipt]:
         """Record rows as they come, over a stream, and yield each one's receipt.
 
-        The stream has no deadline and is not retried: send again what has no receipt.
+        Each message carries `batch_size` rows, as in `record_batch`. The stream has no deadline
+        and is not retried, so after a failure, send again any row that has no receipt.
         """
         if batch_size < 1:
             raise InvalidArgument("batch_size must be at least 1", "batch_size")
@@ -81,18 +96,24 @@ class LearnerCalls(Connection):
             yield from map(read_receipt, response.receipts)
 
     def get_learner(self, course: str, learner: str, *, items: Sequence[str] = ()) -> Learner:
-        """What is believed about a learner, with P(correct) for each of `items`."""
+        """Return what is believed about a learner, with P(correct) for each of `items`.
+
+        A learner who has no events gets the belief about a new learner.
+
+        Raises:
+            InvalidArgument: One of `items` is not in the course.
+        """
         request = pb.GetLearnerRequest(course_id=course, learner_id=learner, item_ids=items)
         return from_message(self._state.GetLearner(request, timeout=self._timeout).learner, Learner)
 
     def list_learners(self, course: str) -> Iterator[LearnerSummary]:
-        """Every learner who has events, by id."""
+        """Yield every learner who has events, in order of id."""
         request = pb.ListLearnersRequest(course_id=course)
         for page in self._pages(self._state.ListLearners, request):
             yield from (LearnerSummary(row.id, row.events, row.class_id) for row in page.learners)
 
     def list_events(self, course: str, learner: str | None = None) -> Iterator[tuple[str, Event]]:
-        """Pairs of learner and event, by learner and then in order of arrival."""
+        """Yield (learner, event) for one learner or all, by learner and then by arrival."""
         request = pb.ListEventsRequest(course_id=course, learner_id=learner)
         for page in self._pages(self._state.ListEvents, request):
             yield from ((row.learner_id, read_event(row.event)) for row in page.rows)

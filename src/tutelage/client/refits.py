@@ -1,4 +1,4 @@
-"""Refits."""
+"""Starting refits, which fit a live course's model to its log, and following them."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -24,10 +24,17 @@ class RefitCalls(Connection):
         request_id: str | None = None,
         automatic: bool = False,
     ) -> Refit:
-        """Queue a refit. The default model is the course's refit model, or else the live one.
+        """Queue a refit and return it at once. `wait_for_refit` waits for its result.
 
         Args:
-            automatic: No person asked for it, so a rollback still holds.
+            model: The model to fit. By default, the course's `refit.model` or its kind's default.
+            seed: The random seed of the fit.
+            request_id: Pass your own to make repeats of this call harmless.
+            automatic: No person asked for it, so it must not override a rollback.
+
+        Raises:
+            InvalidArgument: The course's kind has no such model.
+            FailedPrecondition: The server has no broker to queue refits on.
         """
         request = pb.StartRefitRequest(
             course_id=course,
@@ -39,11 +46,16 @@ class RefitCalls(Connection):
         return from_message(self._state.StartRefit(request, timeout=self._timeout).refit, Refit)
 
     def get_refit(self, course: str, refit: str) -> Refit:
+        """Return a refit's state and progress, and its outcome once it has ended.
+
+        Raises:
+            NotFound: There is no such refit.
+        """
         request = pb.GetRefitRequest(course_id=course, refit_id=refit)
         return from_message(self._state.GetRefit(request, timeout=self._timeout).refit, Refit)
 
     def list_refits(self, course: str) -> Iterator[Refit]:
-        """A course's refits, newest first."""
+        """Yield a course's refits, newest first."""
         for page in self._pages(self._state.ListRefits, pb.ListRefitsRequest(course_id=course)):
             yield from (from_message(refit, Refit) for refit in page.refits)
 
@@ -55,7 +67,15 @@ class RefitCalls(Connection):
         timeout: float = 3600.0,
         on_progress: Callable[[Refit], object] | None = None,
     ) -> Refit:
-        """Poll a refit until it has succeeded or failed. After a timeout it still goes on."""
+        """Poll a refit until it has succeeded or failed, and return it.
+
+        Args:
+            timeout: The most seconds to wait.
+            on_progress: Called with the refit after each poll that finds it unfinished.
+
+        Raises:
+            DeadlineExceeded: It has not ended in time. The refit itself carries on.
+        """
         deadline = time.monotonic() + timeout
         while not (status := self.get_refit(course, refit)).state.final:
             if on_progress:

@@ -15,7 +15,11 @@ Response = TypeVar("Response")
 def converse(
     call: Callable[[Iterator[Request]], Iterator[Response]], requests: Iterator[Request]
 ) -> Iterator[Response]:
-    """The responses to all the requests. A pause ends the call, and the next request opens one."""
+    """Send the requests over a streaming call, and yield the responses.
+
+    If the requests pause, the call is closed before the server would time it out, and the next
+    request opens a new one.
+    """
     feed = _Feed(requests)
     try:
         while (first := feed.take(None)) is not None:

@@ -26,9 +26,16 @@ class TeachingCalls(Connection):
         seconds_left: float | None = None,
         class_id: str = "",
     ) -> Decision:
-        """What the learner should do next. The keywords are those of `Options`.
+        """Ask what a learner should do next. Nothing is recorded.
 
-        `class_id` picks the arm of a learner whose class is not stored yet.
+        The keywords are those of `Options`, and `class_id`, which picks the experiment arm of a
+        learner whose class is not stored yet.
+
+        Returns:
+            A decision. Its action is a `Stop` if there is nothing to offer.
+
+        Raises:
+            InvalidArgument: An option is out of range, or names something that the course lacks.
         """
         options = options_message(
             Options(
@@ -62,7 +69,13 @@ class TeachingCalls(Connection):
         seconds_left: float | None = None,
         class_id: str = "",
     ) -> Decision:
-        """`record` and then `next_action`, in one call."""
+        """Record an event and ask what the learner should do next, in one call.
+
+        It takes the arguments of `record` and `next_action`, and raises the errors of both.
+
+        Returns:
+            The next decision, with the event's receipt in its `receipt`.
+        """
         options = options_message(
             Options(
                 goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
@@ -88,7 +101,11 @@ class TeachingCalls(Connection):
         seconds_left: float | None = None,
         class_id: str = "",
     ) -> list[Decision | TutelageError]:
-        """For each of up to 256 learners, a decision or the reason that there is none."""
+        """Do `next_action` for up to 256 learners, with the same options.
+
+        Returns:
+            For each learner in order, a decision, or the error that prevented one.
+        """
         options = options_message(
             Options(
                 goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
@@ -102,7 +119,11 @@ class TeachingCalls(Connection):
         return _read_results(self._policy.BatchNextAction(request, timeout=self._timeout).results)
 
     def step_batch(self, course: str, turns: Iterable[Turn]) -> list[Decision | TutelageError]:
-        """For each of up to 256 turns, a decision or the reason that nothing was recorded."""
+        """Do `step` for up to 256 turns, each with its own learner, event and options.
+
+        Returns:
+            For each turn in order, a decision, or the error that stopped it from being recorded.
+        """
         request = policy_pb2.BatchStepRequest(course_id=course, rows=map(turn_message, turns))
         return _read_results(self._policy.BatchStep(request, timeout=self._timeout).results)
 

@@ -28,7 +28,11 @@ def backup(
     redis_url: RedisUrl = None,
     as_json: Json = False,
 ) -> None:
-    """Copy everything in a store to one file. Servers may keep running."""
+    """Copy everything in a store to one file.
+
+    It opens the store itself, so give it the same --data-dir or --redis-url as `serve`. Servers may
+    keep running meanwhile.
+    """
     from tutelage.formats.files.writing import private_file
     from tutelage_learner_state.admin.backup import back_up
     from tutelage_learner_state.store import SQLITE_FILE
@@ -43,7 +47,7 @@ def backup(
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="A file from `backup`.")],
+    file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
     data_dir: DataDir = Path("tutelage-data"),
     redis_url: RedisUrl = None,
     replace: Annotated[
@@ -52,13 +56,19 @@ def restore(
     keys: Annotated[bool, typer.Option("--keys", help="Restore the API keys too.")] = False,
     erasures_from: Annotated[
         str | None,
-        typer.Option(help="Take erasures and revocations from this folder, Redis URL or backup."),
+        typer.Option(
+            help="A data folder, Redis URL or newer backup, from which to apply the erasures and "
+            "key revocations made since this backup."
+        ),
     ] = None,
     yes: Yes = False,
     allow_data_loss: AllowDataLoss = False,
     as_json: Json = False,
 ) -> None:
-    """Fill a store from a backup. If it is cut short, run it again."""
+    """Fill a store from a backup.
+
+    It opens the store itself and needs no server. If it is interrupted, run it again.
+    """
     from tutelage.formats.files.text import naming
     from tutelage_learner_state.admin.restore import restore
 

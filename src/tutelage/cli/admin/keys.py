@@ -1,4 +1,4 @@
-"""`tutelage key`: on the store itself, or through a server with an admin's key."""
+"""`tutelage key`: managing API keys, in the store itself or through a server."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -27,7 +27,9 @@ DataDir = Annotated[Path | None, setting("--data-dir", "The folder of the SQLite
 @app.command()
 @grouped
 def create(
-    scope: Annotated[list[str], typer.Option(help=f"One of {', '.join(SCOPES)}. Repeatable.")],
+    scope: Annotated[
+        list[str], typer.Option(help=f"What the key may do: {', '.join(SCOPES)}. Repeatable.")
+    ],
     name: Annotated[str, typer.Option(help="A note of what the key is for.")] = "",
     *,
     data_dir: DataDir = None,
@@ -35,7 +37,11 @@ def create(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Make a key, and print it. It is never shown again."""
+    """Create an API key and print it.
+
+    The key is shown only this once. It belongs to the tenant that --tenant names, or to the default
+    tenant. Through a server, it belongs to the caller's.
+    """
     with _keys(server, redis_url, data_dir, creating=True) as keys:
         secret, key = keys.create_key(scope, name=name)
     emit(as_json, {"key": secret, **fields(key)}, secret)
@@ -52,7 +58,10 @@ def list_keys(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """List keys. In the store, those of every tenant unless --tenant names one."""
+    """List API keys, without their secrets.
+
+    When it opens the store itself, it lists every tenant's keys unless --tenant names one.
+    """
     with _keys(server, redis_url, data_dir) as keys:
         found = list(keys.list_keys())
     rows = [
@@ -80,7 +89,10 @@ def revoke(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """End a key for good. Every server refuses it within two seconds."""
+    """Revoke an API key permanently.
+
+    Every server refuses the key within two seconds.
+    """
     with _keys(server, redis_url, data_dir) as keys:
         key = keys.revoke_key(key_id)
     emit(as_json, fields(key), f"Revoked key {key.id} of the tenant {key.tenant}.")

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 _Listener = tuple[str, int, int]  # a host, a port and a number of threads
 
 AllowDataLoss = Annotated[
-    bool, setting("--allow-data-loss", "Use a Redis that can evict events or forget them.")
+    bool,
+    setting(
+        "--allow-data-loss", "Accept a Redis that may evict events, or lose them on a restart."
+    ),
 ]
 
 _log = logging.getLogger(__name__)
@@ -45,14 +48,19 @@ class Role(StrEnum):
 
 @grouped
 def serve(
-    role: Annotated[Role, typer.Argument(help="What this process runs.")] = Role.ALL,
+    role: Annotated[Role, typer.Argument(help="The service that this process runs.")] = Role.ALL,
     host: Annotated[str, setting("--host", "The address to listen on.")] = "127.0.0.1",
     port: Annotated[
         int | None,
-        setting("--port", "0 picks a free one. Default 50051; 50052 for policy.", min=0, max=65535),
+        setting(
+            "--port",
+            "The port to listen on; 0 picks a free one. Default: 50051, or 50052 for policy.",
+            min=0,
+            max=65535,
+        ),
     ] = None,
-    threads: Annotated[int, setting("--threads", "Calls served at once.", min=1)] = 32,
-    data_dir: Annotated[Path, setting("--data-dir", "Where the SQLite file goes.")] = Path(
+    threads: Annotated[int, setting("--threads", "How many calls are served at once.", min=1)] = 32,
+    data_dir: Annotated[Path, setting("--data-dir", "The folder of the SQLite file.")] = Path(
         "tutelage-data"
     ),
     redis_url: RedisUrl = None,
@@ -62,12 +70,20 @@ def serve(
     ] = 2.0,
     broker_url: Annotated[
         str | None,
-        setting("--broker-url", "Celery's Redis, for separate roles. Default --redis-url."),
+        setting(
+            "--broker-url",
+            "The Redis that queues refits when roles run separately. Default: --redis-url.",
+        ),
     ] = None,
     address: Annotated[
-        str, setting("--address", "The learner-state service, for policy and worker.")
+        str,
+        setting(
+            "--address", "Where policy and worker reach the learner-state service, as HOST:PORT."
+        ),
     ] = LOCAL,
-    concurrency: Annotated[int, setting("--concurrency", "A worker's refits at once.", min=1)] = 1,
+    concurrency: Annotated[
+        int, setting("--concurrency", "How many refits a worker runs at once.", min=1)
+    ] = 1,
     refit_interval: Annotated[
         float,
         setting("--refit-interval", "Seconds between checks for due refits; 0 for none.", min=0),
@@ -76,7 +92,12 @@ def serve(
     security: SecurityOptions,
     telemetry: TelemetryOptions,
 ) -> None:
-    """Run the services until interrupted. Prints a line with "ready" once they are."""
+    """Run the services until interrupted.
+
+    By default one process runs every role and stores its data in SQLite. To scale out, run
+    learner-state, policy, worker and scheduler as separate processes, with Redis. It prints a line
+    containing "ready" once it has started.
+    """
     if port is None:
         port = 50052 if role is Role.POLICY else 50051
     with telemetry.started(role.value, host) as ready, ExitStack() as running:
@@ -132,7 +153,10 @@ def _warn(role: Role, security: SecurityOptions, address: str, broker_url: str |
 
 
 def _noted_signals() -> list[int]:
-    """A list that gains each signal to stop. An event's lock could be held when one came."""
+    """Return a list to which each SIGINT or SIGTERM is appended.
+
+    A `threading.Event` could deadlock, because a signal may arrive while its lock is held.
+    """
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda which, _: received.append(which))
@@ -148,6 +172,7 @@ def opened_store(
     *,
     allow_loss: bool = False,
 ) -> Iterator["Store"]:
+    """Open the store, and unless `allow_loss`, refuse one that is set up to lose events."""
     from tutelage_learner_state.store import open_store
 
     with closing(open_store(redis_url, data_dir, timeout)) as store:
@@ -199,7 +224,7 @@ def _policy(
     from tutelage.rpc.transports import GrpcTransport
     from tutelage_policy.servicer import PolicyServicer
 
-    # It rides out a replica's restart. Retrying for a store that is down is left to the caller.
+    # Retry while a learner-state replica restarts. If the store is down, the caller retries.
     with closing(GrpcTransport(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
         policy = PolicyServicer(link)
         with serving([policy], policy, *listener, safeguards) as address:

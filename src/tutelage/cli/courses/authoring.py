@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from tutelage.formats.courses.convert import ConvertedFile
 
 NewCourseId = Annotated[
-    str | None, typer.Option("--id", help="The course's id. The default is --out's name.")
+    str | None,
+    typer.Option(
+        "--id", help="The course's id. By default, the name of --out without its extension."
+    ),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")]
 
@@ -26,36 +29,56 @@ def create(
         Path,
         typer.Argument(help="A table of features and labels, or a folder of classes of pictures."),
     ],
-    out: Annotated[Path, typer.Option(help="The course file to write: YAML, or JSON if so named.")],
+    out: Annotated[
+        Path, typer.Option(help="The course file to write: YAML, or JSON if it ends in .json.")
+    ],
     course_id: NewCourseId = None,
     crowd: Annotated[
-        bool, typer.Option("--crowd", help="The table's rows are annotator, example, label.")
+        bool,
+        typer.Option(
+            "--crowd", help="Read crowd labels: each row has an annotator, an example and a label."
+        ),
     ] = False,
     column: Columns = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(help="A column that is no feature. Repeatable.")
+        list[str] | None, typer.Option(help="A column to leave out of the features. Repeatable.")
     ] = None,
     categorical: Annotated[
         list[str] | None, typer.Option(help="A column whose values are categories. Repeatable.")
     ] = None,
     vision_model: Annotated[
-        str, setting("--vision-model", "For pictures: its name at Hugging Face, or its folder.")
+        str,
+        setting(
+            "--vision-model",
+            "The model that turns pictures into features: a Hugging Face name, or a folder.",
+        ),
     ] = "facebook/dinov2-small",
     hold_back: Annotated[
         float, setting("--hold-back", "The share of examples kept for tests.", min=0, max=0.9)
     ] = 0.0,
     hypotheses: Annotated[
-        int | None, setting("--hypotheses", "How many to make at most.", min=1, max=5000)
+        int | None, setting("--hypotheses", "The most hypotheses to generate.", min=1, max=5000)
     ] = None,
     dimensions: Annotated[
-        int | None, setting("--dimensions", "The most features to keep.", min=1, max=1024)
+        int | None,
+        setting(
+            "--dimensions",
+            "The most features to keep. More are reduced to principal components.",
+            min=1,
+            max=1024,
+        ),
     ] = None,
     force: Force = False,
     seed: Seed = 0,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Make a concept course, from a table or from pictures. It needs no server."""
+    """Make a concept course from labelled examples or pictures.
+
+    Reads a table of features and labels, or a folder with one subfolder of pictures for each class.
+    It generates hypotheses (the rules that a learner might follow) and writes a course file for
+    `course apply`. It needs no server.
+    """
     from tutelage.core.ids import check_id
     from tutelage.formats.courses.course_file import write_course
     from tutelage.formats.examples.labelled import read_crowd, read_examples
@@ -126,25 +149,37 @@ def convert(
         Path, typer.Option(help="The course or model file to write, or a folder for OATutor's.")
     ],
     course_id: NewCourseId = None,
-    only: Annotated[str | None, typer.Option(help="The one OATutor course to convert.")] = None,
+    only: Annotated[
+        str | None, typer.Option(help="Convert only the OATutor course of this name.")
+    ] = None,
     into: Annotated[
         Path | None, typer.Option(help="The course file that pyBKT's parameters are added to.")
     ] = None,
     column: Annotated[
         list[str] | None,  # with no variable, since TUTELAGE_COLUMN describes a log
-        typer.Option(help="Which column has a role. Repeatable.", metavar="ROLE=NAME"),
+        typer.Option(
+            help="Name the column that plays a role, if it is not recognised. Repeatable.",
+            metavar="ROLE=NAME",
+        ),
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(help="A column to leave out. Repeatable.")
     ] = None,
     separator: Annotated[
-        str | None, typer.Option(help="What stands between a cell's skills; '' for nothing.")
+        str | None,
+        typer.Option(
+            help="The text that separates several skills in one cell; '' never splits a cell."
+        ),
     ] = None,
     force: Force = False,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Make a course or a model file from another format. It needs no server."""
+    """Make a course or model file from another format.
+
+    A table of items becomes a skills course, and a table of words a vocabulary course. It also
+    converts OATutor's content and pyBKT's fitted parameters. It needs no server.
+    """
     from tutelage.formats.courses.convert import convert_course
 
     done = convert_course(

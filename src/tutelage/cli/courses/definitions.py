@@ -1,4 +1,4 @@
-"""`tutelage course`."""
+"""`tutelage course apply`, `show` and `list`: the courses that a server holds."""
 
 from typing import Annotated
 
@@ -18,15 +18,24 @@ _LISTED_CHANGES = 40
 @grouped
 def apply(
     file: CoursePath,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the changes without applying them.")
+    ] = False,
     retire: Annotated[
-        bool, typer.Option("--retire", help="Let the file retire over a fifth of the course.")
+        bool,
+        typer.Option(
+            "--retire", help="Allow the file to retire more than a fifth of the course's content."
+        ),
     ] = False,
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Validate a course file, show what it changes, and make it live."""
+    """Validate a course file and make it live.
+
+    Creates the course, or updates it and prints what changed. Anything that the file no longer
+    lists is retired, not deleted, so learners' histories stay readable.
+    """
     with server.connect() as client:
         applied = client.apply_course(file, dry_run=dry_run, retire=retire, actor=actor())
     complain("warning", *applied.warnings)
@@ -67,7 +76,7 @@ def show(course: CourseId, *, server: ServerOptions) -> None:
 @app.command("list")
 @grouped
 def list_courses(*, server: ServerOptions, as_json: Json = False) -> None:
-    """List the courses."""
+    """List the courses, with each one's kind and live release."""
     with server.connect() as client:
         courses = list(client.list_courses())
     rows = [(course.id, course.kind, course.revision, course.release_id) for course in courses]

@@ -1,4 +1,4 @@
-"""`tutelage experiment`."""
+"""`tutelage experiment`: splitting a course's learners between ways of teaching."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,17 +32,28 @@ def start(
         list[str],
         typer.Option(
             metavar="NAME[:KEY=VALUE,...]",
-            help="An arm: the live release, but for any teacher, release, weight or teacher "
-            "setting given. Repeatable; the first is the baseline.",
+            help="An arm, which uses the live release unless keys change it: teacher, release, "
+            "weight, or a teacher's setting. Repeatable; the first is the baseline.",
         ),
     ],
-    unit: Annotated[str, typer.Option(help="What is assigned: learner or class.")] = "learner",
-    salt: Annotated[str, typer.Option(help="Repeats an earlier split. Default: a new one.")] = "",
+    unit: Annotated[
+        str, typer.Option(help="What is assigned to an arm: learner or class.")
+    ] = "learner",
+    salt: Annotated[
+        str,
+        typer.Option(
+            help="Pass an earlier experiment's salt to repeat its split. Default: a new split."
+        ),
+    ] = "",
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Start an experiment. Promotion pauses until it ends."""
+    """Start an experiment that splits learners between arms.
+
+    An arm is one way of teaching: a release, with any changes to its teacher. Each learner or class
+    is assigned to one arm at random. No release is promoted until the experiment ends.
+    """
     arms = list(map(_read_arm, arm))
     with server.connect() as client:
         started = client.start_experiment(course, arms, unit=unit, salt=salt, actor=actor())
@@ -77,12 +88,18 @@ def _settings(arm: Arm) -> str:
 @grouped
 def report(
     course: CourseId,
-    experiment: Annotated[str, typer.Argument(help="Its id. Default: the latest.")] = "",
+    experiment: Annotated[
+        str, typer.Argument(help="The experiment's id. Default: the latest.")
+    ] = "",
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Compare the arms by accuracy on assessment items, and by time spent."""
+    """Compare an experiment's arms by accuracy and time spent.
+
+    Accuracy is measured on assessment items and tests. Each figure comes with a 95% interval, and
+    with its difference from the first arm's.
+    """
     with server.connect() as client, progress_bar("reading the log") as bar:
         found = client.report_experiment(course, experiment, on_progress=bar)
     complain("note", *found.notes)
@@ -124,7 +141,11 @@ def end(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """End the running experiment. With no winner, everyone returns to the live release."""
+    """End the running experiment.
+
+    With --winner, that arm goes live for everyone. Without it, everyone returns to the live
+    release.
+    """
     with server.connect() as client:
         ended = client.end_experiment(course, winner=winner, actor=actor())
     emit(as_json, _fields(ended), _headline(ended))

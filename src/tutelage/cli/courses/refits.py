@@ -1,4 +1,4 @@
-"""`tutelage refit`."""
+"""`tutelage refit`: starting a refit on the server, and following it."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,20 +17,30 @@ if TYPE_CHECKING:
 @grouped
 def refit(
     course: CourseId,
-    model: Annotated[str, setting("--model", f"For skills: {SKILLS_MODELS}, the default.")] = "",
+    model: Annotated[
+        str, setting("--model", f"A skills course's model: {SKILLS_MODELS} (the default).")
+    ] = "",
     seed: Seed = 0,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait for the verdict.")] = False,
-    max_wait: Annotated[float, setting("--max-wait", "Seconds to wait at most.", min=0)] = 3600.0,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Wait until the refit ends, and print its result.")
+    ] = False,
+    max_wait: Annotated[
+        float, setting("--max-wait", "With --wait, the most seconds to wait.", min=0)
+    ] = 3600.0,
     status: Annotated[
-        str | None, typer.Option(metavar="REFIT", help="Read this refit instead of starting one.")
+        str | None,
+        typer.Option(metavar="REFIT", help="Show the refit with this id instead of starting one."),
     ] = None,
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Refit a course's model from its log. It goes live only if it is better.
+    """Refit a live course's model to its learners' events.
 
-    The exit status is 0 whether or not it is promoted, and 1 if it fails.
+    A worker fits the model and compares it with the live one, on learners whom the fit did not see.
+    It goes live only if it is better. The command returns at once unless --wait is given.
+
+    The exit status is 0 whether or not the new model goes live, and 1 if the refit fails.
     """
     with server.connect() as client:
         if status is None:

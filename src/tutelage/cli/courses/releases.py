@@ -1,4 +1,4 @@
-"""`tutelage release`."""
+"""`tutelage release`: the versions of a course's content, model and teacher."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +22,11 @@ _HELD = (
 @app.command("list")
 @grouped
 def list_releases(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
-    """List a course's releases, newest first."""
+    """List a course's releases, newest first.
+
+    A release is a revision of the course together with a model's parameters and a teacher. One
+    release is live at a time.
+    """
     with server.connect() as client:
         releases = list(client.list_releases(course))
     header = ("release", "status", "made (UTC)", "by", "revision", "model", "held-out log loss")
@@ -50,7 +54,10 @@ def publish(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Make a release from a model file. It does not go live until it is promoted."""
+    """Make a release from a model file.
+
+    Learners are not affected until `release promote` makes it live.
+    """
     with server.connect() as client:
         _report(as_json, client.publish_release(course, model_file))
 
@@ -65,7 +72,10 @@ def export(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Write a release's model as a model file, for `diagnose`, `evaluate` or `publish`."""
+    """Write a release's model to a model file.
+
+    The file can be given to `diagnose`, `evaluate` or `release publish`.
+    """
     from tutelage.formats.model_file import ModelFile
     from tutelage.skills.pass_scores import pass_score_of
 
@@ -88,7 +98,10 @@ def promote(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Make a release live, without the gate that refits pass."""
+    """Make a release live.
+
+    Unlike a refit's result, the release is not first compared with the live one.
+    """
     with server.connect() as client:
         _report(as_json, client.promote_release(course, release, actor=actor()))
 
@@ -96,7 +109,11 @@ def promote(
 @app.command()
 @grouped
 def rollback(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
-    """Undo the latest change of parameters or teacher, and stop scheduled refits redoing it."""
+    """Undo the latest change of parameters or teacher.
+
+    Scheduled refits then publish their results without making them live, until you promote a
+    release or run `refit` yourself.
+    """
     with server.connect() as client:
         _report(as_json, client.rollback_release(course, actor=actor()))
 

@@ -30,13 +30,24 @@ if TYPE_CHECKING:
 def plan(
     course_file: CoursePath,
     length: Annotated[
-        int | None, setting("--length", "How many examples. The default is up to the stop.", min=1)
+        int | None,
+        setting(
+            "--length",
+            "How many examples to list. By default, until the teacher would stop.",
+            min=1,
+        ),
     ] = None,
-    teacher: Annotated[str | None, typer.Option(help="The default is the file's.")] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="The teacher to use. By default, the course file's.")
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Print a concept course's teaching sequence, and its error curve."""
+    """Print a concept course's teaching sequence.
+
+    Lists the examples that the teacher would show to a learner who gives no answers, with the
+    expected error after each. It needs no server.
+    """
     from tutelage.concepts.course import ConceptCourse
     from tutelage.concepts.teachers.plan import make_plan
 
@@ -80,20 +91,29 @@ def simulate(
         list[str] | None, typer.Option(help="A teacher to try. Repeatable. The default is all.")
     ] = None,
     learners: Annotated[
-        int, setting("--learners", "How many to simulate.", min=2, max=10_000_000)
+        int, setting("--learners", "How many learners to simulate.", min=2, max=10_000_000)
     ] = 200,
     budget: Annotated[
-        int | None, setting("--budget", "Questions, examples or, for words, seconds.", min=0)
+        int | None,
+        setting(
+            "--budget",
+            "How much each learner gets: questions for skills, examples for concepts, and "
+            "seconds for vocabulary.",
+            min=0,
+        ),
     ] = None,
     trait: Annotated[
         list[str] | None,
         setting(
-            "--trait", "How learners differ, such as alpha=3. Repeatable.", metavar="KEY=VALUE"
+            "--trait",
+            "A way in which the simulated learners differ from what the course assumes, such "
+            "as alpha=3. Repeatable.",
+            metavar="KEY=VALUE",
         ),
     ] = None,
     seed: Seed = 0,
     live: Annotated[bool, typer.Option("--live", help="Use the server's live release.")] = False,
-    release: Annotated[str, typer.Option(help="Use this release on the server instead.")] = "",
+    release: Annotated[str, typer.Option(help="Use the server's release with this id.")] = "",
     model: Annotated[
         Path | None, typer.Option(help="Use the parameters in this model file from `fit`.")
     ] = None,
@@ -101,7 +121,11 @@ def simulate(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Compare teachers on the same simulated learners."""
+    """Compare teachers on simulated learners.
+
+    Every teacher gets the same learners. The table gives each teacher's mean score, and its
+    difference from the first teacher's. With a course file, it needs no server.
+    """
     from tutelage.core.courses import CourseError
     from tutelage.core.simulation import compare
     from tutelage.registry import KINDS
@@ -166,7 +190,7 @@ def _measure(key: str, value: float | None) -> str:
 
 
 def _open(path: Path) -> tuple["Course", "Bundle"]:
-    """A course file's first release."""
+    """Read a course file, and return the course and the bundle that applying it would give."""
     from tutelage.formats.courses.course_file import read_course
     from tutelage.formats.files.text import naming, read_text
     from tutelage.registry import first_release
@@ -179,7 +203,7 @@ def _open(path: Path) -> tuple["Course", "Bundle"]:
 
 
 def _fetch(course: str, release: str, server: ServerOptions) -> tuple[str, "Course", "Bundle"]:
-    """A server's release with its id, by default the live one."""
+    """Get a release from the server, by default the live one: its id, course and bundle."""
     from tutelage.registry import Engine
 
     with server.connect() as client:

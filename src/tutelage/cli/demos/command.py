@@ -1,4 +1,4 @@
-"""`tutelage demo`."""
+"""`tutelage demo`: a tour of each kind of course, on services that it starts itself."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,11 @@ from tutelage.cli.output import say
 
 
 def demo(redis_url: RedisUrl = None, seed: Seed = 0) -> None:
-    """Show the whole loop. It starts the services, teaches simulated learners and refits."""
+    """Run a demonstration with simulated learners.
+
+    It starts the services, teaches a sample course of each kind and refits the models. Its data is
+    temporary, unless --redis-url is given.
+    """
     from tutelage.cli.demos import concepts, skills, vocabulary
     from tutelage.cli.demos.platform import Platform
     from tutelage.cli.embedded import serve_all

@@ -1,4 +1,4 @@
-"""What the demo does with a course of any kind."""
+"""The demo's stand-in for a tutoring platform, which drives a course of any kind."""
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,10 @@ _BATCH = 250
 
 
 class Platform:
-    """Applies a sample course. With `unique_id`, under an id that the store cannot have yet."""
+    """A sample course, applied to the server and taught through the client.
+
+    With `unique_id`, the course gets a random id, so that it cannot replace one in a real store.
+    """
 
     def __init__(self, client: Client, sample: str, unique_id: bool) -> None:
         text = files("tutelage").joinpath(f"samples/{sample}.yaml").read_text(encoding="utf-8")
@@ -37,7 +40,7 @@ class Platform:
     def tutor(
         self, name: str, respond: Callable[[Action], Interaction]
     ) -> Iterator[tuple[Action, Interaction | None]]:
-        """One learner's lesson: each action and what was recorded for it, and last the stop."""
+        """Teach one learner. Yield each action with what was recorded for it, and last the stop."""
         decision = self.client.next_action(self.course, name)
         while not isinstance(action := decision.action, Stop):
             interaction = respond(action)

@@ -1,4 +1,4 @@
-"""`tutelage next` and `learner`."""
+"""`tutelage next`, `learner show` and `learner list`: reading what the engine believes."""
 
 from typing import Annotated, Any
 
@@ -28,20 +28,31 @@ Ids = list[str] | None
 def next_action(
     course: CourseId,
     learner: LearnerId,
-    goal: Annotated[Ids, typer.Option(help="A skill, class or word to master. Repeatable.")] = None,
+    goal: Annotated[
+        Ids, typer.Option(help="A skill, class or word to work towards. Repeatable. Default: all.")
+    ] = None,
     include: Annotated[Ids, typer.Option(help="Choose only among these items. Repeatable.")] = None,
     exclude: Annotated[Ids, typer.Option(help="Never choose this item. Repeatable.")] = None,
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
-    seconds_left: Annotated[float | None, typer.Option(help="Time left in the session.")] = None,
+    seconds_left: Annotated[
+        float | None, typer.Option(help="The seconds left in the learner's session.")
+    ] = None,
     class_id: ClassId = "",
     *,
     server: ServerOptions,
     policy_address: Annotated[
-        str | None, setting("--policy-address", "The policy service, if it runs apart.")
+        str | None,
+        setting(
+            "--policy-address", "The policy service's HOST:PORT, if it runs as a separate process."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Ask what a learner should do next."""
+    """Ask what a learner should do next.
+
+    Prints the teacher's choice and the reason for it. Nothing is recorded, so use `record` once the
+    learner has done it.
+    """
     with server.connect(policy_address) as client:
         decision = client.next_action(
             course,
@@ -101,7 +112,10 @@ def show(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Show what is believed about a learner."""
+    """Show what a learner is estimated to know.
+
+    Prints one row for each skill, class or word of the course.
+    """
     with server.connect() as client:
         found = client.get_learner(course, learner)
     emit(
@@ -144,7 +158,7 @@ def _standing(found: Standing) -> list[str]:
 @app.command("list")
 @grouped
 def list_learners(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
-    """List a course's learners."""
+    """List a course's learners, with their classes and numbers of events."""
     with server.connect() as client:
         learners = list(client.list_learners(course))
     rows = [(learner.id, learner.events, learner.class_id) for learner in learners]

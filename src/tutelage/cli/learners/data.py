@@ -1,4 +1,4 @@
-"""Taking data out, correcting it and erasing it."""
+"""Commands that export, correct and erase learners' data."""
 
 from itertools import chain
 from pathlib import Path
@@ -18,12 +18,15 @@ app = typer.Typer()
 app.command()(backups.backup)
 app.command()(backups.restore)
 
-Out = Annotated[Path | None, typer.Option(help="Write this file, not stdout.")]
+Out = Annotated[Path | None, typer.Option(help="Write to this file instead of standard output.")]
 Who = Annotated[
     list[str],
-    typer.Argument(metavar="[COURSE] LEARNER", help="Their ids; with --all-courses, no course."),
+    typer.Argument(
+        metavar="[COURSE] LEARNER",
+        help="The course's id and the learner's. With --all-courses, only the learner's.",
+    ),
 ]
-AllCourses = Annotated[bool, typer.Option("--all-courses", help="In every course.")]
+AllCourses = Annotated[bool, typer.Option("--all-courses", help="Apply to every course.")]
 
 
 @app.command("export")
@@ -33,13 +36,18 @@ def export_course(
     out: Out = None,
     form: Annotated[
         Literal["parquet", "csv", "csv.gz"] | None,
-        typer.Option("--format", help="If the name of --out does not say."),
+        typer.Option(
+            "--format", help="The file's format. By default, it follows the extension of --out."
+        ),
     ] = None,
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Write a course's log as Parquet or CSV, one event to a row."""
+    """Export a course's events as Parquet or CSV.
+
+    Writes one row for each event. Without --out, it prints CSV.
+    """
     from tutelage.core.export import ExportedEvent
     from tutelage.formats.logs.export import write_export
 
@@ -66,7 +74,10 @@ def void(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Make an event count as if it had never been recorded."""
+    """Cancel an event that was recorded by mistake.
+
+    The event stays in the log, but counts as if it had never been recorded.
+    """
     with server.connect() as client:
         receipt = client.void_event(course, learner, event_id)
     emit_receipt(as_json, receipt, f", which voids {event_id}")
@@ -82,7 +93,10 @@ def export_learner(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Write all that is held on a learner, as JSON."""
+    """Export everything held on a learner, as JSON.
+
+    This includes their events and what is estimated from them.
+    """
     from tutelage.formats.files.writing import private_file
 
     course, learner = _split(who, all_courses)
@@ -106,14 +120,22 @@ def export_learner(
 def reset(
     course: CourseId,
     learner: LearnerId,
-    skill: Annotated[beliefs.Ids, typer.Option(help="Only this skill. Repeatable.")] = None,
-    event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
-    at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
+    skill: Annotated[beliefs.Ids, typer.Option(help="Reset only this skill. Repeatable.")] = None,
+    event_id: Annotated[
+        str | None,
+        typer.Option(help="Your own id for the reset, so that a repeat is recorded only once."),
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(help="The time, in ISO 8601; UTC if it has no zone. Default: now.")
+    ] = None,
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Let a learner start the course, or some skills, afresh. Their log is kept."""
+    """Let a learner start a course, or some skills, afresh.
+
+    Their earlier events stay in the log, but no longer affect what they are estimated to know.
+    """
     time = None if at is None else read_time(at)
     with server.connect() as client:
         receipt = client.reset_learner(course, learner, skill or None, event_id=event_id, at=time)
@@ -130,7 +152,10 @@ def erase(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Delete a learner for good, and refuse their events from now on."""
+    """Delete a learner's data permanently.
+
+    This cannot be undone. New events for the same id are refused until `learner readmit`.
+    """
     course, learner = _split(who, all_courses)
     whom = f"{learner} from {'all courses' if course is None else course}"
     confirm(f"Erase {whom}? It cannot be undone.", yes)
@@ -166,7 +191,10 @@ def readmit(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Lift an erasure, so that the learner's id takes events again. Nothing comes back."""
+    """Accept events for an erased learner's id again.
+
+    They start as a new learner: the erased data does not come back.
+    """
     course, learner = _split(who, all_courses)
     with server.connect() as client:
         if course is None:

@@ -33,7 +33,10 @@ class _OptionalLog(LogSource):
 @grouped
 def report(
     source: Annotated[
-        str, typer.Argument(metavar="COURSE|MODEL_FILE", help="A live course, or a model file.")
+        str,
+        typer.Argument(
+            metavar="COURSE|MODEL_FILE", help="A live course's id, or a skills model file."
+        ),
     ],
     log: _OptionalLog,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
@@ -44,7 +47,11 @@ def report(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Write one HTML page on a live course, or on a model file and a log."""
+    """Write a class report as one HTML file.
+
+    The page shows mastery, who needs help, learning curves and how well the model predicts. Give a
+    live course's id, or a skills model file followed by a log, which needs no server.
+    """
     from tutelage.formats.files.text import naming, replacing
     from tutelage.formats.model_file import ModelFile
     from tutelage.report import checks, page, sources
@@ -80,13 +87,19 @@ def trace(
     learner: LearnerId,
     topic: Annotated[
         str | None,
-        typer.Option("--topic", "--skill", help="Only what moved this skill, class or word."),
+        typer.Option(
+            "--topic", "--skill", help="Show only the events that moved this skill, class or word."
+        ),
     ] = None,
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Show how each of a learner's events moved the belief."""
+    """Show how each event changed a learner's estimates.
+
+    Lists the learner's events in time order, with the prediction that was made for each answer and
+    the skills, classes or words that it moved.
+    """
     with server.connect() as client:
         found = client.trace_learner(course, learner)
         steps = found.steps

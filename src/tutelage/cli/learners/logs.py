@@ -1,4 +1,4 @@
-"""`tutelage inspect` and `tutelage import`."""
+"""`tutelage inspect` and `import`: reading a log of past answers, and storing it in a course."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,7 +26,11 @@ if TYPE_CHECKING:
 
 @grouped
 def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) -> None:
-    """Show how a log is read."""
+    """Show how a log file would be read.
+
+    Prints the format and columns that were recognised, and counts the answers, learners, items and
+    skills. It stores nothing and needs no server.
+    """
     import numpy as np
 
     from tutelage.core.events import View
@@ -69,7 +73,10 @@ def import_log(
     course: CourseId,
     log: LogSource,
     create: Annotated[
-        bool, typer.Option("--create", help="Derive the course, or items it lacks, from the log.")
+        bool,
+        typer.Option(
+            "--create", help="Create the course, or add the items that it lacks, from the log."
+        ),
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would happen, and store nothing.")
@@ -84,7 +91,11 @@ def import_log(
     server: _ImportServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Backfill a course's history from a log. Running it again records nothing twice."""
+    """Import past events from a log file into a course.
+
+    Running it again records nothing twice, so an import that was interrupted can be repeated. The
+    exit status is 1 if any row is refused.
+    """
     from tutelage.formats.files.text import naming
     from tutelage.importing import backfill
 

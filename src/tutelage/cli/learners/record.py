@@ -1,4 +1,4 @@
-"""`tutelage record`."""
+"""`tutelage record`: storing one event from the command line."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -17,29 +17,57 @@ def record(
     course: CourseId,
     learner: LearnerId,
     item: Annotated[str, typer.Option(help="The id of the item, example or word.")],
-    score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
-    viewed: Annotated[bool, typer.Option("--viewed", help="It was shown, not answered.")] = False,
-    choice: Annotated[
-        str | None, typer.Option(help="The class or image chosen, or with --test the concept.")
+    score: Annotated[
+        float | None, typer.Option(help="The answer's score, from 0 (wrong) to 1 (right).")
     ] = None,
-    test: Annotated[bool, typer.Option("--test", help="It was asked with no feedback.")] = False,
+    viewed: Annotated[
+        bool, typer.Option("--viewed", help="The item was shown, and not answered.")
+    ] = False,
+    choice: Annotated[
+        str | None,
+        typer.Option(
+            help="The class or image that the learner chose, or the meaning that they gave in a "
+            "word's test."
+        ),
+    ] = None,
+    test: Annotated[
+        bool, typer.Option("--test", help="This was a test question, asked with no feedback.")
+    ] = False,
     image: Annotated[
-        list[str] | None, typer.Option(help="The image that taught a word; twice, for an ask.")
+        list[str] | None,
+        typer.Option(
+            help="The image that taught the word. Give it twice for a choice between two."
+        ),
     ] = None,
     negative: Annotated[
-        bool, typer.Option("--negative", help="It does not show the word.")
+        bool,
+        typer.Option(
+            "--negative", help="The learner was told that the image does not show the word."
+        ),
     ] = False,
-    event_id: Annotated[str | None, typer.Option(help="Makes a repeat harmless.")] = None,
-    at: Annotated[str | None, typer.Option(help="When, in ISO 8601. UTC unless it says.")] = None,
-    attempt: Annotated[int, typer.Option(help="Which try at the item it is.")] = 1,
-    hints: Annotated[int, typer.Option(help="Hints taken before answering.")] = 0,
-    duration: Annotated[float | None, typer.Option(help="Seconds spent.")] = None,
+    event_id: Annotated[
+        str | None,
+        typer.Option(help="Your own id for the event, so that a repeat is recorded only once."),
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(help="The time, in ISO 8601; UTC if it has no zone. Default: now.")
+    ] = None,
+    attempt: Annotated[int, typer.Option(help="Which attempt at the item this is, from 1.")] = 1,
+    hints: Annotated[int, typer.Option(help="How many hints the learner took first.")] = 0,
+    duration: Annotated[
+        float | None, typer.Option(help="The seconds that the learner spent.")
+    ] = None,
     class_id: ClassId = "",
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Record one answer, or something that was shown."""
+    """Record one answer, or something that was shown.
+
+    In a skills course, give --score or --viewed. In a concept course, give --viewed or the
+    learner's --choice. In a vocabulary course, give the --image that was shown, or two images and
+    the --choice between them. For a test question on a concept or word, add --test.
+    """
     what: dict[str, Any] = {"item": item, "score": score, "viewed": viewed}
     if (attempt, hints) != (1, 0) and (image or test or choice is not None):
         raise InvalidArgument("--attempt and --hints go only with a plain --score")

@@ -1,4 +1,4 @@
-"""The steps of a trace, for programs and for people."""
+"""Formatting the steps of `tutelage learner trace`, as JSON and as rows of a table."""
 
 from __future__ import annotations
 

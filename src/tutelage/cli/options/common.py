@@ -1,4 +1,4 @@
-"""The arguments and options that several commands share. Each option has a variable too."""
+"""Arguments and options that several commands share. Most also have an environment variable."""
 
 import functools
 import getpass
@@ -28,42 +28,74 @@ def setting(flag: str, help: str, **details: Any) -> Any:
 
 CourseId = Annotated[str, typer.Argument(help="The course's id.")]
 LearnerId = Annotated[str, typer.Argument(help="The learner's id.")]
-ClassId = Annotated[str, typer.Option("--class", help="The learner's class, if none is stored.")]
+ClassId = Annotated[
+    str,
+    typer.Option(
+        "--class", help="The learner's class (group), used only if none is stored for them yet."
+    ),
+]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
 CoursePath = Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")]
 Columns = Annotated[
     list[str] | None,
-    setting("--column", "Which column has a role. Repeatable.", metavar="ROLE=NAME"),
+    setting(
+        "--column",
+        "Name the column that plays a role, if it is not recognised. Repeatable.",
+        metavar="ROLE=NAME",
+    ),
 ]
-Encoding = Annotated[str | None, setting("--encoding", "If not UTF-8, UTF-16 or Windows-1252.")]
+Encoding = Annotated[
+    str | None,
+    setting("--encoding", "The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252."),
+]
 Json = Annotated[bool, setting("--json", "Print the result as JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
 Timeout = Annotated[
     float, setting("--timeout", "Seconds allowed for each call.", min=0.001, max=86400)
 ]
-RedisUrl = Annotated[str | None, setting("--redis-url", "Store in this Redis instead of SQLite.")]
+RedisUrl = Annotated[
+    str | None, setting("--redis-url", "Use the Redis at this URL as the store, instead of SQLite.")
+]
 Seed = Annotated[int, setting("--seed", "The random seed.", min=0, max=2**32 - 1)]
-PassScore = Annotated[float, setting("--pass-score", "The least score that counts as right.")]
+PassScore = Annotated[
+    float, setting("--pass-score", "The lowest score that counts as a right answer.")
+]
 
 
 @dataclass(frozen=True, repr=False)
 class ServerOptions:
     """How a command reaches a server. The fields are keywords of `Client`."""
 
-    address: Annotated[str, setting("--address", "The server, or the learner-state service.")] = (
-        LOCAL
-    )
+    address: Annotated[
+        str, setting("--address", "The HOST:PORT of the server, or of the learner-state service.")
+    ] = LOCAL
     timeout: Timeout = 10.0
     api_key: Annotated[str | None, setting("--api-key", "The API key, if one is needed.")] = None
-    tenant: Annotated[str | None, setting("--tenant", "The tenant, if no API key decides it.")] = (
-        None
-    )
+    tenant: Annotated[
+        str | None,
+        setting("--tenant", "The tenant to act for, if the API key does not determine it."),
+    ] = None
     tls: Annotated[bool, setting("--tls", "Use TLS. Each --tls-* option implies it.")] = False
-    tls_ca: Annotated[Path | None, setting("--tls-ca", "The CA to trust, if not public.")] = None
-    tls_cert: Annotated[Path | None, setting("--tls-cert", "A certificate, for mutual TLS.")] = None
-    tls_key: Annotated[Path | None, setting("--tls-key", "Its private key.")] = None
+    tls_ca: Annotated[
+        Path | None,
+        setting(
+            "--tls-ca",
+            "A PEM file of the certificate authority to trust, if it is not a public one.",
+        ),
+    ] = None
+    tls_cert: Annotated[
+        Path | None,
+        setting("--tls-cert", "A PEM file of this client's certificate, for mutual TLS."),
+    ] = None
+    tls_key: Annotated[
+        Path | None, setting("--tls-key", "A PEM file of the private key for --tls-cert.")
+    ] = None
     tls_server_name: Annotated[
-        str | None, setting("--tls-server-name", "The server's name, if not that in --address.")
+        str | None,
+        setting(
+            "--tls-server-name",
+            "The name in the server's certificate, if it is not the host in --address.",
+        ),
     ] = None
 
     def connect(self, policy_address: str | None = None) -> "Client":
@@ -73,7 +105,11 @@ class ServerOptions:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer each parameter whose type is a class of ours as the parameters that make one."""
+    """Let a command take a group of options as one object, such as `ServerOptions`.
+
+    Typer sees the parameters of the class's constructor in place of each parameter whose annotation
+    is a class. The command receives the instance that they build.
+    """
     own = inspect.signature(command).parameters
     groups = {
         name: inspect.signature(parameter.annotation).parameters
@@ -95,7 +131,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def pairs(flag: str, form: str, values: list[str] | None) -> dict[str, str]:
-    """The values of a repeatable option, each of which has a `form` such as ROLE=NAME."""
+    """Parse a repeatable option whose values have a `form` such as ROLE=NAME."""
     found = {}
     for value in values or ():
         key, equals, found[key] = value.partition("=")
@@ -105,7 +141,7 @@ def pairs(flag: str, form: str, values: list[str] | None) -> dict[str, str]:
 
 
 def actor() -> str:
-    """Who a release's history says made a change."""
+    """The user's name, which a release's history records as the author of a change."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

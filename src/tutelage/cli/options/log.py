@@ -18,28 +18,50 @@ class LogSource:
 
     def __init__(
         self,
-        log: Annotated[Path, typer.Argument(help="CSV, xlsx, Parquet or JSON, or its .gz.")],
+        log: Annotated[
+            Path,
+            typer.Argument(
+                help="A log of answers: CSV, xlsx, Parquet or JSON, optionally gzipped."
+            ),
+        ],
         column: Columns = None,
         date_order: Annotated[
             Literal["day-first", "month-first"] | None,
             setting("--date-order", "How to read dates such as 03/04/2024."),
         ] = None,
-        time_zone: Annotated[str, setting("--time-zone", "For times that name no zone.")] = "UTC",
+        time_zone: Annotated[
+            str, setting("--time-zone", "The time zone of times that do not give one.")
+        ] = "UTC",
         encoding: Encoding = None,
         log_format: Annotated[
             str | None,
-            setting("--log-format", "The kind of export, or plain. Default: recognised."),
+            setting(
+                "--log-format",
+                "The system that exported the log, or plain. By default it is detected.",
+            ),
         ] = None,
-        sheet: Annotated[str | None, setting("--sheet", "Which sheet of an xlsx file.")] = None,
+        sheet: Annotated[
+            str | None, setting("--sheet", "The sheet to read from an xlsx file.")
+        ] = None,
         as_learner: Annotated[
-            str, setting("--as-learner", "Whose log it is, if it names no one.", metavar="ID")
+            str,
+            setting(
+                "--as-learner",
+                "The learner's id, for a log that has no learner column.",
+                metavar="ID",
+            ),
         ] = "",
-        item_prefix: Annotated[str, setting("--item-prefix", "Put before each item's id.")] = "",
+        item_prefix: Annotated[
+            str, setting("--item-prefix", "Text to put before each item's id.")
+        ] = "",
         max_score: Annotated[
-            float | None, setting("--max-score", "What the scores are out of, if they are marks.")
+            float | None, setting("--max-score", "The full mark, if scores are not from 0 to 1.")
         ] = None,
         skip_bad_rows: Annotated[
-            bool, setting("--skip-bad-rows", "Count rows that cannot be used, and go on.")
+            bool,
+            setting(
+                "--skip-bad-rows", "Skip and count rows that cannot be used, instead of stopping."
+            ),
         ] = False,
     ) -> None:
         self.path = log

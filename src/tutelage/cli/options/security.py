@@ -1,4 +1,4 @@
-"""The options with which `tutelage serve` protects itself, and reaches learner-state."""
+"""The options of `tutelage serve` for API keys, TLS, and limits on calls and connections."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -24,8 +24,13 @@ class SecurityOptions:
     service_key: Annotated[
         str | None, setting("--service-key", "The secret with which workers act for any tenant.")
     ] = None
-    tls_cert: Annotated[Path | None, setting("--tls-cert", "This process's certificate.")] = None
-    tls_key: Annotated[Path | None, setting("--tls-key", "Its private key.")] = None
+    tls_cert: Annotated[
+        Path | None,
+        setting("--tls-cert", "A PEM file of this process's certificate. It turns TLS on."),
+    ] = None
+    tls_key: Annotated[
+        Path | None, setting("--tls-key", "A PEM file of the private key for --tls-cert.")
+    ] = None
     tls_client_ca: Annotated[
         Path | None, setting("--tls-client-ca", "Require a client certificate from this CA.")
     ] = None
@@ -34,26 +39,43 @@ class SecurityOptions:
         Path | None, setting("--tls-ca", "The CA of learner-state's certificate. Implies --tls.")
     ] = None
     tls_server_name: Annotated[
-        str | None, setting("--tls-server-name", "The name in it, if not that in --address.")
+        str | None,
+        setting(
+            "--tls-server-name",
+            "The name in learner-state's certificate, if it is not the host in --address.",
+        ),
     ] = None
     insecure: Annotated[
-        bool, setting("--insecure", "Listen off loopback even without --auth and TLS.")
+        bool, setting("--insecure", "Allow listening beyond this machine without --auth and TLS.")
     ] = False
     rate_limit: Annotated[
-        float, setting("--rate-limit", "Calls or rows a second for a tenant; 0 for any.", min=0)
+        float,
+        setting(
+            "--rate-limit",
+            "The calls, or rows of batches, that a tenant may send each second; 0 for no limit.",
+            min=0,
+        ),
     ] = 0.0
     max_waiting: Annotated[
-        int, setting("--max-waiting", "Calls that may wait for a thread.", min=1)
+        int,
+        setting(
+            "--max-waiting", "How many calls may wait for a thread before more are refused.", min=1
+        ),
     ] = 256
     health_port: Annotated[
         int | None,
-        setting("--health-port", "Also serve health here, with no TLS.", min=1, max=65535),
+        setting(
+            "--health-port",
+            "Also serve gRPC health checks on this port, without TLS.",
+            min=1,
+            max=65535,
+        ),
     ] = None
     max_connection_age: Annotated[
         float,
         setting(
             "--max-connection-age",
-            "Seconds until a client reconnects; 0 for never.",
+            "Make clients reconnect after this many seconds; 0 for never.",
             min=0,
             max=1e6,
         ),
@@ -64,7 +86,7 @@ class SecurityOptions:
     ] = 0.0
 
     def safeguards(self, host: str) -> "Safeguards":
-        """The settings of a server on `host`, if they are safe there."""
+        """Build a server's settings, and refuse any that would be unsafe on `host`."""
         from tutelage.rpc.serving.server import Safeguards
         from tutelage.rpc.tls import Tls
 
@@ -92,7 +114,7 @@ class SecurityOptions:
         )
 
     def onward_tls(self) -> "Tls | None":
-        """How policy and workers reach learner-state."""
+        """The TLS settings with which policy and workers connect to learner-state, if any."""
         from tutelage.rpc.tls import Tls
 
         if not (self.tls or self.tls_ca or self.tls_server_name):
@@ -102,7 +124,7 @@ class SecurityOptions:
         )
 
     def warnings(self, role: str, learner_state: str) -> list[str]:
-        """Settings that leave a role less safe than they make it look."""
+        """Warn of settings that protect a role less than they appear to."""
         onward = role in ("policy", "worker")
         remote = not _is_loopback(learner_state.rpartition(":")[0].strip("[]"))
         keyed = self.auth or self.service_key

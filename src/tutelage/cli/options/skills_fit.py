@@ -1,4 +1,4 @@
-"""The options that say what to fit, which `fit` and `cross-validate` share."""
+"""The options that say which skills model to fit, which `fit` and `cross-validate` share."""
 
 from typing import Annotated, Any, Literal
 
@@ -14,32 +14,43 @@ _FORM = "[SKILL.]PARAMETER=LEAST:MOST"
 class SkillsFitOptions:
     def __init__(
         self,
-        model: Annotated[str, setting("--model", f"{SKILLS_MODELS} to choose.")] = "bkt",
+        model: Annotated[
+            str, setting("--model", f"The model to fit: {SKILLS_MODELS} to pick the best.")
+        ] = "bkt",
         guess_slip_by: Annotated[
-            Literal["skill", "item"], setting("--guess-slip-by", "What has its own guess and slip.")
+            Literal["skill", "item"],
+            setting("--guess-slip-by", "Fit one guess and slip for each skill, or for each item."),
         ] = "skill",
         learn_by: Annotated[
-            Literal["skill", "item", "resource"], setting("--learn-by", "What has its own learn.")
+            Literal["skill", "item", "resource"],
+            setting("--learn-by", "Fit one learning rate for each skill, item or resource."),
         ] = "skill",
         time_forgetting: Annotated[
             bool | None,
             setting(
                 "--time-forgetting/--no-time-forgetting",
-                "Let mastery decay as time passes. By default, auto tries it.",
+                "Let mastery decay as time passes. By default, only --model auto tries it.",
             ),
         ] = None,
         bound: Annotated[
             list[str] | None,
             setting(
-                "--bound", "Such as guess=0:0.3, or slip=0.1 to fix it. Repeatable.", metavar=_FORM
+                "--bound",
+                "Limit a parameter, as in guess=0:0.3, or fix it, as in slip=0.1. Repeatable.",
+                metavar=_FORM,
             ),
         ] = None,
         candidate: Annotated[
-            list[str] | None, setting("--candidate", "A model for auto to try. Repeatable.")
+            list[str] | None, setting("--candidate", "A model for --model auto to try. Repeatable.")
         ] = None,
         seed: Seed = 0,
         threads: Annotated[
-            int | None, setting("--threads", "Default: one for each core, up to 4.", min=1)
+            int | None,
+            setting(
+                "--threads",
+                "How many threads to fit on. Default: one for each core, up to 4.",
+                min=1,
+            ),
         ] = None,
     ) -> None:
         from tutelage.offline.skills.batch import Plan

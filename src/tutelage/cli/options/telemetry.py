@@ -19,18 +19,31 @@ class TelemetryOptions:
         self,
         metrics_port: Annotated[
             int | None,
-            setting("--metrics-port", "Serve /metrics and /healthz on --host.", min=0, max=65535),
+            setting(
+                "--metrics-port",
+                "Serve /metrics and /healthz over HTTP on this port of --host.",
+                min=0,
+                max=65535,
+            ),
         ] = None,
         log_format: Annotated[
-            Literal["text", "json"], setting("--log-format", "How stderr's log is written.")
+            Literal["text", "json"],
+            setting("--log-format", "The format of the log on standard error."),
         ] = "text",
         log_level: Annotated[
             Literal["debug", "info", "warning", "error"],
-            setting("--log-level", "debug logs every call.", case_sensitive=False),
+            setting(
+                "--log-level",
+                "The least severe messages to log; debug logs every call.",
+                case_sensitive=False,
+            ),
         ] = "info",
         otlp_endpoint: Annotated[
             str | None,
-            setting("--otlp-endpoint", "Send traces here by gRPC, such as http://localhost:4317."),
+            setting(
+                "--otlp-endpoint",
+                "Send OpenTelemetry traces to this gRPC endpoint, such as http://localhost:4317.",
+            ),
         ] = None,
     ) -> None:
         self.metrics_port = metrics_port
@@ -42,7 +55,11 @@ class TelemetryOptions:
 
     @contextmanager
     def started(self, role: str, host: str) -> Iterator[threading.Event]:
-        """Report until the block ends. /healthz fails until the event that is yielded is set."""
+        """Run logging, metrics and tracing for the length of the block.
+
+        Yields:
+            An event to set once the role is ready. Until then, /healthz fails.
+        """
         from tutelage.telemetry.endpoint import serving_metrics
         from tutelage.telemetry.logs import crashed
         from tutelage.telemetry.process import reporting

@@ -98,13 +98,13 @@ class Clairvoyant:
         self._pupil = pupil
         self._items = model.course.items
         slowest_first = sorted(range(len(self._items)), key=lambda item: -self._items[item].cost)
-        quickest = {tuple(model.chains.links[item]): item for item in slowest_first}
+        quickest = {tuple(model.chains.effects[item]): item for item in slowest_first}
         self._candidates = list(quickest.values())
 
     def decide(self, belief, progress, options, randomness) -> Choice:
         def merit(item: int) -> tuple[bool, float]:
-            links, cost = self._pupil.links(item), self._items[item].cost
-            gain = sum(link.learn for link in links if not self._pupil.knows(link.skill))
+            effects, cost = self._pupil.effects(item), self._items[item].cost
+            gain = sum(effect.learn for effect in effects if not self._pupil.knows(effect.skill))
             return cost <= options.seconds_left, gain / cost
 
         item = self._items[max(self._candidates, key=merit)]

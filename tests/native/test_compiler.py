@@ -11,7 +11,7 @@ import pytest
 import tutelage
 from tests.support.processes import clean_environment
 from tutelage.native.compiler import compiled
-from tutelage.native.simd import LANES, load, log, store
+from tutelage.native.simd import SIMD_WIDTH, load, log, store
 
 # Permissions do not bind root, so writing under READ_ONLY fails as it does on such a file system.
 PROGRAM = """
@@ -23,7 +23,7 @@ def guard(event, arguments):
         raise OSError(errno.EROFS, "Read-only file system")
 
 sys.addaudithook(guard)
-from tutelage.skills.fitting.passes import workspace
+from tutelage.skills.fitting.kernels.forward_backward import workspace
 assert len(workspace(3)) == 3
 print("cached" if workspace.stats.cache_hits else "compiled")
 """
@@ -70,5 +70,5 @@ def test_the_vector_logarithm_is_numpys():
             store(rows, row, log(load(rows, row)))
         return rows
 
-    values = np.geomspace(1e-300, 1e3, 500 * LANES).reshape(-1, LANES)
+    values = np.geomspace(1e-300, 1e3, 500 * SIMD_WIDTH).reshape(-1, SIMD_WIDTH)
     assert logs(values.copy()) == pytest.approx(np.log(values), abs=1e-12, rel=1e-15)

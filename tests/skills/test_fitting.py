@@ -14,7 +14,6 @@ from tests.support.datasets import unseen_skills_of
 from tutelage.core.protocols import ignore_progress
 from tutelage.formats.logs import read_log
 from tutelage.offline.skills import batch
-from tutelage.skills.fitting import mastery
 from tutelage.skills.fitting.fitter import BktFitter
 from tutelage.skills.steps import StepTable
 

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from tests.skills import oracle
-from tutelage.native.simd import LANES
-from tutelage.skills.fitting import em
-from tutelage.skills.fitting.prefixes import FIRST, prefix_tree
+from tutelage.native.simd import SIMD_WIDTH
+from tutelage.skills.fitting.kernels import em
+from tutelage.skills.fitting.kernels.prefix_tree import FIRST, prefix_tree
 
 SEQUENCES = st.lists(st.lists(st.integers(0, 4), min_size=1, max_size=5), min_size=1, max_size=8)
-THETA = np.random.default_rng(0).uniform(0.05, 0.45, (5, LANES))
+THETA = np.random.default_rng(0).uniform(0.05, 0.45, (5, SIMD_WIDTH))
 PRIOR = np.array([0.3, 0.15, 0.2, 0.1, 0.02])
 BOX = np.array([[1e-4, 1 - 1e-4]] * 5)
 
@@ -26,7 +26,10 @@ def log_prior(theta):
 def improve(sequences, theta):
     tree, counts = prefix_tree(marked(sequences), 99)
     steps = np.bincount(np.concatenate(sequences), minlength=5)
-    weights, work = np.outer(counts, np.ones(LANES)), np.zeros((2 * len(tree.parent), LANES))
+    weights, work = (
+        np.outer(counts, np.ones(SIMD_WIDTH)),
+        np.zeros((2 * len(tree.parent), SIMD_WIDTH)),
+    )
     return em.improve(tree, weights, np.append(steps, float(len(sequences))), theta, PRIOR, work)
 
 
@@ -41,7 +44,7 @@ def test_the_tree_has_one_node_for_each_distinct_prefix(sequences, limit):
     assert np.repeat(counts, np.diff(groups)).tolist() == through
 
 
-@given(SEQUENCES, st.integers(0, LANES - 1))
+@given(SEQUENCES, st.integers(0, SIMD_WIDTH - 1))
 def test_a_step_of_em_equals_enumerating_every_hidden_path(sequences, start):
     theta = THETA[:, start]
     parameters = dict(zip(oracle.NAMES, theta, strict=True))

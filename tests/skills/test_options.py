@@ -16,9 +16,9 @@ from tutelage import InvalidArgument, Model
 from tutelage.core.replay import one_step_ahead, replay
 from tutelage.registry import Engine, parse_course
 from tutelage.skills.family import FitSettings
-from tutelage.skills.fitting.descent import Descent
-from tutelage.skills.models.chains import Wiring
+from tutelage.skills.fitting.gradient_fit import GradientFit
 from tutelage.skills.parameters import Decay, Prior
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 ONE_SKILL = dict.fromkeys(("easy", "hard", "plain", "tricky"), "s")
@@ -70,16 +70,18 @@ def test_mastery_halves_in_a_half_life_with_no_event():
 
 def test_the_slopes_are_those_of_the_log_posterior():
     rng = np.random.default_rng(0)
-    wiring = Wiring(["a", "b"], ["p", "q", "r"], ["x", "x", None], [[0], [0, 1], [1]])
+    q_matrix = QMatrix(["a", "b"], ["p", "q", "r"], ["x", "x", None], [[0], [0, 1], [1]])
     columns = np.arange(60) // 10, rng.integers(0, 3, 60), rng.integers(0, 5, 60)
     times = np.cumsum(rng.integers(0, 2e11, 60))
     table = StepTable(*map(np.astype, columns, ("i4", "i4", "u1")), times)
     settings = FitSettings(guess_slip_by="item", learn_by="resource")
-    descent = Descent(table, wiring, settings, Prior([*SKILL.values()], Decay(5.0, 2.0)), True)
-    x = descent.vector(np.full((2, 5), 0.2), np.array([1.0, 0.3]), 0.6)
+    gradient_fit = GradientFit(
+        table, q_matrix, settings, Prior([*SKILL.values()], Decay(5.0, 2.0)), True
+    )
+    x = gradient_fit.vector(np.full((2, 5), 0.2), np.array([1.0, 0.3]), 0.6)
     x += rng.normal(0, 0.2, len(x))
-    numeric = approx_fprime(x, lambda x: descent.log_posterior(x)[0], 1e-6)
-    assert descent.log_posterior(x)[1] == pytest.approx(numeric, abs=1e-4)
+    numeric = approx_fprime(x, lambda x: gradient_fit.log_posterior(x)[0], 1e-6)
+    assert gradient_fit.log_posterior(x)[1] == pytest.approx(numeric, abs=1e-4)
 
 
 def test_each_items_guess_and_slip_are_recovered():

@@ -57,7 +57,9 @@ class Script:
 
 def events(scenario, teacher):
     model, _ = scenario.assemble("mastery")
-    return [moment.event for moment in scenario.teach(model, teacher, *pupils(scenario, 1), "")]
+    return [
+        simulated.event for simulated in scenario.teach(model, teacher, *pupils(scenario, 1), "")
+    ]
 
 
 def test_the_metric_and_the_measures_are_of_the_true_state():
@@ -127,8 +129,8 @@ def test_items_keep_their_fitted_values_unless_a_trait_replaces_them():
     fitted = {"details": {"add": Detail(items={"easy": Variant(0.3, 0.4, 0.05)})}}
     items = {"q": ["add"], "easy": ["add"]}
     (pupil,) = pupils(scenario(items=items, fitted=fitted, slip=0.2), 1)
-    assert pupil.links(0)[0][1:] == pytest.approx((0.1, 0.25, 0.2, 0))
-    assert pupil.links(1)[0][1:] == pytest.approx((0.3, 0.4, 0.2, 0))
+    assert pupil.effects(0)[0][1:] == pytest.approx((0.1, 0.25, 0.2, 0))
+    assert pupil.effects(1)[0][1:] == pytest.approx((0.3, 0.4, 0.2, 0))
 
 
 def test_retired_skills_do_not_count():
@@ -142,7 +144,7 @@ def test_retired_skills_do_not_count():
 )
 def test_learners_are_scattered_in_log_odds(trait, covariance):
     learners = pupils(scenario(**{trait: 2}))
-    odds = logit([pupil.links(0)[0][1:4] for pupil in learners])
+    odds = logit([pupil.effects(0)[0][1:4] for pupil in learners])
     assert odds.mean(0) == pytest.approx(logit([0.1, 0.25, 0.1]), abs=0.2)
     assert np.cov(odds.T) / 4 == pytest.approx(np.array(covariance), abs=0.15)
     shifts = 2 * np.random.default_rng(0).normal(size=100_000) * (trait == "jitter")

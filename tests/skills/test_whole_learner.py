@@ -15,8 +15,9 @@ from tests.support.courses import PUBLISHED, START, answer, applied, engine, go_
 from tutelage import Answer, Event, Options, StopCause, View
 from tutelage.core.events import Reset
 from tutelage.core.replay import fold, pack, replay, unpack
-from tutelage.skills.models import theories
-from tutelage.skills.models.chains import Link, Question
+from tutelage.skills.chains import ItemEffect
+from tutelage.skills.models import ensemble
+from tutelage.skills.q_matrix import ItemTraits
 from tutelage.skills.teachers import TEACHERS
 
 SKILLS = {name: {} for name in "abc"}
@@ -50,18 +51,18 @@ def lesson(client, course, learner, score):
 
 
 def test_the_filter_is_close_to_exact_inference_on_a_grid():
-    links = [Link(0, 0.1, 0.2, 0.1, 0.0)]
-    model, overall = theories.Theories(fitted=True, has_predictor=False), theories.Overall()
-    skills = [theories.first_estimate(0.3, 0.5, 0.0) for _ in range(2)]
+    effects = [ItemEffect(0, 0.1, 0.2, 0.1, 0.0)]
+    model, overall = ensemble.Ensemble(fitted=True, has_predictor=False), ensemble.LearnerEstimate()
+    skills = [ensemble.first_estimate(0.3, 0.5, 0.0) for _ in range(2)]
     grid = np.linspace(-5, 5, 61)
     ability, *parts = np.meshgrid(grid, grid, grid, indexing="ij")
     weights = np.exp(-(ability**2) / overall.ability_variance / 2 - sum(p**2 for p in parts) / 2)
     chances = [expit(skills[0].base + ability + part) for part in parts]
     for skill, right in [(0, 1), (0, 1), (1, 0), (0, 1), (1, 1), (1, 0), (0, 0), (1, 0)]:
-        model.observe(overall, [skills[skill]], links, Question(), 0.5, right, 1.0)
+        model.observe(overall, [skills[skill]], effects, ItemTraits(), 0.5, right, 1.0)
         weights *= chances[skill] if right else 1 - chances[skill]
         overall.for_bkt = overall.for_steady = 0.0
-        found = [model.p_correct(overall, [each], links, Question()) for each in skills]
+        found = [model.p_correct(overall, [each], effects, ItemTraits()) for each in skills]
         assert found == pytest.approx([np.average(c, weights=weights) for c in chances], abs=0.025)
 
 

@@ -14,29 +14,31 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
-LANES = 8
+SIMD_WIDTH = 8
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_BITS = ir.VectorType(ir.IntType(64), LANES)
+_VECTOR = ir.VectorType(ir.DoubleType(), SIMD_WIDTH)
+_BITS = ir.VectorType(ir.IntType(64), SIMD_WIDTH)
 _ROWS = types.Array(types.float64, 2, "C")
 
 
-class _Lanes(types.Type):
+class _SimdType(types.Type):
     pass
 
 
-_LANES = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
+_SIMD = _SimdType("Lanes")
+register_model(_SimdType)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
 
 
 def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """The arguments, with each plain number copied into every lane."""
     vectors = []
     for value, kind in zip(values, signature.args, strict=True):
-        if kind != _LANES:
+        if kind != _SIMD:
             number = context.cast(builder, value, kind, types.float64)
             first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
-            value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+            value = builder.shuffle_vector(
+                first, first, ir.VectorType(ir.IntType(32), SIMD_WIDTH)(None)
+            )
         vectors.append(value)
     return vectors
 
@@ -49,12 +51,12 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def load(_: Any, rows: Any, row: Any) -> Any:
-    """A row of a contiguous array with `LANES` columns."""
+    """A row of a contiguous array with `SIMD_WIDTH` columns."""
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8)
 
-    return (_LANES(rows, row), code) if rows == _ROWS else None
+    return (_SIMD(rows, row), code) if rows == _ROWS else None
 
 
 @intrinsic
@@ -63,13 +65,13 @@ def store(_: Any, rows: Any, row: Any, value: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values), align=8)
         return context.get_dummy_value()
 
-    return (types.none(rows, row, _LANES), code) if rows == _ROWS else None
+    return (types.none(rows, row, _SIMD), code) if rows == _ROWS else None
 
 
 @intrinsic
-def every(_: Any, number: Any) -> Any:
+def broadcast(_: Any, number: Any) -> Any:
     """One number in every lane."""
-    return _LANES(number), lambda *arguments: _vectors(*arguments)[0]
+    return _SIMD(number), lambda *arguments: _vectors(*arguments)[0]
 
 
 @intrinsic
@@ -78,7 +80,7 @@ def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         left, right, then, otherwise = _vectors(context, builder, signature, values)
         return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
-    return _LANES(left, right, then, otherwise), code
+    return _SIMD(left, right, then, otherwise), code
 
 
 def _arithmetic(instruction: str, *operators: Any) -> None:
@@ -87,13 +89,13 @@ def _arithmetic(instruction: str, *operators: Any) -> None:
         def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return getattr(builder, instruction)(*_vectors(context, builder, signature, values))
 
-        return _LANES(left, right), code
+        return _SIMD(left, right), code
 
     def choose(left: Any, right: Any) -> Any:
         def operate(left: Any, right: Any) -> Any:
             return apply(left, right)
 
-        return operate if _LANES in (left, right) else None
+        return operate if _SIMD in (left, right) else None
 
     for each in operators:
         overload(each)(choose)
@@ -108,11 +110,11 @@ _arithmetic("fdiv", operator.truediv)
 @intrinsic
 def _rough_inverse(_: Any, value: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        singles = ir.VectorType(ir.FloatType(), LANES)
-        inverse = builder.fdiv(singles([1.0] * LANES), builder.fptrunc(values[0], singles))
+        singles = ir.VectorType(ir.FloatType(), SIMD_WIDTH)
+        inverse = builder.fdiv(singles([1.0] * SIMD_WIDTH), builder.fptrunc(values[0], singles))
         return builder.fpext(inverse, _VECTOR)
 
-    return _LANES(_LANES), code
+    return _SIMD(_SIMD), code
 
 
 @register_jitable
@@ -128,12 +130,14 @@ def _split(_: Any, positive: Any) -> Any:
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(values[0], _BITS)
-        power = builder.sub(builder.lshr(bits, _BITS([52] * LANES)), _BITS([1023] * LANES))
-        rest = builder.sub(bits, builder.shl(power, _BITS([52] * LANES)))
+        power = builder.sub(
+            builder.lshr(bits, _BITS([52] * SIMD_WIDTH)), _BITS([1023] * SIMD_WIDTH)
+        )
+        rest = builder.sub(bits, builder.shl(power, _BITS([52] * SIMD_WIDTH)))
         parts = builder.bitcast(rest, _VECTOR), builder.sitofp(power, _VECTOR)
         return cgutils.pack_array(builder, parts)
 
-    return types.UniTuple(_LANES, 2)(_LANES), code
+    return types.UniTuple(_SIMD, 2)(_SIMD), code
 
 
 @register_jitable
@@ -141,7 +145,7 @@ def log(positive: Any) -> Any:
     """The natural logarithm, within 1e-12, by the series of 2 artanh((m - √2) / (m + √2))."""
     rest, power = _split(positive)
     ratio = (rest - math.sqrt(2)) / (rest + math.sqrt(2))
-    series = every(0.0)
+    series = broadcast(0.0)
     for odd in range(13, 0, -2):
         series = series * ratio * ratio + 2 / odd
     return series * ratio + (power + 0.5) * math.log(2)

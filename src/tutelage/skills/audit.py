@@ -8,7 +8,8 @@ from tutelage.core.events import Answer, Event
 from tutelage.core.metrics import MasteryScores
 from tutelage.core.protocols import Check
 from tutelage.core.randomness import RandomStream
-from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
 
 _NEXT = 3  # answers after a mastery, by which it is judged
 # Looser than the promise of one in five, since a teacher asks again mostly where it has doubts.
@@ -18,7 +19,7 @@ _PROBED_SKILLS, _GUESSED_SKILLS = 30, 120
 _GUESS, _MOST_GUESSES = 0.25, 15
 _LONGEST_RUN, _RUN_BEFORE_SLIP = 30, 20
 _LUCKY_SKILLS = 0.3  # for each guesser, since a short course gives little time to find them out
-_DICE = RandomStream("audit", 0)
+_RANDOMNESS = RandomStream("audit", 0)
 
 
 class MasteryAudit:
@@ -32,27 +33,27 @@ class MasteryAudit:
 
     def add(self, history: Iterable[Event]) -> None:
         model, counts = self._model, self._counts
-        belief = model.initial(_DICE)
+        belief = model.initial(_RANDOMNESS)
         mastered: dict[int, bool] = {}
         to_judge: dict[int, int] = {}
         for event in history:
-            belief = model.update(belief, (event,), _DICE)
+            belief = model.update(belief, (event,), _RANDOMNESS)
             for credit in model.outcomes(event.interaction):
                 counts["answers"] += 1
                 for skill in model.item_skills[model.shown(event.interaction)[0]]:
-                    row = belief.row(skill)
+                    status = belief.status(skill)
                     if to_judge.get(skill):
                         to_judge[skill] -= 1
                         counts["next"] += 1
                         self._wrong += 1 - credit
                     if mastered.get(skill):
                         counts["while mastered"] += 1
-                        counts["lost"] += not row.mastered
-                    elif row.mastered and skill not in to_judge:
+                        counts["lost"] += not status.mastered
+                    elif status.mastered and skill not in to_judge:
                         to_judge[skill] = _NEXT
                         counts["declared"] += 1
-                        counts["before"] += row.answers
-                    mastered[skill] = row.mastered
+                        counts["before"] += status.answers
+                    mastered[skill] = status.mastered
 
     def scores(self) -> MasteryScores:
         counts = self._counts
@@ -104,27 +105,31 @@ class _Probes:
         self, belief: Belief, skill: int, scores: Iterable[bool], until_mastered: bool = True
     ) -> Belief:
         for score, item in zip(scores, cycle(self._items[skill])):
-            belief = self._model.update(belief, [Event("", Answer(item, float(score)))], _DICE)
-            if until_mastered and belief.row(skill).mastered:
+            belief = self._model.update(
+                belief, [Event("", Answer(item, float(score)))], _RANDOMNESS
+            )
+            if until_mastered and belief.status(skill).mastered:
                 break
         return belief
 
     def guessed(self) -> Iterator[bool]:
-        rng, skills = _DICE.generator("guesses"), list(self._items)
+        rng, skills = _RANDOMNESS.generator("guesses"), list(self._items)
         for _ in range(_GUESSED_SKILLS // len(skills) if skills else 0):
-            belief = self._model.initial(_DICE)
+            belief = self._model.initial(_RANDOMNESS)
             for skill in skills:
                 belief = self._practise(belief, skill, rng.random(_MOST_GUESSES) < _GUESS)
             yield from self._model.flags(belief)[skills].tolist()
 
     def denied(self) -> Iterator[bool]:
-        belief = self._model.initial(_DICE)
+        belief = self._model.initial(_RANDOMNESS)
         for skill in self._items:
             belief = self._practise(belief, skill, [True] * _LONGEST_RUN)
-            yield not belief.row(skill).mastered
+            yield not belief.status(skill).mastered
 
     def slipped(self) -> Iterator[bool]:
         for skill in self._items:
             scores = [True] * _RUN_BEFORE_SLIP + [False]
-            belief = self._practise(self._model.initial(_DICE), skill, scores, until_mastered=False)
-            yield not belief.row(skill).mastered
+            belief = self._practise(
+                self._model.initial(_RANDOMNESS), skill, scores, until_mastered=False
+            )
+            yield not belief.status(skill).mastered

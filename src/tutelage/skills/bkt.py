@@ -29,7 +29,7 @@ DAY = 86_400.0
 NEVER = -1.0  # any time before 1970 means that the time is unknown
 
 
-class Step(IntEnum):
+class StepKind(IntEnum):
     """What an interaction means for the skills of its item. The low bit of an answer is "right"."""
 
     WRONG = 0

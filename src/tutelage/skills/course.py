@@ -18,7 +18,7 @@ from tutelage.core.courses import (
 )
 from tutelage.core.events import Answer, Interaction
 from tutelage.core.wording import quote
-from tutelage.skills.bkt import THRESHOLD, Step
+from tutelage.skills.bkt import THRESHOLD, StepKind
 from tutelage.skills.family import FitSettings
 
 MAX_SKILLS = 20_000
@@ -85,18 +85,18 @@ class Grading(Section):
             return self.model_copy(update={"pass_score": 1.0})
         return self
 
-    def step(self, interaction: Interaction, item_type: str = "practice") -> Step | None:
+    def step(self, interaction: Interaction, item_type: str = "practice") -> StepKind | None:
         """What an interaction with an item of this type means, or None if it means nothing."""
         if item_type == "instruction":
-            return Step.INSTRUCTED
+            return StepKind.INSTRUCTED
         if not isinstance(interaction, Answer):
             return None
         if interaction.attempt > 1 and self.attempts == "first":
             return None
         right = self.credit(interaction) == 1
         if item_type == "assessment":
-            return Step.ASSESSED_RIGHT if right else Step.ASSESSED_WRONG
-        return Step.RIGHT if right else Step.WRONG
+            return StepKind.ASSESSED_RIGHT if right else StepKind.ASSESSED_WRONG
+        return StepKind.RIGHT if right else StepKind.WRONG
 
     def credit(self, answer: Answer) -> float:
         """1 if it is right and 0 if it is wrong. With no pass score, its score."""

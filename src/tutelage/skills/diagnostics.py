@@ -10,8 +10,8 @@ from tutelage.skills import predictors
 from tutelage.skills.bkt import THRESHOLD
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.parameters import Detail, Parameters, finding, threshold_findings
-from tutelage.skills.predictors.head import HeadParameters
-from tutelage.skills.predictors.tracer import TracerParameters
+from tutelage.skills.predictors.bkt_plus import BktPlusParameters
+from tutelage.skills.predictors.extended_bkt import ExtendedBktParameters
 
 THIN_ANSWERS = 50
 
@@ -89,11 +89,13 @@ def fit_findings(course: SkillsCourse, parameters: Parameters) -> tuple[str, ...
 def discovered_skills(parameters: Parameters) -> dict[str, str]:
     """Each item's skill, if the model looked for its own."""
     found = predictors.read(parameters.predictor) if parameters.predictor else None
-    return dict(found.item_skills) if isinstance(found, TracerParameters) else {}
+    return dict(found.item_skills) if isinstance(found, ExtendedBktParameters) else {}
 
 
 def known_items(parameters: Parameters) -> set[str] | None:
     """The items that the model was fitted to, or None if it keeps no such list."""
     found = predictors.read(parameters.predictor) if parameters.predictor else None
-    items = set(found.items if isinstance(found, HeadParameters) else discovered_skills(parameters))
+    items = set(
+        found.items if isinstance(found, BktPlusParameters) else discovered_skills(parameters)
+    )
     return items.union(*(detail.items for detail in parameters.details.values())) or None

@@ -18,8 +18,8 @@ class Recipe(NamedTuple):
     forgets: bool = False
     ability: bool = False
     discovers: bool = False
-    head: bool = False
-    network: bool = False
+    mlp: bool = False
+    recurrent: bool = False
 
 
 MODELS: Mapping[str, Recipe] = {  # from the simplest, which `auto` prefers in a tie
@@ -29,8 +29,8 @@ MODELS: Mapping[str, Recipe] = {  # from the simplest, which `auto` prefers in a
     "bkt-i": Recipe(ability=True),
     "bkt-s": Recipe(discovers=True),
     "bkt-fis": Recipe(forgets=True, ability=True, discovers=True),
-    "bkt-plus": Recipe(forgets=True, head=True),
-    "dkt": Recipe(forgets=True, network=True),
+    "bkt-plus": Recipe(forgets=True, mlp=True),
+    "dkt": Recipe(forgets=True, recurrent=True),
 }
 AUTO = "auto"
 NAMES = ("init", "learn", "guess", "slip", "forget")
@@ -38,7 +38,7 @@ NAMES = ("init", "learn", "guess", "slip", "forget")
 
 def check_extra(name: str) -> None:
     """Refuse a model that this installation cannot train."""
-    if MODELS[name].network and not all(map(find_spec, ("jax", "optax"))):
+    if MODELS[name].recurrent and not all(map(find_spec, ("jax", "optax"))):
         raise FailedPrecondition(
             f"training {name} needs JAX, from the extra `deep`: in Tutelage's folder, run "
             "pip install '.[deep]' wherever fits run. Serving and predicting need no extra"

@@ -23,7 +23,8 @@ from tutelage.skills.course import (
 )
 from tutelage.skills.family import AUTO, MODELS
 from tutelage.skills.limits import check_settings
-from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings

@@ -18,7 +18,7 @@ _LEAST = 1e-4  # a fit never leaves 0 or 1, so it stays this far from them unles
 _POSSIBLE = np.array([[0, 0, 1e-6, 1e-6, 0], [bkt.CAP] * 5])
 
 
-class Limits(Struct, frozen=True):
+class ParameterLimits(Struct, frozen=True):
     """Each parameter's least and most, and a sound choice between them to start from."""
 
     low: list[float]
@@ -26,7 +26,7 @@ class Limits(Struct, frozen=True):
     anchor: list[float]
 
     @classmethod
-    def of(cls, settings: FitSettings, skill: str | None, forgets: bool) -> "Limits":
+    def of(cls, settings: FitSettings, skill: str | None, forgets: bool) -> "ParameterLimits":
         """The limits on a skill, or with None on the pooled fit.
 
         Raises:
@@ -70,7 +70,7 @@ def check_settings(course: SkillsCourse) -> None:
     for skill in (None, *settings.skill_bounds):
         if skill is not None and skill not in known:
             raise CourseError(f"there is no skill {quote(skill)}", "fitting", "skill_bounds")
-        Limits.of(settings, skill, forgets=True)
+        ParameterLimits.of(settings, skill, forgets=True)
     if settings.learn_by == "resource" and not any(item.resource for item in course.items):
         raise CourseError(
             "it needs items with a resource; give them one in the course file, or for a log pass "
@@ -86,7 +86,7 @@ def obstacle(settings: FitSettings, name: str) -> InvalidArgument | None:
         return InvalidArgument(f"{name} has one set of parameters, so no skill can have bounds")
     try:
         for skill in (None, *settings.skill_bounds):
-            Limits.of(settings, skill, recipe.forgets)
+            ParameterLimits.of(settings, skill, recipe.forgets)
     except CourseError as error:
         return error
     return None

@@ -9,11 +9,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tutelage.core.arrays import Flags, Floats, Indices
-from tutelage.skills.bkt import Step
+from tutelage.skills.bkt import StepKind
 
 
 class StepTable(Struct, frozen=True):
-    """One row for each `Step`, with each learner's rows together and in time order.
+    """One row for each `StepKind`, with each learner's rows together and in time order.
 
     Attributes:
         learner: Never falls from one row to the next.
@@ -36,7 +36,7 @@ class StepTable(Struct, frozen=True):
 
     @property
     def answered(self) -> Flags:
-        return np.not_equal(self.step, Step.INSTRUCTED)
+        return np.not_equal(self.step, StepKind.INSTRUCTED)
 
     @property
     def correct(self) -> Flags:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.arrays import Floats, normalise
-from tutelage.skills.fitting.features import features_of
-from tutelage.skills.fitting.sequences import Trails
+from tutelage.skills.chains import BktChains
+from tutelage.skills.fitting.kernels.feature_table import features_of
+from tutelage.skills.fitting.sequences import LearnerSequences
 from tutelage.skills.models.base import SkillsModel
-from tutelage.skills.models.chains import Chains
-from tutelage.skills.predictors.head import Head
-from tutelage.skills.predictors.network import Network
-from tutelage.skills.predictors.tracer import LOG_PRIOR, Tracer
+from tutelage.skills.predictors.bkt_plus import BktPlus
+from tutelage.skills.predictors.dkt import Dkt
+from tutelage.skills.predictors.extended_bkt import LOG_PRIOR, ExtendedBkt
 from tutelage.skills.steps import StepTable
 
 
@@ -26,7 +26,7 @@ class Predictions(NamedTuple):
 
 def predict_table(model: SkillsModel, table: StepTable) -> Predictions:
     predictor = model.predictor
-    able = isinstance(predictor, Tracer) and predictor.abilities.any()
+    able = isinstance(predictor, ExtendedBkt) and predictor.abilities.any()
     size = len(table)
     found = Predictions(np.empty(size), np.empty(size), np.empty(size) if able else None)
     start = 0
@@ -34,14 +34,14 @@ def predict_table(model: SkillsModel, table: StepTable) -> Predictions:
         rows = slice(start, start := start + len(part))
         plain, found.mastery[rows] = by_bkt(model.chains, part)
         sharper = plain
-        if isinstance(predictor, Tracer):
-            sharper, ability = _by_tracer(predictor, part)
+        if isinstance(predictor, ExtendedBkt):
+            sharper, ability = _by_extended_bkt(predictor, part)
             if found.ability is not None:
                 found.ability[rows] = ability
-        elif isinstance(predictor, Network):
-            sharper = _by_network(predictor, part)
-        elif isinstance(predictor, Head):
-            features = features_of(part, model.chains.wiring, predictor.catalogue, plain)
+        elif isinstance(predictor, Dkt):
+            sharper = _by_dkt(predictor, part)
+        elif isinstance(predictor, BktPlus):
+            features = features_of(part, model.chains.q_matrix, predictor.item_features, plain)
             sharper = predictor.read(features, part.item)
         found.p_correct[rows] = np.where(np.array(model.by_bkt_alone)[part.item], plain, sharper)
     return found
@@ -52,26 +52,26 @@ def p_correct_of(model: SkillsModel, table: StepTable) -> Floats:
     return np.concatenate([[], *(predict_table(model, part).p_correct for part in table.parts())])
 
 
-def by_bkt(chains: Chains, table: StepTable) -> tuple[Floats, Floats]:
+def by_bkt(chains: BktChains, table: StepTable) -> tuple[Floats, Floats]:
     """P(correct) and mastery, with no predictor."""
-    trails = Trails(table, chains.wiring)
-    before = trails.run(chains)
-    return trails.chances(before)[:, 0], trails.by_row(before)[:, 0]
+    sequences = LearnerSequences(table, chains.q_matrix)
+    before = sequences.run(chains)
+    return sequences.chances(before)[:, 0], sequences.by_row(before)[:, 0]
 
 
-def _by_tracer(tracer: Tracer, table: StepTable) -> tuple[Floats, Floats]:
-    trails = Trails(table, tracer.chains.wiring)
-    chances = trails.chances(trails.run(tracer.chains, tracer.abilities))
+def _by_extended_bkt(extended: ExtendedBkt, table: StepTable) -> tuple[Floats, Floats]:
+    sequences = LearnerSequences(table, extended.chains.q_matrix)
+    chances = sequences.chances(sequences.run(extended.chains, extended.abilities))
     evidence = np.log(np.where(table.correct[:, None], chances, 1 - chances))
     evidence[~table.answered] = 0.0
     earlier = np.zeros_like(evidence)
     for start, end in pairwise(table.bounds()):
         np.cumsum(evidence[start : end - 1], axis=0, out=earlier[start + 1 : end])
     weights = normalise(LOG_PRIOR + earlier)
-    return (weights * chances).sum(1), weights @ tracer.abilities
+    return (weights * chances).sum(1), weights @ extended.abilities
 
 
-def _by_network(network: Network, table: StepTable) -> Floats:
+def _by_dkt(network: Dkt, table: StepTable) -> Floats:
     """All learners in step, the longest first, so that those who have finished drop off the end."""
     bounds, found = table.bounds(), np.empty(len(table))
     order = np.argsort(-np.diff(bounds), kind="stable")

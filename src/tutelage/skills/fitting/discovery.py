@@ -13,12 +13,12 @@ from scipy.sparse import csr_array
 
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.protocols import OnProgress
-from tutelage.skills.fitting.links import members
-from tutelage.skills.fitting.prefixes import FIRST
-from tutelage.skills.fitting.regrouping import gains
+from tutelage.skills.fitting.kernels.opportunities import members
+from tutelage.skills.fitting.kernels.prefix_tree import FIRST
+from tutelage.skills.fitting.kernels.regrouping import gains
 from tutelage.skills.fitting.shards import Starts
-from tutelage.skills.limits import Limits
-from tutelage.skills.models.chains import Wiring, distinct
+from tutelage.skills.limits import ParameterLimits
+from tutelage.skills.q_matrix import QMatrix, distinct
 from tutelage.skills.steps import StepTable
 
 MAX_ROWS, _LONGEST = 400_000, 2_000
@@ -32,7 +32,9 @@ _CHUNK = 2**22  # correlations held at once
 class _Search:
     """`skill_of` numbers the skills from 0 with no gaps, and so does `authors`."""
 
-    def __init__(self, table: StepTable, authors: Indices, starts: Starts, limits: Limits) -> None:
+    def __init__(
+        self, table: StepTable, authors: Indices, starts: Starts, limits: ParameterLimits
+    ) -> None:
         self._table, self._authors, self._starts, self._limits = table, authors, starts, limits
         self.skill_of = authors.astype(np.int32)
         self._fits: dict[bytes, tuple[Floats, float]] = {}
@@ -155,9 +157,9 @@ def _halves(results: csr_array, rng: np.random.Generator) -> tuple[Indices, Indi
 
 def discover(
     table: StepTable,
-    wiring: Wiring,
+    q_matrix: QMatrix,
     starts: Starts,
-    limits: Limits,
+    limits: ParameterLimits,
     rng: np.random.Generator,
     on_progress: OnProgress,
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
@@ -168,7 +170,7 @@ def discover(
     table = table.sample(MAX_ROWS, rng, _LONGEST)
     items, item = np.unique(table.item, return_inverse=True)
     table = StepTable(table.learner, item.astype(np.int32), table.step, table.time)
-    sets, item_set = distinct(wiring.item_skills)
+    sets, item_set = distinct(q_matrix.item_skills)
     search = _Search(table, np.unique(item_set[items], return_inverse=True)[1], starts, limits)
     for done in range(_ROUNDS):
         changed = search.split(rng) + search.merge() + search.move(rng)
@@ -182,12 +184,12 @@ def discover(
     taken: Counter[str] = Counter()
     for group in sorted(members(search.skill_of, search.skill_of.max() + 1), key=len, reverse=True):
         if len(group):
-            authors = [wiring.skills[s] for each in item_set[items[group]] for s in sets[each]]
+            authors = [q_matrix.skills[s] for each in item_set[items[group]] for s in sets[each]]
             home = Counter(authors).most_common(1)[0][0]
             taken[home] += 1
             name = home if taken[home] == 1 else f"{home} #{taken[home]}"
             namesakes[name] = home
-            found |= {wiring.items[each]: name for each in items[group]}
+            found |= {q_matrix.items[each]: name for each in items[group]}
             for skill in authors:
                 votes.setdefault(skill, Counter())[name] += 1
     return found, {skill: counts.most_common(1)[0][0] for skill, counts in votes.items()}, namesakes

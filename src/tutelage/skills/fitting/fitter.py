@@ -15,18 +15,19 @@ from tutelage.core.events import EPOCH, Answer, Event, time_of
 from tutelage.core.protocols import Fit, MapShards, OnProgress, part_of
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
+from tutelage.skills.chains import BktChains
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
 from tutelage.skills.family import AUTO, MODELS, FitSettings, Recipe, check_extra
-from tutelage.skills.fitting.choice import choose
-from tutelage.skills.fitting.em import approach
-from tutelage.skills.fitting.mastery import fit_mastery
-from tutelage.skills.fitting.shards import steady_sums
-from tutelage.skills.limits import Limits, obstacle
+from tutelage.skills.fitting.kernels.em import approach
+from tutelage.skills.fitting.model_selection import choose
+from tutelage.skills.fitting.per_skill import fit_bkt
+from tutelage.skills.fitting.shards import single_threaded_blas
+from tutelage.skills.limits import ParameterLimits, obstacle
 from tutelage.skills.models.by_skill import BktModel
-from tutelage.skills.models.chains import Chains, Wiring
 from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import FitGrading, Parameters, SkillParameters
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -40,7 +41,7 @@ class BktFitter:
 
     def __init__(self, course: SkillsCourse, model_name: str, map_shards: MapShards = map) -> None:
         self._course, self._spread = course, map_shards
-        self._settings, self._wiring = course.fitting or FitSettings(), Wiring.of(course)
+        self._settings, self._q_matrix = course.fitting or FitSettings(), QMatrix.of(course)
         self._chooses = model_name == AUTO
         tried = self._settings.candidates if self._chooses else (model_name,)
         obstacles = {name: obstacle(self._settings, name) for name in MODELS if name in tried}
@@ -130,10 +131,10 @@ class BktFitter:
     ) -> Parameters:
         recipe = MODELS[name]
         plain = recipe == Recipe(recipe.shared, recipe.forgets)
-        with nullcontext() if plain and not settings.detailed else steady_sums():
+        with nullcontext() if plain and not settings.detailed else single_threaded_blas():
             stage = part_of(on_progress, 0.0, 1.0 if plain else 0.05)
-            arguments = (self._wiring, recipe, settings, seed, self._spread, stage)
-            mastery = self._with_unanswered(fit_mastery(data, *arguments), recipe)
+            arguments = (self._q_matrix, recipe, settings, seed, self._spread, stage)
+            mastery = self._with_unanswered(fit_bkt(data, *arguments), recipe)
             if plain:
                 return mastery
             predictor = self._fit_predictor(
@@ -146,7 +147,7 @@ class BktFitter:
         skills = dict(fitted.skills)
         for skill in self._course.skills:
             if skill.id in self._settings.skill_bounds and skill.id not in skills:
-                limits = Limits.of(self._settings, skill.id, recipe.forgets)
+                limits = ParameterLimits.of(self._settings, skill.id, recipe.forgets)
                 start, goal = np.array([limits.anchor, fitted.of(skill).values])[..., None]
                 skills[skill.id] = SkillParameters(
                     *approach(start, goal, limits.box)[:, 0].tolist()
@@ -163,22 +164,22 @@ class BktFitter:
         on_progress: OnProgress,
     ) -> Any:
         """Each kind is imported only when it is wanted, since its libraries are slow to load."""
-        wiring, rng = self._wiring, RandomStream(str(seed), 0).generator("predictor")
-        if recipe.network:
-            from tutelage.skills.fitting.network import fit_network
+        q_matrix, rng = self._q_matrix, RandomStream(str(seed), 0).generator("predictor")
+        if recipe.recurrent:
+            from tutelage.skills.fitting.dkt import fit_dkt
 
-            return fit_network(data, wiring, rng, on_progress)
-        if recipe.head:
-            from tutelage.skills.fitting.head import fit_head
+            return fit_dkt(data, q_matrix, rng, on_progress)
+        if recipe.mlp:
+            from tutelage.skills.fitting.bkt_plus import fit_bkt_plus
 
-            def fit_chains(table: StepTable) -> Chains:
-                fitted = (
-                    fit_mastery(table, wiring, recipe, settings, seed) if len(table) else mastery
+            def fit_chains(table: StepTable) -> BktChains:
+                fitted = fit_bkt(table, q_matrix, recipe, settings, seed) if len(table) else mastery
+                return BktChains(
+                    q_matrix, [fitted.of(skill) for skill in self._course.skills], fitted
                 )
-                return Chains(wiring, [fitted.of(skill) for skill in self._course.skills], fitted)
 
-            return fit_head(data, wiring, fit_chains, rng, on_progress)
-        from tutelage.skills.fitting.tracer import fit_tracer
+            return fit_bkt_plus(data, q_matrix, fit_chains, rng, on_progress)
+        from tutelage.skills.fitting.extended_bkt import fit_extended_bkt
 
         arguments = (recipe, settings, seed, rng, self._spread, on_progress)
-        return fit_tracer(data, wiring, mastery, *arguments)
+        return fit_extended_bkt(data, q_matrix, mastery, *arguments)

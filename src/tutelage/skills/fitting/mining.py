@@ -16,19 +16,20 @@ from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.randomness import RandomStream
-from tutelage.native.simd import LANES
-from tutelage.skills.bkt import Step
+from tutelage.native.simd import SIMD_WIDTH
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.chains import BktChains
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import MODELS, FitSettings
-from tutelage.skills.fitting.mastery import fit_mastery
-from tutelage.skills.fitting.sequences import Trails
-from tutelage.skills.models.chains import Chains, Wiring
+from tutelage.skills.fitting.per_skill import fit_bkt
+from tutelage.skills.fitting.sequences import LearnerSequences
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 from tutelage.skills.suggestions import Prerequisite, SimilarSkills, Suggestions
 
 MAX_SKILLS, _MAX_ROWS, _MAX_LEARNERS = 500, 2_000_000, 10_000
 
-_MOMENTS = (0.3, 0.5, 0.7, 0.9)  # as shares of a learner's log
+_CHECKPOINTS = (0.3, 0.5, 0.7, 0.9)  # as shares of a learner's log
 _LEAST_LEARNERS = 30
 _STRONG, _ALIKE = 0.33, 0.8  # a common ability alone seldom gives a strength above the first
 _MARGIN = 0.1
@@ -36,32 +37,34 @@ _PRECISE = 0.3  # a correlation with a larger standard error explains nothing
 _SIGNIFICANT, _UNEXPLAINED = 4.0, 2.0  # in standard errors
 
 
-def _knowledge(table: StepTable, chains: Chains, skills: Indices) -> tuple[Floats, Floats, Flags]:
+def _knowledge(
+    table: StepTable, chains: BktChains, skills: Indices
+) -> tuple[Floats, Floats, Flags]:
     """q and m, by learner, moment and skill, and which skills each learner met."""
-    trails, bounds = Trails(table, chains.wiring), table.bounds()
-    before = trails.run(chains)[:, 0]
-    _, _, slopes = trails.backward(np.ones((len(bounds) - 1, LANES)))
+    sequences, bounds = LearnerSequences(table, chains.q_matrix), table.bounds()
+    before = sequences.run(chains)[:, 0]
+    _, _, slopes = sequences.backward(np.ones((len(bounds) - 1, SIMD_WIDTH)))
     # A link's slope in its retention of 1 is `before` times the slope in `before`.
-    smoothed = before + slopes[trails.roots :, 0] * (1 - before)
-    blind = replace(table, step=np.full_like(table.step, Step.INSTRUCTED))
-    expected = Trails(blind, chains.wiring).run(chains)[:, 0]
+    smoothed = before + slopes[sequences.roots :, 0] * (1 - before)
+    blind = replace(table, step=np.full_like(table.step, StepKind.INSTRUCTED))
+    expected = LearnerSequences(blind, chains.q_matrix).run(chains)[:, 0]
 
     # A skill is read at the learner's next step on it, or failing that at their last.
-    keys = np.sort(trails.skill.astype(np.int64) * len(table) + trails.links.row)
-    order = np.argsort(trails.skill, kind="stable")
+    keys = np.sort(sequences.skill.astype(np.int64) * len(table) + sequences.opportunities.row)
+    order = np.argsort(sequences.skill, kind="stable")
     first, end = (
         np.searchsorted(keys, skills * len(table) + rows[:, None])
         for rows in (bounds[:-1], bounds[1:])
     )
-    moments = (bounds[:-1, None] + np.outer(np.diff(bounds), _MOMENTS)).astype(np.int64)
-    found = np.searchsorted(keys, skills * len(table) + moments[..., None])
-    link = order[np.minimum(found, end[:, None] - 1)]
-    return smoothed[link], expected[link].clip(0.02, 0.98), first < end
+    checkpoints = (bounds[:-1, None] + np.outer(np.diff(bounds), _CHECKPOINTS)).astype(np.int64)
+    found = np.searchsorted(keys, skills * len(table) + checkpoints[..., None])
+    opportunity = order[np.minimum(found, end[:, None] - 1)]
+    return smoothed[opportunity], expected[opportunity].clip(0.02, 0.98), first < end
 
 
 def _slope(left: Floats, right: Floats, met: Flags) -> tuple[Floats, Floats]:
     """For each pair of skills, s in a likelihood of 1 + s left right, and its standard error."""
-    seen, moments = met.astype(np.float64), left.shape[1]
+    seen, checkpoints = met.astype(np.float64), left.shape[1]
     both = np.maximum(seen.T @ seen, 1)
     left, right = left * seen[:, None], right * seen[:, None]
     products, variance = np.zeros((2, *both.shape))
@@ -72,7 +75,7 @@ def _slope(left: Floats, right: Floats, met: Flags) -> tuple[Floats, Floats]:
         variance += spreads[0] * spreads[1] / both
     variance = np.maximum(variance, 1e-9)
     # A learner's moments are far from independent, so they count as one.
-    return products / variance, np.sqrt(moments / variance)
+    return products / variance, np.sqrt(checkpoints / variance)
 
 
 def _direct(one: int, other: int, pull: Floats, correlation: Floats, error: Floats) -> bool:
@@ -99,19 +102,19 @@ def _irreducible(edges: list[tuple[int, int]], size: int) -> list[tuple[int, int
 
 
 def suggest(course: SkillsCourse, table: StepTable, seed: int) -> Suggestions:
-    wiring = Wiring.of(course)
+    q_matrix = QMatrix.of(course)
     # An answer on two skills would make them look alike, so only those on one are used.
-    table = table[np.array([len(skills) == 1 for skills in wiring.item_skills])[table.item]]
+    table = table[np.array([len(skills) == 1 for skills in q_matrix.item_skills])[table.item]]
     if not table.answered.any():
         return Suggestions((), ())
     rng = RandomStream(str(seed), 0).generator("sample")
     table = table.sample(
         min(_MAX_ROWS, len(table) * _MAX_LEARNERS // (len(table.bounds()) - 1)), rng
     )
-    fitted = fit_mastery(table, wiring, MODELS["bkt"], FitSettings(), seed)
+    fitted = fit_bkt(table, q_matrix, MODELS["bkt"], FitSettings(), seed)
     own = [fitted.of(skill) for skill in course.skills]
     skills = np.argsort([-each.answers for each in own], kind="stable")[:MAX_SKILLS]
-    known, expected, met = _knowledge(table, Chains(wiring, own, fitted), skills)
+    known, expected, met = _knowledge(table, BktChains(q_matrix, own, fitted), skills)
 
     surprise, learners = known - expected, met.T.astype(np.float64) @ met
     strength, _ = _slope(surprise / expected, surprise / (1 - expected), met)
@@ -130,7 +133,7 @@ def suggest(course: SkillsCourse, table: StepTable, seed: int) -> Suggestions:
 
     pull, apart = np.where(needed, strength.clip(max=1), 0.0), correlation * ~alike
     direct = [pair for pair in strongest(needed, strength) if _direct(*pair, pull, apart, error)]
-    names = [wiring.skills[skill] for skill in skills]
+    names = [q_matrix.skills[skill] for skill in skills]
     return Suggestions(
         tuple(
             Prerequisite(

@@ -16,14 +16,14 @@ from threadpoolctl import threadpool_limits
 
 from tutelage.core.arrays import Floats
 from tutelage.core.randomness import RandomStream
-from tutelage.native.simd import LANES
-from tutelage.skills.bkt import Step
+from tutelage.native.simd import SIMD_WIDTH
+from tutelage.skills.bkt import StepKind
 from tutelage.skills.family import FitSettings
-from tutelage.skills.fitting import em
-from tutelage.skills.fitting.prefixes import FIRST
-from tutelage.skills.limits import Limits
-from tutelage.skills.models.chains import Wiring
+from tutelage.skills.fitting.kernels import em
+from tutelage.skills.fitting.kernels.prefix_tree import FIRST
+from tutelage.skills.limits import ParameterLimits
 from tutelage.skills.parameters import Detail, Prior, SkillParameters
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 WHOLE = 2**31 - 1
@@ -32,10 +32,10 @@ WHOLE = 2**31 - 1
 _LEAST, _MOST = (0.05, 0.02, 0.05, 0.02, 0.005), (0.9, 0.4, 0.45, 0.3, 0.15)  # of a random start
 
 
-class Sequences(Struct, frozen=True):
+class SkillSequences(Struct, frozen=True):
     """One skill's marked steps, and if the settings need them, their items and times."""
 
-    limits: Limits
+    limits: ParameterLimits
     steps: bytes
     item: bytes = b""
     time: bytes = b""
@@ -43,28 +43,28 @@ class Sequences(Struct, frozen=True):
     resources: list[str | None] = []
 
 
-class Share(Struct, frozen=True):
+class Shard(Struct, frozen=True):
     settings: dict[str, object]
     prior: Prior
     seed: int
-    skills: list[Sequences]
+    skills: list[SkillSequences]
 
 
 Fitted = tuple[SkillParameters, Detail]
 
 
-def steady_sums() -> AbstractContextManager[object]:
+def single_threaded_blas() -> AbstractContextManager[object]:
     """Keep linear algebra to one thread, or the order of its sums, and so a model, would vary."""
     import_module("scipy.linalg")  # which has a BLAS of its own
     limits: AbstractContextManager[object] = threadpool_limits(1)
     return limits
 
 
-def fit_shard(share: bytes) -> bytes:
-    """The `Fitted` of each skill in a `Share`, both as MessagePack."""
-    work = msgspec.msgpack.decode(share, type=Share)
+def fit_shard(shard: bytes) -> bytes:
+    """The `Fitted` of each skill in a `Shard`, both as MessagePack."""
+    work = msgspec.msgpack.decode(shard, type=Shard)
     settings, starts = FitSettings.model_validate(work.settings), Starts(work.prior, work.seed)
-    with steady_sums() if settings.detailed else nullcontext():
+    with single_threaded_blas() if settings.detailed else nullcontext():
         return msgspec.msgpack.encode([fit_skill(skill, settings, starts) for skill in work.skills])
 
 
@@ -75,23 +75,23 @@ class Starts:
         self.prior = prior
         self._values = np.array(prior.values)
         self._goals = (
-            RandomStream(str(seed), 0).generator("starts").uniform(_LEAST, _MOST, (LANES, 5))
+            RandomStream(str(seed), 0).generator("starts").uniform(_LEAST, _MOST, (SIMD_WIDTH, 5))
         )
         self._goals[0] = prior.values
-        self._limits: Limits | None = None
+        self._limits: ParameterLimits | None = None
 
     def maximise(
-        self, steps: NDArray[np.uint8], limits: Limits, longest: int = WHOLE
+        self, steps: NDArray[np.uint8], limits: ParameterLimits, longest: int = WHOLE
     ) -> tuple[Floats, float]:
         if limits != self._limits:  # most skills have the same
             self._limits, self._box = limits, limits.box
-            anchor = np.tile(np.array(limits.anchor)[:, None], LANES)
+            anchor = np.tile(np.array(limits.anchor)[:, None], SIMD_WIDTH)
             self._starts = em.approach(anchor, self._goals.T.copy(), self._box)
         return em.maximise(steps, longest, self._starts, self._values, self._box)
 
 
 def fit_skill(
-    skill: Sequences, settings: FitSettings, starts: Starts, longest: int = WHOLE
+    skill: SkillSequences, settings: FitSettings, starts: Starts, longest: int = WHOLE
 ) -> Fitted:
     marked = np.frombuffer(skill.steps, np.uint8).copy()
     own, detail = (
@@ -99,19 +99,19 @@ def fit_skill(
         Detail(),
     )
     if skill.item:
-        from tutelage.skills.fitting.descent import Descent  # loads SciPy's optimisers
+        from tutelage.skills.fitting.gradient_fit import GradientFit
 
         learner = np.cumsum(marked >= FIRST, dtype=np.int32)
         item, time = np.frombuffer(skill.item, "<i4").copy(), np.frombuffer(skill.time, "<i8")
         table = StepTable(learner, item, marked % FIRST, time)
-        wiring = Wiring([""], skill.items, skill.resources, [[0]] * len(skill.items))
-        descent = Descent(table, wiring, settings, starts.prior, ability=False)
-        (own,), (detail,), _ = descent.fit([own], [skill.limits])
+        q_matrix = QMatrix([""], skill.items, skill.resources, [[0]] * len(skill.items))
+        gradient_fit = GradientFit(table, q_matrix, settings, starts.prior, ability=False)
+        (own,), (detail,), _ = gradient_fit.fit([own], [skill.limits])
     return own, replace(detail, at_bound=skill.limits.reached(own.values))
 
 
-def tally(marked: NDArray[np.uint8]) -> tuple[int, int, int]:
+def count_steps(marked: NDArray[np.uint8]) -> tuple[int, int, int]:
     """How many learners, answers and right answers some marked steps hold."""
-    instructed = np.count_nonzero(marked & Step.INSTRUCTED)
+    instructed = np.count_nonzero(marked & StepKind.INSTRUCTED)
     learners, right = np.count_nonzero(marked & FIRST), np.count_nonzero(marked & 1)
     return int(learners), len(marked) - int(instructed), int(right)

@@ -5,16 +5,13 @@ That is BKT on each skill, and perhaps a sharper predictor. What counts as maste
 """
 
 import math
-import struct
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.courses import find_entry
@@ -25,103 +22,16 @@ from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
 from tutelage.core.wording import quote
 from tutelage.skills import bkt, predictors
-from tutelage.skills.bkt import Step
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.chains import BktChains
 from tutelage.skills.course import SkillsCourse, TeacherSettings
 from tutelage.skills.models import sessions
-from tutelage.skills.models.chains import Chains, Memory, Wiring
-from tutelage.skills.models.theories import Overall
+from tutelage.skills.models.belief import Belief, SkillStatus
 from tutelage.skills.parameters import Decay, Parameters
-from tutelage.skills.predictors.tracer import Tracer
+from tutelage.skills.predictors.extended_bkt import ExtendedBkt
+from tutelage.skills.q_matrix import QMatrix
 
-# One layout, read two ways: a row at a time to update, and a column at a time to decide.
-_ROW = struct.Struct("<dIHbB??")
-_MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
 _OF_AN_ITEM = (Answer, View)
-_FLAG = np.dtype(bool)
-
-
-class Row(Struct):
-    """A skill, as its last step left it.
-
-    Attributes:
-        known: The release's BKT mastery.
-        misses: Wrong answers since it was last mastered.
-        run: Right answers in a row, or below zero wrong ones.
-        helped: The instruction that came while it was stuck, since it was last mastered.
-    """
-
-    known: float
-    answers: int = 0
-    misses: int = 0
-    run: int = 0
-    helped: int = 0
-    mastered: bool = False
-    stuck: bool = False
-
-    def count(self, right: bool) -> None:
-        """Count an answer."""
-        self.answers += 1
-        if right:
-            self.run = min(self.run + 1, _MAX_RUN) if self.run > 0 else 1
-        else:
-            self.run = max(self.run - 1, -_MAX_RUN) if self.run < 0 else -1
-            self.misses += self.misses < _MAX_MISSES
-
-    def instruct(self) -> None:
-        """A stuck skill earns another try, though a shorter one."""
-        if self.stuck:
-            self.misses, self.helped = self.misses // 2, min(self.helped + 1, _MAX_RUN)
-            self.stuck = False
-
-    def settle(self, mastered: bool, stuck: bool) -> None:
-        self.mastered, self.stuck = mastered, stuck and not mastered
-        if mastered:
-            self.misses = self.helped = 0
-
-
-_COLUMNS = np.dtype(
-    [(name, f"<{code}") for name, code in zip(Row.__struct_fields__, _ROW.format[1:], strict=True)]
-)
-
-
-class Belief(Struct, array_like=True):
-    """What is believed of one learner. Only `update` changes one, and only its own copy.
-
-    Attributes:
-        rows: The skills' packed rows, in the course's order.
-        clocks: What forgetting over time, sessions and repeated items need.
-        memory: The predictor's own.
-        overall, estimates: The whole-learner model's own.
-        now: The time at which it is read, in seconds.
-    """
-
-    rows: bytearray
-    clocks: Memory = {}
-    memory: Memory = {}
-    overall: Overall = msgspec.field(default_factory=Overall)
-    estimates: bytearray = bytearray()
-    now: float = bkt.NEVER
-
-    def row(self, skill: int) -> Row:
-        return Row(*_ROW.unpack_from(self.rows, skill * _ROW.size))
-
-    def put(self, skill: int, row: Row) -> None:
-        _ROW.pack_into(self.rows, skill * _ROW.size, *msgspec.structs.astuple(row))
-
-    def columns(self) -> NDArray[np.void]:
-        """The rows as an array, with a named field for each column."""
-        return np.frombuffer(self.rows, _COLUMNS)
-
-    def stored_mastered(self) -> Flags:
-        """That column, for less than `columns` costs."""
-        return np.frombuffer(self.rows[_ROW.size - 2 :: _ROW.size], _FLAG)
-
-    def stuck(self) -> Flags | None:
-        """That column, or None if no skill is stuck."""
-        column = self.rows[_ROW.size - 1 :: _ROW.size]
-        return np.frombuffer(column, _FLAG) if 1 in column else None
-
-
 _BELIEFS = msgspec.msgpack.Decoder(Belief)
 
 
@@ -147,9 +57,9 @@ class SkillsModel(ABC):
         self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
         self.item_index = {item.id: index for index, item in enumerate(course.items)}
         self.parameters = [parameters.of(skill) for skill in course.skills]
-        self.chains = Chains(Wiring.of(course), self.parameters, parameters)
-        self.item_skills = self.chains.wiring.item_skills
-        self.predictor = predictors.load(parameters.predictor, self.chains.wiring)
+        self.chains = BktChains(QMatrix.of(course), self.parameters, parameters)
+        self.item_skills = self.chains.q_matrix.item_skills
+        self.predictor = predictors.load(parameters.predictor, self.chains.q_matrix)
         self.topics = [skill.id for skill in course.skills if not skill.retired]
         self.forgets = any(self.chains.decays)
         self._current = np.flatnonzero([not skill.retired for skill in course.skills])
@@ -159,10 +69,10 @@ class SkillsModel(ABC):
         ]
         self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
         self._init = np.array(self.chains.init)
-        self._initial = b"".join(_ROW.pack(init, *[0] * 6) for init in self.chains.init)
+        self._initial = b"".join(SkillStatus(init).pack() for init in self.chains.init)
 
     @abstractmethod
-    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
+    def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
         """Take in a step at `belief.now`, in place."""
 
     @abstractmethod
@@ -236,18 +146,18 @@ class SkillsModel(ABC):
         if isinstance(interaction, Reset):
             return ()
         _, step, credit = self.interpret(interaction)
-        return () if step is None or step is Step.INSTRUCTED else (credit,)
+        return () if step is None or step is StepKind.INSTRUCTED else (credit,)
 
     def assesses(self, interaction: Interaction) -> bool:
         if isinstance(interaction, Reset):
             return False
         return self.course.items[self._item_of(interaction)].type == "assessment"
 
-    def interpret(self, interaction: Interaction) -> tuple[int, Step | None, float]:
+    def interpret(self, interaction: Interaction) -> tuple[int, StepKind | None, float]:
         """The interaction's item by index, what it means for the item's skills, and its credit."""
         item = self._item_of(interaction)
         step = self.grading.step(interaction, self.course.items[item].type)
-        if isinstance(interaction, Answer) and step is not Step.INSTRUCTED:
+        if isinstance(interaction, Answer) and step is not StepKind.INSTRUCTED:
             return item, step, self.grading.credit(interaction)
         return item, step, 0.0
 
@@ -278,37 +188,37 @@ class SkillsModel(ABC):
         return belief
 
     def _reset(self, belief: Belief, skill: int) -> None:
-        belief.put(skill, Row(self.chains.init[skill]))
+        belief.put(skill, SkillStatus(self.chains.init[skill]))
         belief.clocks.pop(skill, None)
         if self.predictor:
             self.predictor.reset(belief.memory, skill)
 
     def known(self, belief: Belief, skill: int) -> float:
         """The release's BKT mastery, less what time has taken since the skill's last step."""
-        return belief.row(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
+        return belief.status(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
 
     def p_correct(self, belief: Belief, item: int) -> float:
         """The release's prediction. BKT's is the mean of the item's skills', each fitted to it."""
-        links = self.chains.links[item]
-        chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in links]
-        by_bkt = sum(chances) / len(links)
+        effects = self.chains.effects[item]
+        chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in effects]
+        by_bkt = sum(chances) / len(effects)
         if self.predictor is None or self.by_bkt_alone[item]:
             return by_bkt
         p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
-        if question := self.chains.wiring.questions.get(item):
+        if question := self.chains.q_matrix.questions.get(item):
             if not self.predictor.allows_for[item]:
                 p = bkt.shifted(p, math.exp(-question.difficulty))
             p = max(p, question.least_chance)
         if not self._assumed_decay:
             return p
         # The predictor was fitted without that forgetting, so let it fade toward a guess.
-        kept = (self.chains.retention(belief.clocks, k.skill, belief.now) for k in links)
-        faded = (r * p + (1 - r) * min(k.guess, p) for r, k in zip(kept, links, strict=True))
-        return sum(faded) / len(links)
+        kept = (self.chains.retention(belief.clocks, k.skill, belief.now) for k in effects)
+        faded = (r * p + (1 - r) * min(k.guess, p) for r, k in zip(kept, effects, strict=True))
+        return sum(faded) / len(effects)
 
     def typical_chance(self, belief: Belief, skill: int) -> float:
         """P(correct) on a typical item of the skill."""
-        return self.p_correct(belief, self.chains.wiring.stand_in(skill))
+        return self.p_correct(belief, self.chains.q_matrix.typical_item(skill))
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         then, done = self.as_of(belief, time_of(event)), event.interaction
@@ -325,21 +235,21 @@ class SkillsModel(ABC):
                 mastery=levels[skill],
                 p_correct=self.typical_chance(belief, skill),
                 mastered=flags[skill],
-                answers=(row := belief.row(skill)).answers,
+                answers=(status := belief.status(skill)).answers,
                 fitted=self.parameters[skill].answers > 0,
-                stuck=row.stuck,
+                stuck=status.stuck,
             )
             for skill in self._current.tolist()
         }
         items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
-        tracer = self.predictor if isinstance(self.predictor, Tracer) else None
-        ability = tracer.ability(belief.memory) if tracer else None
+        extended = self.predictor if isinstance(self.predictor, ExtendedBkt) else None
+        ability = extended.ability(belief.memory) if extended else None
         return Standing(skills=skills, items=items, ability=ability)
 
     def marks(self, belief: Belief) -> Marks:
-        rows, (levels, flags) = belief.columns(), self.standing(belief)
-        work = rows["answers"] + np.abs(rows["known"] - self._init)  # as by instruction
-        found = (levels, work > 0, flags, rows["stuck"], work)
+        statuses, (levels, flags) = belief.columns(), self.standing(belief)
+        work = statuses["answers"] + np.abs(statuses["known"] - self._init)  # as by instruction
+        found = (levels, work > 0, flags, statuses["stuck"], work)
         return Marks._make(column[self._current] for column in found)
 
     def encode(self, belief: Belief) -> bytes:
@@ -350,8 +260,8 @@ class SkillsModel(ABC):
 
 
 def _copy(belief: Belief) -> Belief:
-    rows, clocks, memory = belief.rows[:], dict(belief.clocks), dict(belief.memory)
-    return Belief(rows, clocks, memory, replace(belief.overall), belief.estimates[:])
+    statuses, clocks, memory = belief.statuses[:], dict(belief.clocks), dict(belief.memory)
+    return Belief(statuses, clocks, memory, replace(belief.overall), belief.estimates[:])
 
 
 def _seconds(time: datetime) -> float:

@@ -7,10 +7,11 @@ import numpy as np
 
 from tutelage.core.arrays import Flags, Floats
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Step
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.chains import Memory
 from tutelage.skills.course import SkillsCourse, TeacherSettings
-from tutelage.skills.models.base import Belief, SkillsModel
-from tutelage.skills.models.chains import Memory
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
 from tutelage.skills.models.stopping import Answered, stop_rule
 from tutelage.skills.parameters import Parameters
 
@@ -28,38 +29,38 @@ class BktModel(SkillsModel):
         self._rule = stop_rule(course, parameters, settings)
         self._fades = self.forgets and not settings.by_threshold
 
-    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
-        for link in self.chains.links[item]:
-            row = belief.row(link.skill)
-            retention = self.chains.tick(belief.clocks, link.skill, step, belief.now)
+    def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
+        for effect in self.chains.effects[item]:
+            status = belief.status(effect.skill)
+            retention = self.chains.tick(belief.clocks, effect.skill, step, belief.now)
             if self._fades and retention < _FADED:
-                row.mastered = False
-            before = row.known * retention
-            row.known = link.after(before, step, credit)
-            if step is Step.INSTRUCTED:
-                row.instruct()
+                status.mastered = False
+            before = status.known * retention
+            status.known = effect.after(before, step, credit)
+            if step is StepKind.INSTRUCTED:
+                status.instruct()
             else:
-                row.count(credit == 1)
-                learned = link._replace(forget=0.0).after(before, step, credit)
+                status.count(credit == 1)
+                learned = effect._replace(forget=0.0).after(before, step, credit)
                 mastered, futile = self._rule.judge(
-                    Answered(link, learned, row.answers, row.run, row.mastered),
-                    partial(self._forecast, link.skill, row.known, belief.memory, belief.now),
+                    Answered(effect, learned, status.answers, status.run, status.mastered),
+                    partial(self._forecast, effect.skill, status.known, belief.memory, belief.now),
                 )
-                failing = row.misses >= self.settings.stuck_after and row.run < 0
-                row.settle(mastered, futile or failing)
-            belief.put(link.skill, row)
+                failing = status.misses >= self.settings.stuck_after and status.run < 0
+                status.settle(mastered, futile or failing)
+            belief.put(effect.skill, status)
 
     def _forecast(
         self, skill: int, mastery: float, memory: Memory, now: float, answers: Sequence[bool]
     ) -> float:
-        item, memory = self.chains.wiring.stand_in(skill), dict(memory)
+        item, memory = self.chains.q_matrix.typical_item(skill), dict(memory)
         predictor = None if self.by_bkt_alone[item] else self.predictor
-        (link,) = self.chains.links[item]
+        (effect,) = self.chains.effects[item]
         for right in answers:
-            mastery = link.after(mastery, Step(right), right)
+            mastery = effect.after(mastery, StepKind(right), right)
             if predictor:
-                predictor.update(memory, item, Step(right), now)
-        by_bkt = bkt.p_correct(mastery, link.guess, link.slip)
+                predictor.update(memory, item, StepKind(right), now)
+        by_bkt = bkt.p_correct(mastery, effect.guess, effect.slip)
         return predictor.p_correct(memory, item, now, by_bkt) if predictor else by_bkt
 
     def mastery(self, belief: Belief, skill: int) -> float:

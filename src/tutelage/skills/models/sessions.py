@@ -2,9 +2,9 @@
 
 from tutelage.core.sessions import BREAK
 from tutelage.skills import bkt
-from tutelage.skills.models.chains import Memory
+from tutelage.skills.chains import Memory
 
-_SITTING = -1  # the latest event's time, the seconds of work, and the start
+_SESSION = -1  # the latest event's time, the seconds of work, and the start
 _ITEMS = -2
 NO_ITEMS = [-1.0, -1.0, 0.0]
 
@@ -13,31 +13,31 @@ def spend(clocks: Memory, now: float, seconds: float) -> None:
     """Note an event in `clocks`. Untimed history belongs to no session."""
     if now < 0:
         return
-    if _goes_on(clocks, now):
-        _, earlier, began = clocks[_SITTING]
-        clocks[_SITTING] = [now, earlier + seconds, began]
+    if _in_session(clocks, now):
+        _, earlier, began = clocks[_SESSION]
+        clocks[_SESSION] = [now, earlier + seconds, began]
     else:
-        clocks[_SITTING] = [now, seconds, now]
+        clocks[_SESSION] = [now, seconds, now]
         clocks.pop(_ITEMS, None)
 
 
-def _goes_on(clocks: Memory, now: float) -> bool:
-    return _SITTING in clocks and bkt.elapsed(clocks[_SITTING][0], now) < BREAK
+def _in_session(clocks: Memory, now: float) -> bool:
+    return _SESSION in clocks and bkt.elapsed(clocks[_SESSION][0], now) < BREAK
 
 
 def spent(clocks: Memory, now: float) -> float:
     """Seconds of work in the session that is going on at `now`."""
-    return clocks[_SITTING][1] if _goes_on(clocks, now) else 0.0
+    return clocks[_SESSION][1] if _in_session(clocks, now) else 0.0
 
 
 def start(clocks: Memory, now: float) -> float:
     """When the session that is going on at `now` began, or would."""
-    return clocks[_SITTING][2] if _goes_on(clocks, now) else now
+    return clocks[_SESSION][2] if _in_session(clocks, now) else now
 
 
 def next_start(clocks: Memory) -> float:
     """The earliest time at which a new session can begin."""
-    return clocks[_SITTING][0] + BREAK if _SITTING in clocks else 0.0
+    return clocks[_SESSION][0] + BREAK if _SESSION in clocks else 0.0
 
 
 def latest_items(clocks: Memory) -> list[float]:

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.skills import bkt
+from tutelage.skills.chains import ItemEffect
 from tutelage.skills.course import SkillsCourse, TeacherSettings
-from tutelage.skills.models.chains import Link
 from tutelage.skills.parameters import Parameters
 
 STREAK = 3
@@ -26,7 +26,7 @@ class Answered(Struct, frozen=True):
         was_mastered: Before this answer.
     """
 
-    link: Link
+    effect: ItemEffect
     learned: float
     answers: int
     run: int
@@ -62,29 +62,29 @@ class Threshold:
             parameters.weakest(skill).hopeless(course.threshold_of(skill))
             for skill in course.skills
         ]
-        self._targets: dict[Link, float] = {}
+        self._targets: dict[ItemEffect, float] = {}
         self._aims: dict[int, str] = {}
 
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
-        hopeless = self._hopeless[now.link.skill]
-        reached = now.learned >= self._target(now.link) and (now.run > 0 or _holds(now))
+        hopeless = self._hopeless[now.effect.skill]
+        reached = now.learned >= self._target(now.effect) and (now.run > 0 or _holds(now))
         # Time between answers can take away as much as each adds, however many are right.
         endless = now.run >= _ENDLESS_RUN and not hopeless
         return reached or endless, hopeless and now.answers >= self._patience
 
     def aim(self, skill: int) -> str:
         if skill not in self._aims:
-            target = self._target(Link(skill, *self._own[skill].values[1:]))
+            target = self._target(ItemEffect(skill, *self._own[skill].values[1:]))
             self._aims[skill] = f"target {target:.2f}"
         return self._aims[skill]
 
-    def _target(self, link: Link) -> float:
+    def _target(self, effect: ItemEffect) -> float:
         """Where values are by item, what right answers can reach is by item too."""
-        if link not in self._targets:
-            skill, learn, guess, slip, forget = link
+        if effect not in self._targets:
+            skill, learn, guess, slip, forget = effect
             own = replace(self._own[skill], learn=learn, guess=guess, slip=slip, forget=forget)
-            self._targets[link] = own.target(self._thresholds[skill])
-        return self._targets[link]
+            self._targets[effect] = own.target(self._thresholds[skill])
+        return self._targets[effect]
 
 
 class Streak:
@@ -113,7 +113,7 @@ class Predictive:
 
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
         p = forecast(())
-        high = p >= bkt.p_correct(0.5, now.link.guess, now.link.slip)
+        high = p >= bkt.p_correct(0.5, now.effect.guess, now.effect.slip)
         if high and _holds(now) and now.learned >= 0.5:  # a high ability alone can keep p high
             return True, False
         if now.run < _ENDLESS_RUN and not self._settled(p, forecast):

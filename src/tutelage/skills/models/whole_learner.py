@@ -1,6 +1,6 @@
 """The default model: mastery from one belief about the whole learner.
 
-A mastered skill promises that the learner gets four of five next answers on it right. `theories`
+A mastered skill promises that the learner gets four of five next answers on it right. `ensemble`
 gives the chance of that, and `mastery` is the same on a scale where 0.8 is the default threshold.
 A skill is mastered exactly when its `mastery` is at least its threshold.
 """
@@ -14,23 +14,24 @@ from msgspec.structs import astuple
 
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Step, Value, shifted
+from tutelage.skills.bkt import StepKind, Value, shifted
 from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
 from tutelage.skills.models import sessions
-from tutelage.skills.models.base import Belief, Row, SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief, SkillStatus
 from tutelage.skills.models.by_skill import BktModel
-from tutelage.skills.models.chains import Question, least_chances, skill_difficulties
-from tutelage.skills.models.stopping import STREAK
-from tutelage.skills.models.theories import (
-    Estimate,
-    Overall,
-    Theories,
+from tutelage.skills.models.ensemble import (
+    Ensemble,
+    LearnerEstimate,
+    SkillEstimate,
     each,
     expit,
     first_estimate,
     logit,
 )
+from tutelage.skills.models.stopping import STREAK
 from tutelage.skills.parameters import Parameters, declared_parameters
+from tutelage.skills.q_matrix import ItemTraits, least_chances, skill_difficulties
 
 PROMISE = 0.8
 
@@ -44,10 +45,10 @@ _FAILING = 0.19  # a chance of a third: below it, `stuck_after` wrong answers ar
 _LEAST_REPEATED_MISSES = 5
 _HALF = 0.5  # the score below which a partial one counts in a run of wrong answers
 _BLAMED = 0.5  # of the weakest skill's share in a wrong answer, for it to count against another
-_TYPICAL = Question()
+_TYPICAL = ItemTraits()
 
-# Only the skills that a learner has met are stored, in order: each index, and then its `Estimate`.
-_FIELDS = len(Estimate.__struct_fields__)
+# Only the skills that a learner has met are stored, in order: each index, and then its `SkillEstimate`.
+_FIELDS = len(SkillEstimate.__struct_fields__)
 _RECORD = struct.Struct(f"=I{_FIELDS}f")
 _RECORDS = np.dtype([("skill", "u4"), ("values", "f4", _FIELDS)])
 
@@ -59,7 +60,7 @@ class WholeLearnerModel(SkillsModel):
         super().__init__(course, parameters, settings)
         declared = list(map(declared_parameters, course.skills))
         self._fitted = bool(parameters.details or self.predictor) or self.parameters != declared
-        self._theories = Theories(self._fitted, self.predictor is not None)
+        self._ensemble = Ensemble(self._fitted, self.predictor is not None)
         stated = skill_difficulties(course)
         firsts = (
             first_estimate(
@@ -73,40 +74,44 @@ class WholeLearnerModel(SkillsModel):
         )
         self._first_values = list(map(astuple, firsts))
         self._firsts = np.array(self._first_values).T.copy()
-        self._least_chances = least_chances(course) if self.chains.wiring.questions else {}
+        self._least_chances = least_chances(course) if self.chains.q_matrix.questions else {}
         self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
         self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
 
-    def _take(self, belief: Belief, item: int, step: Step, credit: float) -> None:
-        links, overall, theories = self.chains.links[item], belief.overall, self._theories
-        answered = step is not Step.INSTRUCTED
+    def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
+        effects, overall, ensemble = self.chains.effects[item], belief.overall, self._ensemble
+        answered = step is not StepKind.INSTRUCTED
         weight, repeats = self._note_repeat(belief, item, answered and credit < _HALF)
-        rows, estimates, by_bkt = [], [], 0.0
-        for link in links:
-            rows.append(row := belief.row(link.skill))
-            estimates.append(estimate := self._estimate(belief, link.skill))
-            row.mastered = row.mastered and self._keeps(link.skill, self._level(overall, estimate))
-            known = row.known * self.chains.tick(belief.clocks, link.skill, step, belief.now)
-            by_bkt += bkt.p_correct(known, link.guess, link.slip) / len(links)
-            row.known = link.after(known, step, credit)
-        shares = [1.0] * len(links)
+        statuses, estimates, by_bkt = [], [], 0.0
+        for effect in effects:
+            statuses.append(status := belief.status(effect.skill))
+            estimates.append(estimate := self._estimate(belief, effect.skill))
+            status.mastered = status.mastered and self._keeps(
+                effect.skill, self._level(overall, estimate)
+            )
+            known = status.known * self.chains.tick(belief.clocks, effect.skill, step, belief.now)
+            by_bkt += bkt.p_correct(known, effect.guess, effect.slip) / len(effects)
+            status.known = effect.after(known, step, credit)
+        shares = [1.0] * len(effects)
         if answered:
-            question = self.chains.wiring.questions.get(item, _TYPICAL)
-            shares = theories.observe(overall, estimates, links, question, by_bkt, credit, weight)
+            question = self.chains.q_matrix.questions.get(item, _TYPICAL)
+            shares = ensemble.observe(overall, estimates, effects, question, by_bkt, credit, weight)
         # Once a skill is stuck, its items are offered for the others, so the blame is theirs.
-        most = max([0.0 if row.stuck else shares[at] for at, row in enumerate(rows)])
-        for at, link in enumerate(links):
-            skill, row, estimate, share = link.skill, rows[at], estimates[at], shares[at]
+        most = max([0.0 if status.stuck else shares[at] for at, status in enumerate(statuses)])
+        for at, effect in enumerate(effects):
+            skill, status, estimate, share = effect.skill, statuses[at], estimates[at], shares[at]
             if step.teaches:
-                theories.practise(estimate, link, weight)
-            by_release = self._by_release(belief, skill, row, estimate)
-            theories.note_lead(overall, estimate, by_release, weight * share)
+                ensemble.practise(estimate, effect, weight)
+            by_release = self._by_release(belief, skill, status, estimate)
+            ensemble.note_lead(overall, estimate, by_release, weight * share)
             _store(belief.estimates, skill, estimate)
             if answered:
-                self._judge(overall, skill, row, estimate, credit, repeats, share >= _BLAMED * most)
+                self._judge(
+                    overall, skill, status, estimate, credit, repeats, share >= _BLAMED * most
+                )
             else:
-                row.instruct()
-            belief.put(skill, row)
+                status.instruct()
+            belief.put(skill, status)
 
     def _note_repeat(self, belief: Belief, item: int, wrong: bool) -> tuple[float, float]:
         """The weight of a step, and how many times running its item has now been got wrong."""
@@ -118,20 +123,25 @@ class WholeLearnerModel(SkillsModel):
         sessions.note_items(belief.clocks, [float(item), last, misses])
         return weight, misses
 
-    def _by_release(self, belief: Belief, skill: int, row: Row, estimate: Estimate) -> float:
+    def _by_release(
+        self, belief: Belief, skill: int, status: SkillStatus, estimate: SkillEstimate
+    ) -> float:
         """What the release's own model expects on a typical item."""
         own = self.parameters[skill]
-        if self.predictor and not self.by_bkt_alone[item := self.chains.wiring.stand_in(skill)]:
-            by_bkt = bkt.p_correct(row.known, own.guess, own.slip)
+        if (
+            self.predictor
+            and not self.by_bkt_alone[item := self.chains.q_matrix.typical_item(skill)]
+        ):
+            by_bkt = bkt.p_correct(status.known, own.guess, own.slip)
             return self.predictor.forecast(belief.memory, item, belief.now, by_bkt)
         return bkt.p_correct(estimate.known, own.guess, own.slip)
 
     def _judge(
         self,
-        overall: Overall,
+        overall: LearnerEstimate,
         skill: int,
-        row: Row,
-        estimate: Estimate,
+        status: SkillStatus,
+        estimate: SkillEstimate,
         credit: float,
         repeats: float,
         blamed: bool,
@@ -141,37 +151,37 @@ class WholeLearnerModel(SkillsModel):
         # A partial score is right if both it and the belief are good enough. Otherwise it counts
         # toward being stuck, so that a run of them always ends.
         right = credit == 1 or (
-            (row.mastered or level >= threshold) and _level_of(credit) >= threshold - 1e-9
+            (status.mastered or level >= threshold) and _level_of(credit) >= threshold - 1e-9
         )
         if right or blamed:
-            row.count(right)
+            status.count(right)
         else:
-            row.answers += 1
-        if row.mastered:
+            status.answers += 1
+        if status.mastered:
             kept = shifted(level, _BENEFIT_IF_WRONG) >= threshold
-            mastered = right or (kept and not (credit < _HALF and row.run <= -STREAK))
+            mastered = right or (kept and not (credit < _HALF and status.run <= -STREAK))
         else:
-            shown = right and row.run >= (2 if row.misses else 1)
+            shown = right and status.run >= (2 if status.misses else 1)
             mastered = shown and level >= threshold and overall.right >= _LEAST_RIGHT
         patience = self.settings.stuck_after
-        failing = (credit < _HALF and row.run <= -patience) or level < _FAILING
+        failing = (credit < _HALF and status.run <= -patience) or level < _FAILING
         stuck = (
-            row.stuck
-            or row.misses >= (patience if failing else 2 * patience)
+            status.stuck
+            or status.misses >= (patience if failing else 2 * patience)
             or repeats >= max(patience // 3, _LEAST_REPEATED_MISSES)
         )
-        row.settle(mastered, not right and (stuck if blamed else row.stuck))
+        status.settle(mastered, not right and (stuck if blamed else status.stuck))
 
     def _reset(self, belief: Belief, skill: int) -> None:
         super()._reset(belief, skill)
         del belief.estimates[_place(belief.estimates, skill)]
         sessions.note_items(belief.clocks, sessions.NO_ITEMS)
 
-    def _estimate(self, belief: Belief, skill: int) -> Estimate:
+    def _estimate(self, belief: Belief, skill: int) -> SkillEstimate:
         """A skill's, as time has left it."""
         record = belief.estimates[_place(belief.estimates, skill)]
         values = _RECORD.unpack(record)[1:] if record else self._first_values[skill]
-        estimate = Estimate(*values)
+        estimate = SkillEstimate(*values)
         if self.forgets:
             estimate.retained *= self.chains.retention(belief.clocks, skill, _session_start(belief))
         return estimate
@@ -181,14 +191,14 @@ class WholeLearnerModel(SkillsModel):
         records = np.frombuffer(belief.estimates, _RECORDS)
         return records["skill"].astype(np.intp), records["values"].T.astype(np.float64, order="C")
 
-    def _level(self, overall: Overall, estimate: Estimate) -> float:
+    def _level(self, overall: LearnerEstimate, estimate: SkillEstimate) -> float:
         """Mastery, before it is made to agree with the flag."""
-        log_odds = self._theories.log_odds(overall, estimate)
+        log_odds = self._ensemble.log_odds(overall, estimate)
         return expit(_STEEPNESS * log_odds) * estimate.retained
 
-    def _unfaded(self, overall: Overall, values: Floats) -> Floats:
+    def _unfaded(self, overall: LearnerEstimate, values: Floats) -> Floats:
         """`_level` for many skills, as their last steps left them."""
-        log_odds = self._theories.all_log_odds(overall, values)
+        log_odds = self._ensemble.all_log_odds(overall, values)
         levels: Floats = values[-1] / (1 + each(math.exp, -_STEEPNESS * log_odds))
         return levels
 
@@ -203,7 +213,7 @@ class WholeLearnerModel(SkillsModel):
 
     def mastery(self, belief: Belief, skill: int) -> float:
         level = self._level(belief.overall, self._estimate(belief, skill))
-        if belief.row(skill).mastered and self._keeps(skill, level):
+        if belief.status(skill).mastered and self._keeps(skill, level):
             return float(shifted(level, _BENEFIT))
         return min(level, _cap(level, self._thresholds.item(skill)))
 
@@ -247,16 +257,19 @@ class WholeLearnerModel(SkillsModel):
         if self._fitted:
             return by_release
         odds = belief.overall.for_bkt
-        return (odds * by_release + self._by_theories(belief, item)) / (odds + 1)
+        return (odds * by_release + self._by_ensemble(belief, item)) / (odds + 1)
 
     def typical_chance(self, belief: Belief, skill: int) -> float:
-        chance = self._by_theories(belief, self.chains.wiring.stand_in(skill))
+        chance = self._by_ensemble(belief, self.chains.q_matrix.typical_item(skill))
         return max(chance, self._least_chances.get(self.course.skills[skill].id, 0.0))
 
-    def _by_theories(self, belief: Belief, item: int) -> float:
-        links, question = self.chains.links[item], self.chains.wiring.questions.get(item, _TYPICAL)
-        estimates = [self._estimate(belief, link.skill) for link in links]
-        return self._theories.p_correct(belief.overall, estimates, links, question)
+    def _by_ensemble(self, belief: Belief, item: int) -> float:
+        effects, question = (
+            self.chains.effects[item],
+            self.chains.q_matrix.questions.get(item, _TYPICAL),
+        )
+        estimates = [self._estimate(belief, effect.skill) for effect in effects]
+        return self._ensemble.p_correct(belief.overall, estimates, effects, question)
 
 
 def model_for(
@@ -288,5 +301,5 @@ def _place(estimates: bytearray, skill: int) -> slice:
     return slice(bisect_left(skills, skill) * _RECORD.size, bisect(skills, skill) * _RECORD.size)
 
 
-def _store(estimates: bytearray, skill: int, estimate: Estimate) -> None:
+def _store(estimates: bytearray, skill: int, estimate: SkillEstimate) -> None:
     estimates[_place(estimates, skill)] = _RECORD.pack(skill, *astuple(estimate))

@@ -6,18 +6,19 @@ import msgspec
 
 from tutelage.core.arrays import Flags
 from tutelage.core.errors import InvalidArgument
+from tutelage.skills.chains import Memory
 from tutelage.skills.family import MODELS
-from tutelage.skills.models.chains import Memory, Wiring
-from tutelage.skills.predictors.head import Head, HeadParameters
-from tutelage.skills.predictors.network import Network, NetworkParameters
-from tutelage.skills.predictors.tracer import Tracer, TracerParameters
+from tutelage.skills.predictors.bkt_plus import BktPlus, BktPlusParameters
+from tutelage.skills.predictors.dkt import Dkt, DktParameters
+from tutelage.skills.predictors.extended_bkt import ExtendedBkt, ExtendedBktParameters
+from tutelage.skills.q_matrix import QMatrix
 
-PredictorParameters = TracerParameters | HeadParameters | NetworkParameters
+PredictorParameters = ExtendedBktParameters | BktPlusParameters | DktParameters
 
 _PREDICTORS: dict[type, Any] = {
-    TracerParameters: Tracer,
-    HeadParameters: Head,
-    NetworkParameters: Network,
+    ExtendedBktParameters: ExtendedBkt,
+    BktPlusParameters: BktPlus,
+    DktParameters: Dkt,
 }
 
 
@@ -69,20 +70,20 @@ def check(name: str, values: dict[str, Any] | None) -> None:
     """Refuse a predictor that is not the named model's, or that is damaged."""
     recipe, found = MODELS[name], None if values is None else read(values)
     wanted = {
-        TracerParameters: recipe.ability or recipe.discovers,
-        HeadParameters: recipe.head,
-        NetworkParameters: recipe.network,
+        ExtendedBktParameters: recipe.ability or recipe.discovers,
+        BktPlusParameters: recipe.mlp,
+        DktParameters: recipe.recurrent,
     }
     if any(isinstance(found, kind) != needed for kind, needed in wanted.items()):
         raise InvalidArgument(f"the model's predictor is missing, or is not that of {name}")
-    if isinstance(found, TracerParameters) and found.parameters.unsound():
+    if isinstance(found, ExtendedBktParameters) and found.parameters.unsound():
         raise InvalidArgument("the model's predictor is invalid: its parameters are not sound")
 
 
-def load(values: dict[str, Any] | None, wiring: Wiring) -> Predictor | None:
+def load(values: dict[str, Any] | None, q_matrix: QMatrix) -> Predictor | None:
     """The predictor of a release, if it has one."""
     if values is None:
         return None
     parameters = read(values)
-    predictor: Predictor = _PREDICTORS[type(parameters)](parameters, wiring)
+    predictor: Predictor = _PREDICTORS[type(parameters)](parameters, q_matrix)
     return predictor

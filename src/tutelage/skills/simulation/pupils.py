@@ -15,10 +15,10 @@ from tutelage.core.courses import Section
 from tutelage.core.events import Answer, View
 from tutelage.core.randomness import RandomStream
 from tutelage.skills import bkt
+from tutelage.skills.chains import ItemEffect
 from tutelage.skills.course import Chance
 from tutelage.skills.models.base import SkillsModel
-from tutelage.skills.models.chains import Link
-from tutelage.skills.models.theories import each, expit, logit
+from tutelage.skills.models.ensemble import each, expit, logit
 from tutelage.skills.parameters import Decay, SkillParameters
 
 START = 20_000 * bkt.DAY
@@ -184,7 +184,7 @@ class BktPupil(SkillsPupil):
         given = _PRESETS.get(traits.pupils, {}) | traits.model_dump(exclude_none=True)
         self._given = [given.get(name) for name in _PARAMETERS]
         self._clocks: dict[int, tuple[float, float]] = {}
-        self._links: dict[Link, Link] = {}
+        self._effects: dict[ItemEffect, ItemEffect] = {}
 
         rng = randomness.generator("pupil")
         luck = rng.random(len(model.course.skills)).tolist()
@@ -201,28 +201,30 @@ class BktPupil(SkillsPupil):
     def knows(self, skill: int) -> bool:
         return self.now < self._known_until[skill]
 
-    def links(self, item: int) -> list[Link]:
+    def effects(self, item: int) -> list[ItemEffect]:
         """How an item would truly act on each of its skills now."""
-        return [self._slowed(self._true(link)) for link in self._model.chains.links[item]]
+        return [self._slowed(self._true(effect)) for effect in self._model.chains.effects[item]]
 
     def typical_chance(self, skill: int) -> float:
-        return self._chance(self.links(self._model.chains.wiring.stand_in(skill)))
+        return self._chance(self.effects(self._model.chains.q_matrix.typical_item(skill)))
 
-    def _chance(self, links: list[Link]) -> float:
-        return fmean(1 - link.slip if self.knows(link.skill) else link.guess for link in links)
+    def _chance(self, effects: list[ItemEffect]) -> float:
+        return fmean(
+            1 - effect.slip if self.knows(effect.skill) else effect.guess for effect in effects
+        )
 
     def _work(self, index: int) -> bool:
         item = self._model.course.items[index]
-        links = self.links(index)
-        luck = [self._stream(link.skill).random(3).tolist() for link in links]
+        effects = self.effects(index)
+        luck = [self._stream(effect.skill).random(3).tolist() for effect in effects]
         viewed = item.type == "instruction"
-        right = not viewed and luck[0][0] < max(self._chance(links), item.least_chance)
-        for link, (_, change, lasting) in zip(links, luck, strict=True):
-            known = self.knows(link.skill)
+        right = not viewed and luck[0][0] < max(self._chance(effects), item.least_chance)
+        for effect, (_, change, lasting) in zip(effects, luck, strict=True):
+            known = self.knows(effect.skill)
             if item.type != "assessment":
-                known ^= change < (link.forget if known else link.learn)
-            lifetime = self._lifetime(link.skill, right, lasting)
-            self._known_until[link.skill] = self.now + lifetime if known else -math.inf
+                known ^= change < (effect.forget if known else effect.learn)
+            lifetime = self._lifetime(effect.skill, right, lasting)
+            self._known_until[effect.skill] = self.now + lifetime if known else -math.inf
         return right
 
     def _own(self, skill: int, parameter: int, usual: float) -> float:
@@ -231,17 +233,17 @@ class BktPupil(SkillsPupil):
         chance = usual if given is None else given
         return float(bkt.shifted(chance, odds))
 
-    def _true(self, link: Link) -> Link:
-        if link not in self._links:
-            skill, values = link.skill, link[1:]
+    def _true(self, effect: ItemEffect) -> ItemEffect:
+        if effect not in self._effects:
+            skill, values = effect.skill, effect[1:]
             if values == self._model.parameters[skill].values[1:]:  # the item has none of its own
                 values = self._truth[self._skills[skill].id].values[1:]
             own = (self._own(skill, parameter, usual) for parameter, usual in enumerate(values, 1))
-            self._links[link] = Link(skill, *own)
-        return self._links[link]
+            self._effects[effect] = ItemEffect(skill, *own)
+        return self._effects[effect]
 
-    def _slowed(self, link: Link) -> Link:
-        return link._replace(learn=link.learn * self._readiness(link.skill))
+    def _slowed(self, effect: ItemEffect) -> ItemEffect:
+        return effect._replace(learn=effect.learn * self._readiness(effect.skill))
 
     def _lifetime(self, skill: int, right: bool, luck: float) -> float:
         """Note a step, and draw the seconds for which the skill will last without another."""

@@ -16,7 +16,8 @@ from tutelage.core.replay import fold, replay
 from tutelage.core.wording import count
 from tutelage.skills.bkt import DAY
 from tutelage.skills.course import DEFAULT_SECONDS
-from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
 from tutelage.skills.simulation.pupils import (
     START,
     AdditivePupil,
@@ -29,7 +30,7 @@ _DEFAULT_BUDGET = 60
 _ROUNDING = 1e-6  # seconds, so that the last question of a budget always fits
 
 
-class Moment(Struct, frozen=True):
+class SimulatedEvent(Struct, frozen=True):
     """An event of a simulation, and the belief after it.
 
     Attributes:
@@ -94,10 +95,10 @@ class SkillsScenario:
         questions = wasted = masteries = false = 0
         chances = 0.0
         before: frozenset[str] = frozenset()
-        for moment in self.teach(model, teacher, pupil, seed):
-            questions += moment.asked
-            wasted += moment.asked and moment.known
-            mastered = model.mastered(model.as_of(moment.belief, _time(pupil)))
+        for simulated in self.teach(model, teacher, pupil, seed):
+            questions += simulated.asked
+            wasted += simulated.asked and simulated.known
+            mastered = model.mastered(model.as_of(simulated.belief, _time(pupil)))
             for skill in mastered - before:
                 masteries += 1
                 chances += pupil.typical_chance(model.skill_index[skill])
@@ -114,7 +115,7 @@ class SkillsScenario:
 
     def teach(
         self, model: SkillsModel, teacher: Teacher[Belief], pupil: SkillsPupil, seed: str
-    ) -> Iterator[Moment]:
+    ) -> Iterator[SimulatedEvent]:
         """Run every session. With `days`, that leaves the pupil on the day after the last."""
         state = replay(model, seed, ())
         filler = state.randomness.generator("filler")
@@ -139,7 +140,9 @@ class SkillsScenario:
                 event = Event(str(state.progress.events), done, _time(pupil), items[item].cost)
                 state = fold(model, state, [event])
                 left -= items[item].cost
-                yield Moment(event, state.belief, chosen and isinstance(done, Answer), known)
+                yield SimulatedEvent(
+                    event, state.belief, chosen and isinstance(done, Answer), known
+                )
             if days:
                 pupil.now = max(pupil.now, START + day * DAY)
 

@@ -19,8 +19,9 @@ from tutelage.core.sessions import come_back_at
 from tutelage.core.wording import quote
 from tutelage.skills import bkt
 from tutelage.skills.models import sessions
-from tutelage.skills.models.base import Belief, SkillsModel
-from tutelage.skills.teachers.syllabus import Offers, Situation, Syllabus
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
+from tutelage.skills.teachers.syllabus import Candidates, Situation, Syllabus
 
 _LONGEST_WAIT = 100 * 365 * bkt.DAY
 _TIMEDELTA = np.dtype("m8[s]")
@@ -40,14 +41,14 @@ class SkillsTeacher(ABC):
     def __init__(self, model: SkillsModel) -> None:
         self.model = model
         self.syllabus = Syllabus(model, self.ranks_by_mastery)
-        self.shelf = self.syllabus.practice
+        self.bank = self.syllabus.practice
 
     @abstractmethod
-    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats | None:
+    def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> Floats | None:
         """A score for each offer, the highest best. None if they rank alike."""
 
     @abstractmethod
-    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+    def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
         """The end of the reason for an offer."""
 
     def due(self, belief: Belief) -> Flags | None:
@@ -63,7 +64,7 @@ class SkillsTeacher(ABC):
         if not self.model.forgets:
             return stop
         goal = syllabus.mask(syllabus.goal(options)) if options.goal else syllabus.active
-        resting = goal & ~now.wanted & (self.shelf.counts > 0)
+        resting = goal & ~now.wanted & (self.bank.counts > 0)
         soonest = self.return_times(belief).min(initial=inf, where=resting)
         if soonest > max(belief.now, 0) + _LONGEST_WAIT:
             return stop
@@ -72,12 +73,12 @@ class SkillsTeacher(ABC):
         return replace(stop, come_back=come_back_at(soonest))
 
     def break_tie(
-        self, offers: Offers, tied: Indices | None, randomness: RandomStream
+        self, candidates: Candidates, tied: Indices | None, randomness: RandomStream
     ) -> tuple[int, float]:
         """One of the `tied` offers, or of all, and the chance that it was the one."""
         if tied is None:
-            return _least(offers.recency), 1.0
-        return int(tied[_least(offers.recency.take(tied))]), 1.0
+            return _least(candidates.recency), 1.0
+        return int(tied[_least(candidates.recency.take(tied))]), 1.0
 
     def check(self, options: Options) -> None:
         self.syllabus.check(options)
@@ -88,7 +89,7 @@ class SkillsTeacher(ABC):
         asked = inf if options.seconds_left is None else options.seconds_left
         left = min(asked, self._session_left(belief))
         now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
-        last = self._not_again(progress)
+        last = self._just_shown(progress)
         picks = list(islice(self._picks(belief, now, last, randomness), options.top_k))
         if picks:
             actions, chances = zip(*picks, strict=True)
@@ -102,7 +103,7 @@ class SkillsTeacher(ABC):
         when = EPOCH + timedelta(seconds=sessions.next_start(belief.clocks)) if rested else None
         return Choice(Stop(cause=StopCause.BUDGET, reason=reason, come_back=when))
 
-    def _not_again(self, progress: Progress) -> int | None:
+    def _just_shown(self, progress: Progress) -> int | None:
         """The item just shown, if it is to come only after all others."""
         if self.model.settings.by_threshold or not progress.packed_seen:
             return None
@@ -116,14 +117,14 @@ class SkillsTeacher(ABC):
         if spent := sessions.spent(belief.clocks, belief.now):
             return budget - spent
         # Or an item that is longer than a whole session could never be offered.
-        return max(budget, self.shelf.longest, self.syllabus.instruction.longest)
+        return max(budget, self.bank.longest, self.syllabus.instruction.longest)
 
     def _picks(
         self, belief: Belief, now: Situation, last: int | None, randomness: RandomStream
     ) -> Iterator[tuple[Practice, float]]:
         """Each item that may be offered, best first, with the chance of its coming next."""
         if self.model.settings.instruct is not False and (
-            lessons := self.syllabus.help_for(belief, now)
+            lessons := self.syllabus.instruction_for(belief, now)
         ):
             skills = self.syllabus.instruction.skill[lessons.pairs]
             order = np.argsort(lessons.recency, kind="stable")
@@ -133,38 +134,51 @@ class SkillsTeacher(ABC):
             for item, skill in first_skills.items():
                 yield self._action(belief, skill, item, None), 1.0
         for part in (now,) if last is None else self.syllabus.repeat_last(now, last):
-            if (offers := self.syllabus.offers(part)) is None:
+            if (candidates := self.syllabus.candidates(part)) is None:
                 continue
-            scores = self.rank(belief, now, offers)
+            scores = self.rank(belief, now, candidates)
             if (target := self.model.settings.success_rate) is not None:
-                near = self._near(belief, offers, scores, target)
-                yield from self._in_order(belief, *_only(offers, scores, near), randomness)
-                offers, scores = _only(offers, scores, ~np.isin(offers.items, offers.items[near]))
-            yield from self._in_order(belief, offers, scores, randomness)
+                near = self._near(belief, candidates, scores, target)
+                yield from self._in_order(belief, *_only(candidates, scores, near), randomness)
+                candidates, scores = _only(
+                    candidates, scores, ~np.isin(candidates.items, candidates.items[near])
+                )
+            yield from self._in_order(belief, candidates, scores, randomness)
 
     def _in_order(
-        self, belief: Belief, offers: Offers, scores: Floats | None, randomness: RandomStream
+        self,
+        belief: Belief,
+        candidates: Candidates,
+        scores: Floats | None,
+        randomness: RandomStream,
     ) -> Iterator[tuple[Practice, float]]:
-        while len(offers.pairs):
+        while len(candidates.pairs):
             tied = None if scores is None else (scores == scores.max()).nonzero()[0]
-            pick, chance = self.break_tie(offers, tied, randomness)
-            why = self.why(belief, offers, pick, 0.0 if scores is None else scores[pick])
-            skill, item = self.shelf.skill.item(offers.pairs.item(pick)), offers.items.item(pick)
+            pick, chance = self.break_tie(candidates, tied, randomness)
+            why = self.why(belief, candidates, pick, 0.0 if scores is None else scores[pick])
+            skill, item = (
+                self.bank.skill.item(candidates.pairs.item(pick)),
+                candidates.items.item(pick),
+            )
             yield self._action(belief, skill, item, why), chance
-            offers, scores = _only(offers, scores, offers.items != item)
+            candidates, scores = _only(candidates, scores, candidates.items != item)
 
-    def _near(self, belief: Belief, offers: Offers, scores: Floats | None, rate: float) -> Indices:
+    def _near(
+        self, belief: Belief, candidates: Candidates, scores: Floats | None, rate: float
+    ) -> Indices:
         """Of the best few offers on the best few skills, those nearest to the success rate."""
-        scores = np.zeros(len(offers.pairs)) if scores is None else scores
-        starts = np.flatnonzero(np.diff(self.shelf.skill[offers.pairs], prepend=-1))
+        scores = np.zeros(len(candidates.pairs)) if scores is None else scores
+        starts = np.flatnonzero(np.diff(self.bank.skill[candidates.pairs], prepend=-1))
         ends = np.append(starts[1:], len(scores))
-        keys = np.minimum.reduceat(offers.recency, starts), -np.maximum.reduceat(scores, starts)
+        keys = np.minimum.reduceat(candidates.recency, starts), -np.maximum.reduceat(scores, starts)
         skills = np.lexsort(keys)[:_SKILLS_TRIED]
         each = _ITEMS_TRIED // len(skills)
         spans = [slice(starts[skill], ends[skill]) for skill in skills]
-        best = [s.start + np.lexsort((offers.recency[s], -scores[s]))[:each] for s in spans]
+        best = [s.start + np.lexsort((candidates.recency[s], -scores[s]))[:each] for s in spans]
         tried = np.sort(np.concatenate(best))
-        misses = np.abs([self.model.p_correct(belief, item) - rate for item in offers.items[tried]])
+        misses = np.abs(
+            [self.model.p_correct(belief, item) - rate for item in candidates.items[tried]]
+        )
         near: Indices = tried[misses <= max(_NEAR_ENOUGH, misses.min())]
         return near
 
@@ -175,7 +189,7 @@ class SkillsTeacher(ABC):
         shown = f"mastery {floor(mastery * 100) / 100:.2f}"  # never rounded up to its target
         if why is None:
             reason = f"practice is not helping with {quote(name)}, so this is instruction"
-        elif belief.row(skill).mastered:
+        elif belief.status(skill).mastered:
             reason = f"{quote(name)} is due for review ({shown}), and {why}"
         else:
             reason = f"{quote(name)} is not mastered yet ({shown}, {model.aim(skill)}), and {why}"
@@ -195,12 +209,12 @@ class SkillsTeacher(ABC):
 def _least(recency: NDArray[np.int64]) -> int:
     """`argmin` of the values seen as timedelta, because on integers numpy uses AVX-512.
 
-    After that, some Xeons run everything slower for a while, which added 7% to a whole `Step`.
+    After that, some Xeons run everything slower for a while, which added 7% to a whole `StepKind`.
     """
     return int(recency.view(_TIMEDELTA).argmin())
 
 
 def _only(
-    offers: Offers, scores: Floats | None, some: Flags | Indices
-) -> tuple[Offers, Floats | None]:
-    return offers.only(some), None if scores is None else scores[some]
+    candidates: Candidates, scores: Floats | None, some: Flags | Indices
+) -> tuple[Candidates, Floats | None]:
+    return candidates.only(some), None if scores is None else scores[some]

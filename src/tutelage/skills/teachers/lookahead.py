@@ -22,7 +22,7 @@ _URGENCY = 4.0  # times the price: with time to spare, what a skill unlocks is n
 _CAUTION = 2.0  # a false mastery loses the skill, and holds back those that are built on it
 
 
-class Outlook:
+class Lookahead:
     def __init__(self, model: SkillsModel, syllabus: Syllabus) -> None:
         self._syllabus = syllabus
         self._by_streak = model.settings.stop_rule == "streak"

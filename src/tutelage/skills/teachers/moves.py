@@ -3,9 +3,9 @@
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
+from tutelage.skills.chains import ItemEffect
 from tutelage.skills.models.base import SkillsModel
-from tutelage.skills.models.chains import Link
-from tutelage.skills.teachers.syllabus import Shelf
+from tutelage.skills.teachers.syllabus import ItemBank
 
 
 class Moves:
@@ -16,16 +16,20 @@ class Moves:
         skill, learn, guess, slip, forget: Of every link, move after move.
     """
 
-    def __init__(self, model: SkillsModel, shelf: Shelf) -> None:
-        index: dict[tuple[Link, ...], int] = {}
-        keys = (tuple(sorted(model.chains.links[item])) for item in shelf.item)
+    def __init__(self, model: SkillsModel, bank: ItemBank) -> None:
+        index: dict[tuple[ItemEffect, ...], int] = {}
+        keys = (tuple(sorted(model.chains.effects[item])) for item in bank.item)
         self.of_pair = np.array([index.setdefault(key, len(index)) for key in keys], np.intp)
-        self.links = list(index)
-        self._pace = 1 / shelf.cost
-        flat = np.array([link for links in self.links for link in links]).reshape(-1, 5).T.copy()
+        self.effects = list(index)
+        self._pace = 1 / bank.cost
+        flat = (
+            np.array([effect for effects in self.effects for effect in effects])
+            .reshape(-1, 5)
+            .T.copy()
+        )
         self.skill = flat[0].astype(np.intp)
         self.learn, self.guess, self.slip, self.forget = flat[1:]
-        sizes = np.array([len(links) for links in self.links], np.intp)
+        sizes = np.array([len(effects) for effects in self.effects], np.intp)
         self._move = np.repeat(np.arange(len(sizes)), sizes)
         self.any_shared = len(self._move) > len(sizes)
         share = 1 / sizes[self._move]
@@ -37,7 +41,7 @@ class Moves:
         gains: Floats = self.learn - self._change * t
         return gains
 
-    def flattery(self, t: Floats) -> Floats:
+    def lift_from_others(self, t: Floats) -> Floats:
         """By link, how far the item's other skills lift an unknown one's chance above a guess."""
         known = t * self._edge
         lifts: Floats = self.totals(known).take(self._move) - known + self._lift
@@ -45,7 +49,7 @@ class Moves:
 
     def totals(self, values: Floats) -> Floats:
         """By move, the sum of its links' values."""
-        return np.bincount(self._move, values, len(self.links)).astype(float, copy=False)
+        return np.bincount(self._move, values, len(self.effects)).astype(float, copy=False)
 
     def per_second(self, totals: Floats, pairs: Indices) -> Floats:
         """By pair, its move's total for each second that its item takes."""

@@ -5,10 +5,11 @@ import numpy as np
 from tutelage.core.arrays import Flags, Floats
 from tutelage.core.sessions import LEAST_REST, LONGEST_REST
 from tutelage.skills import bkt
-from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
 from tutelage.skills.teachers.base import SkillsTeacher
 from tutelage.skills.teachers.moves import Moves
-from tutelage.skills.teachers.syllabus import Offers, Situation
+from tutelage.skills.teachers.syllabus import Candidates, Situation
 
 _HORIZON = 30 * bkt.DAY
 _RETENTION = 0.9
@@ -22,13 +23,13 @@ class ReviewTeacher(SkillsTeacher):
 
     def __init__(self, model: SkillsModel) -> None:
         super().__init__(model)
-        self._moves = Moves(model, self.shelf)
+        self._moves = Moves(model, self.bank)
         self._half_lives_until_due = -np.log2(model.settings.retention or _RETENTION)
 
     def due(self, belief: Belief) -> Flags:
         return self._due_times(belief) <= max(belief.now, 0)
 
-    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
+    def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> Floats:
         moves, chains = self._moves, self.model.chains
         then, half_lives = chains.read_clocks(belief.clocks)
         spacing = np.where(then < 0, 0, np.clip((belief.now - then) / bkt.DAY, 0, 1))
@@ -40,10 +41,12 @@ class ReviewTeacher(SkillsTeacher):
         kept, learned = t * (1 - moves.forget), (1 - t) * moves.learn
         right_and_known = kept * (1 - moves.slip) + learned * moves.guess
         gains = moves.gains(t) * lasts + right_and_known * (would_last - lasts)
-        return moves.per_second(moves.totals(gains * now.wanted.take(moves.skill)), offers.pairs)
+        return moves.per_second(
+            moves.totals(gains * now.wanted.take(moves.skill)), candidates.pairs
+        )
 
-    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
-        gain = max(score, 0) * self.shelf.cost[offers.pairs[pick]]
+    def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
+        gain = max(score, 0) * self.bank.cost[candidates.pairs[pick]]
         return f"this item should add {gain:.2f} to mean recall over the next 30 days"
 
     def return_times(self, belief: Belief) -> Floats:
@@ -57,7 +60,7 @@ class ReviewTeacher(SkillsTeacher):
         then, half_lives = self.model.chains.read_clocks(belief.clocks)
         rests = np.clip(half_lives * self._half_lives_until_due, LEAST_REST, LONGEST_REST)
         at_once = (then < 0) | (belief.columns()["run"] < 0)
-        return np.where(self.shelf.counts == 0, np.inf, np.where(at_once, 0, then + rests))
+        return np.where(self.bank.counts == 0, np.inf, np.where(at_once, 0, then + rests))
 
 
 def _mean_retention(half_lives: Floats) -> Floats:

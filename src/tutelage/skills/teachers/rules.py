@@ -4,9 +4,9 @@ import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.randomness import RandomStream
-from tutelage.skills.models.base import Belief
+from tutelage.skills.models.belief import Belief
 from tutelage.skills.teachers.base import SkillsTeacher
-from tutelage.skills.teachers.syllabus import Offers, Situation
+from tutelage.skills.teachers.syllabus import Candidates, Situation
 
 
 class MasteryTeacher(SkillsTeacher):
@@ -14,11 +14,13 @@ class MasteryTeacher(SkillsTeacher):
 
     ranks_by_mastery = False
 
-    def rank(self, belief: Belief, now: Situation, offers: Offers) -> None:
+    def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> None:
         return None
 
-    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
-        return "this item " + ("was seen longest ago" if offers.recency.item(pick) else "is unseen")
+    def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
+        return "this item " + (
+            "was seen longest ago" if candidates.recency.item(pick) else "is unseen"
+        )
 
 
 class StreakTeacher(SkillsTeacher):
@@ -26,32 +28,32 @@ class StreakTeacher(SkillsTeacher):
 
     ranks_by_mastery = False
 
-    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
-        return -self.shelf.skill.take(offers.pairs).astype(float)
+    def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> Floats:
+        return -self.bank.skill.take(candidates.pairs).astype(float)
 
-    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+    def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
         return "it is next in the course's order"
 
 
 class LowestTeacher(SkillsTeacher):
     """Offers the skill whose mastery is lowest."""
 
-    def rank(self, belief: Belief, now: Situation, offers: Offers) -> Floats:
-        return (-now.masteries).take(self.shelf.skill.take(offers.pairs))
+    def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> Floats:
+        return (-now.masteries).take(self.bank.skill.take(candidates.pairs))
 
-    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+    def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
         return "the lowest mastery comes first"
 
 
 class RandomTeacher(MasteryTeacher):
     """Offers every item that it may with the same chance."""
 
-    def why(self, belief: Belief, offers: Offers, pick: int, score: float) -> str:
+    def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
         return "this item was drawn at random"
 
     def break_tie(
-        self, offers: Offers, tied: Indices | None, randomness: RandomStream
+        self, candidates: Candidates, tied: Indices | None, randomness: RandomStream
     ) -> tuple[int, float]:
-        items = np.bincount(offers.items).nonzero()[0]  # one may be offered for several skills
+        items = np.bincount(candidates.items).nonzero()[0]  # one may be offered for several skills
         item = items[randomness.generator(f"random {len(items)}").integers(len(items))]
-        return int((offers.items == item).argmax()), 1 / len(items)
+        return int((candidates.items == item).argmax()), 1 / len(items)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tutelage.core.arrays import Flags, Floats
-from tutelage.skills.models.chains import Link
+from tutelage.skills.chains import ItemEffect
 from tutelage.skills.teachers.syllabus import Situation
 
 DEEPEST = 8
@@ -18,7 +18,7 @@ class _TooLargeError(Exception):
 
 
 def search(
-    moves: Sequence[Sequence[Link]],
+    moves: Sequence[Sequence[ItemEffect]],
     costs: Floats,
     requires: Sequence[Sequence[int]],
     targets: Floats,
@@ -27,7 +27,7 @@ def search(
     now: Situation,
 ) -> Floats | None:
     """The expected gain by the end of the session after each first move. None if it is too far."""
-    own = {link.skill for links in moves for link in links}
+    own = {effect.skill for effects in moves for effect in effects}
     skills = sorted(own | {k for skill in own for k in requires[skill] if not now.mastered[k]})
     if now.seconds_left > DEEPEST * costs.min() or len(skills) > _MOST_SKILLS:
         return None
@@ -35,10 +35,13 @@ def search(
     column = {skill: at for at, skill in enumerate(skills)}
     values = np.zeros((len(moves), len(skills), 4)) + np.array([0, 0.5, 0.5, 0])
     touches, needs = np.zeros((2, len(moves), len(skills)), bool)
-    for move, links in enumerate(moves):
-        for link in links:
-            values[move, column[link.skill]], touches[move, column[link.skill]] = link[1:], True
-            needs[move, [column[k] for k in requires[link.skill] if k in column]] = True
+    for move, effects in enumerate(moves):
+        for effect in effects:
+            values[move, column[effect.skill]], touches[move, column[effect.skill]] = (
+                effect[1:],
+                True,
+            )
+            needs[move, [column[k] for k in requires[effect.skill] if k in column]] = True
     learn, guess, slip, forget = values.transpose(2, 0, 1)
     edge = 1 - slip - guess
     weights, target = counted[skills], targets[skills]

@@ -12,7 +12,8 @@ from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
 from tutelage.core.wording import first_few, quote
-from tutelage.skills.models.base import Belief, SkillsModel
+from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.belief import Belief
 
 _MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
 _NO_LEVELS = np.empty(0)
@@ -40,18 +41,18 @@ class Situation(Struct, frozen=True):
     seconds_left: float
 
 
-class Offers(Struct, frozen=True):
+class Candidates(Struct, frozen=True):
     """Some of a shelf's pairs, with the `recency` of each one's item."""
 
     pairs: Indices
     items: Indices
     recency: NDArray[np.int64]
 
-    def only(self, some: Flags | Indices) -> "Offers":
-        return Offers(self.pairs[some], self.items[some], self.recency[some])
+    def only(self, some: Flags | Indices) -> "Candidates":
+        return Candidates(self.pairs[some], self.items[some], self.recency[some])
 
 
-class Shelf:
+class ItemBank:
     """The current items of one type, as pairs of a skill and an item, in the course's order."""
 
     def __init__(self, model: SkillsModel, item_type: str) -> None:
@@ -82,14 +83,14 @@ class Shelf:
             pairs &= self.cost <= now.seconds_left
         return pairs
 
-    def offers(self, skills: Flags, now: Situation) -> Offers:
+    def candidates(self, skills: Flags, now: Situation) -> Candidates:
         """Those of them whose item waits for no prerequisite."""
         offered = self.of(_but_not(skills, now.locked) if self._may_lock else skills, now)
         if len(self._shared):
             offered[self._shared.compress(now.locked.take(self._sharer))] = False
         pairs = offered.nonzero()[0]
         items = self.item.take(pairs)
-        return Offers(pairs, items, now.recency.take(items))
+        return Candidates(pairs, items, now.recency.take(items))
 
 
 class Syllabus:
@@ -103,7 +104,10 @@ class Syllabus:
         self.dependant, self.prerequisite = _columns(
             (skill, needed) for skill, needs in enumerate(self.requires) for needed in needs
         )
-        self.practice, self.instruction = Shelf(model, "practice"), Shelf(model, "instruction")
+        self.practice, self.instruction = (
+            ItemBank(model, "practice"),
+            ItemBank(model, "instruction"),
+        )
         self._none, self._every_item = self.mask([]), np.ones(len(model.course.items), bool)
         self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.int64)
 
@@ -139,33 +143,33 @@ class Syllabus:
         others[item] = False
         return replace(now, allowed=others), replace(now, allowed=allowed ^ others)
 
-    def help_for(self, belief: Belief, now: Situation) -> Offers | None:
+    def instruction_for(self, belief: Belief, now: Situation) -> Candidates | None:
         """Instruction for stuck skills that have not had their share of it."""
         if not (len(self.instruction.item) and now.stuck.any()):
             return None
         share = np.minimum(self.instruction.counts, _MOST_INSTRUCTION)
         needy = now.stuck & (belief.columns()["helped"] < share)
-        return self._unless_used_up(self.instruction.offers(needy, now))
+        return self._unless_used_up(self.instruction.candidates(needy, now))
 
-    def offers(self, now: Situation) -> Offers | None:
+    def candidates(self, now: Situation) -> Candidates | None:
         """All the practice that may be offered."""
         skills = now.wanted if now.stuck is self._none else _but_not(now.wanted, now.stuck)
-        return self._unless_used_up(self.practice.offers(skills, now))
+        return self._unless_used_up(self.practice.candidates(skills, now))
 
     def why_not(self, now: Situation) -> Stop:
         """Why there is nothing to offer, however much time there is."""
-        now, shelf = replace(now, seconds_left=np.inf), self.practice
+        now, bank = replace(now, seconds_left=np.inf), self.practice
         if not now.wanted.any():
             reason = "mastered: every skill in the goal is mastered"
             return Stop(cause=StopCause.MASTERED, reason=reason)
         # The root cause comes first: a stuck or used-up skill also blocks those that need it.
         if (stuck := now.stuck & ~now.locked).any():
             return self._stop(StopCause.STUCK, "practice is not helping with", stuck)
-        if len(seen := shelf.offers(now.wanted, now).pairs):
-            used_up = self.mask(shelf.skill[seen])
+        if len(seen := bank.candidates(now.wanted, now).pairs):
+            used_up = self.mask(bank.skill[seen])
             return self._stop(StopCause.EXHAUSTED, "every item has been seen for", used_up)
-        if len(items := shelf.item[shelf.of(now.wanted, now)]):
-            waiting = self.mask(shelf.skill[np.isin(shelf.item, items)])
+        if len(items := bank.item[bank.of(now.wanted, now)]):
+            waiting = self.mask(bank.skill[np.isin(bank.item, items)])
             unmet = self.mask(self.prerequisite[waiting[self.dependant]]) & ~now.mastered
             if unmet.any():
                 return self._stop(StopCause.BLOCKED, "the items left need mastery of", unmet)
@@ -186,10 +190,10 @@ class Syllabus:
         mask[skills] = True
         return mask
 
-    def _unless_used_up(self, offers: Offers) -> Offers | None:
+    def _unless_used_up(self, candidates: Candidates) -> Candidates | None:
         if not self._model.settings.recycle:
-            offers = offers.only(offers.recency == 0)
-        return offers if len(offers.pairs) else None
+            candidates = candidates.only(candidates.recency == 0)
+        return candidates if len(candidates.pairs) else None
 
     def _wanted(self, options: Options, done: Flags) -> Flags:
         """The goal's skills that are not done, and such prerequisites as lead to them."""

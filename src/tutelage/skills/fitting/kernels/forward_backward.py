@@ -2,7 +2,7 @@
 
 They run over a forest. A node is one step on one skill, and its parent is the step before it. A
 root stands for a skill's `init`. Learners who gave the same first answers can share nodes, or each
-can have their own. Every quantity has `LANES` values: for restarts, or for a grid of abilities.
+can have their own. Every quantity has `SIMD_WIDTH` values: for restarts, or for a grid of abilities.
 
 With t the parent's mastery (times the node's retention), a and b the chances of the step's
 evidence if the skill is known and unknown, and w the node's weight:
@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.native.simd import LANES, every, invert, load, log, store, where_less
+from tutelage.native.simd import SIMD_WIDTH, broadcast, invert, load, log, store, where_less
 from tutelage.skills.bkt import CAP
 
 Nodes = NDArray[np.int32]
@@ -39,7 +39,7 @@ KNOWN, BY_LEARN, BY_FORGET = range(3)
 _FACTORS = 48  # chances of 1e-6 or more, whose product still fits a float
 
 
-class Forest(NamedTuple):
+class StepTrees(NamedTuple):
     """Nodes, with the roots first and every parent before its children.
 
     Attributes:
@@ -55,20 +55,20 @@ class Forest(NamedTuple):
 @compiled
 def workspace(nodes: int) -> Floats:
     """Room for a row at each node, aligned so that no row straddles two cache lines."""
-    room = np.empty((nodes + 1) * LANES)
-    skip = -(np.int64(room.ctypes.data) // room.itemsize) % LANES
-    return room[skip : skip + nodes * LANES].reshape(nodes, LANES)
+    room = np.empty((nodes + 1) * SIMD_WIDTH)
+    skip = -(np.int64(room.ctypes.data) // room.itemsize) % SIMD_WIDTH
+    return room[skip : skip + nodes * SIMD_WIDTH].reshape(nodes, SIMD_WIDTH)
 
 
 @compiled
-def forward(forest: Forest, table: Floats, retention: Floats | None, mastery: Floats) -> Floats:
+def forward(trees: StepTrees, table: Floats, retention: Floats | None, mastery: Floats) -> Floats:
     """Fill in `mastery` below the roots, and return each group's log likelihood."""
-    parent, symbol, groups = forest
-    totals = np.empty((len(groups) - 1, LANES))
+    parent, symbol, groups = trees
+    totals = np.empty((len(groups) - 1, SIMD_WIDTH))
     for group in range(len(totals)):
-        total = every(0.0)
+        total = broadcast(0.0)
         for start in range(groups[group], groups[group + 1], _FACTORS):
-            product = every(1.0)
+            product = broadcast(1.0)
             for node in range(start, min(start + _FACTORS, groups[group + 1])):
                 t, at = load(mastery, parent[node]), 4 * symbol[node]
                 if retention is not None:
@@ -86,7 +86,7 @@ def forward(forest: Forest, table: Floats, retention: Floats | None, mastery: Fl
 
 @compiled
 def backward(
-    forest: Forest,
+    trees: StepTrees,
     table: Floats,
     retention: Floats | None,
     weights: Floats,
@@ -98,8 +98,8 @@ def backward(
     `slopes` must be zero on entry. It is left holding the slope in each root's mastery, and with
     a `retention` the slope in each other node's. Without one, those rows are zero again.
     """
-    parent, symbol, groups = forest
-    sums = np.zeros((len(table) // 4 * 3, LANES))
+    parent, symbol, groups = trees
+    sums = np.zeros((len(table) // 4 * 3, SIMD_WIDTH))
     for group in range(len(weights) - 1, -1, -1):
         weight = load(weights, group)
         for node in range(groups[group + 1] - 1, groups[group] - 1, -1):
@@ -114,7 +114,7 @@ def backward(
             h = g * (1 - load(table, at + LEARN) - load(table, at + FORGET))
             slope = (weight * (a - b) + h * a * b * inverse) * inverse
             if retention is None:
-                store(slopes, node, every(0.0))
+                store(slopes, node, broadcast(0.0))
             else:
                 store(slopes, node, slope * load(mastery, above))
                 slope *= retention[node]

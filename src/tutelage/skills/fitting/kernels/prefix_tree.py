@@ -5,13 +5,13 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.skills.bkt import Step
-from tutelage.skills.fitting.passes import Forest, Nodes
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.fitting.kernels.forward_backward import Nodes, StepTrees
 
 FIRST = 8
 """Added to a step that begins a sequence."""
 
-_STEPS = len(Step)
+_STEPS = len(StepKind)
 
 
 @compiled
@@ -30,7 +30,7 @@ def _sorted_by(keys: Nodes, nodes: Nodes) -> Nodes:
 
 
 @compiled
-def prefix_tree(steps: NDArray[np.uint8], limit: int) -> tuple[Forest, Floats]:
+def prefix_tree(steps: NDArray[np.uint8], limit: int) -> tuple[StepTrees, Floats]:
     """The tree of each sequence's first `limit` steps, and how many pass through each group.
 
     Within a group the nodes go by depth, so that neighbours seldom wait for each other's results.
@@ -56,7 +56,7 @@ def prefix_tree(steps: NDArray[np.uint8], limit: int) -> tuple[Forest, Floats]:
     by_depth = _sorted_by(depth[:size], np.arange(size, dtype=np.int32))
     order = _sorted_by(count[0] - count[:size], by_depth)
     place = np.empty(size, np.int32)
-    tree = Forest(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32))
+    tree = StepTrees(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32))
     counts, groups = np.empty(size), 0
     for at, node in enumerate(order):
         place[node] = at
@@ -65,4 +65,4 @@ def prefix_tree(steps: NDArray[np.uint8], limit: int) -> tuple[Forest, Floats]:
             tree.groups[groups], counts[groups] = at, count[node]
             groups += 1
     tree.groups[groups] = size
-    return Forest(tree.parent, tree.symbol, tree.groups[: groups + 1]), counts[:groups]
+    return StepTrees(tree.parent, tree.symbol, tree.groups[: groups + 1]), counts[:groups]

@@ -1,4 +1,4 @@
-"""Expectation-maximisation of one skill's five parameters, from `LANES` starts at once.
+"""Expectation-maximisation of one skill's five parameters, from `SIMD_WIDTH` starts at once.
 
 Plain EM creeps. SQUAREM (Varadhan and Roland 2008) takes two steps, r and then r + v, and jumps to
 theta + 2 k r + k^2 v, where k = |r| / |v|. A jump that loses ground is taken back.
@@ -10,17 +10,21 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.native.simd import LANES, every, load, log, store
+from tutelage.native.simd import SIMD_WIDTH, broadcast, load, log, store
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Step
-from tutelage.skills.fitting import passes
-from tutelage.skills.fitting.passes import Forest, backward, forward, workspace
-from tutelage.skills.fitting.prefixes import prefix_tree
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.fitting.kernels import forward_backward
+from tutelage.skills.fitting.kernels.forward_backward import StepTrees, backward, forward, workspace
+from tutelage.skills.fitting.kernels.prefix_tree import prefix_tree
 
 PRIOR_WEIGHT = 4.0  # the prior counts as this many trials of each parameter
 INIT, LEARN, GUESS, SLIP, FORGET = range(5)
 
-_STEPS, _ASSESSED, _INSTRUCTED = len(Step), int(Step.ASSESSED_WRONG), int(Step.INSTRUCTED)
+_STEPS, _ASSESSED, _INSTRUCTED = (
+    len(StepKind),
+    int(StepKind.ASSESSED_WRONG),
+    int(StepKind.INSTRUCTED),
+)
 _BISECTIONS = 10
 _MAX_CYCLES = 100
 _TOLERANCE = 1e-5  # the gain in log likelihood, for each step, that is not worth another cycle
@@ -63,17 +67,17 @@ def approach(theta: Floats, goal: Floats, bounds: Floats) -> Floats:
 
 @register_jitable
 def _tabulate(theta: Floats) -> Floats:
-    table = np.zeros((4 * _STEPS, LANES))
+    table = np.zeros((4 * _STEPS, SIMD_WIDTH))
     guess, slip = load(theta, GUESS), load(theta, SLIP)
     for step in range(_STEPS):
         known, unknown = (1 - slip, guess) if step & 1 else (slip, 1 - guess)
         if step == _INSTRUCTED:
-            known = unknown = every(1.0)
-        store(table, 4 * step + passes.IF_KNOWN, known)
-        store(table, 4 * step + passes.IF_UNKNOWN, unknown)
+            known = unknown = broadcast(1.0)
+        store(table, 4 * step + forward_backward.IF_KNOWN, known)
+        store(table, 4 * step + forward_backward.IF_UNKNOWN, unknown)
         if step < _ASSESSED or step == _INSTRUCTED:
-            store(table, 4 * step + passes.LEARN, load(theta, LEARN))
-            store(table, 4 * step + passes.FORGET, load(theta, FORGET))
+            store(table, 4 * step + forward_backward.LEARN, load(theta, LEARN))
+            store(table, 4 * step + forward_backward.FORGET, load(theta, FORGET))
     return table
 
 
@@ -84,7 +88,7 @@ def _add(rows: Floats, row: int, value: Floats) -> None:
 
 @compiled
 def improve(
-    tree: Forest, weights: Floats, passed: Floats, theta: Floats, prior: Floats, work: Floats
+    tree: StepTrees, weights: Floats, passed: Floats, theta: Floats, prior: Floats, work: Floats
 ) -> tuple[Floats, Floats]:
     """One step of EM: each start's log posterior, and where it would go if nothing bound it.
 
@@ -101,12 +105,12 @@ def improve(
     totals = forward(tree, table, None, mastery)
     sums = backward(tree, table, None, weights, mastery, slopes)
 
-    surplus, trials = np.zeros((5, LANES)), np.zeros((5, LANES))
+    surplus, trials = np.zeros((5, SIMD_WIDTH)), np.zeros((5, SIMD_WIDTH))
     store(surplus, INIT, load(slopes, 0) * load(theta, INIT) * (1 - load(theta, INIT)))
-    store(trials, INIT, every(passed[-1]))
-    store(slopes, 0, every(0.0))
+    store(trials, INIT, broadcast(passed[-1]))
+    store(slopes, 0, broadcast(0.0))
     for step in range(_STEPS):
-        known = load(sums, 3 * step + passes.KNOWN)
+        known = load(sums, 3 * step + forward_backward.KNOWN)
         unknown = passed[step] - known
         if step != _INSTRUCTED:
             _add(trials, GUESS, unknown)
@@ -117,10 +121,18 @@ def improve(
             learn, forget = load(theta, LEARN), load(theta, FORGET)
             _add(trials, LEARN, unknown)
             _add(trials, FORGET, known)
-            _add(surplus, LEARN, load(sums, 3 * step + passes.BY_LEARN) * learn * (1 - learn))
-            _add(surplus, FORGET, load(sums, 3 * step + passes.BY_FORGET) * forget * (1 - forget))
+            _add(
+                surplus,
+                LEARN,
+                load(sums, 3 * step + forward_backward.BY_LEARN) * learn * (1 - learn),
+            )
+            _add(
+                surplus,
+                FORGET,
+                load(sums, 3 * step + forward_backward.BY_FORGET) * forget * (1 - forget),
+            )
 
-    score, goal = np.zeros((1, LANES)), np.empty((5, LANES))
+    score, goal = np.zeros((1, SIMD_WIDTH)), np.empty((5, SIMD_WIDTH))
     for group in range(len(weights)):
         _add(score, 0, load(weights, group) * load(totals, group))
     for which in range(5):
@@ -135,7 +147,7 @@ def improve(
 @register_jitable
 def _jump(theta: Floats, once: Floats, twice: Floats, reach: Floats) -> Floats:
     landing = np.empty_like(theta)
-    for s in range(LANES):
+    for s in range(SIMD_WIDTH):
         pace = bend = 1e-300
         for which in range(5):
             a, b, c = theta[which, s], once[which, s], twice[which, s]
@@ -157,18 +169,18 @@ def maximise(
 ) -> tuple[Floats, float]:
     """The best parameters from sound `starts` for marked `steps`, and their log posterior."""
     tree, counts = prefix_tree(steps, limit)
-    weights, passed = np.empty((len(counts), LANES)), np.zeros(_STEPS + 1)
+    weights, passed = np.empty((len(counts), SIMD_WIDTH)), np.zeros(_STEPS + 1)
     for group, count in enumerate(counts):
-        store(weights, group, every(count))
+        store(weights, group, broadcast(count))
         for node in range(tree.groups[group], tree.groups[group + 1]):
             passed[tree.symbol[node]] += count
             passed[-1] += count * (tree.parent[node] == 0)
     work = workspace(2 * len(tree.parent))
     for row in range(len(tree.parent), len(work)):
-        store(work, row, every(0.0))
+        store(work, row, broadcast(0.0))
     enough = _TOLERANCE * passed[:-1].sum()
 
-    theta, reach = starts.copy(), np.full(LANES, 4.0)
+    theta, reach = starts.copy(), np.full(SIMD_WIDTH, 4.0)
     score, goal = improve(tree, weights, passed, theta, prior, work)
     for _ in range(_MAX_CYCLES):
         once = approach(theta, goal, bounds)
@@ -177,7 +189,7 @@ def maximise(
         landing = approach(twice, _jump(theta, once, twice, reach), bounds)
         landing_score, landing_goal = improve(tree, weights, passed, landing, prior, work)
         best, hope = score.max(), -np.inf
-        for s in range(LANES):
+        for s in range(SIMD_WIDTH):
             won = landing_score[s] >= once_score[s]
             reached = landing_score[s] if won else once_score[s]
             hope = max(hope, reached + _PATIENCE * (reached - score[s]))

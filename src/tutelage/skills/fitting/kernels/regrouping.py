@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Step
-from tutelage.skills.fitting.passes import Nodes
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.fitting.kernels.forward_backward import Nodes
 
-_ASSESSED, _INSTRUCTED = int(Step.ASSESSED_WRONG), int(Step.INSTRUCTED)
+_ASSESSED, _INSTRUCTED = int(StepKind.ASSESSED_WRONG), int(StepKind.INSTRUCTED)
 
 for _function in (bkt.p_correct, bkt.observe, bkt.transition):
     register_jitable(_function)

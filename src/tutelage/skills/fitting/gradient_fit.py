@@ -17,12 +17,20 @@ from tutelage.core.arrays import Floats
 from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.skills import bkt
 from tutelage.skills.family import NAMES, FitSettings
-from tutelage.skills.fitting.em import FORGET, GUESS, INIT, LEARN, PRIOR_WEIGHT, SLIP, approach
-from tutelage.skills.fitting.sequences import Trails
-from tutelage.skills.limits import Limits
-from tutelage.skills.models.chains import Wiring
+from tutelage.skills.fitting.kernels.em import (
+    FORGET,
+    GUESS,
+    INIT,
+    LEARN,
+    PRIOR_WEIGHT,
+    SLIP,
+    approach,
+)
+from tutelage.skills.fitting.sequences import LearnerSequences
+from tutelage.skills.limits import ParameterLimits
 from tutelage.skills.parameters import Decay, Detail, Prior, SkillParameters, Variant
-from tutelage.skills.predictors.tracer import GRID, LOG_PRIOR
+from tutelage.skills.predictors.extended_bkt import GRID, LOG_PRIOR
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 _VARIANT_DEVIATION = 1.0
@@ -34,7 +42,7 @@ _TOLERANCE = 1e-6
 _VARIED = (LEARN, GUESS, SLIP)
 
 
-class Descent:
+class GradientFit:
     """The log posterior of a table, as a function of one vector of variables.
 
     The vector has each skill's five log odds, then its two logs of decay, then the spread of
@@ -42,23 +50,28 @@ class Descent:
     """
 
     def __init__(
-        self, table: StepTable, wiring: Wiring, settings: FitSettings, prior: Prior, ability: bool
+        self,
+        table: StepTable,
+        q_matrix: QMatrix,
+        settings: FitSettings,
+        prior: Prior,
+        ability: bool,
     ) -> None:
-        self._wiring, self._prior, self._ability = wiring, prior, ability
-        self._trails = trails = Trails(table, wiring, settings.by_item)
-        skills = len(wiring.skills)
+        self._q_matrix, self._prior, self._ability = q_matrix, prior, ability
+        self._trails = sequences = LearnerSequences(table, q_matrix, settings.by_item)
+        skills = len(q_matrix.skills)
         self._own = np.arange(5 * skills).reshape(skills, 5)
         self._decay = self._own.size + np.arange(2 * skills).reshape(skills, 2)
         self._spread = 7 * skills
-        self._skill = trails.pairs.skill[trails.pair]
-        self._item = np.searchsorted(trails.pairs.bounds, trails.pair, side="right") - 1
+        self._skill = sequences.pairs.skill[sequences.pair]
+        self._item = np.searchsorted(sequences.pairs.bounds, sequences.pair, side="right") - 1
 
         # For each symbol, the variables that are its learn, guess, slip and forget.
         self._used = self._own[self._skill, LEARN:]
         self._variants: dict[tuple[int, str], int] = {}
         ways = (settings.learn_by, settings.guess_slip_by, settings.guess_slip_by)
         for column, way in enumerate(ways):
-            names = wiring.resources if way == "resource" else wiring.items
+            names = q_matrix.resources if way == "resource" else q_matrix.items
             for symbol, item in enumerate(self._item.tolist() if way != "skill" else ()):
                 if name := names[item]:
                     key = int(self._used[symbol, column]), name
@@ -67,9 +80,9 @@ class Descent:
         self._by_resource = settings.learn_by == "resource"
         self._origin = np.array([origin for origin, _ in self._variants], np.intp)
 
-        sizes = np.diff(trails.forest.groups)
+        sizes = np.diff(sequences.trees.groups)
         self._learner = np.repeat(np.arange(len(sizes)), sizes)
-        self._symbol = trails.forest.symbol[skills:]
+        self._symbol = sequences.trees.symbol[skills:]
         self._count = np.bincount(self._symbol)
 
     def _passed(self, weights: Floats) -> Floats:
@@ -77,34 +90,40 @@ class Descent:
         if not self._ability:
             return np.outer(self._count, weights[0])
         return np.column_stack(
-            [np.bincount(self._symbol, lane[self._learner]) for lane in weights.T]
+            [np.bincount(self._symbol, column[self._learner]) for column in weights.T]
         )
 
     def log_posterior(self, x: Floats) -> tuple[float, Floats]:
         """Its value and its slopes."""
-        trails, chances, slope = self._trails, expit(x), np.zeros(len(x))
+        sequences, chances, slope = self._trails, expit(x), np.zeros(len(x))
         init, values, exponent = chances[self._own[:, INIT]], chances[self._used], None
         if self._prior.decay:
-            half_life, growth = x[self._decay].T[:, trails.skill]
-            rate = np.exp(-half_life - growth * trails.links.successes)
-            exponent = np.log(2) * trails.links.elapsed / bkt.DAY * rate
+            half_life, growth = x[self._decay].T[:, sequences.skill]
+            rate = np.exp(-half_life - growth * sequences.opportunities.successes)
+            exponent = np.log(2) * sequences.opportunities.elapsed / bkt.DAY * rate
         retention = None if exponent is None else np.exp(-exponent)
-        joint = LOG_PRIOR + trails.forward(init, values, retention, x[self._spread] * GRID)
+        joint = LOG_PRIOR + sequences.forward(init, values, retention, x[self._spread] * GRID)
         likelihood = logsumexp(joint, axis=1, keepdims=True)
         weights = np.exp(joint - likelihood)
-        known, by_change, by_node = trails.backward(weights)
+        known, by_change, by_node = sequences.backward(weights)
 
-        by_guess = (self._passed(weights) - known) * (trails.right - trails.guess) * trails.answered
-        by_slip = known * (~trails.right - trails.slip) * trails.answered
+        by_guess = (
+            (self._passed(weights) - known)
+            * (sequences.right - sequences.guess)
+            * sequences.answered
+        )
+        by_slip = known * (~sequences.right - sequences.slip) * sequences.answered
         by_learn, by_forget = (by_change * (values * (1 - values))[:, [0, 3]]).T
         by_used = np.column_stack([by_learn, by_guess.sum(1), by_slip.sum(1), by_forget])
         slope += np.bincount(self._used.ravel(), by_used.ravel(), len(x))
-        slope[self._own[:, INIT]] = by_node[: trails.roots].sum(1) * init * (1 - init)
+        slope[self._own[:, INIT]] = by_node[: sequences.roots].sum(1) * init * (1 - init)
         slope[self._spread] = (by_guess - by_slip).sum(0) @ GRID
         if exponent is not None:
-            by_half_life = by_node[trails.roots :].sum(1) * retention * exponent
-            for column, terms in enumerate((by_half_life, by_half_life * trails.links.successes)):
-                slope[self._decay[:, column]] = np.bincount(trails.skill, terms, trails.roots)
+            by_half_life = by_node[sequences.roots :].sum(1) * retention * exponent
+            for column, terms in enumerate(
+                (by_half_life, by_half_life * sequences.opportunities.successes)
+            ):
+                slope[self._decay[:, column]] = np.bincount(sequences.skill, terms, sequences.roots)
         return likelihood.sum() + self._add_prior(x, slope), slope
 
     def _add_prior(self, x: Floats, slope: Floats) -> float:
@@ -128,7 +147,9 @@ class Descent:
         decays = np.broadcast_to(decay, self._decay.shape).ravel()
         return np.concatenate([odds, decays, [spread], odds[self._origin]])
 
-    def climb(self, start: Floats, limits: Sequence[Limits], on_progress: OnProgress) -> Floats:
+    def maximise(
+        self, start: Floats, limits: Sequence[ParameterLimits], on_progress: OnProgress
+    ) -> Floats:
         """The best variables, from each skill's five values."""
         decay = np.log(astuple(self._prior.decay or Decay(1.0, 1.0)))
         spreads = np.array([_FIRST_SPREAD, *_SPREAD_RANGE]) * self._ability
@@ -164,12 +185,12 @@ class Descent:
     def fit(
         self,
         starts: Sequence[SkillParameters],
-        limits: Sequence[Limits],
+        limits: Sequence[ParameterLimits],
         on_progress: OnProgress = ignore_progress,
     ) -> tuple[list[SkillParameters], list[Detail], float]:
         """Each skill's sound parameters and details, and the spread of ability."""
         start = np.array([skill.values for skill in starts])
-        x = self.climb(start, limits, on_progress)
+        x = self.maximise(start, limits, on_progress)
         chances, skills, details = expit(x), [], []
         resources: dict[int, dict[str, Floats]] = {skill: {} for skill in range(len(starts))}
         for (origin, name), place in self._variants.items():
@@ -197,7 +218,7 @@ class Descent:
         goals: list[dict[str, Floats]] = [{} for _ in self._own]
         values = chances[np.column_stack([self._own[self._skill, INIT], self._used])]
         for symbol in np.flatnonzero(varied.any(1)):
-            goals[self._skill[symbol]][self._wiring.items[self._item[symbol]]] = values[symbol]
+            goals[self._skill[symbol]][self._q_matrix.items[self._item[symbol]]] = values[symbol]
         return goals
 
 
@@ -205,11 +226,13 @@ def _named(values: Floats) -> dict[str, float]:
     return dict(zip(NAMES, values.tolist(), strict=True))
 
 
-def _toward(sound: Floats, goals: Floats, limits: Limits) -> Floats:
+def _toward(sound: Floats, goals: Floats, limits: ParameterLimits) -> Floats:
     return approach(np.repeat(sound[:, None], len(goals), 1), goals.T.copy(), limits.box).T
 
 
-def _variants(own: Floats, goals: Mapping[str, Floats], limits: Limits) -> dict[str, Variant]:
+def _variants(
+    own: Floats, goals: Mapping[str, Floats], limits: ParameterLimits
+) -> dict[str, Variant]:
     """Each goal's learn, guess and slip, as nearly as is sound with the skill's other values."""
     if not goals:
         return {}

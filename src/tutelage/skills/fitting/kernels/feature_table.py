@@ -8,31 +8,32 @@ from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats
 from tutelage.native.compiler import compiled
-from tutelage.skills.bkt import Step
-from tutelage.skills.fitting.links import Pairs
-from tutelage.skills.fitting.passes import Nodes
-from tutelage.skills.models.chains import Wiring
-from tutelage.skills.predictors import records
-from tutelage.skills.predictors.head import Catalogue
-from tutelage.skills.predictors.records import FEATURES, LEVEL, RECENT, RECORD
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.fitting.kernels.forward_backward import Nodes
+from tutelage.skills.fitting.kernels.opportunities import ItemSkillPairs
+from tutelage.skills.predictors import history
+from tutelage.skills.predictors.history import FEATURES, LEVEL, RECENT, RECORD, ItemFeatures
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
-_INSTRUCTED = int(Step.INSTRUCTED)
+_INSTRUCTED = int(StepKind.INSTRUCTED)
 
 for _function in (
-    records.answers,
-    records.remember,
-    records.recall,
-    records.recall_ties,
-    records.pair,
+    history.answers,
+    history.remember,
+    history.add_record,
+    history.add_correlations,
+    history.pair,
 ):
     register_jitable(_function)
 
 
-def features_of(table: StepTable, wiring: Wiring, catalogue: Catalogue, by_bkt: Floats) -> Floats:
+def features_of(
+    table: StepTable, q_matrix: QMatrix, item_features: ItemFeatures, by_bkt: Floats
+) -> Floats:
     columns = (table.learner, table.item, table.step, table.seconds)
-    features = _features(*columns, Pairs.of(wiring), catalogue)
-    features[:, records.BKT] = np.log(by_bkt / (1 - by_bkt))
+    features = _features(*columns, ItemSkillPairs.of(q_matrix), item_features)
+    features[:, history.BKT] = np.log(by_bkt / (1 - by_bkt))
     return features
 
 
@@ -42,8 +43,8 @@ def _features(
     items: Nodes,
     step: NDArray[np.uint8],
     now: Floats,
-    pairs: Pairs,
-    catalogue: Catalogue,
+    pairs: ItemSkillPairs,
+    item_features: ItemFeatures,
 ) -> Floats:
     found = np.zeros((len(items), FEATURES))
     overall, own, recent = np.zeros(RECORD), np.zeros((pairs.skills, RECORD)), np.zeros(2 * RECENT)
@@ -52,27 +53,29 @@ def _features(
         features, skills = found[row], pairs.skill[pairs.bounds[item] : pairs.bounds[item + 1]]
         if row and learner[row] != learner[row - 1]:
             overall.fill(0.0)
-        position, ease, level = records.answers(overall), catalogue.facts[item, 0], 0.0
-        records.recall(features, 0, overall, now[row], position, 1.0)
+        position, ease, level = history.answers(overall), item_features.facts[item, 0], 0.0
+        history.add_record(features, 0, overall, now[row], position, 1.0)
         for skill in skills:
             if owner[skill] != learner[row]:
                 owner[skill] = learner[row]
                 own[skill].fill(0.0)
-            records.recall(features, RECORD, own[skill], now[row], position, 1 / len(skills))
+            history.add_record(features, RECORD, own[skill], now[row], position, 1 / len(skills))
             level += own[skill, LEVEL] / len(skills)
-        for at, fact in enumerate(catalogue.facts[item], records.EASE):
+        for at, fact in enumerate(item_features.facts[item], history.EASE):
             features[at] = fact
-        features[records.RASCH] = ease + overall[LEVEL] + level
+        features[history.RASCH] = ease + overall[LEVEL] + level
         latest = recent[: 2 * int(min(position, RECENT))]
-        records.recall_ties(features, item, latest, catalogue.pairs, catalogue.ties)
+        history.add_correlations(
+            features, item, latest, item_features.pairs, item_features.correlations
+        )
         if step[row] == _INSTRUCTED:
             continue
 
-        right, expected = step[row] & 1 == 1, (1 + math.tanh(features[records.RASCH] / 2)) / 2
+        right, expected = step[row] & 1 == 1, (1 + math.tanh(features[history.RASCH] / 2)) / 2
         answer = (right, expected, ease, now[row], position + 1)
-        records.remember(overall, *answer, records.OVERALL_MEMORY)
+        history.remember(overall, *answer, history.OVERALL_MEMORY)
         for skill in skills:
-            records.remember(own[skill], *answer, records.SKILL_MEMORY)
+            history.remember(own[skill], *answer, history.SKILL_MEMORY)
         for at in range(len(recent) - 1, 1, -1):
             recent[at] = recent[at - 2]
         recent[0], recent[1] = item, right - expected

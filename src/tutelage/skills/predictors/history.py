@@ -8,10 +8,12 @@ they keep to plain loops over sequences of floats.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tutelage.core.arrays import Floats
 from tutelage.skills.bkt import elapsed
 
 Numbers = Any
@@ -26,13 +28,34 @@ _AVERAGES = 9
 RECORD = _AVERAGES + len(_RESIDUAL_RATES) + len(_OUTCOME_RATES)
 
 # The features: two records', and then these.
-BKT, EASE, DIFFICULTY, NOVELTY, RASCH, SAME_ITEM, TIES = range(2 * RECORD, 2 * RECORD + 7)
-FEATURES = TIES + 4
+BKT, EASE, DIFFICULTY, NOVELTY, RASCH, SAME_ITEM, CORRELATIONS = range(2 * RECORD, 2 * RECORD + 7)
+FEATURES = CORRELATIONS + 4
 
 OVERALL_MEMORY, SKILL_MEMORY = 0.995, 0.9  # what a level's information keeps at each answer
-TIE_DECAY = 0.9
+LAG_DECAY = 0.9
 
-_SITTING_SECONDS = 600.0
+_TIME_UNIT = 600.0
+
+
+class ItemFeatures(NamedTuple):
+    """What the features need to know of a wiring's items.
+
+    Attributes:
+        facts: For each item, its features from `EASE` to `NOVELTY`.
+    """
+
+    facts: Floats
+    pairs: NDArray[np.int64]
+    correlations: Floats
+
+    @classmethod
+    def of(cls, skill_ease: Floats, item_facts: Floats, correlations: Floats) -> "ItemFeatures":
+        """From a row for each item of the wiring, and ties between items of the wiring."""
+        difficulty, answers = item_facts.T
+        facts = np.column_stack([skill_ease + difficulty, difficulty, (1 + answers) ** -0.5])
+        pairs = pair(*correlations[:, :2].astype(np.int64).T)
+        order = np.argsort(pairs)
+        return cls(facts, pairs[order], correlations[order, 2:].copy())
 
 
 def answers(record: Numbers) -> float:
@@ -63,7 +86,7 @@ def remember(
         record[at] += rate * (sign - record[at])
 
 
-def recall(
+def add_record(
     features: Numbers, at: int, record: Numbers, now: float, position: float, share: float
 ) -> None:
     """Add a share of a record's features, from `at` on."""
@@ -79,11 +102,13 @@ def recall(
     features[at + _POSITION] += share * math.log1p(position - record[_POSITION])
     # In doublings of a sitting, because an answer's time includes the time taken over it, which
     # is not known when the item is offered.
-    sittings = elapsed(record[_TIME], now) / _SITTING_SECONDS
-    features[at + _TIME] += share * math.floor(math.log2(1 + sittings))
+    gap = elapsed(record[_TIME], now) / _TIME_UNIT
+    features[at + _TIME] += share * math.floor(math.log2(1 + gap))
 
 
-def recall_ties(features: Numbers, item: int, recent: Numbers, pairs: Any, ties: Any) -> None:
+def add_correlations(
+    features: Numbers, item: int, recent: Numbers, pairs: Any, correlations: Any
+) -> None:
     """Add what the latest answers say of this item in particular.
 
     Args:
@@ -98,9 +123,9 @@ def recall_ties(features: Numbers, item: int, recent: Numbers, pairs: Any, ties:
         found = np.searchsorted(pairs, pair(item, earlier))
         if found < len(pairs) and pairs[found] == pair(item, earlier):
             for reach in range(lag > 0, 2):
-                slope = ties[found, reach] * TIE_DECAY**lag
-                features[TIES + 2 * reach] += slope * residual
-                features[TIES + 2 * reach + 1] += slope
+                slope = correlations[found, reach] * LAG_DECAY**lag
+                features[CORRELATIONS + 2 * reach] += slope * residual
+                features[CORRELATIONS + 2 * reach + 1] += slope
 
 
 def pair(item: Any, earlier: Any) -> Any:

@@ -8,14 +8,14 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from tutelage.core.arrays import Floats, Indices, Labels
-from tutelage.skills.predictors.records import RECENT, TIE_DECAY
+from tutelage.skills.predictors.history import LAG_DECAY, RECENT
 from tutelage.skills.steps import StepTable
 
 _ROUNDS = 6
 _PRECISION = 1.5  # of the normal priors on a learner's, a skill's and an item's log odds
 _LEAST_PAIRS = 5  # fewer would memorise single learners
-_MOST_TIES = 200_000
-_TIE_SHRINKAGE = np.array([3.0, 6.0])
+_MOST_PAIRS = 200_000
+_SHRINKAGE = np.array([3.0, 6.0])
 
 
 def rasch(answers: StepTable, skill_shares: csr_array) -> tuple[Floats, Floats]:
@@ -51,7 +51,7 @@ def rasch(answers: StepTable, skill_shares: csr_array) -> tuple[Floats, Floats]:
     return mean + np.append(ease, 0.0), facts
 
 
-class Ties:
+class ItemCorrelations:
     """For pairs of items answered close together, sums by fold from which their slopes follow."""
 
     def __init__(self, answers: StepTable, residual: Floats, fold: Indices, folds: int) -> None:
@@ -68,7 +68,7 @@ class Ties:
             )
         found = counts.tocoo()
         common = np.flatnonzero(found.data >= _LEAST_PAIRS)
-        common = common[np.argsort(-found.data[common], kind="stable")[:_MOST_TIES]]
+        common = common[np.argsort(-found.data[common], kind="stable")[:_MOST_PAIRS]]
         keys = np.sort(found.row[common].astype(np.int64) * size + found.col[common])
         self._items = np.column_stack(divmod(keys, size))
 
@@ -79,7 +79,7 @@ class Ties:
             key = item[rows] * size + item[rows - lag]
             at = np.minimum(np.searchsorted(keys, key), len(keys) - 1)
             rows, at = rows[keys[at] == key], at[keys[at] == key]
-            earlier = residual[rows - lag] * TIE_DECAY ** (lag - 1)
+            earlier = residual[rows - lag] * LAG_DECAY ** (lag - 1)
             for which, terms in enumerate(
                 (None, earlier * residual[rows], earlier * residual[rows - lag])
             ):
@@ -90,5 +90,5 @@ class Ties:
         """Rows of an item, an earlier item and two slopes, from the other folds' learners."""
         left_out = 0.0 if fold is None else self._sums[..., fold]
         counts, products, squares = self._sums.sum(-1) - left_out
-        slopes = products.T / (squares.T + _TIE_SHRINKAGE)
+        slopes = products.T / (squares.T + _SHRINKAGE)
         return np.column_stack([self._items, slopes]).compress(counts[1] >= _LEAST_PAIRS, axis=0)

@@ -1,18 +1,18 @@
 """The head of `bkt-plus`: a network of one hidden layer, over BKT's prediction and `records`."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.skills.bkt import Step
-from tutelage.skills.models.chains import Memory, Wiring, distinct
-from tutelage.skills.predictors import records
-from tutelage.skills.predictors.records import FEATURES, LEVEL, RECORD
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.chains import Memory
+from tutelage.skills.predictors import history
+from tutelage.skills.predictors.history import FEATURES, LEVEL, RECORD, ItemFeatures
 from tutelage.skills.predictors.weights import Weights, chance, rows_of
+from tutelage.skills.q_matrix import QMatrix, distinct
 
 _OVERALL, _RECENT = -1, -2
 _NO_ITEM = -1.0  # keeps the place of a recent answer that was reset
@@ -39,13 +39,13 @@ class Layers(Struct, frozen=True):
         self.output.expect(units + 1)
 
 
-class HeadParameters(Struct, frozen=True, tag="head"):
+class BktPlusParameters(Struct, frozen=True, tag="head"):
     """The head's weights, and what it knows of skills and items.
 
     Attributes:
         skill_ease: The log odds of a right answer on each skill, and last on any other.
         item_facts: For each item, what it adds to its skills' ease, and its number of answers.
-        ties: Rows of an item, an earlier item, and the two slopes that `recall_ties` takes.
+        ties: Rows of an item, an earlier item, and the two slopes that `add_correlations` takes.
         span: The least and most of each feature in training, beyond which the head is not asked.
         hidden, skill_hidden, output: The `Layers` that predict an item.
         forecast: Those that predict a skill's next answer, just after its last.
@@ -56,7 +56,7 @@ class HeadParameters(Struct, frozen=True, tag="head"):
     named: list[str]
     skill_ease: Weights
     item_facts: Weights
-    ties: Weights
+    correlations: Weights = field(name="ties")
     span: Weights
     hidden: Weights
     skill_hidden: Weights
@@ -70,36 +70,15 @@ class HeadParameters(Struct, frozen=True, tag="head"):
     def __post_init__(self) -> None:
         self.skill_ease.expect(len(self.skills) + 1)
         self.item_facts.expect(len(self.items), 2)
-        self.ties.expect(self.ties.array.size // 4, 4)
+        self.correlations.expect(self.correlations.array.size // 4, 4)
         self.span.expect(2, FEATURES)
         for layers in filter(None, (self.layers, self.forecast)):
             layers.expect(len(self.named))
-        tied = self.ties.array[:, :2]
+        correlated = self.correlations.array[:, :2]
         if (self.item_facts.array[:, 1] < 0).any() or (
-            (tied < 0) | (tied >= len(self.items))
+            (correlated < 0) | (correlated >= len(self.items))
         ).any():
             raise ValueError("a count is negative, or a tie names no item")
-
-
-class Catalogue(NamedTuple):
-    """What the features need to know of a wiring's items.
-
-    Attributes:
-        facts: For each item, its features from `EASE` to `NOVELTY`.
-    """
-
-    facts: Floats
-    pairs: NDArray[np.int64]
-    ties: Floats
-
-    @classmethod
-    def of(cls, skill_ease: Floats, item_facts: Floats, ties: Floats) -> "Catalogue":
-        """From a row for each item of the wiring, and ties between items of the wiring."""
-        difficulty, answers = item_facts.T
-        facts = np.column_stack([skill_ease + difficulty, difficulty, (1 + answers) ** -0.5])
-        pairs = records.pair(*ties[:, :2].astype(np.int64).T)
-        order = np.argsort(pairs)
-        return cls(facts, pairs[order], ties[order, 2:].copy())
 
 
 class _Network:
@@ -115,30 +94,38 @@ class _Network:
         return chance(np.maximum(drive, 0) @ self._output[:-1] + self._output[-1])
 
 
-class Head:
+class BktPlus:
     """A `Predictor`. `read` also takes many answers at once."""
 
-    def __init__(self, fitted: HeadParameters, wiring: Wiring) -> None:
-        self._item_skills = wiring.item_skills
-        self.allows_for = rows_of(wiring.items, fitted.items) < len(fitted.items)
+    def __init__(self, fitted: BktPlusParameters, q_matrix: QMatrix) -> None:
+        self._item_skills = q_matrix.item_skills
+        self.allows_for = rows_of(q_matrix.items, fitted.items) < len(fitted.items)
         self._least, self._most = fitted.span.array
 
         # Items whose skills have the same weights share a bias. Most skills may have none.
         named, ease = (
-            rows_of(wiring.skills, fitted.named).tolist(),
-            rows_of(wiring.skills, fitted.skills),
+            rows_of(q_matrix.skills, fitted.named).tolist(),
+            rows_of(q_matrix.skills, fitted.skills),
         )
-        sets, self._set = distinct([named[skill] for skill in each] for each in wiring.item_skills)
+        sets, self._set = distinct(
+            [named[skill] for skill in each] for each in q_matrix.item_skills
+        )
         self._of_item = _Network(fitted.layers, sets)
         self._of_skill = _Network(fitted.forecast, sets) if fitted.forecast else self._of_item
         skill_ease = fitted.skill_ease.array[ease].tolist()
 
-        ties = fitted.ties.array
-        ties[:, :2] = rows_of(fitted.items, wiring.items)[ties[:, :2].astype(np.intp)]
-        self.catalogue = Catalogue.of(
-            np.array([sum(skill_ease[s] for s in each) / len(each) for each in wiring.item_skills]),
-            np.pad(fitted.item_facts.array, ((0, 1), (0, 0)))[rows_of(wiring.items, fitted.items)],
-            ties,
+        correlations = fitted.correlations.array
+        correlations[:, :2] = rows_of(fitted.items, q_matrix.items)[
+            correlations[:, :2].astype(np.intp)
+        ]
+        self.item_features = ItemFeatures.of(
+            np.array(
+                [sum(skill_ease[s] for s in each) / len(each) for each in q_matrix.item_skills]
+            ),
+            np.pad(fitted.item_facts.array, ((0, 1), (0, 0)))[
+                rows_of(q_matrix.items, fitted.items)
+            ],
+            correlations,
         )
 
     def read(self, features: Floats, item: int | NDArray[np.int32]) -> Floats:
@@ -151,11 +138,15 @@ class Head:
     def _rasch(self, memory: Memory, item: int) -> float:
         skills = self._item_skills[item]
         level = sum(memory.get(skill, _BLANK)[LEVEL] for skill in skills) / len(skills)
-        return float(self.catalogue.facts[item, 0] + memory.get(_OVERALL, _BLANK)[LEVEL] + level)
+        return float(
+            self.item_features.facts[item, 0] + memory.get(_OVERALL, _BLANK)[LEVEL] + level
+        )
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
         features = self._features(memory, item, now, by_bkt)
-        records.recall_ties(features, int(item), memory.get(_RECENT, ()), *self.catalogue[1:])
+        history.add_correlations(
+            features, int(item), memory.get(_RECENT, ()), *self.item_features[1:]
+        )
         return float(self.read(np.array(features), item))
 
     def forecast(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
@@ -166,27 +157,27 @@ class Head:
         """All but the item's ties."""
         features, skills = [0.0] * FEATURES, self._item_skills[item]
         overall = memory.get(_OVERALL, _BLANK)
-        position = records.answers(overall)
-        records.recall(features, 0, overall, now, position, 1.0)
+        position = history.answers(overall)
+        history.add_record(features, 0, overall, now, position, 1.0)
         for skill in skills:
             own = memory.get(skill, _BLANK)
-            records.recall(features, RECORD, own, now, position, 1 / len(skills))
-        features[records.BKT] = math.log(by_bkt / (1 - by_bkt))
-        features[records.EASE : records.RASCH] = self.catalogue.facts[item]
-        features[records.RASCH] = self._rasch(memory, item)
+            history.add_record(features, RECORD, own, now, position, 1 / len(skills))
+        features[history.BKT] = math.log(by_bkt / (1 - by_bkt))
+        features[history.EASE : history.RASCH] = self.item_features.facts[item]
+        features[history.RASCH] = self._rasch(memory, item)
         return features
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
-        if step == Step.INSTRUCTED:
+        if step == StepKind.INSTRUCTED:
             return
         right, expected = bool(step & 1), (1 + math.tanh(self._rasch(memory, item) / 2)) / 2
-        ease = float(self.catalogue.facts[item, 0])
-        position = records.answers(memory.get(_OVERALL, _BLANK)) + 1
+        ease = float(self.item_features.facts[item, 0])
+        position = history.answers(memory.get(_OVERALL, _BLANK)) + 1
         for key in (_OVERALL, *self._item_skills[item]):
             memory[key] = record = list(memory.get(key, _BLANK))
-            keep = records.OVERALL_MEMORY if key == _OVERALL else records.SKILL_MEMORY
-            records.remember(record, right, expected, ease, now, position, keep)
-        memory[_RECENT] = [item, right - expected, *memory.get(_RECENT, ())][: 2 * records.RECENT]
+            keep = history.OVERALL_MEMORY if key == _OVERALL else history.SKILL_MEMORY
+            history.remember(record, right, expected, ease, now, position, keep)
+        memory[_RECENT] = [item, right - expected, *memory.get(_RECENT, ())][: 2 * history.RECENT]
 
     def reset(self, memory: Memory, skill: int) -> None:
         memory.pop(skill, None)

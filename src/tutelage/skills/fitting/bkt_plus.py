@@ -13,21 +13,23 @@ from sklearn.neural_network import MLPClassifier
 
 from tutelage.core.arrays import Floats, Indices, Singles
 from tutelage.core.protocols import OnProgress, part_of
-from tutelage.skills.bkt import Step
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.chains import BktChains
 from tutelage.skills.fitting.bulk import by_bkt
-from tutelage.skills.fitting.features import features_of
-from tutelage.skills.fitting.items import Ties, rasch
-from tutelage.skills.fitting.links import Links, Pairs
-from tutelage.skills.models.chains import Chains, Wiring
-from tutelage.skills.predictors import records
-from tutelage.skills.predictors.head import Catalogue, HeadParameters, Layers
+from tutelage.skills.fitting.item_statistics import ItemCorrelations, rasch
+from tutelage.skills.fitting.kernels.feature_table import features_of
+from tutelage.skills.fitting.kernels.opportunities import ItemSkillPairs, Opportunities
+from tutelage.skills.predictors import history
+from tutelage.skills.predictors.bkt_plus import BktPlusParameters, Layers
+from tutelage.skills.predictors.history import ItemFeatures
 from tutelage.skills.predictors.weights import Weights, chance
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 MAX_ROWS = 1_000_000
 
 _FOLDS = 8
-_DISGUISED = 0.03  # the share of answers shown as on an unknown item, and as on an unknown skill
+_MASKED = 0.03  # the share of answers shown as on an unknown item, and as on an unknown skill
 _NAMED_SKILLS = 128  # only the most answered get weights of their own
 _NAME_SCALE = 3.0
 _NETWORKS, _UNITS = 2, 96
@@ -37,15 +39,15 @@ _CHECKPOINTS, _AVERAGING = 60, 0.1
 _PRECISION, _AMPLE = 3.0, 300_000
 
 
-def fit_head(
+def fit_bkt_plus(
     table: StepTable,
-    wiring: Wiring,
-    fit_chains: Callable[[StepTable], Chains],
+    q_matrix: QMatrix,
+    fit_chains: Callable[[StepTable], BktChains],
     rng: np.random.Generator,
     on_progress: OnProgress,
-) -> HeadParameters:
+) -> BktPlusParameters:
     table = table.sample(MAX_ROWS, rng)
-    pairs = Pairs.of(wiring)
+    pairs = ItemSkillPairs.of(q_matrix)
     sizes = np.diff(pairs.bounds)
     shares = csr_array(
         (np.repeat(1 / sizes, sizes), pairs.skill, pairs.bounds), (len(sizes), pairs.skills)
@@ -59,11 +61,11 @@ def fit_head(
 
     answered = table.answered
     answers = table[answered]
-    held_out = _OutOfFold(answers, wiring, shares, fold[answered], bkt_chances[answered])
-    first_skill = np.array([skills[0] for skills in wiring.item_skills])
-    stand_ins = (wiring.stand_in(0) + first_skill[answers.item]).astype(np.int32)
-    disguised = np.where(rng.random(len(answers)) < _DISGUISED, stand_ins, answers.item)
-    features = held_out.features(replace(answers, item=disguised), np.arange(len(answers)))
+    held_out = _OutOfFold(answers, q_matrix, shares, fold[answered], bkt_chances[answered])
+    first_skill = np.array([skills[0] for skills in q_matrix.item_skills])
+    typical_items = (q_matrix.typical_item(0) + first_skill[answers.item]).astype(np.int32)
+    masked = np.where(rng.random(len(answers)) < _MASKED, typical_items, answers.item)
+    features = held_out.features(replace(answers, item=masked), np.arange(len(answers)))
     on_progress(0.3)
 
     ease, facts = rasch(answers, shares)
@@ -74,21 +76,21 @@ def fit_head(
     layers = _train(features, names, answers, _NETWORKS, rng, part_of(on_progress, 0.3, 0.75))
 
     forecast = None
-    asking, predicted = _with_forecasts(answers, wiring, pairs)
+    asking, predicted = _with_forecasts(answers, q_matrix, pairs)
     if (asked := ~asking.answered).any():
         features = held_out.features(asking, predicted)[asked]
         examples = replace(answers[predicted[asked]], item=asking.item[asked])
         forecast = _train(features, names, examples, 1, rng, part_of(on_progress, 0.75, 1.0))
 
-    seen, tied = np.flatnonzero(facts[:, 1]), held_out.ties.without(None)
-    tied[:, :2] = np.searchsorted(seen, tied[:, :2])
-    return HeadParameters(
-        wiring.skills,
-        [wiring.items[i] for i in seen],
-        [wiring.skills[s] for s in named],
+    seen, correlated = np.flatnonzero(facts[:, 1]), held_out.correlations.without(None)
+    correlated[:, :2] = np.searchsorted(seen, correlated[:, :2])
+    return BktPlusParameters(
+        q_matrix.skills,
+        [q_matrix.items[i] for i in seen],
+        [q_matrix.skills[s] for s in named],
         skill_ease=Weights.of(ease),
         item_facts=Weights.of(facts[seen]),
-        ties=Weights.of(tied),
+        correlations=Weights.of(correlated),
         span=Weights.of(span),
         hidden=layers.hidden,
         skill_hidden=layers.skill_hidden,
@@ -101,49 +103,56 @@ class _OutOfFold:
     """Gives each learner features from what the other folds say of the items."""
 
     def __init__(
-        self, answers: StepTable, wiring: Wiring, shares: csr_array, fold: Indices, by_bkt: Floats
+        self,
+        answers: StepTable,
+        q_matrix: QMatrix,
+        shares: csr_array,
+        fold: Indices,
+        by_bkt: Floats,
     ) -> None:
-        self._wiring, self._fold, self._by_bkt = wiring, fold, by_bkt
+        self._q_matrix, self._fold, self._by_bkt = q_matrix, fold, by_bkt
         known = {each: rasch(answers[fold != each], shares) for each in np.unique(fold).tolist()}
 
-        def catalogues(ties: Callable[[int], Floats]) -> dict[int, Catalogue]:
+        def by_fold(correlations: Callable[[int], Floats]) -> dict[int, ItemFeatures]:
             return {
-                each: Catalogue.of(shares @ ease[:-1], facts, ties(each))
+                each: ItemFeatures.of(shares @ ease[:-1], facts, correlations(each))
                 for each, (ease, facts) in known.items()
             }
 
-        self._catalogues = catalogues(lambda _: np.empty((0, 4)))
-        expected = chance(self.features(answers, np.arange(len(answers)))[:, records.RASCH])
-        self.ties = Ties(answers, answers.correct - expected, fold, _FOLDS)
-        self._catalogues = catalogues(self.ties.without)
+        self._item_features = by_fold(lambda _: np.empty((0, 4)))
+        expected = chance(self.features(answers, np.arange(len(answers)))[:, history.RASCH])
+        self.correlations = ItemCorrelations(answers, answers.correct - expected, fold, _FOLDS)
+        self._item_features = by_fold(self.correlations.without)
 
     def features(self, table: StepTable, predicted: Indices) -> Singles:
         """`predicted` is the answer that each of the table's rows is to predict."""
-        found = np.empty((len(table), records.FEATURES), np.float32)
-        for each, catalogue in self._catalogues.items():
+        found = np.empty((len(table), history.FEATURES), np.float32)
+        for each, item_features in self._item_features.items():
             own = self._fold[predicted] == each
             by_bkt = self._by_bkt[predicted[own]]
-            found[own] = features_of(table[own], self._wiring, catalogue, by_bkt)
+            found[own] = features_of(table[own], self._q_matrix, item_features, by_bkt)
         return found
 
 
-def _with_forecasts(answers: StepTable, wiring: Wiring, pairs: Pairs) -> tuple[StepTable, Indices]:
+def _with_forecasts(
+    answers: StepTable, q_matrix: QMatrix, pairs: ItemSkillPairs
+) -> tuple[StepTable, Indices]:
     """Add the question that mastery asks after an answer: how will the next on that skill go?
 
     Each is a row on the skill's stand-in, which as instruction leaves the records as they are.
     Also returns, for every row, the answer that it is to predict.
     """
-    links = Links.of(answers, pairs)
-    later = np.flatnonzero(links.parent >= pairs.skills)[:MAX_ROWS]
-    earlier = links.row[links.parent[later] - pairs.skills]
-    stand_ins = wiring.stand_in(0) + pairs.skill[links.pair[later]]
+    opportunities = Opportunities.of(answers, pairs)
+    later = np.flatnonzero(opportunities.parent >= pairs.skills)[:MAX_ROWS]
+    earlier = opportunities.row[opportunities.parent[later] - pairs.skills]
+    typical_items = q_matrix.typical_item(0) + pairs.skill[opportunities.pair[later]]
     table = StepTable(
         np.insert(answers.learner, earlier + 1, answers.learner[earlier]),
-        np.insert(answers.item, earlier + 1, stand_ins),
-        np.insert(answers.step, earlier + 1, Step.INSTRUCTED),
+        np.insert(answers.item, earlier + 1, typical_items),
+        np.insert(answers.step, earlier + 1, StepKind.INSTRUCTED),
         np.insert(answers.time, earlier + 1, answers.time[earlier]),
     )
-    return table, np.insert(np.arange(len(answers)), earlier + 1, links.row[later])
+    return table, np.insert(np.arange(len(answers)), earlier + 1, opportunities.row[later])
 
 
 def _train(
@@ -161,20 +170,20 @@ def _train(
     features *= scale
 
     def batch(rows: Indices) -> tuple[Singles, Indices]:
-        shown = rng.random((len(rows), 1)) >= _DISGUISED
+        shown = rng.random((len(rows), 1)) >= _MASKED
         inputs = np.hstack([features[rows], names[answers.item[rows]].toarray() * shown])
         return inputs, answers.correct[rows].astype(np.intp)
 
     hiddens, outputs, bias = [], [], 0.0
     for number in range(networks):
         inner, outer, inner_bias, outer_bias = _averaged_network(batch, len(features), rng)
-        by_feature, by_name = np.split(inner, [records.FEATURES])
+        by_feature, by_name = np.split(inner, [history.FEATURES])
         by_feature = by_feature * scale[:, None]
         hiddens.append(np.vstack([by_feature, inner_bias - mean @ by_feature, by_name]))
         outputs.append(outer[:, 0])
         bias += outer_bias[0]
         on_progress((number + 1) / networks)
-    hidden, by_name = np.split(np.hstack(hiddens), [records.FEATURES + 1])
+    hidden, by_name = np.split(np.hstack(hiddens), [history.FEATURES + 1])
     arrays = (hidden, by_name * _NAME_SCALE, np.append(outputs, bias) / networks)
     return Layers(*map(Weights.of, arrays))
 

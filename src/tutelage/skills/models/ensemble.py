@@ -23,8 +23,9 @@ from msgspec import Struct
 
 from tutelage.core.arrays import Floats
 from tutelage.skills import bkt
-from tutelage.skills.models.chains import Link, Question
+from tutelage.skills.chains import ItemEffect
 from tutelage.skills.predictors.weights import SURE
+from tutelage.skills.q_matrix import ItemTraits
 
 _EASE_SHIFT, _EASE_LIMIT = 0.4, 3.0  # on the log odds that BKT gives a first answer
 _SKILL_VARIANCE = 1.0
@@ -46,7 +47,7 @@ _FORGOTTEN_GUESS, _RELEARN = 0.25, 0.2
 _PROBIT = math.pi / 8
 
 
-class Overall(Struct, array_like=True):
+class LearnerEstimate(Struct, array_like=True):
     """What is believed of a learner apart from any skill. The defaults are a new learner's.
 
     Attributes:
@@ -71,7 +72,7 @@ class Overall(Struct, array_like=True):
         return (self.right + _STEADY_PRIOR) / (self.right + self.wrong + 2 * _STEADY_PRIOR)
 
 
-class Estimate(Struct):
+class SkillEstimate(Struct):
     """What is believed of a learner on one skill.
 
     Attributes:
@@ -96,10 +97,12 @@ class Estimate(Struct):
     retained: float
 
 
-def first_estimate(init: float, first_chance: float, difficulty: float) -> Estimate:
+def first_estimate(init: float, first_chance: float, difficulty: float) -> SkillEstimate:
     """For a skill not yet met, from what BKT expects of a first answer."""
     ease = _within(logit(first_chance), -_EASE_LIMIT, _EASE_LIMIT) + _EASE_SHIFT
-    return Estimate(ease - difficulty, 1.0, 0.0, _SKILL_VARIANCE, 0.0, 0.0, 0.0, init, 0.0, 1.0)
+    return SkillEstimate(
+        ease - difficulty, 1.0, 0.0, _SKILL_VARIANCE, 0.0, 0.0, 0.0, init, 0.0, 1.0
+    )
 
 
 def logit(chance: float) -> float:
@@ -124,16 +127,16 @@ def _spread(variance: float) -> float:
     return math.sqrt(1 + _PROBIT * variance)
 
 
-def _shared_variance(overall: Overall, by_ability: float, by_pace: float) -> float:
+def _shared_variance(overall: LearnerEstimate, by_ability: float, by_pace: float) -> float:
     cross = by_ability * overall.ability_variance + 2 * by_pace * overall.covariance
     return by_ability * cross + by_pace * by_pace * overall.pace_variance
 
 
-def _mean(overall: Overall, skill: Estimate) -> float:
+def _mean(overall: LearnerEstimate, skill: SkillEstimate) -> float:
     return skill.base + skill.by_ability * overall.ability + skill.by_pace * overall.pace
 
 
-def _steady_chance(overall: Overall, skill: Estimate) -> float:
+def _steady_chance(overall: LearnerEstimate, skill: SkillEstimate) -> float:
     return (skill.right + _STEADY_SKILL * overall.share_right) / (skill.answers + _STEADY_SKILL)
 
 
@@ -158,20 +161,20 @@ class _Forecast(Struct):
     slope: float
 
 
-class Theories:
+class Ensemble:
     """The three, for one release."""
 
     def __init__(self, fitted: bool, has_predictor: bool) -> None:
         self._has_predictor = has_predictor
         self._caution = 0.0 if has_predictor else _CAUTION if fitted else _UNFITTED_CAUTION
 
-    def log_odds(self, overall: Overall, skill: Estimate) -> float:
+    def log_odds(self, overall: LearnerEstimate, skill: SkillEstimate) -> float:
         """Of a right answer to a typical item of the skill, if time has not taken it."""
         learning = self._by_additive(overall, skill) + self._trust(overall) * skill.lead
         steady = logit(_steady_chance(overall, skill))
         return (learning + overall.for_steady * steady) / (1 + overall.for_steady)
 
-    def all_log_odds(self, overall: Overall, skills: Floats) -> Floats:
+    def all_log_odds(self, overall: LearnerEstimate, skills: Floats) -> Floats:
         """`log_odds` for many skills, given a row for each field of their estimates."""
         base, by_ability, by_pace, variance, _, answers, right, _, lead, _ = skills
         mean = base + by_ability * overall.ability + by_pace * overall.pace
@@ -185,22 +188,22 @@ class Theories:
 
     def p_correct(
         self,
-        overall: Overall,
-        skills: Sequence[Estimate],
-        links: Sequence[Link],
-        question: Question,
+        overall: LearnerEstimate,
+        skills: Sequence[SkillEstimate],
+        effects: Sequence[ItemEffect],
+        question: ItemTraits,
     ) -> float:
-        forecast, odds = self._forecast(overall, skills, links, question), overall.for_steady
+        forecast, odds = self._forecast(overall, skills, effects, question), overall.for_steady
         chance = (forecast.learning + odds * forecast.steady) / (1 + odds)
         forgotten = _if_forgotten(chance, question)
         return forgotten + forecast.retained * (chance - forgotten)
 
     def observe(
         self,
-        overall: Overall,
-        skills: Sequence[Estimate],
-        links: Sequence[Link],
-        question: Question,
+        overall: LearnerEstimate,
+        skills: Sequence[SkillEstimate],
+        effects: Sequence[ItemEffect],
+        question: ItemTraits,
         by_bkt: float,
         credit: float,
         weight: float,
@@ -210,7 +213,7 @@ class Theories:
         Args:
             by_bkt: The chance that the release's BKT gave it.
         """
-        forecast = self._forecast(overall, skills, links, question)
+        forecast = self._forecast(overall, skills, effects, question)
         shares, learning = forecast.shares, forecast.learning
         if forecast.retained < 1:
             # So far as time may have taken a skill, the answer is about that and not the learner.
@@ -227,32 +230,34 @@ class Theories:
         overall.wrong += weight * (1 - credit)
         _filter(overall, skills, forecast, credit, weight)
         for at, skill in enumerate(skills):
-            own, link = weight * shares[at], links[at]
+            own, effect = weight * shares[at], effects[at]
             skill.answers += own
             skill.right += own * credit
-            known = bkt.weigh(skill.known, credit, link.guess, link.slip)
+            known = bkt.weigh(skill.known, credit, effect.guess, effect.slip)
             skill.known += own * (known - skill.known)
         return shares
 
-    def practise(self, skill: Estimate, link: Link, weight: float) -> None:
+    def practise(self, skill: SkillEstimate, effect: ItemEffect, weight: float) -> None:
         """Take in a chance to learn, in place."""
         skill.base += _FIRST_GAIN * (not skill.practice)
         skill.by_pace += weight / (1 + skill.practice / _HALVING_PRACTICE)
         skill.practice += weight
         skill.variance += weight * _SKILL_DRIFT
-        skill.known = bkt.transition(skill.known, weight * link.learn, weight * link.forget)
+        skill.known = bkt.transition(skill.known, weight * effect.learn, weight * effect.forget)
         skill.retained += weight * _RELEARN * (1 - skill.retained)
 
-    def note_lead(self, overall: Overall, skill: Estimate, chance: float, weight: float) -> None:
+    def note_lead(
+        self, overall: LearnerEstimate, skill: SkillEstimate, chance: float, weight: float
+    ) -> None:
         """Note the release's own `chance` on a typical item, after a step of that weight."""
         lead = logit(chance) - self._by_additive(overall, skill)
         skill.lead += weight * (_within(lead, -_LONGEST_LEAD, _LONGEST_LEAD) - skill.lead)
 
-    def _by_additive(self, overall: Overall, skill: Estimate) -> float:
+    def _by_additive(self, overall: LearnerEstimate, skill: SkillEstimate) -> float:
         variance = skill.variance + _shared_variance(overall, skill.by_ability, skill.by_pace)
         return _mean(overall, skill) / _spread(variance) - self._caution
 
-    def _trust(self, overall: Overall) -> float:
+    def _trust(self, overall: LearnerEstimate) -> float:
         """A predictor has shown its worth on held-out learners. BKT must on this one."""
         if self._has_predictor:
             return _PREDICTOR_WEIGHT
@@ -260,10 +265,10 @@ class Theories:
 
     def _forecast(
         self,
-        overall: Overall,
-        skills: Sequence[Estimate],
-        links: Sequence[Link],
-        question: Question,
+        overall: LearnerEstimate,
+        skills: Sequence[SkillEstimate],
+        effects: Sequence[ItemEffect],
+        question: ItemTraits,
     ) -> _Forecast:
         # An item is about as hard as its weakest skill: the mean is of the odds against.
         shares, against = [], 0.0
@@ -276,7 +281,7 @@ class Theories:
             by_ability += share * skill.by_ability
             by_pace += share * skill.by_pace
             variance += share * share * skill.variance
-            release += share * bkt.p_correct(skill.known, links[at].guess, links[at].slip)
+            release += share * bkt.p_correct(skill.known, effects[at].guess, effects[at].slip)
             lead += share * skill.lead
             steady += share * _steady_chance(overall, skill)
             lost += share * (1 - skill.retained)
@@ -296,7 +301,7 @@ class Theories:
         )
 
 
-def _if_forgotten(chance: float, question: Question) -> float:
+def _if_forgotten(chance: float, question: ItemTraits) -> float:
     return max(min(chance, _FORGOTTEN_GUESS), question.least_chance)
 
 
@@ -306,8 +311,8 @@ def _likelihood_ratio(chance: float, other: float, credit: float) -> float:
 
 
 def _filter(
-    overall: Overall,
-    skills: Sequence[Estimate],
+    overall: LearnerEstimate,
+    skills: Sequence[SkillEstimate],
     forecast: _Forecast,
     credit: float,
     weight: float,

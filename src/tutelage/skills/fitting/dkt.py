@@ -9,9 +9,9 @@ import numpy as np
 import optax
 
 from tutelage.core.protocols import OnProgress
-from tutelage.skills.models.chains import Wiring, distinct
-from tutelage.skills.predictors.network import KIND_OF_STEP, KINDS, NetworkParameters, cell
+from tutelage.skills.predictors.dkt import KIND_OF_STEP, KINDS, DktParameters, cell
 from tutelage.skills.predictors.weights import Weights
+from tutelage.skills.q_matrix import QMatrix, distinct
 from tutelage.skills.steps import StepTable
 
 MAX_ROWS = 2_000_000
@@ -27,16 +27,18 @@ Tree = dict[str, Any]
 
 
 class _Layout:
-    """The rows of `NetworkParameters` that each item of a wiring draws on."""
+    """The rows of `DktParameters` that each item of a wiring draws on."""
 
-    def __init__(self, table: StepTable, wiring: Wiring) -> None:
-        counts = np.bincount(table.item, minlength=len(wiring.items))
-        sets, self.set = distinct(wiring.item_skills)
+    def __init__(self, table: StepTable, q_matrix: QMatrix) -> None:
+        counts = np.bincount(table.item, minlength=len(q_matrix.items))
+        sets, self.set = distinct(q_matrix.item_skills)
         # The only item on its skills is told apart by them already.
         deserving = (counts >= _ITEM_ANSWERS) & (counts < np.bincount(self.set, counts)[self.set])
         common = np.argsort(-counts, kind="stable")
         self.items = common[deserving[common]][:_MOST_ITEMS]
-        self.skills = np.unique([s for i in np.flatnonzero(counts) for s in wiring.item_skills[i]])
+        self.skills = np.unique(
+            [s for i in np.flatnonzero(counts) for s in q_matrix.item_skills[i]]
+        )
         self.own = np.full(len(counts), len(self.items))
         self.own[self.items] = np.arange(len(self.items))
         self.sets = len(sets)
@@ -108,11 +110,11 @@ def _loss(weights: Tree, hidden: Any, window: Tree, layout: _Layout) -> tuple[An
     return (optax.sigmoid_binary_cross_entropy(log_odds, kind == 1) * (kind < 2)).mean(), hidden
 
 
-def fit_network(
-    table: StepTable, wiring: Wiring, rng: np.random.Generator, on_progress: OnProgress
-) -> NetworkParameters:
+def fit_dkt(
+    table: StepTable, q_matrix: QMatrix, rng: np.random.Generator, on_progress: OnProgress
+) -> DktParameters:
     table = table.sample(MAX_ROWS, rng)
-    layout = _Layout(table, wiring)
+    layout = _Layout(table, q_matrix)
     streams = int(np.clip(len(table) // (_WINDOW * _LEAST_WINDOWS), 1, _MOST_STREAMS))
     epochs = int(np.clip(len(table) // _ROWS_AN_EPOCH, *_EPOCHS))
     updates = epochs * -(-len(table) // (streams * _WINDOW))
@@ -134,8 +136,8 @@ def fit_network(
         for window in _windows(table, layout, streams, rng):
             weights, state, hidden = update(weights, state, hidden, window)
             on_progress((done := done + 1) / updates)
-    return NetworkParameters(
-        skills=[wiring.skills[skill] for skill in layout.skills],
-        items=[wiring.items[item] for item in layout.items],
+    return DktParameters(
+        skills=[q_matrix.skills[skill] for skill in layout.skills],
+        items=[q_matrix.items[item] for item in layout.items],
         **{name: Weights.of(values) for name, values in weights.items()},
     )

@@ -11,9 +11,10 @@ from msgspec import Meta, Struct
 
 from tutelage.core.arrays import Floats, normalise
 from tutelage.skills import bkt
-from tutelage.skills.bkt import Step, shifted
-from tutelage.skills.models.chains import Chains, Link, Memory, Wiring
+from tutelage.skills.bkt import StepKind, shifted
+from tutelage.skills.chains import BktChains, ItemEffect, Memory
 from tutelage.skills.parameters import Parameters
+from tutelage.skills.q_matrix import QMatrix
 
 GRID = np.linspace(-2.45, 2.45, 8)
 """The abilities, in standard deviations."""
@@ -22,7 +23,7 @@ LOG_PRIOR = np.log(normalise(-(GRID**2) / 2))
 _EVIDENCE = -1
 
 
-class TracerParameters(Struct, frozen=True, tag="tracer"):
+class ExtendedBktParameters(Struct, frozen=True, tag="tracer"):
     """The second model.
 
     Attributes:
@@ -36,27 +37,27 @@ class TracerParameters(Struct, frozen=True, tag="tracer"):
     item_skills: dict[str, str] = {}
     homes: dict[str, str] = {}
 
-    def rewire(self, wiring: Wiring) -> Wiring:
-        homes = [self.homes.get(skill, skill) for skill in wiring.skills]
-        return wiring.onto(
+    def remap(self, q_matrix: QMatrix) -> QMatrix:
+        homes = [self.homes.get(skill, skill) for skill in q_matrix.skills]
+        return q_matrix.onto(
             [
                 [self.item_skills[item]]
                 if item in self.item_skills
                 else list(dict.fromkeys(homes[skill] for skill in skills))
-                for item, skills in zip(wiring.items, wiring.item_skills, strict=True)
+                for item, skills in zip(q_matrix.items, q_matrix.item_skills, strict=True)
             ]
         )
 
 
-class Tracer:
+class ExtendedBkt:
     """A `Predictor`. Each skill's row has its mastery under each ability, and then its clock."""
 
-    def __init__(self, fitted: TracerParameters, wiring: Wiring) -> None:
-        self._authored, self._discovered = wiring, bool(fitted.item_skills)
-        wiring, parameters = fitted.rewire(wiring), fitted.parameters
-        own = [parameters.skills.get(skill, parameters.pooled) for skill in wiring.skills]
-        self.chains = Chains(wiring, own, parameters)
-        self.allows_for = np.ones(len(wiring.items), bool)  # through its links
+    def __init__(self, fitted: ExtendedBktParameters, q_matrix: QMatrix) -> None:
+        self._authored, self._discovered = q_matrix, bool(fitted.item_skills)
+        q_matrix, parameters = fitted.remap(q_matrix), fitted.parameters
+        own = [parameters.skills.get(skill, parameters.pooled) for skill in q_matrix.skills]
+        self.chains = BktChains(q_matrix, own, parameters)
+        self.allows_for = np.ones(len(q_matrix.items), bool)  # through its links
         self.abilities = fitted.spread * GRID
         self._odds = np.exp(self.abilities)
 
@@ -66,20 +67,20 @@ class Tracer:
     def ability(self, memory: Memory) -> float | None:
         return float(self._weights(memory) @ self.abilities) if self.abilities.any() else None
 
-    def _view(self, memory: Memory, link: Link) -> tuple[Floats, Floats, Floats, Memory]:
+    def _view(self, memory: Memory, effect: ItemEffect) -> tuple[Floats, Floats, Floats, Memory]:
         """Mastery, guess and slip under each ability, and the skill's clock."""
-        row = memory.get(link.skill) or [self.chains.init[link.skill]] * len(GRID)
+        row = memory.get(effect.skill) or [self.chains.init[effect.skill]] * len(GRID)
         mastery, clock = np.array(row[: len(GRID)]), row[len(GRID) :]
-        guess, slip = shifted(link.guess, self._odds), shifted(link.slip, 1 / self._odds)
-        return mastery, guess, slip, {link.skill: clock} if clock else {}
+        guess, slip = shifted(effect.guess, self._odds), shifted(effect.slip, 1 / self._odds)
+        return mastery, guess, slip, {effect.skill: clock} if clock else {}
 
     def _chances(self, memory: Memory, item: int, now: float) -> Floats:
-        total, links = np.zeros(len(GRID)), self.chains.links[item]
-        for link in links:
-            mastery, guess, slip, clocks = self._view(memory, link)
-            mastery *= self.chains.retention(clocks, link.skill, now)
+        total, effects = np.zeros(len(GRID)), self.chains.effects[item]
+        for effect in effects:
+            mastery, guess, slip, clocks = self._view(memory, effect)
+            mastery *= self.chains.retention(clocks, effect.skill, now)
             total += bkt.p_correct(mastery, guess, slip)
-        return total / len(links)
+        return total / len(effects)
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
         return float(self._weights(memory) @ self._chances(memory, item, now))
@@ -88,25 +89,25 @@ class Tracer:
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
         right = bool(step & 1)
-        if step != Step.INSTRUCTED and self.abilities.any():
+        if step != StepKind.INSTRUCTED and self.abilities.any():
             chances = self._chances(memory, item, now)
             evidence = np.log(chances if right else 1 - chances)
             memory[_EVIDENCE] = (evidence + memory.get(_EVIDENCE, 0.0)).tolist()
-        for link in self.chains.links[item]:
-            mastery, guess, slip, clocks = self._view(memory, link)
-            mastery *= self.chains.tick(clocks, link.skill, step, now)
-            if step != Step.INSTRUCTED:
+        for effect in self.chains.effects[item]:
+            mastery, guess, slip, clocks = self._view(memory, effect)
+            mastery *= self.chains.tick(clocks, effect.skill, step, now)
+            if step != StepKind.INSTRUCTED:
                 mastery = bkt.observe(mastery, right, guess, slip)
-            assessed = step in (Step.ASSESSED_WRONG, Step.ASSESSED_RIGHT)
-            change = (0.0, 0.0) if assessed else (link.learn, link.forget)
+            assessed = step in (StepKind.ASSESSED_WRONG, StepKind.ASSESSED_RIGHT)
+            change = (0.0, 0.0) if assessed else (effect.learn, effect.forget)
             after = [bkt.transition(posterior, *change) for posterior in mastery.tolist()]
-            memory[link.skill] = after + clocks.get(link.skill, [])
+            memory[effect.skill] = after + clocks.get(effect.skill, [])
 
     def reset(self, memory: Memory, skill: int) -> None:
         name = self._authored.skills[skill]
         for authored, own in zip(
-            self._authored.item_skills, self.chains.wiring.item_skills, strict=True
+            self._authored.item_skills, self.chains.q_matrix.item_skills, strict=True
         ):
             for each in own if skill in authored else ():
-                if self._discovered or self.chains.wiring.skills[each] == name:
+                if self._discovered or self.chains.q_matrix.skills[each] == name:
                     memory.pop(each, None)

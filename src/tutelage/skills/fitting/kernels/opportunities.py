@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from tutelage.core.arrays import Floats, Indices, Labels
 from tutelage.native.compiler import compiled
 from tutelage.skills import bkt
-from tutelage.skills.fitting.passes import Nodes
-from tutelage.skills.fitting.prefixes import FIRST
-from tutelage.skills.models.chains import Wiring
+from tutelage.skills.fitting.kernels.forward_backward import Nodes
+from tutelage.skills.fitting.kernels.prefix_tree import FIRST
+from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 register_jitable(bkt.elapsed)
@@ -25,7 +25,7 @@ def members(labels: Labels, count: int) -> list[Indices]:
     return [order[a:b] for a, b in pairwise(np.searchsorted(labels[order], np.arange(count + 1)))]
 
 
-class Pairs(NamedTuple):
+class ItemSkillPairs(NamedTuple):
     """A wiring's pairs of an item and a skill. Item i has those from `bounds[i]` to the next."""
 
     bounds: Nodes
@@ -33,17 +33,17 @@ class Pairs(NamedTuple):
     skills: int
 
     @classmethod
-    def of(cls, wiring: Wiring) -> "Pairs":
-        bounds = np.cumsum([0, *map(len, wiring.item_skills)], dtype=np.int32)
-        flat = np.fromiter(chain.from_iterable(wiring.item_skills), np.int32)
-        return cls(bounds, flat, len(wiring.skills))
+    def of(cls, q_matrix: QMatrix) -> "ItemSkillPairs":
+        bounds = np.cumsum([0, *map(len, q_matrix.item_skills)], dtype=np.int32)
+        flat = np.fromiter(chain.from_iterable(q_matrix.item_skills), np.int32)
+        return cls(bounds, flat, len(q_matrix.skills))
 
 
-class Links(NamedTuple):
+class Opportunities(NamedTuple):
     """One for each row and each skill of its item, in the order of the rows.
 
     Attributes:
-        parent: As a node of a `Forest` whose roots are the skills, and whose other nodes are these.
+        parent: As a node of a `StepTrees` whose roots are the skills, and whose other nodes are these.
         elapsed: Seconds since the parent.
         successes: The spaced ones before it.
     """
@@ -55,12 +55,14 @@ class Links(NamedTuple):
     successes: Floats
 
     @classmethod
-    def of(cls, table: StepTable, pairs: Pairs) -> "Links":
-        return _link(table.learner, table.item, table.step, table.seconds, pairs)
+    def of(cls, table: StepTable, pairs: ItemSkillPairs) -> "Opportunities":
+        return _opportunities(table.learner, table.item, table.step, table.seconds, pairs)
 
 
 @compiled
-def _link(learner: Nodes, item: Nodes, step: NDArray[np.uint8], now: Floats, pairs: Pairs) -> Links:
+def _opportunities(
+    learner: Nodes, item: Nodes, step: NDArray[np.uint8], now: Floats, pairs: ItemSkillPairs
+) -> Opportunities:
     size = 0
     for each in item:
         size += pairs.bounds[each + 1] - pairs.bounds[each]
@@ -81,12 +83,12 @@ def _link(learner: Nodes, item: Nodes, step: NDArray[np.uint8], now: Floats, pai
                 successes[at] = bkt.spaced(successes[last], elapsed[last], step[rows[last]])
             latest[skill] = at
             at += 1
-    return Links(rows, used, parent, elapsed, successes)
+    return Opportunities(rows, used, parent, elapsed, successes)
 
 
 @compiled
 def by_skill(
-    learner: Nodes, item: Nodes, step: NDArray[np.uint8], pairs: Pairs, with_rows: bool
+    learner: Nodes, item: Nodes, step: NDArray[np.uint8], pairs: ItemSkillPairs, with_rows: bool
 ) -> tuple[NDArray[np.uint8], Nodes, NDArray[np.int64]]:
     """Steps by skill, marked where a learner's begin; their rows; and the skills' bounds."""
     bounds = np.zeros(pairs.skills + 1, np.int64)

@@ -11,17 +11,18 @@ import numpy as np
 from msgspec import Struct
 
 from tutelage.core.arrays import Floats
-from tutelage.skills.bkt import Step
-from tutelage.skills.models.chains import Memory, Wiring
+from tutelage.skills.bkt import StepKind
+from tutelage.skills.chains import Memory
 from tutelage.skills.predictors.weights import Weights, chance, rows_of
+from tutelage.skills.q_matrix import QMatrix
 
-KIND_OF_STEP = np.array([2 if step is Step.INSTRUCTED else step & 1 for step in Step])
+KIND_OF_STEP = np.array([2 if step is StepKind.INSTRUCTED else step & 1 for step in StepKind])
 KINDS = 3
 
 _HIDDEN = -1
 
 
-class NetworkParameters(Struct, frozen=True, tag="network"):
+class DktParameters(Struct, frozen=True, tag="network"):
     """The network's weights.
 
     Attributes:
@@ -56,26 +57,26 @@ def cell(xp: Any, hidden: Any, drive: Any, recurrent: Any) -> Any:
     return keep * hidden + (1 - keep) * fresh
 
 
-class Network:
+class Dkt:
     """A `Predictor`. `advance` and `read` also take many learners at once.
 
     No part of the hidden state is one skill's. So a skill that is reset gets a state of its own,
     which starts as a new learner's and takes in only that skill's steps.
     """
 
-    def __init__(self, fitted: NetworkParameters, wiring: Wiring) -> None:
+    def __init__(self, fitted: DktParameters, q_matrix: QMatrix) -> None:
         inputs, outputs = fitted.inputs.array, fitted.outputs.array
         self._gates, self._recurrent = fitted.gates.array, fitted.recurrent.array
-        self.size, self._item_skills = len(self._recurrent), wiring.item_skills
+        self.size, self._item_skills = len(self._recurrent), q_matrix.item_skills
         # Items with the same skills and no weights of their own share a row.
-        skill_rows = rows_of(wiring.skills, fitted.skills).tolist()
-        own_rows = rows_of(wiring.items, fitted.items).tolist()
+        skill_rows = rows_of(q_matrix.skills, fitted.skills).tolist()
+        own_rows = rows_of(q_matrix.items, fitted.items).tolist()
         self.allows_for = np.array(own_rows) < len(fitted.items)
         index: dict[tuple[int, ...], int] = {}
         self._row = np.array(
             [
                 index.setdefault((own, *(skill_rows[skill] for skill in skills)), len(index))
-                for own, skills in zip(own_rows, wiring.item_skills, strict=True)
+                for own, skills in zip(own_rows, q_matrix.item_skills, strict=True)
             ]
         )
 

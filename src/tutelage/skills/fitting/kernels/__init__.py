@@ -1,0 +1,1 @@
+"""The inner loops of fitting, which numba compiles. An edit here costs a minute of compiling."""

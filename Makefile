@@ -41,8 +41,9 @@ image:
 	scripts/build-image $(ARGS)
 
 # Once, rather than in each process that finds the cache empty.
+KERNEL_SOURCES := native/*.py skills/bkt.py skills/fitting/kernels/*.py skills/predictors/history.py
 kernels: .venv/.compiled
-.venv/.compiled: .venv/.installed-dev $(shell find src/tutelage/native src/tutelage/skills -name '*.py')
+.venv/.compiled: .venv/.installed-dev $(wildcard $(addprefix src/tutelage/,$(KERNEL_SOURCES)))
 	@$(BIN)/tutelage compile
 	@touch $@
 

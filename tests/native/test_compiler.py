@@ -1,5 +1,6 @@
 """The kernels' cache, from a copy of the package in a process of its own."""
 
+import ast
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 import tutelage
 from tests.support.processes import clean_environment
-from tutelage.native.compiler import compiled
+from tutelage.native.compiler import compiled, kernel_sources
 from tutelage.native.simd import SIMD_WIDTH, load, log, store
 
 # Permissions do not bind root, so writing under READ_ONLY fails as it does on such a file system.
@@ -52,9 +53,28 @@ def start(tmp_path):
 
 def test_a_cache_made_with_an_image_is_read_where_nothing_can_be_written(start, tmp_path):
     assert [start("nothing"), start("/")] == ["compiled", "cached"]
+    with (tmp_path / "image/tutelage/skills/course.py").open("a") as source:
+        source.write("# an edit to a file that no kernel draws on\n")
+    assert start("/") == "cached"
     with (tmp_path / "image/tutelage/skills/bkt.py").open("a") as source:
         source.write("# an edit to a file that kernels draw on\n")
     assert start("/") == "compiled"
+
+
+def test_the_cache_watches_every_file_that_a_kernel_draws_on():
+    package, watched = Path(tutelage.__file__).parent, set(kernel_sources())
+    users = {f for f in package.rglob("*.py") if "import compiled" in f.read_text()}
+    assert users
+    assert users <= watched
+    # These lend only annotations, and classes that the Python wrappers of kernels unpack.
+    harmless = {"core/arrays.py", "skills/q_matrix.py", "skills/steps.py"}
+    for file in watched:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("tutelage."):
+                source = package.parent.joinpath(*node.module.split("."))
+                parts = [source / a.name for a in node.names] if source.is_dir() else [source]
+                found = {part.with_suffix(".py") for part in parts}
+                assert found <= watched | {package / name for name in harmless}
 
 
 def test_a_read_only_package_caches_in_a_temporary_directory_that_is_private(start, tmp_path):

@@ -14,6 +14,7 @@ from tests.support.datasets import unseen_skills_of
 from tutelage.core.protocols import ignore_progress
 from tutelage.formats.logs import read_log
 from tutelage.offline.skills import batch
+from tutelage.skills.fitting import per_skill
 from tutelage.skills.fitting.fitter import BktFitter
 from tutelage.skills.steps import StepTable
 
@@ -87,7 +88,7 @@ def test_threads_give_the_same_model():
 
 
 def test_a_skill_with_more_answers_than_a_fit_reads_is_sampled(tmp_path, monkeypatch):
-    monkeypatch.setattr(mastery, "MAX_STEPS", 20_000)
+    monkeypatch.setattr(per_skill, "MAX_STEPS", 20_000)
     parameters, _ = fit_rows(tmp_path, simulated_log(learners=3000, answers=15))
     for skill, own in PLANTED.items():
         assert parameters["skills"][skill] == pytest.approx({**own, "answers": 45_000}, abs=0.04)

@@ -1,1 +1,1 @@
-"""What the fitting kernels are built with: a compiler with a cache, and a vector type."""
+"""Support for the numba kernels that fit skills models: a compile cache, and a SIMD type."""

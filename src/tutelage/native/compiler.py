@@ -1,8 +1,17 @@
-"""Compiles kernels with numba, and keeps the machine code for the next process.
+"""Compiles kernels with numba, and caches the machine code for later processes.
 
-numba's own cache will not read a directory that it cannot write to, fails if it can write nowhere,
-and misses an edit to a function that a kernel calls from another file. This one reads from any of
-several places, writes to the first that it can, and goes stale when any kernel source changes.
+Compiling all the kernels takes about a minute of CPU, and loading them from a cache about a second.
+numba's own `cache=True` falls short in three ways, so this module replaces it:
+
+- It ignores a cache folder that it cannot write to. A container with a read-only file system would
+  compile at every start, although its image holds the code.
+- It fails at import if no folder is writable.
+- It watches only the kernel's own file, so it keeps running old code after an edit to a function
+  that the kernel calls in another file.
+
+This cache reads from any of several folders, writes to the first that it can, and goes stale when
+any of the `kernel_sources` changes. It subclasses numba's internal cache classes, which is why
+pyproject.toml caps numba's version.
 """
 
 import os
@@ -21,23 +30,35 @@ from numba.core import caching
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
-_SOURCES = ("native", "skills")
+# Every file whose functions or constants are compiled into a kernel. A test checks that this is
+# complete, and the Makefile's `kernels` rule lists the same files.
+_SOURCES = (
+    "native/*.py",
+    "skills/bkt.py",
+    "skills/fitting/kernels/*.py",
+    "skills/predictors/history.py",
+)
 
 
 def compiled(function: Function) -> Function:
-    """A kernel. It lets other threads run, and divides by zero as numpy does."""
+    """Make a function a kernel, which releases the GIL and divides by zero as numpy does."""
     kernel: Any = njit(nogil=True, error_model="numpy")(function)
     kernel._cache = _Cache(function)
     return cast(Function, kernel)
 
 
+def kernel_sources() -> list[Path]:
+    """The files whose contents decide whether the cache is current."""
+    return sorted(file for pattern in _SOURCES for file in _PACKAGE.glob(pattern))
+
+
 @cache
 def _stamp() -> str:
-    files = sorted(file for name in _SOURCES for file in (_PACKAGE / name).rglob("*.py"))
-    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    return sha256(b"".join(file.read_bytes() for file in kernel_sources())).hexdigest()[:16]
 
 
-def _places() -> Iterator[Path]:
+def _cache_folders() -> Iterator[Path]:
+    """Where the cache may be, in order of preference."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen) / "tutelage"
     yield _PACKAGE / "native" / "__pycache__"
@@ -47,21 +68,23 @@ def _places() -> Iterator[Path]:
         scratch = Path(tempfile.gettempdir()) / f"tutelage-{os.getuid()}"
         with suppress(FileExistsError):
             scratch.mkdir(mode=0o700)
-        # Its files are run as code, so no one else may have put them there.
+        # Cached files are run as code, so trust the folder only if no one else can write to it.
         found = scratch.lstat()
         if found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o77:
             yield scratch
 
 
 @cache
-def _cache_in(place: Path) -> Any:
+def _cache_in(folder: Path) -> Any:
+    """A subclass of numba's function cache that keeps its files in that folder."""
+
     class Locator(caching.InTreeCacheLocator):
         @classmethod
         def from_function(cls, function: Any, file: str) -> Any:
             return cls(function, file)
 
         def get_cache_path(self) -> str:
-            return str(place)
+            return str(folder)
 
         def get_source_stamp(self) -> str:
             return _stamp()
@@ -78,14 +101,14 @@ class _Cache(caching.NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        for place in _places():
-            with suppress(Exception):  # whatever is wrong with a cached file, compiling cures it
-                if found := _cache_in(place)(self._function).load_overload(signature, context):
+        for folder in _cache_folders():
+            with suppress(Exception):  # a damaged or foreign file just means compiling again
+                if found := _cache_in(folder)(self._function).load_overload(signature, context):
                     return found
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        for place in _places():
+        for folder in _cache_folders():
             with suppress(Exception):
-                _cache_in(place)(self._function).save_overload(signature, result)
+                _cache_in(folder)(self._function).save_overload(signature, result)
                 return

@@ -1,8 +1,12 @@
-"""Eight numbers that kernels treat as one, so that each operation is one vector instruction.
+"""A SIMD vector of eight floats for numba kernels, so that one instruction works on all eight.
 
-Left to itself, the compiler does not vectorise a loop over eight restarts whose rows it reaches
-through an index. Inside a kernel, `load` gives a value on which + - * / work lane by lane, with
-other lanes or with plain numbers. None of these functions runs outside a kernel.
+The fitter runs eight random restarts (or eight abilities) through the same steps. LLVM does not
+vectorise that loop by itself, because it reaches each row through an index. With this type the
+forward and backward passes take a third of the CPU time of plain loops.
+
+Inside a kernel, `load` returns a vector. The operators + - * / work on it element by element, with
+another vector or a plain number. None of these functions can be called outside a kernel. They are
+written with `numba.extending` and llvmlite's IR builder.
 """
 
 import math
@@ -25,12 +29,12 @@ class _SimdType(types.Type):
     pass
 
 
-_SIMD = _SimdType("Lanes")
-register_model(_SimdType)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
+_SIMD = _SimdType("Simd")
+register_model(_SimdType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    """The arguments, with each plain number copied into every lane."""
+    """The arguments, with each plain number broadcast to a vector."""
     vectors = []
     for value, kind in zip(values, signature.args, strict=True):
         if kind != _SIMD:
@@ -51,7 +55,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def load(_: Any, rows: Any, row: Any) -> Any:
-    """A row of a contiguous array with `SIMD_WIDTH` columns."""
+    """Read a row of a contiguous array with `SIMD_WIDTH` columns."""
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8)
@@ -61,6 +65,8 @@ def load(_: Any, rows: Any, row: Any) -> Any:
 
 @intrinsic
 def store(_: Any, rows: Any, row: Any, value: Any) -> Any:
+    """Write a vector to a row of such an array."""
+
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values), align=8)
         return context.get_dummy_value()
@@ -70,12 +76,14 @@ def store(_: Any, rows: Any, row: Any, value: Any) -> Any:
 
 @intrinsic
 def broadcast(_: Any, number: Any) -> Any:
-    """One number in every lane."""
+    """A vector with the same number in every element."""
     return _SIMD(number), lambda *arguments: _vectors(*arguments)[0]
 
 
 @intrinsic
 def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Element by element, `then if left < right else otherwise`."""
+
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right, then, otherwise = _vectors(context, builder, signature, values)
         return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
@@ -119,14 +127,17 @@ def _rough_inverse(_: Any, value: Any) -> Any:
 
 @register_jitable
 def invert(value: Any) -> Any:
-    """1 / value to 14 digits, from 1e-30 up. Dividing singles and a Newton step is the quicker."""
+    """1 / value to 14 digits, for values from 1e-30 up.
+
+    A single-precision division and one Newton step are quicker than a double-precision division.
+    """
     rough = _rough_inverse(value)
     return rough * (2 - value * rough)
 
 
 @intrinsic
 def _split(_: Any, positive: Any) -> Any:
-    """m from 1 to 2, and e, such that the value is m 2^e."""
+    """The mantissa m, from 1 to 2, and the exponent e, such that the value is m 2^e."""
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(values[0], _BITS)

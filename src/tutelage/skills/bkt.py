@@ -30,7 +30,10 @@ NEVER = -1.0  # any time before 1970 means that the time is unknown
 
 
 class StepKind(IntEnum):
-    """What an interaction means for the skills of its item. The low bit of an answer is "right"."""
+    """What an interaction means for the skills of its item.
+
+    One interaction that moves a skill is called a *step*. In an answer, the low bit says "right".
+    """
 
     WRONG = 0
     RIGHT = 1
@@ -47,13 +50,13 @@ def p_correct(mastery: Value, guess: Value, slip: Value) -> Value:
 
 
 def observe(mastery: Value, right: bool, guess: Value, slip: Value) -> Value:
-    """u: the mastery given an answer."""
+    """The chance that the skill is known, given an answer: u in the module's formulas."""
     known = mastery * (1 - slip if right else slip)
     return known / (known + (1 - mastery) * (guess if right else 1 - guess))
 
 
 def weigh(mastery: float, credit: float, guess: float, slip: float) -> float:
-    """u after a partial score: what a right and a wrong answer would give, in proportion."""
+    """Like `observe`, but a partial score mixes the results of a right and a wrong answer."""
     if not 0 < credit < 1:
         return observe(mastery, credit == 1, guess, slip)
     right, wrong = observe(mastery, True, guess, slip), observe(mastery, False, guess, slip)
@@ -61,30 +64,34 @@ def weigh(mastery: float, credit: float, guess: float, slip: float) -> float:
 
 
 def shifted(chance: Any, odds: Any) -> Any:
-    """A chance, once its odds have been multiplied. Either may be an array."""
+    """A chance after its odds have been multiplied by `odds`. Either may be an array."""
     return chance * odds / (chance * odds + (1 - chance))
 
 
 def transition(posterior: float, learn: float, forget: float) -> float:
-    """t': the mastery after a chance to learn and to forget."""
+    """The mastery after a chance to learn and to forget: t' in the module's formulas."""
     return min(posterior * (1 - forget) + (1 - posterior) * learn, CAP)
 
 
 def elapsed(then: float, now: float) -> float:
-    """Seconds between two steps. None pass after an untimed one."""
+    """Seconds between two steps, or 0 if the first had no time."""
     return now - then if 0 <= then < now else 0.0
 
 
 def spaced(successes: float, seconds: float, step: int) -> float:
-    """n after a step. A right answer counts in full if it comes a day or more after the last."""
+    """The number of spaced successes after a step, `seconds` after the one before.
+
+    A right answer counts in full after a gap of a day, and in proportion after a shorter one.
+    """
     return successes + min(seconds / DAY, 1.0) if step & 1 else successes
 
 
 def is_sound(init: float, learn: float, guess: float, slip: float, forget: float) -> bool:
-    """Whether wrong answers behave: no run of them reaches mastery, and a long one loses it.
+    """Whether the parameters treat wrong answers sensibly.
 
-    A wrong answer is a rising map of t, so a run of them moves steadily toward one fixed point.
-    It is enough to check the first answer from `init`, and the last of the long run from the cap.
+    No run of wrong answers may reach mastery, and a long run must lose it. A wrong answer is an
+    increasing function of t, so a run of them moves steadily toward one fixed point. It is
+    therefore enough to check the first answer from `init`, and the last of a long run from the cap.
     """
     if not (guess + slip < 1 and learn + forget < 1):
         return False

@@ -1,4 +1,4 @@
-"""x"""
+"""The Q-matrix: which skills each item exercises, and what the author says of its difficulty."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -15,7 +15,7 @@ NO_ABILITY = np.zeros(SIMD_WIDTH)
 
 
 class LearnerSequences:
-    """A table as a `StepTrees` with a group for each learner, and lanes for their possible abilities.
+    """A table as `StepTrees`, with a group for each learner and a SIMD element for each ability.
 
     Attributes:
         skill: Each link's.

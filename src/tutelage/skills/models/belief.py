@@ -1,4 +1,4 @@
-"""x"""
+"""What is believed about one learner of a skills course, in the compact form that is cached."""
 
 import struct
 

@@ -47,7 +47,7 @@ _HALF = 0.5  # the score below which a partial one counts in a run of wrong answ
 _BLAMED = 0.5  # of the weakest skill's share in a wrong answer, for it to count against another
 _TYPICAL = ItemTraits()
 
-# Only the skills that a learner has met are stored, in order: each index, and then its `SkillEstimate`.
+# Only the skills that a learner has met are stored, sorted: each index, then its `SkillEstimate`.
 _FIELDS = len(SkillEstimate.__struct_fields__)
 _RECORD = struct.Struct(f"=I{_FIELDS}f")
 _RECORDS = np.dtype([("skill", "u4"), ("values", "f4", _FIELDS)])

@@ -1,10 +1,11 @@
-"""What the head of `bkt-plus` remembers of a learner, and the features that it draws from that.
+"""What `bkt-plus` remembers of a learner's history, and the features that it draws from that.
 
-One record sums up all their answers, and one more each skill's. A *residual* is an outcome less
-its chance under a running Rasch model: the item's ease, plus the two records' levels.
+A *record* is a fixed-length list of running statistics. One record sums up all of a learner's
+answers, and each skill has one more. A *residual* is an outcome less its chance under a running
+Rasch model, whose log odds are the item's ease plus the two records' levels.
 
-These functions run as they are to serve one learner, and compiled to fit or predict in bulk, so
-they keep to plain loops over sequences of floats.
+These functions run as plain Python to serve one learner, and are compiled to fit or predict in
+bulk. So they keep to simple loops over sequences of floats.
 """
 
 import math
@@ -27,21 +28,22 @@ _RESIDUAL_RATES, _OUTCOME_RATES = (1.0, 0.4, 0.15, 0.04), (0.4, 0.1)
 _AVERAGES = 9
 RECORD = _AVERAGES + len(_RESIDUAL_RATES) + len(_OUTCOME_RATES)
 
-# The features: two records', and then these.
+# The features are those of the overall record, those of the skill's, and then these.
 BKT, EASE, DIFFICULTY, NOVELTY, RASCH, SAME_ITEM, CORRELATIONS = range(2 * RECORD, 2 * RECORD + 7)
 FEATURES = CORRELATIONS + 4
 
-OVERALL_MEMORY, SKILL_MEMORY = 0.995, 0.9  # what a level's information keeps at each answer
+OVERALL_MEMORY, SKILL_MEMORY = 0.995, 0.9  # `keep`, for the two kinds of record
 LAG_DECAY = 0.9
 
-_TIME_UNIT = 600.0
+_TIME_UNIT = 600.0  # seconds
 
 
 class ItemFeatures(NamedTuple):
-    """What the features need to know of a wiring's items.
+    """What the features need to know about the items of a Q-matrix.
 
     Attributes:
         facts: For each item, its features from `EASE` to `NOVELTY`.
+        pairs, correlations: As `add_correlations` takes them.
     """
 
     facts: Floats
@@ -50,7 +52,7 @@ class ItemFeatures(NamedTuple):
 
     @classmethod
     def of(cls, skill_ease: Floats, item_facts: Floats, correlations: Floats) -> "ItemFeatures":
-        """From a row for each item of the wiring, and ties between items of the wiring."""
+        """Build them from a row for each item, and rows of (item, earlier item, two slopes)."""
         difficulty, answers = item_facts.T
         facts = np.column_stack([skill_ease + difficulty, difficulty, (1 + answers) ** -0.5])
         pairs = pair(*correlations[:, :2].astype(np.int64).T)
@@ -71,7 +73,13 @@ def remember(
     position: float,
     keep: float,
 ) -> None:
-    """Add to a record the answer that was a learner's `position`th, which had `chance`."""
+    """Add an answer to a record, in place.
+
+    Args:
+        chance: What the Rasch model predicted.
+        position: The answer's number among all of the learner's.
+        keep: The fraction of the level's information that is carried over.
+    """
     residual, sign = right - chance, 1.0 if right else -1.0
     record[_INFORMATION] = keep * record[_INFORMATION] + chance * (1 - chance)
     record[LEVEL] += residual / (record[_INFORMATION] + 2)
@@ -89,7 +97,7 @@ def remember(
 def add_record(
     features: Numbers, at: int, record: Numbers, now: float, position: float, share: float
 ) -> None:
-    """Add a share of a record's features, from `at` on."""
+    """Add a record's features, weighted by `share`, to `features[at:]`."""
     if not answers(record):
         features[at + _INFORMATION] += share
         return
@@ -100,8 +108,8 @@ def add_record(
     for field in (_RIGHT, _WRONG, _STREAK):
         features[at + field] += share * math.copysign(math.log1p(abs(record[field])), record[field])
     features[at + _POSITION] += share * math.log1p(position - record[_POSITION])
-    # In doublings of a sitting, because an answer's time includes the time taken over it, which
-    # is not known when the item is offered.
+    # The gap is coarse on purpose. A logged time includes the time spent on the answer, which
+    # would leak the outcome and is not known when the item is offered.
     gap = elapsed(record[_TIME], now) / _TIME_UNIT
     features[at + _TIME] += share * math.floor(math.log2(1 + gap))
 
@@ -109,12 +117,13 @@ def add_record(
 def add_correlations(
     features: Numbers, item: int, recent: Numbers, pairs: Any, correlations: Any
 ) -> None:
-    """Add what the latest answers say of this item in particular.
+    """Add what the latest answers say about this particular item.
 
     Args:
-        recent: An item and a residual for each, the latest first.
-        pairs: In order, the `pair` of each item and earlier item that have a tie.
-        ties: For each, the slope of one residual on the other: next to each other, and nearby.
+        recent: An item and a residual for each answer, the latest first.
+        pairs: The sorted `pair` keys of the items and earlier items whose residuals are correlated.
+        correlations: For each pair, the slope of one residual on the other: when the two answers
+            are adjacent, and when they are merely close.
     """
     for lag in range(len(recent) // 2 - 1, -1, -1):
         earlier, residual = int(recent[2 * lag]), recent[2 * lag + 1]
@@ -129,4 +138,5 @@ def add_correlations(
 
 
 def pair(item: Any, earlier: Any) -> Any:
+    """One integer key for an item and an earlier item."""
     return item * 2**32 + earlier

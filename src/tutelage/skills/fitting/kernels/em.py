@@ -1,7 +1,8 @@
-"""Expectation-maximisation of one skill's five parameters, from `SIMD_WIDTH` starts at once.
+"""Expectation-maximisation (EM) of one skill's five parameters, from eight starts at once.
 
-Plain EM creeps. SQUAREM (Varadhan and Roland 2008) takes two steps, r and then r + v, and jumps to
-theta + 2 k r + k^2 v, where k = |r| / |v|. A jump that loses ground is taken back.
+Plain EM converges slowly, so it is accelerated by SQUAREM (Varadhan and Roland 2008). That takes
+two EM steps, r and then r + v, and jumps to theta + 2 k r + k^2 v, where k = |r| / |v|. A jump that
+lowers the posterior is undone.
 """
 
 import numpy as np
@@ -28,7 +29,7 @@ _STEPS, _ASSESSED, _INSTRUCTED = (
 _BISECTIONS = 10
 _MAX_CYCLES = 100
 _TOLERANCE = 1e-5  # the gain in log likelihood, for each step, that is not worth another cycle
-_PATIENCE = 30  # a start is given up if, at its pace, it would need more cycles to lead
+_PATIENCE = 30  # a start is given up if it would need more cycles than this to overtake the best
 
 register_jitable(bkt.is_sound)
 
@@ -40,9 +41,10 @@ def _is_sound(theta: Floats, s: int) -> bool:
 
 @compiled
 def approach(theta: Floats, goal: Floats, bounds: Floats) -> Floats:
-    """Each sound column of `theta`, moved as far toward `goal` as stays in bounds and sound.
+    """Move each column of `theta` as far toward `goal` as stays in bounds and sound.
 
-    The M step's objective is concave in each parameter alone, so a move cut short still gains.
+    `theta` must be sound. The M step's objective is concave in each parameter alone, so a move that
+    is cut short still improves it.
     """
     moved = np.empty_like(theta)
     for s in range(theta.shape[1]):
@@ -67,6 +69,7 @@ def approach(theta: Floats, goal: Floats, bounds: Floats) -> Floats:
 
 @register_jitable
 def _tabulate(theta: Floats) -> Floats:
+    """The parameter table that the passes read, with one symbol for each kind of step."""
     table = np.zeros((4 * _STEPS, SIMD_WIDTH))
     guess, slip = load(theta, GUESS), load(theta, SLIP)
     for step in range(_STEPS):
@@ -90,7 +93,7 @@ def _add(rows: Floats, row: int, value: Floats) -> None:
 def improve(
     tree: StepTrees, weights: Floats, passed: Floats, theta: Floats, prior: Floats, work: Floats
 ) -> tuple[Floats, Floats]:
-    """One step of EM: each start's log posterior, and where it would go if nothing bound it.
+    """One step of EM: each start's log posterior, and its next parameters before any bounds.
 
     A parameter's expected successes exceed theta times its expected trials by theta (1 - theta)
     times the slope of the log likelihood, so the backward pass gives all that the step needs.
@@ -146,6 +149,7 @@ def improve(
 
 @register_jitable
 def _jump(theta: Floats, once: Floats, twice: Floats, reach: Floats) -> Floats:
+    """SQUAREM's extrapolation from two EM steps. `reach` limits each start's step length."""
     landing = np.empty_like(theta)
     for s in range(SIMD_WIDTH):
         pace = bend = 1e-300
@@ -167,7 +171,7 @@ def _jump(theta: Floats, once: Floats, twice: Floats, reach: Floats) -> Floats:
 def maximise(
     steps: NDArray[np.uint8], limit: int, starts: Floats, prior: Floats, bounds: Floats
 ) -> tuple[Floats, float]:
-    """The best parameters from sound `starts` for marked `steps`, and their log posterior."""
+    """The best parameters for some marked `steps`, and their log posterior. `starts` are sound."""
     tree, counts = prefix_tree(steps, limit)
     weights, passed = np.empty((len(counts), SIMD_WIDTH)), np.zeros(_STEPS + 1)
     for group, count in enumerate(counts):

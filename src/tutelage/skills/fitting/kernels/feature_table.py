@@ -1,4 +1,4 @@
-"""The head's features for a whole table, by the same functions that serve one learner."""
+"""The features of `bkt-plus` for a whole table, from the same functions that serve one learner."""
 
 import math
 

@@ -1,11 +1,12 @@
 """The forward and backward passes that every BKT fit is made of.
 
-They run over a forest. A node is one step on one skill, and its parent is the step before it. A
-root stands for a skill's `init`. Learners who gave the same first answers can share nodes, or each
-can have their own. Every quantity has `SIMD_WIDTH` values: for restarts, or for a grid of abilities.
+They run over trees of steps. A node is one step on one skill, and its parent is the step before it.
+A root stands for a skill's `init`. Learners who gave the same first answers can share nodes, or
+each can have their own. Every quantity is a SIMD vector, whose elements are either random restarts
+or a grid of abilities.
 
-With t the parent's mastery (times the node's retention), a and b the chances of the step's
-evidence if the skill is known and unknown, and w the node's weight:
+With t the parent's mastery (times the node's retention), a and b the chances of the step's evidence
+if the skill is known and unknown, and w the node's weight:
 
     p = t a + (1 - t) b        u = t a / p        t' = learn + u (1 - learn - forget)
 
@@ -16,7 +17,7 @@ The forward pass sums log p. The backward pass differentiates that sum: with g i
     w u + h u (1 - u)                           the expected number who knew the skill at the step
 
 All of it is linear in a node's children, which is what lets learners share nodes. The oracle in
-tests/skills/oracle.py enumerates the hidden paths instead.
+tests/skills/oracle.py checks it by enumerating the hidden paths.
 """
 
 from typing import NamedTuple
@@ -31,20 +32,22 @@ from tutelage.skills.bkt import CAP
 
 Nodes = NDArray[np.int32]
 
-# A table has these four rows for each symbol.
+# The parameter table has these four rows for each symbol.
 IF_KNOWN, IF_UNKNOWN, LEARN, FORGET = range(4)
-# The backward pass has these three: the expected number known, and the slopes in two chances.
+# The backward pass returns these three: the expected number of learners who knew the skill, and
+# the slopes in learn and in forget.
 KNOWN, BY_LEARN, BY_FORGET = range(3)
 
-_FACTORS = 48  # chances of 1e-6 or more, whose product still fits a float
+_FACTORS = 48  # this many chances of 1e-6 or more can be multiplied without underflow
 
 
 class StepTrees(NamedTuple):
-    """Nodes, with the roots first and every parent before its children.
+    """Trees of steps as flat arrays, with the roots first and every parent before its children.
 
     Attributes:
-        symbol: Which rows of the table each node's step uses.
-        groups: Bounds between runs of nodes that have one weight. The first is the number of roots.
+        symbol: For each node, which entry of the parameter table its step uses.
+        groups: Where each run of nodes with the same weight begins. The first value is also the
+            number of roots.
     """
 
     parent: Nodes
@@ -54,7 +57,7 @@ class StepTrees(NamedTuple):
 
 @compiled
 def workspace(nodes: int) -> Floats:
-    """Room for a row at each node, aligned so that no row straddles two cache lines."""
+    """An uninitialised row for each node, aligned so that no row straddles two cache lines."""
     room = np.empty((nodes + 1) * SIMD_WIDTH)
     skip = -(np.int64(room.ctypes.data) // room.itemsize) % SIMD_WIDTH
     return room[skip : skip + nodes * SIMD_WIDTH].reshape(nodes, SIMD_WIDTH)
@@ -95,8 +98,8 @@ def backward(
 ) -> Floats:
     """Return three sums for each symbol, given each group's weights and `forward`'s mastery.
 
-    `slopes` must be zero on entry. It is left holding the slope in each root's mastery, and with
-    a `retention` the slope in each other node's. Without one, those rows are zero again.
+    `slopes` must be zero on entry. On return, a root's row holds the slope in its mastery. Any
+    other node's row holds the slope in its retention, or zero again if `retention` is None.
     """
     parent, symbol, groups = trees
     sums = np.zeros((len(table) // 4 * 3, SIMD_WIDTH))

@@ -1,4 +1,8 @@
-"""A table's rows, regrouped by the skills that they move."""
+"""Regroups a table of steps by skill.
+
+A step on an item with two skills is an *opportunity* for each of them. BKT treats skills apart, so
+its fitters work on opportunities.
+"""
 
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -20,13 +24,13 @@ register_jitable(bkt.spaced)
 
 
 def members(labels: Labels, count: int) -> list[Indices]:
-    """Where each label from 0 up to `count` occurs."""
+    """For each label from 0 up to `count`, the positions at which it occurs."""
     order = np.argsort(labels, kind="stable")
     return [order[a:b] for a, b in pairwise(np.searchsorted(labels[order], np.arange(count + 1)))]
 
 
 class ItemSkillPairs(NamedTuple):
-    """A wiring's pairs of an item and a skill. Item i has those from `bounds[i]` to the next."""
+    """A Q-matrix in compressed sparse rows. Item i has `skill[bounds[i] : bounds[i + 1]]`."""
 
     bounds: Nodes
     skill: Nodes
@@ -40,12 +44,14 @@ class ItemSkillPairs(NamedTuple):
 
 
 class Opportunities(NamedTuple):
-    """One for each row and each skill of its item, in the order of the rows.
+    """One entry for each row of a table and each skill of its item, in the order of the rows.
 
     Attributes:
-        parent: As a node of a `StepTrees` whose roots are the skills, and whose other nodes are these.
+        pair: Its index in `ItemSkillPairs`.
+        parent: The learner's previous opportunity on the skill, as a node of `StepTrees`. The
+            skills are the roots, and the opportunities follow.
         elapsed: Seconds since the parent.
-        successes: The spaced ones before it.
+        successes: The learner's spaced successes on the skill before it.
     """
 
     row: Nodes
@@ -90,7 +96,11 @@ def _opportunities(
 def by_skill(
     learner: Nodes, item: Nodes, step: NDArray[np.uint8], pairs: ItemSkillPairs, with_rows: bool
 ) -> tuple[NDArray[np.uint8], Nodes, NDArray[np.int64]]:
-    """Steps by skill, marked where a learner's begin; their rows; and the skills' bounds."""
+    """Sort the steps by skill.
+
+    Returns the steps, with `FIRST` added where a learner's begin; their rows in the table, if
+    `with_rows`; and where each skill's steps begin.
+    """
     bounds = np.zeros(pairs.skills + 1, np.int64)
     for each in item:
         for pair in range(pairs.bounds[each], pairs.bounds[each + 1]):

@@ -1,4 +1,8 @@
-"""The prefix tree of one skill's sequences: learners who began alike share its nodes."""
+"""The prefix tree of one skill's answer sequences.
+
+Learners whose first answers were the same share nodes, so EM visits each distinct prefix once. Most
+logs have far fewer of those than answers.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +13,14 @@ from tutelage.skills.bkt import StepKind
 from tutelage.skills.fitting.kernels.forward_backward import Nodes, StepTrees
 
 FIRST = 8
-"""Added to a step that begins a sequence."""
+"""Added to a step that begins a learner's sequence. Steps with this flag are called *marked*."""
 
 _STEPS = len(StepKind)
 
 
 @compiled
 def _sorted_by(keys: Nodes, nodes: Nodes) -> Nodes:
-    """`nodes` in a stable order of their keys, which are small."""
+    """A stable counting sort of `nodes` by their keys, which are small integers."""
     starts = np.zeros(keys.max() + 2, np.int32)
     for key in keys:
         starts[key + 1] += 1
@@ -31,9 +35,11 @@ def _sorted_by(keys: Nodes, nodes: Nodes) -> Nodes:
 
 @compiled
 def prefix_tree(steps: NDArray[np.uint8], limit: int) -> tuple[StepTrees, Floats]:
-    """The tree of each sequence's first `limit` steps, and how many pass through each group.
+    """The tree of each sequence's first `limit` steps, and the weight of each group of nodes.
 
-    Within a group the nodes go by depth, so that neighbours seldom wait for each other's results.
+    A group's weight is the number of sequences through each of its nodes. Within a group the nodes
+    are ordered by depth, so that a node seldom depends on the one just before it, which would stall
+    the CPU.
     """
     size = min(len(steps), _STEPS ** min(limit + 1, 20)) + 1
     children = np.zeros((size, _STEPS), np.int32)

@@ -1,4 +1,4 @@
-"""The kernel of skill discovery: moving single items to the skill that explains them best."""
+"""The inner loop of skill discovery: how much better each skill would explain one item."""
 
 import numpy as np
 from numba.extending import register_jitable
@@ -39,7 +39,7 @@ def gains(
     skill_of: Nodes,
     values: Floats,
 ) -> Floats:
-    """For each candidate skill, its log likelihood with the item's rows less that without them.
+    """For each candidate skill, how much its log likelihood changes if the item joins it.
 
     Args:
         spans: The first row and the end of each learner who met the item.

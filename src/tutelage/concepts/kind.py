@@ -13,6 +13,7 @@ from tutelage.concepts.course import ConceptCourse, TeacherSettings, check_struc
 from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.mixture import DECLARED_SHARES
 from tutelage.concepts.parameters import MODEL_NAME, Parameters, examples_digest, rules_digest
+from tutelage.concepts.reporting import ConceptsReporter
 from tutelage.concepts.simulation.scenario import ConceptScenario, PupilTraits
 from tutelage.concepts.space import HypothesisSpace
 from tutelage.concepts.teachers.assembly import PICKERS, make_teacher, teacher_parts
@@ -33,6 +34,7 @@ class ConceptsKind(Kind[ConceptCourse]):
 
     models = (MODEL_NAME,)
     chooser = None
+    reporter = ConceptsReporter()
     teachers = tuple(PICKERS)
 
     def parse(self, values: dict[str, Any]) -> ConceptCourse:

@@ -17,6 +17,7 @@ from tutelage.core.metrics import MasteryScores
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Bundle, Model
+from tutelage.core.reporting import Reporter
 from tutelage.core.summary import Marks
 
 Belief = TypeVar("Belief")
@@ -270,6 +271,10 @@ class Kind(Protocol[CourseT]):
     @property
     def teachers(self) -> Sequence[str]:
         """The names of its teachers, the default first."""
+
+    @property
+    def reporter(self) -> Reporter:
+        """Its part of the class report."""
 
     def parse(self, values: dict[str, Any]) -> CourseT:
         """Validate a course file's values, or raise `CourseError`."""

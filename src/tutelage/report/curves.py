@@ -4,28 +4,17 @@ Those who master a topic stop being asked about it, so the share of right answer
 well they learn. The mean level does not, because each learner stays in it at their last level.
 """
 
-from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from tutelage.concepts.models.hypothesis import HypothesisModel
-from tutelage.concepts.models.observations import observe
-from tutelage.core.events import Event, Interaction, WordTaught, time_of
-from tutelage.core.protocols import LearnerModel
-from tutelage.skills.models.base import SkillsModel
-from tutelage.vocabulary.models.particle_filter import ParticleModel
+from tutelage.core.events import Event
+from tutelage.core.reporting import CurveAxis, CurveLevels, CurvePosition
 
 LONGEST = 40
 EVERY_TOPIC = ""  # which no id can be
-
-Place = tuple[str, int]
-"""A topic, and how far along its curve a learner is."""
-
-Levels = Iterator[tuple[Place, float]]
 
 
 class Point(Struct):
@@ -43,99 +32,20 @@ class Point(Struct):
     rise: float = 0.0
 
 
-class Axis(ABC):
-    """Follows one learner. Each kind of course has its own measure of how far along they are."""
+class LearnerCurve:
+    """One learner's way along the curves: their axis, and their latest level on each topic."""
 
-    origin = 0
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, axis: CurveAxis) -> None:
+        self.axis = axis
         self._levels: dict[str, float] = {}
 
-    @abstractmethod
-    def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        """Where each of an interaction's outcomes belongs, given that it has some."""
-
-    @abstractmethod
-    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
-        """The levels that an event led to, after those at the origin if it was the first."""
-
-    def rises(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
-        for (topic, x), level in self._of_levels(before, after, event, asked):
-            yield (topic, x), level if x == self.origin else level - self._levels[topic]
+    def rises(
+        self, before: Any, after: Any, event: Event, asked: list[list[CurvePosition]]
+    ) -> CurveLevels:
+        """Yield how far an event raised each level. At the origin, that is the level itself."""
+        for (topic, x), level in self.axis.levels(before, after, event, asked):
+            yield (topic, x), level if x == self.axis.origin else level - self._levels[topic]
             self._levels[topic] = level
-
-
-class _Opportunities(Axis):
-    """Which answer on the skill it is. A level is that just before the answer."""
-
-    origin = 1
-    _model: SkillsModel
-
-    def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        model = self._model
-        answers, skills = before.columns()["answers"], model.course.skills
-        own = model.item_skills[model.interpret(done)[0]]
-        return [[(skills[n].id, int(answers[n]) + 1) for n in own if not skills[n].retired]]
-
-    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
-        model = self._model
-        for name, x in chain.from_iterable(asked):
-            skill = model.skill_index[name]
-            if x == self.origin:
-                yield (name, x), model.mastery(model.as_of(before, time_of(event)), skill)
-            yield (name, x + 1), model.mastery(after, skill)
-
-
-class _Examples(Axis):
-    """How many labelled examples came before."""
-
-    _model: HypothesisModel
-
-    def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        asked = (seen for seen in observe(self._model.space, done) if seen.answer is not None)
-        return [[(self._model.topics[seen.label], before.examples)] for seen in asked]
-
-    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
-        if after.examples == before.examples:
-            return
-        for belief in (after,) if before.examples else (before, after):
-            levels = self._model.marks(belief).level.tolist()
-            for name, level in zip(self._model.topics, levels, strict=True):
-                yield (name, belief.examples), level
-
-
-class _Teaches(Axis):
-    """How often the word had been taught."""
-
-    _model: ParticleModel
-
-    def __init__(self, model: ParticleModel) -> None:
-        super().__init__(model)
-        self._taught: Counter[str] = Counter()
-
-    def of_answers(self, before: Any, done: Interaction) -> list[list[Place]]:
-        return [[(word, self._taught[word])] for word in self._model.words_asked(done)]
-
-    def _of_levels(self, before: Any, after: Any, event: Event, asked: list[list[Place]]) -> Levels:
-        done, topics = event.interaction, self._model.topics
-        if not isinstance(done, WordTaught) or done.word_id not in topics:
-            return
-        word, earlier = done.word_id, self._taught[done.word_id]
-        self._taught[word] += 1
-        for x, belief in [(0, before)] * (not earlier) + [(earlier + 1, after)]:
-            yield (word, x), float(self._model.marks(belief).level[topics.index(word)])
-
-
-_AXES: dict[type, type[Axis]] = {
-    SkillsModel: _Opportunities,
-    HypothesisModel: _Examples,
-    ParticleModel: _Teaches,
-}
-
-
-def axis_for(model: LearnerModel[Any]) -> Axis:
-    return next(axis(model) for kind, axis in _AXES.items() if isinstance(model, kind))
 
 
 class Curves:
@@ -146,21 +56,21 @@ class Curves:
 
     def add(
         self,
-        axis: Axis,
+        learner: LearnerCurve,
         event: Event,
         before: Any,
         after: Any,
         marked: Sequence[tuple[float, float]],
     ) -> None:
         """Add an event, given the prediction and the outcome of each of its answers."""
-        found = axis.of_answers(before, event.interaction) if marked else []
+        found = learner.axis.answer_positions(before, event.interaction) if marked else []
         for places, (predicted, right) in zip(found, marked, strict=True):
             for place in places:
                 for point in self._at(*place):
                     point.answers += 1
                     point.right += right
                     point.predicted += predicted
-        for place, rise in axis.rises(before, after, event, found):
+        for place, rise in learner.rises(before, after, event, found):
             for point in self._at(*place):
                 point.learners += 1
                 point.rise += rise

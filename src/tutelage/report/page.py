@@ -22,29 +22,6 @@ from tutelage.report.survey import Survey
 
 _SCRIPTS = ("dom.js", "data.js", "charts.js", "views.js", "main.js")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_WORDS = {
-    "skills": {
-        "topic": "skill",
-        "topics": "skills",
-        "mastered": "mastered",
-        "level": "mastery",
-        "x": "Question number, within the skill",
-    },
-    "concepts": {
-        "topic": "category",  # "class" would also mean a class of learners
-        "topics": "categories",
-        "mastered": "mastered",
-        "level": "expected accuracy",
-        "x": "Examples seen",
-    },
-    "vocabulary": {
-        "topic": "word",
-        "topics": "words",
-        "mastered": "passed",
-        "level": "belief in the right meaning",
-        "x": "Times the word was taught",
-    },
-}
 
 
 def render(survey: Survey) -> str:
@@ -56,12 +33,12 @@ def render(survey: Survey) -> str:
         lstrip_blocks=True,
     )
     style, script = _asset("page.css"), "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
-    kind, scores = survey.engine.course.kind, survey.scores()
-    header, parameters = checks.parameter_table(survey)
+    reporter, scores = survey.engine.kind.reporter, survey.scores()
+    header, parameters = reporter.parameter_table(survey.engine.course, survey.engine.bundle.model)
     topics = survey.engine.model.topics
     facts = {
-        "kind": kind,
-        "words": _WORDS[kind],
+        "layout": reporter.layout,
+        "words": reporter.words,
         "topics": _visible(topics),
         "learners": [_visible(row.id) for row in survey.rows],
         "classes": [_visible(row.class_id) for row in survey.rows],
@@ -72,8 +49,8 @@ def render(survey: Survey) -> str:
     }
     return environment.from_string(_asset("page.html")).render(
         survey=survey,
-        kind=kind,
-        words=_WORDS[kind],
+        layout=reporter.layout,
+        words=reporter.words,
         time=None if survey.time == UNTIMED else survey.time,
         scores=scores,
         warnings=checks.warnings(survey),

@@ -41,7 +41,7 @@ def survey_course(
             break
     survey = Survey(engine(live), engine(live).course.title or course, datetime.now(UTC), class_id)
     survey.experiment, survey.releases = experiment, releases
-    if survey.engine.course.kind != "skills":  # whose findings come from its parameters alone
+    if survey.engine.kind.reporter.shows_refit_warnings:
         outcomes = (refit.outcome for refit in client.list_refits(course) if refit.outcome)
         survey.warnings += next((o.warnings for o in outcomes if o.release_id == live), ())
 
@@ -56,7 +56,7 @@ def survey_course(
     return survey
 
 
-def survey_log(
+def survey_skills_log(
     file: ModelFile,
     log: AnswerLog,
     title: str,

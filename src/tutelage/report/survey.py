@@ -15,7 +15,7 @@ from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Release
 from tutelage.core.replay import in_time_order
 from tutelage.registry import Engine
-from tutelage.report.curves import Curves, axis_for
+from tutelage.report.curves import Curves, LearnerCurve
 
 LEARNING, MASTERED, STUCK = 1, 2, 3
 
@@ -51,14 +51,15 @@ class Survey:
     def add(self, name: str, class_id: str, engine: Engine, log: Sequence[Event]) -> None:
         """Replay a learner's log under their release, whose topics are those of the live one."""
         model = engine.model
-        belief, axis = model.initial(RandomStream(name, 0)), axis_for(model)
+        belief = model.initial(RandomStream(name, 0))
+        curve = LearnerCurve(engine.kind.reporter.axis(model))
         for position, event in enumerate(in_time_order(log)):
             before, belief = belief, model.update(belief, (event,), RandomStream(name, position))
             predicted, correct = model.predict(before, event), model.outcomes(event.interaction)
             self._predicted.extend(predicted)
             self._correct.extend(correct)
             marked = list(zip(predicted, correct, strict=True))
-            self.curves.add(axis, event, before, belief, marked)
+            self.curves.add(curve, event, before, belief, marked)
         self.rows.append(self._row(name, class_id, engine, belief))
 
     def _row(self, name: str, class_id: str, engine: Engine, belief: Any) -> LearnerRow:

@@ -28,6 +28,7 @@ from tutelage.skills.models.belief import Belief
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
+from tutelage.skills.reporting import SkillsReporter
 from tutelage.skills.simulation.pupils import PupilTraits
 from tutelage.skills.simulation.scenario import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
@@ -41,6 +42,7 @@ class SkillsKind(Kind[SkillsCourse]):
 
     models = tuple(MODELS)
     chooser = AUTO
+    reporter = SkillsReporter()
     teachers = tuple(TEACHERS)
 
     def parse(self, values: dict[str, Any]) -> SkillsCourse:

@@ -23,6 +23,7 @@ from tutelage.vocabulary.fitting.training import tune_baseline
 from tutelage.vocabulary.lexicon import Lexicon
 from tutelage.vocabulary.models.particle_filter import ParticleModel
 from tutelage.vocabulary.parameters import MODEL_NAME, Parameters
+from tutelage.vocabulary.reporting import VocabularyReporter
 from tutelage.vocabulary.simulation.cohort import TeachingTask
 from tutelage.vocabulary.simulation.pupils import PupilTraits
 from tutelage.vocabulary.simulation.scenario import VocabularyScenario
@@ -36,6 +37,7 @@ class VocabularyKind(Kind[VocabularyCourse]):
 
     models = (MODEL_NAME,)
     chooser = None
+    reporter = VocabularyReporter()
     teachers = TEACHERS
 
     def parse(self, values: dict[str, Any]) -> VocabularyCourse:

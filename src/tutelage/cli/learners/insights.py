@@ -63,7 +63,7 @@ def report(
     if log.path:
         file, answers = ModelFile.read(Path(source)), log.read()
         with naming(source), progress_bar("replaying") as bar:
-            survey = sources.survey_log(file, answers, log.path.name, class_id, bar)
+            survey = sources.survey_skills_log(file, answers, log.path.name, class_id, bar)
     else:
         with server.connect() as client, progress_bar("replaying") as bar:
             survey = sources.survey_course(client, source, class_id, bar)

@@ -57,8 +57,8 @@ function legend(...entries) {
 const figures = (header, rows) =>
   html("details", {}, html("summary", {}, "The figures"), table("The figures", header, rows, "numbers"));
 
-function drawCurve({ curves, kind, words }, index) {
-  const errors = kind === "concepts";
+function drawCurve({ curves, layout, words }, index) {
+  const errors = layout.plots_errors;
   const mean = (sum, count) => (errors ? count - sum : sum) / count;
   const all = curves[index].map(([x, answers, right, predicted, learners, level]) => ({
     x,

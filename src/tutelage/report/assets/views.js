@@ -17,7 +17,7 @@ const learnerLink = (learner) => link(school.learners[learner], () => chooseLear
 const topicLink = (topic) => link(school.topics[topic], () => chooseCurve(topic));
 
 function drawTiles() {
-  const { words, kind } = school;
+  const { words, layout } = school;
   const { standings, topics } = view;
   const cells = standings.length * topics.length;
   const finished = standings.filter((own) => topics.length && own.mastered === topics.length);
@@ -29,7 +29,7 @@ function drawTiles() {
     tile(capital(words.topics), number(topics.length)),
     tile(`${capital(words.topics)} ${words.mastered}`, cells ? percent(sum(standings, (own) => own.mastered) / cells) : "–"),
     tile("Learners who are done", number(finished.length)),
-    kind === "skills" && tile("Learners who are stuck", number(stuck), stuck ? "alert" : ""),
+    layout.lists_stuck && tile("Learners who are stuck", number(stuck), stuck ? "alert" : ""),
   );
 }
 
@@ -37,8 +37,7 @@ function classRow([name, members], topics) {
   const { started, mastered, stuck, level } = school.tally(members);
   const cells = topics.map((n) => {
     if (!started[n]) return html("td", { title: "Not started" }, "–");
-    // A lesson's words are passed together, so only their levels tell them apart.
-    const share = school.kind === "vocabulary" ? level[n] / started[n] / 100 : mastered[n] / members.length;
+    const share = school.layout.class_means ? level[n] / started[n] / 100 : mastered[n] / members.length;
     const title = `${mastered[n]} of ${members.length} ${school.words.mastered}, ${started[n]} started`;
     const flag = stuck[n] > 0 && html("b", { title: `${stuck[n]} stuck` }, `!${stuck[n]}`);
     return html("td", { class: shade(share), title }, percent(share), flag);
@@ -64,12 +63,12 @@ function learnerRow({ learner }, topics) {
 }
 
 function drawGrid() {
-  const { words, kind } = school;
+  const { words, layout } = school;
   const { classes } = view;
-  const stuck = (text) => (kind === "concepts" ? "" : text);
+  const stuck = (text) => (layout.marks_stuck ? text : "");
   const measure =
-    kind === "vocabulary"
-      ? `Each class's mean ${words.level}, of those who have started the word.`
+    layout.class_means
+      ? `Each class's mean ${words.level}, of those who have started the ${words.topic}.`
       : `The share of each class that has mastered each ${words.topic}.`;
   byId("grid-key").textContent = classes
     ? `${measure} ${stuck("“!2” means that two learners are stuck. ")}Choose a class to see its learners.`
@@ -85,13 +84,13 @@ function drawGrid() {
 }
 
 function drawNeedy() {
-  const { words, kind } = school;
-  const skills = kind === "skills";
+  const { words, layout } = school;
+  const byStuck = layout.lists_stuck;
   const level = (own) => own.level / own.started / 100;
-  const found = skills
+  const found = byStuck
     ? view.standings.filter((own) => own.stuck.length).sort((a, b) => b.stuck.length - a.stuck.length)
     : view.standings.filter((own) => own.started && own.mastered < view.topics.length).sort((a, b) => level(a) - level(b));
-  if (!found.length) return show("needy", empty(skills ? "Nobody is stuck." : "Nobody is behind."));
+  if (!found.length) return show("needy", empty(byStuck ? "Nobody is stuck." : "Nobody is behind."));
   const stuckOn = ({ stuck }) => [
     stuck.slice(0, 3).map((topic, n) => [n > 0 && ", ", topicLink(topic)]).flat(),
     stuck.length > 3 && ` and ${number(stuck.length - 3)} more`,
@@ -100,14 +99,14 @@ function drawNeedy() {
   const rows = page.map((own) => [
     learnerLink(own.learner),
     html("bdi", {}, school.classes[own.learner] || "–"),
-    ...(skills ? [stuckOn(own)] : [percent(level(own)), `${own.mastered} of ${view.topics.length}`]),
+    ...(byStuck ? [stuckOn(own)] : [percent(level(own)), `${own.mastered} of ${view.topics.length}`]),
   ]);
-  const header = ["Learner", "Class", ...(skills ? ["Stuck on"] : ["Mean", capital(words.mastered)])];
+  const header = ["Learner", "Class", ...(byStuck ? ["Stuck on"] : ["Mean", capital(words.mastered)])];
   show("needy", table("Who needs help", header, rows), controls);
 }
 
 function drawTotals() {
-  const { words, kind } = school;
+  const { words, layout } = school;
   const { started, mastered, stuck, level } = view.totals;
   const size = view.standings.length;
   if (!size || !view.topics.length) return show("totals", empty(NO_MATCH));
@@ -122,18 +121,18 @@ function drawTotals() {
     return [
       topicLink(n),
       html("span", { class: "bar" }, Object.entries(counts).map((each) => part(...each))),
-      ...Object.values(counts).slice(0, kind === "skills" ? 3 : 2).map(number),
+      ...Object.values(counts).slice(0, layout.lists_stuck ? 3 : 2).map(number),
       started[n] ? `${Math.round(level[n] / started[n])}%` : "–",
     ];
   });
   const mean = html("abbr", { title: `The mean ${words.level}, of those who have started` }, "Mean");
-  const header = [capital(words.topic), "Learners", capital(words.mastered), "Learning", ...(kind === "skills" ? ["Stuck"] : []), mean];
+  const header = [capital(words.topic), "Learners", capital(words.mastered), "Learning", ...(layout.lists_stuck ? ["Stuck"] : []), mean];
   show("totals", table("Totals", header, rows, "numbers"), controls);
 }
 
 function drawParameters() {
   const { header, rows } = school.parameters;
-  const wanted = school.kind === "skills" ? view.topics.map((topic) => rows[topic]) : rows;
+  const wanted = school.layout.parameters_by_topic ? view.topics.map((topic) => rows[topic]) : rows;
   const [page, controls] = pagers.parameters.cut(wanted, "rows");
   show("parameters", table("Parameters", header, page), controls);
 }

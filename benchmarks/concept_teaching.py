@@ -11,7 +11,7 @@ from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.reporting import mean_and_error, save_plot, show
 from tutelage.concepts.teachers.plan import make_plan
 from tutelage.core.arrays import Floats
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import lesson
 

@@ -14,9 +14,9 @@ import tutelage
 from benchmarks import datasets
 from benchmarks.courses import Values, engine_for, simulated_logs
 from benchmarks.reporting import show
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.events import Event, time_of
 from tutelage.core.metrics import MasteryScores, auc, log_losses
-from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model
 from tutelage.core.simulation import Result, compare

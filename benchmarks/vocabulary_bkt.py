@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.events import Answer, Event, TestTaken, View, WordTaught
-from tutelage.core.protocols import ignore_progress
 from tutelage.core.replay import one_step_ahead
 from tutelage.registry import Engine, first_release, parse_course
 from tutelage.vocabulary.course import VocabularyCourse

@@ -12,7 +12,7 @@ from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.reporting import mean_and_error, show
 from benchmarks.vocabulary_worlds import plain_cards
 from tutelage.core.arrays import Floats
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import DAY
 from tutelage.core.simulation import scores

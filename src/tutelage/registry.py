@@ -10,7 +10,7 @@ from tutelage.concepts.kind import ConceptsKind
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.experiments import MAX_ARMS
-from tutelage.core.protocols import Kind, Revision
+from tutelage.core.kind import Kind, Revision
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.wording import quote
 from tutelage.skills.kind import SkillsKind
@@ -44,7 +44,10 @@ def parse_course(values: dict[str, Any]) -> Course:
 
 
 def check_model_name(kind: str, name: str, fitted: bool = False) -> None:
-    """Refuse a model that courses of this kind cannot fit, or if it is `fitted`, cannot serve."""
+    """Refuse a model name that this kind of course does not have.
+
+    The name of the kind's `chooser` is allowed unless the model is already `fitted`.
+    """
     chooser = KINDS[kind].chooser
     models = [*KINDS[kind].models, *([chooser] if chooser and not fitted else [])]
     if name not in models:
@@ -54,7 +57,7 @@ def check_model_name(kind: str, name: str, fitted: bool = False) -> None:
 
 
 def check_model(course: Course, model: Model) -> None:
-    """Refuse parameters from outside that the course cannot serve."""
+    """Refuse a model, such as one from a user's file, that the course cannot serve."""
     if model.kind != course.kind:
         raise InvalidArgument(f"a {course.kind} course cannot run a {quote(model.kind)} model")
     check_model_name(model.kind, model.name, fitted=True)
@@ -63,7 +66,10 @@ def check_model(course: Course, model: Model) -> None:
 
 
 def check_fit(source: Bundle, target: Bundle, name: str) -> None:
-    """Refuse to carry parameters, called `name`, to a course and teacher that they do not suit."""
+    """Refuse to use the parameters of `source` with the course and teacher of `target`.
+
+    `name` is what the error message calls them.
+    """
     if clash := KINDS[source.model.kind].clash(source, target):
         raise FailedPrecondition(f"{name} does not suit the course: {clash}")
 
@@ -75,7 +81,7 @@ def fit_shard(shard: bytes) -> bytes:
 
 
 class Engine:
-    """A release, ready to run. It never changes, so it is safe to cache and to share."""
+    """A release's course, model and teacher, ready to run. It is immutable and safe to share."""
 
     def __init__(self, release_id: str, bundle: Bundle) -> None:
         self.release_id = release_id
@@ -92,12 +98,15 @@ class Engine:
 
 
 def first_release(course: Course) -> Revision:
-    """What applying a course file would first make live, for work with no server."""
+    """The revision that applying this course to an empty server would give."""
     return KINDS[course.kind].revise(None, course)
 
 
 def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Engine]:
-    """Keep a few releases each of many courses. One can be large, and old ones soon go unused."""
+    """Wrap `load` in a cache that holds many courses, but only a few releases of each.
+
+    A release can be large, and an old one soon stops being used.
+    """
 
     @lru_cache(_CACHED_COURSES)
     def releases_of(course: Key) -> Callable[[str], _Once]:
@@ -107,7 +116,7 @@ def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Eng
 
 
 class _Once:
-    """Lets the calls that arrive with a new release share one load of it."""
+    """Loads an engine once, however many threads ask for it at the same time."""
 
     def __init__(self, load: Callable[[], Engine]) -> None:
         self._load = load

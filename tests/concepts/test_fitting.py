@@ -7,7 +7,7 @@ from tests.support.concepts import random_course, task
 from tutelage import Event, ExampleShown, Response, TestTaken
 from tutelage.concepts.models.observations import observe
 from tutelage.concepts.parameters import Parameters
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.replay import replay
 
 

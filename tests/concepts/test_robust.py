@@ -15,7 +15,7 @@ from tests.support.concepts import choice_after, created, examples_of, planned
 from tutelage import Event, ExampleShown, Response, TestTaken
 from tutelage.concepts.geometry import distances, standard_scale
 from tutelage.concepts.models import similarity
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.replay import advance, pack, replay, unpack
 
 

@@ -9,7 +9,7 @@ from tests.support import planted
 from tests.support.courses import answer, applied, refit
 from tests.support.processes import free_port, wait_until
 from tutelage import Client
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.offline.skills import batch
 from tutelage.registry import KINDS
 from tutelage.rpc.broker import celery_app

@@ -14,8 +14,8 @@ from tests.support import planted
 from tests.support.courses import PUBLISHED, START, engine
 from tests.support.datasets import unseen_skills_of
 from tutelage import Answer, Event, InvalidArgument, View
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.events import Reset
-from tutelage.core.protocols import ignore_progress
 from tutelage.core.replay import advance, one_step_ahead, pack, replay, unpack
 from tutelage.registry import Engine
 from tutelage.skills.family import MODELS

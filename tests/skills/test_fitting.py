@@ -11,7 +11,7 @@ from tests.skills import oracle
 from tests.support import planted
 from tests.support.courses import PLANTED, answer, engine, simulated_log, write_log
 from tests.support.datasets import unseen_skills_of
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.formats.logs import read_log
 from tutelage.offline.skills import batch
 from tutelage.skills.fitting import per_skill

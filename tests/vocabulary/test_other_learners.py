@@ -9,7 +9,7 @@ from benchmarks.courses import engine_for, simulated_logs
 from benchmarks.vocabulary_worlds import plain_cards
 from tests.support.commands import run_json
 from tests.vocabulary.test_services import ROOT
-from tutelage.core.protocols import ignore_progress
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import replay
 from tutelage.core.simulation import scores

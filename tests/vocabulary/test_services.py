@@ -27,8 +27,8 @@ from tutelage import (
     WordTaught,
 )
 from tutelage.cli.embedded import serve_all
+from tutelage.core.callbacks import ignore_progress
 from tutelage.core.courses import RefitSettings
-from tutelage.core.protocols import ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import replay
 from tutelage.vocabulary.fitting import training

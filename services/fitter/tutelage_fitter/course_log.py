@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 
 from tutelage.client import Client
+from tutelage.core.callbacks import OnProgress
 from tutelage.core.events import Event
 from tutelage.core.ids import derive_id
-from tutelage.core.protocols import OnProgress
 
 
 class CourseLog:

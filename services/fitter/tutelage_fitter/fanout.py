@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from celery import shared_task, states
 
-from tutelage.core.protocols import MapShards
+from tutelage.core.callbacks import MapShards
 from tutelage.registry import fit_shard
 from tutelage.rpc.broker import SHARD_SECONDS, SHARD_TASK
 

@@ -8,9 +8,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from tutelage.client import Client
+from tutelage.core.callbacks import MapShards
 from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.events import Event
-from tutelage.core.protocols import MapShards
 from tutelage.core.releases import Model, Provenance, Refit, RefitOutcome, Release
 from tutelage.core.replay import history
 from tutelage.registry import Engine

@@ -5,9 +5,9 @@ from typing import Any
 
 from celery import shared_task
 
+from tutelage.core.callbacks import MapShards
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.keys import DEFAULT_TENANT
-from tutelage.core.protocols import MapShards
 from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
 from tutelage.rpc.broker import REFIT_TASK, SWEEP_TASK
 from tutelage_fitter.attempts import claim, reporting

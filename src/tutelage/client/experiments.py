@@ -7,9 +7,9 @@ import msgspec
 from tutelage.client.connection import make_id
 from tutelage.client.courses import CourseCalls
 from tutelage.client.learners import LearnerCalls
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.experiment_report import ExperimentReport, summarise
 from tutelage.core.experiments import Arm, Experiment
-from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.v1 import experiments_pb2
 from tutelage.v1 import learner_state_pb2 as pb

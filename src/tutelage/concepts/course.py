@@ -26,7 +26,7 @@ MAX_WEIGHTS = 100_000
 """Classes times hypotheses: the size of a belief, and the work of each event."""
 
 MAX_PAIRS = 20_000_000
-"""Of an example and a hypothesis. The teacher keeps a table of them."""
+"""Examples times hypotheses, which is the size of the teacher's table."""
 
 LARGEST = 1e100
 """Bounds every number, so that no product of alpha, a weight and a feature overflows."""
@@ -66,7 +66,7 @@ class Synthesis(Section):
 
 
 class Traits(Section):
-    """How learners learn and answer."""
+    """The parameters of how learners learn and answer, which a course declares or a fit sets."""
 
     alpha: float = Field(default=2.0, gt=0)
     noise: float = Field(default=0.1, ge=1e-6, lt=1)
@@ -88,7 +88,11 @@ class TeacherSettings(Section):
 
 
 class ConceptCourse(Traits, Course):
-    """`generated` is set when the hypotheses were: it digests them and the examples behind them."""
+    """A concept course file.
+
+    If the hypotheses were generated, `generated` holds digests of them and of the examples that
+    they came from, so that an edit to either can be detected.
+    """
 
     classes: tuple[Id, ...] = Field(max_length=MAX_CLASSES)
     epsilon: float | None = Field(default=None, gt=0, lt=1)

@@ -15,7 +15,7 @@ _EPSILON = 0.05
 
 
 def lists_hypotheses(course: ConceptCourse) -> bool:
-    """Whether they are the author's own. Editing generated hypotheses makes them so."""
+    """Whether the hypotheses are the author's own, which includes edited generated ones."""
     stamp = course.generated
     return bool(course.hypotheses) and not (stamp and stamp.startswith(rules_digest(course)))
 
@@ -42,7 +42,7 @@ def check_teaching(course: ConceptCourse) -> None:
 
 
 def epsilon(course: ConceptCourse, settings: TeacherSettings) -> float:
-    """The error to teach down to."""
+    """The error rate at which a learner counts as having mastered the course."""
     return course.epsilon or (allowed_error(settings) if settings.stop == "answers" else _EPSILON)
 
 

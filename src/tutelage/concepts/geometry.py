@@ -51,14 +51,14 @@ def distances(some: Floats, others: Floats) -> Singles:
 
 
 def facility_costs(candidates: Floats, chosen: Floats, clients: Floats) -> Floats:
-    """The clients' mean distance to the nearest chosen point, were each candidate chosen too."""
+    """For each candidate, the clients' mean distance to the nearest point if it is chosen too."""
     nearest = distances(chosen, clients).min(0, initial=np.inf)
     result: Floats = np.minimum(distances(candidates, clients), nearest).mean(1, dtype=float)
     return result
 
 
 class Geometry:
-    """A course's examples as points, of which two taught ones are about 1 apart.
+    """A course's examples as points, scaled so that two typical examples are about 1 apart.
 
     Attributes:
         members: Each class's taught examples, in a fixed random order.

@@ -20,9 +20,11 @@ from tutelage.concepts.teachers.assembly import PICKERS, make_teacher, teacher_p
 from tutelage.concepts.teachers.examples import ExampleTeacher
 from tutelage.concepts.teachers.mastery import MasteryTeacher, overlap
 from tutelage.concepts.teachers.synthesis import Synthesiser
+from tutelage.core.callbacks import MapShards
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Fitter, Kind, MapShards, Revision
+from tutelage.core.kind import OVERRIDDEN, Kind, Revision
+from tutelage.core.protocols import Fitter
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.wording import first_few, quote
 
@@ -105,7 +107,7 @@ class ConceptsKind(Kind[ConceptCourse]):
         live: Bundle | None = None,
         map_shards: MapShards = map,
     ) -> Fitter[Any]:
-        # By name, so that serving never loads SciPy.
+        # Imported on demand, so that serving never loads SciPy.
         fitter: Fitter[Any] = import_module("tutelage.concepts.fitting.fitter").HypothesisFitter(
             course
         )
@@ -133,11 +135,14 @@ class ConceptsKind(Kind[ConceptCourse]):
 
 
 def _with_hypotheses(course: ConceptCourse, old: ConceptCourse) -> ConceptCourse:
-    """Generate hypotheses, or keep those generated from the same examples, and so their prior."""
+    """Generate hypotheses, unless the examples are unchanged and the old ones can be kept.
+
+    Keeping them also keeps the prior that was fitted for them.
+    """
     source = examples_digest(course)
     intact = (c for c in (course, old) if c.generated == rules_digest(c) + source and c.hypotheses)
     if (having := next(intact, None)) is None:
-        # By name, so that only a service that needs it loads scikit-learn.
+        # Imported on demand, so that only a service that needs it loads scikit-learn.
         hypotheses = import_module("tutelage.concepts.fitting.hypotheses").generate(course)
         having = course.model_copy(update={"hypotheses": hypotheses})
     update = {"hypotheses": having.hypotheses, "generated": rules_digest(having) + source}

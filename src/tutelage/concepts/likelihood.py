@@ -23,13 +23,13 @@ from tutelage.concepts.course import LARGEST
 from tutelage.core.arrays import Flags, Floats
 
 DOUBT = 1e-9
-"""No question's answer is quite certain, or two classes could both be."""
+"""Keeps each question's chance away from 0 and 1, so that two classes are never both certain."""
 
 _ELIMINATED = 1e-300  # not 0, so that weights still compare when every hypothesis is contradicted
 
 
 def questions(by_class: Flags) -> Flags:
-    """Values by class, for just the classes that have a question."""
+    """Select the classes that have a question: all of them, or with two classes the second."""
     return by_class[..., 1:] if by_class.shape[-1] == 2 else by_class
 
 

@@ -1,4 +1,4 @@
-"""A release's parameters, and how they meet the ones that a course file declares."""
+"""A concept release's parameters, and how a course file's declared values change them."""
 
 from typing import Annotated, Any
 
@@ -53,7 +53,7 @@ class Parameters(Struct, frozen=True, kw_only=True):
         return Model(kind="concepts", name=MODEL_NAME, parameters=msgspec.to_builtins(self))
 
     def revised(self, old: ConceptCourse, new: ConceptCourse) -> "Parameters":
-        """The parameters once the file says `new`: only what the file changed changes."""
+        """Apply a course edit: take the traits that it changed, and keep the rest as fitted."""
         return replace(self, **dict(_traits(new).items() - _traits(old).items()))
 
     def has_prior_for(self, course: ConceptCourse) -> bool:
@@ -65,17 +65,17 @@ def _traits(course: ConceptCourse) -> dict[str, Any]:
 
 
 def hypotheses_digest(course: ConceptCourse) -> str:
-    """Names the classes, the hypotheses and the declared prior. Releases store it."""
+    """A digest of the classes, hypotheses and declared prior. Releases store it."""
     return derive_id(*course.classes, _rules_text(course))
 
 
 def rules_digest(course: ConceptCourse) -> str:
-    """The same without the classes. A course's `generated` begins with it."""
+    """A digest of the hypotheses and declared prior. A course's `generated` begins with it."""
     return derive_id(_rules_text(course))
 
 
 def examples_digest(course: ConceptCourse) -> str:
-    """Names what hypotheses are generated from. A course's `generated` ends with it."""
+    """A digest of the classes and taught examples. A course's `generated` ends with it."""
     examples = msgspec.msgpack.encode(sorted((e.features, e.label) for e in course.taught))
     return derive_id(*course.classes, examples.hex())
 

@@ -1,4 +1,8 @@
-"""A course as arrays: its examples, its hypotheses, and how often each of those is wrong."""
+"""A course as arrays: its examples, its hypotheses, and how often each of those is wrong.
+
+A *question* here is one yes-or-no decision that a hypothesis makes: "is it this class?". See
+`likelihood` for how the questions combine into an answer.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,7 +17,7 @@ _CELLS_AT_ONCE = 2**18
 
 
 class HypothesisSpace:
-    """Rows follow the course's order of examples, retired ones included.
+    """A course's examples and hypotheses. Rows follow its examples, including retired ones.
 
     Attributes:
         labels: Each example's class, by index. It is -1 for a retired example whose class or
@@ -52,7 +56,7 @@ class HypothesisSpace:
         return result
 
     def in_pieces(self, examples: Indices) -> Iterator[tuple[Indices, Floats]]:
-        """Some examples and their margins, few enough at a time to need little memory."""
+        """Yield examples and their margins in chunks, to bound the memory used."""
         step = _CELLS_AT_ONCE // len(self.biases)
         for start in range(0, len(examples), step):
             piece = examples[start : start + step]
@@ -64,7 +68,7 @@ class HypothesisSpace:
 
     @cached_property
     def class_shares(self) -> Floats:
-        """Of the taught examples."""
+        """Each class's share of the taught examples."""
         result: Floats = np.bincount(self.labels[self.taught]) / self.taught.sum()
         return result
 
@@ -84,10 +88,10 @@ class HypothesisSpace:
         return result
 
     def overall(self, errors: Floats) -> float:
-        """One error, from those of some questions.
+        """Combine the errors on some questions into one misclassification rate.
 
         Naming the wrong class among several gets two questions wrong, so half of the sum over all
-        of them estimates how often that happens. It is then bent, to stay below 1.
+        of them estimates how often that happens. 1 - exp(-x) then keeps the estimate below 1.
         """
         if len(self.only) == 2:
             return float(errors[0])
@@ -106,7 +110,7 @@ class HypothesisSpace:
 
     @cached_property
     def exceptions(self) -> Flags:
-        """The examples that a target gets wrong, which teach against it."""
+        """The examples that a target hypothesis gets wrong. Showing one would mislead."""
         says = self.features @ self.weights[self.targets].T + self.biases[self.targets] > 0
         result: Flags = (says != self.truth(np.arange(len(says)))).any(1)
         return result

@@ -19,7 +19,7 @@ from tutelage.core.events import (
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """Narrows what the teacher may choose.
+    """Limits on what the teacher may choose in one decision.
 
     Attributes:
         goal: The skills, classes or words to master, with any prerequisites first. Empty means all.
@@ -37,7 +37,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 class Turn(Struct, frozen=True):
-    """One row of a batch of steps: a learner, and an event to record first if there is one."""
+    """One row of a batch of steps: a learner, and optionally an event to record first."""
 
     learner_id: str
     event: Event | None = None
@@ -48,7 +48,7 @@ class Turn(Struct, frozen=True):
 class StopCause(StrEnum):
     """Why teaching stopped."""
 
-    UNSPECIFIED = "unspecified"  # also how a cause from a newer server reads
+    UNSPECIFIED = "unspecified"  # a cause that only a newer server knows also reads as this
     MASTERED = "mastered"
     STUCK = "stuck"
     EXHAUSTED = "exhausted"
@@ -71,13 +71,13 @@ class Practice(Struct, frozen=True, kw_only=True):
 
 
 class ShowExample(Struct, frozen=True, kw_only=True):
-    """Show the example `item` with its label, after asking the learner's guess if you like.
+    """Show the example `item` with its label, optionally asking the learner to guess first.
 
     Attributes:
         explanation: The author's own text.
         confused_with: The class that this learner most mixes up with `label`, or is likeliest to.
         contrast: A sentence on the features that tell the example from that class. It is empty if
-            they have no names, or if none does.
+            the features have no names, or if none tells them apart.
         features: Only for a synthesised example: what to draw.
         expected_error: The share of examples that the learner is expected to get wrong now.
         expected_error_after: The same, once they have seen this one.
@@ -152,7 +152,7 @@ class Test(Struct, frozen=True, kw_only=True):
     expected_error: float | None = None
 
     def taken(self, outcomes: Mapping[str, str | bool]) -> TestTaken:
-        """What to record afterwards: by question, what was named or whether it was right."""
+        """Build the event to record. `outcomes` maps each question to its answer, or to a bool."""
         return TestTaken(tuple(Response(*pair) for pair in outcomes.items()))
 
 
@@ -160,7 +160,7 @@ class Stop(Struct, frozen=True, kw_only=True):
     """There is nothing more to offer.
 
     Attributes:
-        expected_error: In a concept course, where it now stands.
+        expected_error: In a concept course, the share of examples that they would now get wrong.
         come_back: When there will next be something to practise or review.
     """
 
@@ -175,7 +175,7 @@ Action = Practice | ShowExample | Teach | Ask | Test | Stop
 
 
 class Choice(Struct, frozen=True):
-    """A teacher's answer: its action, the runners-up, and the chance that it would so choose."""
+    """A teacher's action, the runners-up, and the probability that it picks this action."""
 
     action: Action
     alternatives: tuple[Action, ...] = ()
@@ -183,7 +183,7 @@ class Choice(Struct, frozen=True):
 
 
 class Decision(Choice, frozen=True, kw_only=True):
-    """A choice as the platform gets it. After a step, `receipt` says what became of the event."""
+    """A `Choice` as the client receives it. After a step, `receipt` is that of the event."""
 
     id: str
     release_id: str

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the methods pass about, and weights kept as logs."""
+"""Type aliases for the arrays that the methods share, and normalising log weights."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ Labels = NDArray[np.int32] | Indices
 
 
 def normalise(log_weights: Floats) -> Floats:
-    """Weights that add up to 1 along the last axis."""
+    """Turn log weights into probabilities that add up to 1 along the last axis (softmax)."""
     weights = np.exp(log_weights - log_weights.max(-1, keepdims=True))
     result: Floats = weights / weights.sum(-1, keepdims=True)
     return result

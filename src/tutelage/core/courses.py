@@ -1,4 +1,8 @@
-"""What course files of every kind have in common, and how one revision follows another."""
+"""What course files of every kind have in common, and how one revision follows another.
+
+Each kind defines its file as pydantic models built on `Section`. Content is never deleted, because
+old events refer to it: an entry that a new file leaves out is kept and marked retired.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
@@ -49,7 +53,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Section(BaseModel):
-    """A part of a course file. A mistyped key is an error."""
+    """A part of a course file. Unknown keys are refused, so that typos are caught."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -132,21 +136,24 @@ def check_teacher(name: str, teachers: Collection[str]) -> None:
 
 
 def find_entry(course: Course, index: Mapping[str, int], what: str, name: str, field: str) -> int:
-    """The place of the item, example or the like called `name`, or an error naming `field`."""
+    """Return the index of the entry called `name`, or raise `InvalidArgument` for `field`."""
     if name not in index:
         raise InvalidArgument(f"the course {quote(course.id)} has no {what} {quote(name)}", field)
     return index[name]
 
 
 def with_retired(old: Sequence[EntryT], new: Sequence[EntryT]) -> tuple[EntryT, ...]:
-    """`new`, followed by what it drops from `old`, retired."""
+    """Return the entries of `new`, followed by those that only `old` has, marked as retired."""
     kept = {entry.id for entry in new}
     dropped = (entry for entry in old if entry.id not in kept)
     return (*new, *(entry.model_copy(update={"retired": True}) for entry in dropped))
 
 
 def mass_retirement(old: Course, new: Course) -> str:
-    """What `new` retires, if that is over a fifth of a list or of them all, and more than a few."""
+    """Describe what `new` retires if that is suspiciously much, and otherwise return "".
+
+    That means more than a few entries, and over a fifth of one list or of all the lists together.
+    """
     counts = {}
     for key, value in old:
         if value and _lists_entries(value):
@@ -165,7 +172,7 @@ def _lists_entries(value: object) -> bool:
 
 
 def diff(old: Course | None, new: Course) -> list[Change]:
-    """What changed between two revisions of a course. `new` has its retired entries."""
+    """List the changes between two revisions. `new` must already include its retired entries."""
     changes = [] if old else [Change("added", "course", new.id)]
     for key, value in new:
         before = getattr(old, key, ())

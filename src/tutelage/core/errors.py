@@ -52,7 +52,7 @@ class AlreadyExists(TutelageError):
 
 
 class FailedPrecondition(TutelageError):
-    """The request is sound, but cannot be met as things stand."""
+    """The request is valid, but the current state of the course or server rules it out."""
 
     code = "FAILED_PRECONDITION"
 

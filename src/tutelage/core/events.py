@@ -1,4 +1,4 @@
-"""What learners did and were shown.
+"""Events: the records of what learners did and were shown.
 
 Logs store these structs by position and tag. Add fields at the end, with a default, and never
 reuse a tag.
@@ -95,8 +95,8 @@ class Reset(_Logged, frozen=True, tag=8):
     """The learner starts some skills afresh, or with none named the whole course.
 
     Attributes:
-        follows_log: Every event that arrived before it comes before it. The server sets this if a
-            fast clock has dated one of them later.
+        follows_log: The reset applies after every event that arrived before it, whatever their
+            times. The server sets this if a client's fast clock has dated one of them later.
     """
 
     skill_ids: tuple[str, ...] = ()
@@ -127,7 +127,7 @@ class Event(_Logged, frozen=True):
 
 
 class Receipt(Struct, frozen=True):
-    """What became of an event. Only rows of a batch or stream carry an `error`."""
+    """The result of recording an event. Only rows of a batch or stream carry an `error`."""
 
     event_id: str
     duplicate: bool = False
@@ -135,12 +135,12 @@ class Receipt(Struct, frozen=True):
 
 
 def type_of(interaction: Interaction) -> str:
-    """Its name in requests and exports, such as "test_taken"."""
+    """The interaction's name in requests and exports, such as "test_taken"."""
     return re.sub(r"\B(?=[A-Z])", "_", type(interaction).__name__).lower()
 
 
 def field_of(interaction: Interaction) -> str:
-    """Where an interaction stands in a request."""
+    """The path of the interaction's field in a request, for error messages."""
     return f"event.{type_of(interaction)}"
 
 
@@ -153,7 +153,7 @@ def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
 
 
 def cancels(interaction: Interaction) -> bool:
-    """Whether it is a void or a reset of the whole course, which no model ever sees."""
+    """Whether this is a void or a whole-course reset. Replay handles those, not the model."""
     if isinstance(interaction, Reset):
         return not interaction.skill_ids
     return isinstance(interaction, Void)
@@ -165,7 +165,7 @@ def time_of(event: Event) -> datetime:
 
 
 def check_time(time: datetime, now: datetime) -> None:
-    """Refuse a time before 1970, or so late that it would outrank real events for long."""
+    """Refuse a time before 1970, or one in the future that would sort after real events."""
     if time > now + MAX_CLOCK_LEAD:
         problem = "is more than an hour in the future"
     elif UNTIMED != time < EPOCH:
@@ -176,7 +176,7 @@ def check_time(time: datetime, now: datetime) -> None:
 
 
 def check_event(event: Event, now: datetime) -> None:
-    """Refuse an event that no course could take."""
+    """Refuse an event that is malformed, whatever its course."""
     check_id(event.id, "event.id")
     if event.decision_id:
         check_id(event.decision_id, "event.decision_id")

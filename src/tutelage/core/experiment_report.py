@@ -1,4 +1,8 @@
-"""What an experiment's log shows. It reads what learners did, and never a belief about them."""
+"""Comparing the arms of an experiment.
+
+The measures come from what learners did, and never from a model's beliefs about them, since each
+arm may have a different model.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -7,14 +11,12 @@ from itertools import groupby, islice
 
 from msgspec import Struct
 
+from tutelage.core.callbacks import OnProgress
 from tutelage.core.events import Event, time_of
 from tutelage.core.experiments import Experiment
 from tutelage.core.intervals import Estimate, Mean, split_p_value
 from tutelage.core.learners import LearnerSummary
-from tutelage.core.protocols import (
-    Grader,
-    OnProgress,
-)
+from tutelage.core.protocols import Grader
 from tutelage.core.replay import history
 from tutelage.core.wording import count, first_few
 
@@ -23,21 +25,21 @@ _SPLIT_ALARM = 0.001  # strict, because every report makes this check
 
 
 class Measure(Struct, frozen=True):
-    """A mean over an arm's learners, and how far it is above the first arm's. None without data."""
+    """An arm's mean, and its difference from the first arm's. Each is None without data."""
 
     mean: Estimate | None = None
     difference: Estimate | None = None
 
 
 class ArmReport(Struct, frozen=True, kw_only=True):
-    """One arm's learners who have an event in the experiment.
+    """The results of one arm, over its learners who have an event in the experiment.
 
     Attributes:
         units: The learners or classes that were assigned.
         answers: Their answers to assessment items.
         accuracy: A learner's share of those that were right, among learners who gave any.
         seconds: A learner's time spent, among learners with any duration.
-        assessed: The share of learners who gave any.
+        assessed: The share of learners who answered any assessment item.
     """
 
     name: str
@@ -109,7 +111,10 @@ def summarise(
     rows: Iterable[tuple[str, Event]],
     on_progress: OnProgress,
 ) -> ExperimentReport:
-    """Report on a course's `rows`, as far as each of the `learners` had got when listed."""
+    """Build the report from a course's events, as (learner, event) `rows`.
+
+    Events that arrived after `learners` was listed are ignored, so that the counts agree.
+    """
     listed = {learner.id: learner for learner in learners}
     tallies = {arm.name: _ArmTally() for arm in experiment.arms}
     classless = 0

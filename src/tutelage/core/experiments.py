@@ -56,7 +56,10 @@ class Experiment(Struct, frozen=True, kw_only=True):
         return class_id if self.unit == "class" else learner_id
 
     def arm_of(self, learner_id: str, class_id: str = "") -> Arm | None:
-        """A learner's arm, if they are enrolled. Nothing stores it, so the recipe never changes."""
+        """Return a learner's arm, or None if the unit is the class and they have none.
+
+        The arm is computed from a hash each time and is not stored, so this must never change.
+        """
         if not (unit := self.unit_of(learner_id, class_id)):
             return None
         *edges, total = accumulate(arm.weight for arm in self.arms)
@@ -65,7 +68,7 @@ class Experiment(Struct, frozen=True, kw_only=True):
 
 
 def check_design(unit: str, arms: Sequence[Arm]) -> None:
-    """Refuse an experiment that no course could run."""
+    """Refuse an invalid unit, or arms whose number, names or weights are invalid."""
     if unit not in UNITS:
         raise InvalidArgument(f"the unit is {' or '.join(UNITS)}, not {quote(unit)}", "unit")
     if not 2 <= len(arms) <= MAX_ARMS:

@@ -1,4 +1,4 @@
-"""A log as it is handed out: as rows of a table, or as one learner's record."""
+"""The exported forms of a log: rows of a table, or the JSON entries of one learner."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -32,9 +32,9 @@ class ExportedEvent(NamedTuple):
     Attributes:
         skill: The item's skills today, joined by `~~`.
         correct: The score, from 0 to 1.
-        type: "answer", "view", another interaction's name, or "voided" whatever it was.
-        details: Unless it is an answer or a view that stands, the interaction as JSON. Under
-            `ids` it also has any of the row's ids that a table's reader might trim.
+        type: "answer", "view" or another interaction's name; "voided" for any voided event.
+        details: The interaction as JSON, unless the other columns say all of it. Its key `ids`
+            holds exact copies of any of the row's ids that a spreadsheet might trim.
     """
 
     learner: str
@@ -93,7 +93,7 @@ def details_of(interaction: Interaction, **more: object) -> str:
 
 
 def read_details(cell: str) -> tuple[Interaction, dict[str, str]]:
-    """A row's interaction, and the exact text of some of its ids by column."""
+    """Parse a `details` cell into the interaction, and any exact ids by column."""
     try:
         values = msgspec.json.decode(cell, type=dict[str, Any])
         ids = msgspec.convert(values.pop("ids", {}), dict[str, str])

@@ -33,7 +33,7 @@ def digest(*parts: str, size: int) -> bytes:
 
 
 def digest_all(parts: Iterable[str], size: int) -> bytes:
-    """`digest`, of more texts than memory need hold."""
+    """Like `digest`, for an iterable of texts that may be too large to hold in memory."""
     hasher = blake2b(digest_size=size)
     for part in parts:
         data = part.encode()
@@ -54,7 +54,7 @@ def email_digest(address: str) -> str:
 def imported_ids(learner: str) -> list[str]:
     """If an id is an email address, the other ids that an import could have given its owner.
 
-    A record store that sends digests of its own need not have put the address in lower case.
+    An xAPI record store may have hashed the address without lower-casing it, so both are tried.
     """
     if "@" not in learner:
         return []

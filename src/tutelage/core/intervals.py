@@ -8,7 +8,7 @@ from msgspec import Struct
 
 
 class Estimate(Struct, frozen=True):
-    """A value and its 95% interval, which takes at least two clusters."""
+    """A value and its 95% interval. The ends are None with fewer than two clusters."""
 
     value: float
     low: float | None = None
@@ -28,7 +28,11 @@ class Mean(Struct, frozen=True):
 
     @classmethod
     def of(cls, clusters: Iterable[Sequence[float]]) -> "Mean | None":
-        """By the jackknife, since the usual sandwich runs low when clusters are few or unequal."""
+        """Estimate the mean of clustered observations, or return None if there are none.
+
+        The variance is the jackknife's, because the usual sandwich estimator is too low when
+        clusters are few or unequal.
+        """
         totals = [(sum(cluster), len(cluster)) for cluster in clusters if cluster]
         if not totals:
             return None
@@ -40,13 +44,13 @@ class Mean(Struct, frozen=True):
         return cls(value, float((number - 1) * without_each.var()), number)
 
     def estimate(self, most: float) -> Estimate:
-        """With the interval kept to what is possible, from 0 to `most`."""
+        """The mean and its interval, clipped to the possible range from 0 to `most`."""
         if (margin := _margin(self)) is None:
             return Estimate(self.value)
         return Estimate(self.value, max(self.value - margin, 0.0), min(self.value + margin, most))
 
     def minus(self, other: "Mean") -> Estimate:
-        """The difference from the mean of other clusters."""
+        """The difference from another, independent mean, with its interval."""
         value = self.value - other.value
         if (margin := _margin(self, other)) is None:
             return Estimate(value)
@@ -54,7 +58,7 @@ class Mean(Struct, frozen=True):
 
 
 def _margin(*means: Mean) -> float | None:
-    """Half the interval of a mean or a difference, by Student's t with Welch's freedom."""
+    """Half the width of the 95% interval, by Student's t with Welch's degrees of freedom."""
     from scipy.special import stdtrit  # here, so that serving never loads SciPy
 
     if any(mean.clusters < 2 for mean in means):

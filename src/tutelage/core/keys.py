@@ -18,7 +18,7 @@ _TENANT = re.compile(r"[A-Za-z0-9][\w.-]{0,62}", re.ASCII)
 
 
 class ApiKey(Struct, frozen=True, kw_only=True):
-    """All that is known of a key, but for the key itself. Its `id` is no secret."""
+    """The description of an API key, without its secret. The `id` is safe to show."""
 
     id: str
     tenant: str
@@ -29,7 +29,7 @@ class ApiKey(Struct, frozen=True, kw_only=True):
 
 
 def check_tenant(tenant: str) -> str:
-    """Unlike an id, a tenant's name must fit in a header."""
+    """Return a tenant's name if it is valid. Unlike an id, it must be safe in a gRPC header."""
     if not _TENANT.fullmatch(tenant):
         raise InvalidArgument(
             "a tenant's name is a letter or digit, then up to 62 of those or of '.', '_' and '-'",

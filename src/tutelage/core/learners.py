@@ -1,4 +1,4 @@
-"""A belief as people and dashboards read it."""
+"""What the API reports about a learner: their state on each skill, class or word."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ class SkillState(Struct, frozen=True, kw_only=True):
     """A learner's standing on one skill.
 
     Attributes:
-        mastery: From 0 to 1. It is at least the skill's threshold just when that is mastered.
+        mastery: From 0 to 1. It reaches the skill's threshold exactly when it is mastered.
         p_correct: P(the next answer on it is right).
         mastered: Whether it counts as mastered, for goals and prerequisites.
         answers: How many answers were evidence about it.
@@ -29,7 +29,7 @@ class ClassState(Struct, frozen=True, kw_only=True):
     """How well a learner tells one class from the rest.
 
     Attributes:
-        expected_error: What the learner's would be, if they knew every class as well as this.
+        expected_error: The learner's overall error, if they knew every class as well as this one.
         mastered: Whether a test has confirmed it or, with listed hypotheses, that error is within
             epsilon and the answers agree.
     """
@@ -55,7 +55,7 @@ class WordState(Struct, frozen=True, kw_only=True):
     stuck: bool = False
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class BeliefDescription(Struct, frozen=True, kw_only=True):
     """What a learner model says of a belief. Each course kind fills in its own fields.
 
     Attributes:
@@ -72,7 +72,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     ability: float | None = None
 
 
-class Learner(Standing, frozen=True, kw_only=True):
+class Learner(BeliefDescription, frozen=True, kw_only=True):
     """What the engine believes about one learner, after `events` events."""
 
     id: str

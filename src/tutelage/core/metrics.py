@@ -1,4 +1,4 @@
-"""How good predictions are."""
+"""Scoring predictions against real answers: log loss, AUC, RMSE and calibration."""
 
 import math
 
@@ -11,7 +11,7 @@ _LEAST_CHANCE = 1e-15
 
 
 class Bin(Struct, frozen=True):
-    """The answers whose predictions lay in one tenth of the scale: their mean, and the truth."""
+    """One of ten calibration bins: its mean prediction, and its share of right answers."""
 
     predicted: float
     observed: float
@@ -19,13 +19,14 @@ class Bin(Struct, frozen=True):
 
 
 class MasteryScores(Struct, frozen=True, kw_only=True):
-    """How true "mastered" was, over some learners' `answers`. A share of nothing is None.
+    """How well a model's mastery decisions held up. A share with no cases is None.
 
     Attributes:
         declared: How many times a learner mastered a skill for the first time.
         answers_to_master: Their mean number of answers on the skill by then.
-        wrong_share: Of the `next_answers`: up to three on that skill, after each of those times.
-        lost_share: Of the answers on a mastered skill, those after which it no longer was.
+        wrong_share: The share that were wrong of the `next_answers`, which are up to three
+            answers on the skill after each time that it was mastered.
+        lost_share: The share of answers on a mastered skill that made it unmastered again.
     """
 
     answers: int
@@ -40,7 +41,7 @@ class Scores(Struct, frozen=True, kw_only=True):
     """Scores pooled over all answers. `auc` is None unless some were right and some wrong.
 
     Attributes:
-        calibration_error: The mean, over answers, of the gap in their `Bin`.
+        calibration_error: The gap between predicted and observed in a `Bin`, averaged by answers.
         mastery: From `evaluate`, what a course with default settings would have decided.
     """
 
@@ -62,7 +63,7 @@ def log_losses(p_correct: ArrayLike, correct: ArrayLike) -> NDArray[np.float64]:
 
 
 def log_loss(p_correct: float, correct: float) -> float:
-    """The same for one answer, at a fraction of numpy's cost."""
+    """The log loss of one answer. For a single value it is much faster than `log_losses`."""
     if_right, if_wrong = (math.log(max(p, _LEAST_CHANCE)) for p in (p_correct, 1 - p_correct))
     return -correct * if_right - (1 - correct) * if_wrong
 
@@ -70,7 +71,7 @@ def log_loss(p_correct: float, correct: float) -> float:
 def paired_error(differences: ArrayLike, answers: ArrayLike) -> float:
     """The standard error of a difference in log loss, from each learner's sum and answers.
 
-    A learner's answers are not independent, so it is that of a ratio of sums by learner.
+    One learner's answers are not independent, so the error is clustered by learner.
     """
     differences, answers = np.asarray(differences), np.asarray(answers)
     residuals = differences - answers * differences.sum() / answers.sum()

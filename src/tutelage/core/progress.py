@@ -1,4 +1,4 @@
-"""What a teacher needs to know of a log that is not a belief."""
+"""The facts about a learner's log that every teacher needs, whatever the model believes."""
 
 import struct
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ _INDEX, _ONE = np.dtype("<u4"), struct.Struct("<I")
 
 
 class Progress(Struct, frozen=True, array_like=True):
-    """How far a learner has come. Its size is bounded by the course, not by the log.
+    """A summary of a learner's log, whose size does not grow with the number of events.
 
     Attributes:
         events: The length of the log.
@@ -47,10 +47,10 @@ class Progress(Struct, frozen=True, array_like=True):
         )
 
     def _seen_after(self, shown: list[int]) -> bytes:
-        if len(shown) == 1:  # the usual case, over which numpy takes many times longer
+        if len(shown) == 1:  # the usual case, in which bytes are many times faster than numpy
             packed, last = self.packed_seen, _ONE.pack(shown[0])
             at = packed.find(last)
-            while at > 0 and at % _ONE.size:  # it straddles two others
+            while at > 0 and at % _ONE.size:  # the match straddles two indices
                 at = packed.find(last, at + 1)
             return (packed if at < 0 else packed[:at] + packed[at + _ONE.size :]) + last
         latest = np.array(list(dict.fromkeys(reversed(shown)))[::-1], _INDEX)

@@ -7,7 +7,7 @@ from tutelage.core.ids import digest
 
 
 class RandomStream(Struct, frozen=True):
-    """A learner's source of chance at one position in their log.
+    """The random numbers for one learner at one position in their log.
 
     The generator is counter-based, so no draw depends on an earlier one: asking for an action
     cannot change a belief, and any replica gets the same numbers.

@@ -121,7 +121,7 @@ class Bundle(Struct, frozen=True, kw_only=True):
 
 
 class RefitState(StrEnum):
-    """Where a refit stands."""
+    """The stage that a refit has reached."""
 
     UNSPECIFIED = "unspecified"
     QUEUED = "queued"
@@ -147,7 +147,7 @@ class RefitOutcome(Struct, frozen=True, kw_only=True):
 
 
 class RefitUpdate(Struct, frozen=True, kw_only=True):
-    """A worker's word on a refit."""
+    """A worker's report of a refit's progress or outcome."""
 
     state: RefitState
     new_attempt: bool = False

@@ -1,4 +1,9 @@
-"""A learner's state is the fold of their log in event-time order, ties by arrival."""
+"""Computing a learner's state from their log.
+
+The log is the truth, and the state is what the model makes of its events in order of time, with
+ties in order of arrival. `advance` applies new events to a cached state. A late event, a void or a
+whole-course reset changes the past, so the state must then be rebuilt with `replay`.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -18,7 +23,7 @@ _PACKED = msgspec.msgpack.Decoder(tuple[int, bytes, Progress])
 
 
 class State(Struct, Generic[Belief], frozen=True):
-    """A belief and the progress beside it. `seed` is the learner's own, for their randomness."""
+    """A learner's belief and progress, with the `seed` of their own random stream."""
 
     seed: str
     belief: Belief
@@ -35,20 +40,24 @@ def voided(log: Iterable[Event]) -> set[str]:
 
 
 def history(log: Sequence[Event]) -> list[Event]:
-    """What the learner really did, in time order: what fits and experiments go by.
+    """The answers and other activity in a log, in time order, for fits and experiments.
 
-    A reset changes what is believed and not what happened, so it takes nothing out.
+    Voided events are left out. Events before a reset are kept, because they did happen.
     """
     return [event for event in _unvoided(log) if not isinstance(event.interaction, Reset)]
 
 
 def in_time_order(events: Iterable[Event]) -> list[Event]:
-    """Of events in order of arrival, those that shape the belief, in the order that they do."""
+    """Given events in order of arrival, return those that shape the belief, in time order."""
     return _since_reset(list(events))[1]
 
 
 def by_time(log: Sequence[Event]) -> list[Event]:
-    """Events in order of arrival, sorted by time. None is dated after a reset that follows it."""
+    """Sort events, given in order of arrival, by time.
+
+    An event that arrived before a reset with `follows_log`, but is dated after it, is moved back to
+    the reset's time.
+    """
     if any(map(_follows_log, log)):
         log, gone, latest = list(log), voided(log), datetime.max.replace(tzinfo=UTC)
         for position, event in reversed(list(enumerate(log))):
@@ -90,24 +99,24 @@ def replay(model: Tracker[Belief], seed: str, log: Sequence[Event]) -> State[Bel
 def advance(
     model: Tracker[Belief], state: State[Belief], arrivals: Sequence[Event]
 ) -> State[Belief] | None:
-    """The state after further events, or None if one is late or `cancels`: only a replay does."""
+    """Apply new events to a state, or return None if one is late or `cancels` earlier ones."""
     for event in arrivals:
         if time_of(event) < state.progress.last_time or cancels(event.interaction):
             return None
-    if len(arrivals) == 1:  # as when it is live
+    if len(arrivals) == 1:  # the usual case in a live lesson
         return _after_run(model, state, arrivals)
     return fold(model, state, by_time(arrivals))
 
 
 def fold(model: Tracker[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
-    """The state after events that `in_time_order` gave, none of which is late."""
+    """Apply events that are already in time order, and none of which precedes the state."""
     for _, run in groupby(events, lambda event: isinstance(event.interaction, Reset)):
         state = _after_run(model, state, list(run))
     return state
 
 
 def _after_run(model: Tracker[Belief], state: State[Belief], run: Sequence[Event]) -> State[Belief]:
-    """The state after events that are all resets of skills, or of which none is."""
+    """Apply a run of events that are either all resets of skills, or all something else."""
     touched: list[int] = []
     for event in run:
         touched += model.shown(event.interaction)

@@ -1,4 +1,4 @@
-"""The calendar that every kind of review shares: when a session ends, and when to come back."""
+"""The timing that all reviews share: when a session ends, and when to come back."""
 
 import math
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ BREAK = 30 * 60.0
 """Seconds without an event, after which a new session begins."""
 
 LEAST_REST = 20 * 3600.0
-"""Between two reviews, so that a daily session at a wandering hour still counts as daily."""
+"""The least time between reviews. It is under a day, so that daily sessions can vary in hour."""
 
 LONGEST_REST = 3650 * DAY
 

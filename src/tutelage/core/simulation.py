@@ -1,13 +1,13 @@
 """Comparing teachers on simulated learners, for every kind of course.
 
-Each teacher gets the same learners with the same luck, so a difference between two teachers is
-measured learner by learner, with far less noise than either mean has.
+Each teacher gets the same learners and the same random draws (common random numbers). So two
+teachers can be compared learner by learner, with far less noise than either one's mean has.
 """
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from msgspec import Struct
@@ -15,26 +15,63 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tutelage.core.actions import Action, Options, Stop
-from tutelage.core.events import Event
-from tutelage.core.protocols import (
-    LearnerModel,
-    OnProgress,
-    Pupil,
-    Scenario,
-    Teacher,
-    Trial,
-    ignore_progress,
-    part_of,
-)
+from tutelage.core.callbacks import OnProgress, ignore_progress, part_of
+from tutelage.core.events import Event, Interaction
+from tutelage.core.protocols import LearnerModel, Teacher
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
+
+
+class Pupil(Protocol):
+    """A simulated learner, whose true state the teacher cannot see."""
+
+    def respond(self, action: Action) -> Interaction:
+        """Do as the action says, and return what a platform would record."""
+
+    def score(self) -> float:
+        """The scenario's metric, as things stand."""
+
+
+class Metric(Struct, frozen=True, kw_only=True):
+    """What a simulation measures. `words` describes it for people, including the budget."""
+
+    name: str
+    words: str
+    lower_is_better: bool
+
+
+class Trial(Struct, frozen=True):
+    """One learner's score, and any further measures as (numerator, denominator) `tallies`."""
+
+    score: float
+    tallies: Mapping[str, tuple[float, float]] = {}
+
+
+class Scenario(Protocol):
+    """A course's teachers, and a population of simulated learners to try them on."""
+
+    @property
+    def metric(self) -> Metric: ...
+
+    @property
+    def budget(self) -> float:
+        """How much teaching each learner gets, in the unit that the metric describes."""
+
+    def assemble(self, teacher: str) -> tuple[LearnerModel[Any], Teacher[Any]]:
+        """The named teacher, set up for this measure, and the model that it works from."""
+
+    def pupil(self, randomness: RandomStream) -> Pupil:
+        """Make a simulated learner. The same stream gives the same learner and random draws."""
+
+    def trial(self, model: Any, teacher: Teacher[Any], seed: str) -> Trial:
+        """Teach the `pupil` that the seed gives."""
 
 
 class Result(Struct, frozen=True, kw_only=True):
     """A teacher's mean score, and its paired difference from the first teacher's.
 
     Attributes:
-        measures: The scenario's other measures, pooled; None for a share of nothing.
+        measures: The scenario's other measures, pooled; None where the denominator is 0.
     """
 
     mean: float
@@ -59,7 +96,7 @@ def lesson(
 
 
 class OneLesson(ABC):
-    """The part of a `Scenario` in which each learner has one untimed `lesson`."""
+    """A base for scenarios in which each learner has a single untimed `lesson`."""
 
     max_actions: int
 
@@ -80,7 +117,7 @@ def trials(
     seed: int,
     on_progress: OnProgress = ignore_progress,
 ) -> Iterator[Trial]:
-    """What the named teacher makes of each learner."""
+    """Teach each simulated learner with the named teacher, and yield the results."""
     model, policy = scenario.assemble(teacher)
     for number in range(learners):
         yield scenario.trial(model, policy, f"{seed} {number}")

@@ -15,10 +15,11 @@ from tutelage.core.arrays import Flags, Floats
 
 
 class Marks(NamedTuple):
-    """One belief, with an entry for each of its model's topics.
+    """One learner's belief as arrays, with an entry for each of the model's topics.
 
     Attributes:
-        work: Where every event moves every level, a number that only a topic's own events change.
+        work: A number that changes only with a topic's own events. Models in which any event can
+            move every level give it, so that a trace can list just the topics worked on.
     """
 
     level: Floats

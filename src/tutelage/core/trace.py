@@ -14,7 +14,7 @@ _ROUNDING = 1e-7  # some beliefs are kept in single precision
 
 
 class Move(Struct, frozen=True):
-    """A topic's level just before an event and just after, and how that left it."""
+    """A topic's level before and after an event, and whether it is then mastered or stuck."""
 
     topic: str
     before: float
@@ -49,7 +49,7 @@ class Trace(Struct, frozen=True):
 def trace(
     model: LearnerModel[Belief], seed: str, log: Sequence[Event], first: str = ""
 ) -> Iterator[TraceStep]:
-    """A step for each event of a log, or for each from the one whose id is `first`."""
+    """Yield a step for each event of a log, starting at the event with the id `first` if any."""
     everything = by_time(log)
     counted, gone = {event.id for event in in_time_order(log)}, voided(log)
     start = next((n for n, event in enumerate(everything) if event.id == first), 0)

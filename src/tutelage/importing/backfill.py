@@ -11,6 +11,7 @@ from itertools import groupby, islice
 from msgspec import Struct
 
 from tutelage.client import Client
+from tutelage.core.callbacks import OnProgress
 from tutelage.core.errors import (
     AlreadyExists,
     FailedPrecondition,
@@ -33,7 +34,6 @@ from tutelage.core.events import (
 )
 from tutelage.core.export import details_of
 from tutelage.core.ids import derive_id, digest, imported_ids
-from tutelage.core.protocols import OnProgress
 from tutelage.core.releases import Applied
 from tutelage.core.replay import history
 from tutelage.core.wording import count, quote

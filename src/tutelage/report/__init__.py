@@ -1,1 +1,5 @@
-"""The HTML report: `sources` fill a `Survey` by replaying logs, and `page` writes it out."""
+"""The class report, which is one HTML file.
+
+`sources` replays learners' logs into a `Survey`, and `page` renders it. Whatever differs between
+kinds of course comes from the kind's `Reporter`.
+"""

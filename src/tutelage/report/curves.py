@@ -14,15 +14,15 @@ from tutelage.core.events import Event
 from tutelage.core.reporting import CurveAxis, CurveLevels, CurvePosition
 
 LONGEST = 40
-EVERY_TOPIC = ""  # which no id can be
+EVERY_TOPIC = ""  # the key of the pooled curve, since no id is empty
 
 
 class Point(Struct):
-    """Sums at one place on a curve.
+    """The totals at one x of a learning curve.
 
     Attributes:
         learners: How many got that far.
-        rise: The change in their levels since the place before. At the first, the levels.
+        rise: The total change in their levels since the previous x; at the origin, the levels.
     """
 
     answers: int = 0
@@ -49,7 +49,7 @@ class LearnerCurve:
 
 
 class Curves:
-    """Each topic's points by x. Those beyond `LONGEST` share one, which is never drawn."""
+    """Every topic's learning curve. Points beyond `LONGEST` are pooled, and are not drawn."""
 
     def __init__(self) -> None:
         self._points: dict[str, dict[int, Point]] = defaultdict(lambda: defaultdict(Point))
@@ -80,7 +80,7 @@ class Curves:
         return self._points[topic][x], self._points[EVERY_TOPIC][x]
 
     def rows(self, topic: str) -> list[tuple[int, int, float, float, int, float | None]]:
-        """For each x: it, the answers, the right ones, their predictions, learners, mean level."""
+        """For each x: (x, answers, right answers, sum of predictions, learners, mean level)."""
         rows, starters, level = [], 0, 0.0
         for x, point in sorted(self._points[topic].items()):
             starters, level = starters or point.learners, level + point.rise

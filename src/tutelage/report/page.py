@@ -64,7 +64,7 @@ def render(survey: Survey) -> str:
 
 
 def _visible(value: object) -> object:
-    """Text with its controls spelled out, since a browser would hide them or write backwards."""
+    """Escape control characters, which a browser would hide or use to reverse the text."""
     if isinstance(value, list | tuple):
         return list(map(_visible, value))
     if isinstance(value, str) and not isinstance(value, Markup):
@@ -73,7 +73,10 @@ def _visible(value: object) -> object:
 
 
 def _cells(survey: Survey) -> bytes:
-    """Every started topic of every learner, as three columns. Gaps between topics pack best."""
+    """Pack every learner's started topics as three columns: topic, level and state.
+
+    Topics are stored as the gaps between their indices, which compress better.
+    """
     gaps = (np.diff(row.topics, prepend=0).astype("<u2") for row in survey.rows)
     columns = (gaps, (row.levels for row in survey.rows), (row.states for row in survey.rows))
     return b"".join(part.tobytes() for column in columns for part in column)

@@ -1,13 +1,13 @@
-"""The two things that a report can be of."""
+"""Gathering a report's data, from a live course or from a skills model file and a log."""
 
 from datetime import UTC, datetime
 from functools import cache
 from itertools import groupby, islice
 
 from tutelage.client import Client
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.errors import NotFound
 from tutelage.core.events import UNTIMED, Event
-from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.releases import Bundle
 from tutelage.core.wording import quote
 from tutelage.formats.logs.answer_log import AnswerLog
@@ -23,14 +23,17 @@ def survey_course(
     class_id: str | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> Survey:
-    """A live course. The client replays the logs, which would hold a serving thread for minutes."""
+    """Survey a live course.
+
+    The logs are replayed here in the client, since that could hold a server's thread for minutes.
+    """
 
     @cache
     def engine(release_id: str) -> Engine:
         release, bundle = client.get_release(course, release_id)
         return Engine(release.id, bundle)
 
-    # Learners come first, so that the releases read after them know every item of theirs.
+    # List the learners first, so that the releases read next have every item in their events.
     listed = {s.id: s for s in client.list_learners(course) if class_id in (None, s.class_id)}
     _check_class(class_id, bool(listed))
     while True:  # until no one has changed the course between the reads
@@ -63,7 +66,7 @@ def survey_skills_log(
     class_id: str | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> Survey:
-    """A skills model on a log, as things stood at the log's last answer."""
+    """Survey a log under a skills model, as of the log's last answer."""
     graded = batch.grade(log, file.pass_score)
     gaps = batch.Gaps.between(file, graded)  # which also refuses a model of another kind
     course = graded.course.model_dump(mode="json", exclude_none=True)

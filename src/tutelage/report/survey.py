@@ -31,7 +31,7 @@ class LearnerRow(NamedTuple):
 
 
 class Survey:
-    """Some learners of one course.
+    """The data of a report: each learner's levels, the curves, and the predictions' scores.
 
     Attributes:
         engine: The live release, or the model file's stand-in for one.
@@ -49,7 +49,7 @@ class Survey:
         self._predicted, self._correct = array("d"), array("d")
 
     def add(self, name: str, class_id: str, engine: Engine, log: Sequence[Event]) -> None:
-        """Replay a learner's log under their release, whose topics are those of the live one."""
+        """Replay a learner's log under their own release, which has the live release's topics."""
         model = engine.model
         belief = model.initial(RandomStream(name, 0))
         curve = LearnerCurve(engine.kind.reporter.axis(model))

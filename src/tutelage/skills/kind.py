@@ -7,9 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tutelage.core.callbacks import MapShards
 from tutelage.core.courses import CourseError, check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Fitter, Kind, MapShards, Revision, Teacher
+from tutelage.core.kind import OVERRIDDEN, Kind, Revision
+from tutelage.core.protocols import Fitter, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.skills import pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit

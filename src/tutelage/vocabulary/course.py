@@ -61,7 +61,7 @@ class Image(Entry):
 
 
 class Costs(Section):
-    """Seconds. A test's is for a whole lesson."""
+    """The seconds that each action takes. The cost of a test is for a whole lesson's words."""
 
     teach: Seconds = 5.0
     ask: Seconds = 5.0
@@ -69,7 +69,7 @@ class Costs(Section):
 
 
 class Assumptions(Section):
-    """What a refit estimates. Learners are spread evenly over the two ranges."""
+    """What a course assumes of learners until a refit. They are uniform over the two ranges."""
 
     costs: Costs = Costs()
     absorption: Range = (0.3, 1.0)
@@ -151,7 +151,7 @@ def _check_image(image: Image, concepts: set[str], *location: str | int) -> None
 
 
 def with_lessons(course: VocabularyCourse, old: VocabularyCourse) -> VocabularyCourse:
-    """Give every word a lesson. One that had a lesson keeps it, so others' edits spare it."""
+    """Put every word in a lesson. Words keep their old lessons when others are edited."""
     same_size = old.lesson_size == course.lesson_size
     earlier = {word.id: word.lesson for word in old.words if same_size or word.retired}
     lessons = {word.id: word.lesson or earlier.get(word.id) for word in course.words}
@@ -173,7 +173,7 @@ def with_lessons(course: VocabularyCourse, old: VocabularyCourse) -> VocabularyC
 def with_history(
     course: VocabularyCourse, old: VocabularyCourse, now: datetime
 ) -> VocabularyCourse:
-    """Add to the former lessons of `old` those that `course` changes, as of `now`."""
+    """Record the lessons that this edit changes as `former_lessons`, which end at `now`."""
 
     def lessons(version: VocabularyCourse) -> list[dict[str, str]]:
         found: dict[str | None, dict[str, str]] = defaultdict(dict)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from tutelage.core.callbacks import MapShards
 from tutelage.core.courses import check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OVERRIDDEN, Kind, MapShards, Revision
+from tutelage.core.kind import OVERRIDDEN, Kind, Revision
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.wording import first_few

@@ -1,4 +1,8 @@
-"""A course as lessons, each a small world, so that no step depends on the course's size."""
+"""A vocabulary course as indices and arrays.
+
+Each lesson considers only its own words, their best images and a few rival concepts. So the cost of
+a step does not grow with the size of the course.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -19,7 +23,7 @@ _MAX_RIVALS = 14  # concepts that a lesson tracks beside its words' own
 
 
 class Lexicon:
-    """Where everything is. Words and images are numbered as the course lists them.
+    """An index of a course's words, images and lessons, numbered in the course's order.
 
     Attributes:
         lessons: Each lesson's words that are not retired.
@@ -58,7 +62,7 @@ class Lexicon:
         return find_entry(self.course, self.image_index, "image", name, field)
 
     def share_of_test(self, word: int) -> float:
-        """The part of its lesson's test that a question on this word is."""
+        """The fraction of its lesson's test that one question on this word makes up."""
         return 1 / len(self.lessons[self.place[word][0]]) if word in self.place else 0.0
 
     def images_of(self, word: Word, only: Set[int] | None, without: Set[int]) -> list[int]:
@@ -80,7 +84,7 @@ class Lexicon:
         return self.material(by_size[len(by_size) // 2])
 
     def vague_words(self) -> list[str]:
-        """Those with a rival concept that has at least as large a share in each of their images."""
+        """The words that cannot be taught apart from a rival concept that fits all their images."""
         words, images = (self.course.words[word] for word in self.place), self.course.images
 
         def has_rival(concept: str) -> bool:
@@ -105,7 +109,10 @@ class Lexicon:
 
 
 class LessonMaterial:
-    """One lesson. A *showing* is an image with what is said of it: 2 * image, plus 1 for "is not".
+    """The words, concepts and images of one lesson, as arrays.
+
+    A *showing* is an image together with what is said of it. It is numbered 2 * image for "this
+    shows the word", and 2 * image + 1 for "this does not".
 
     Args:
         columns: The concepts that the learner weighs. "" stands for any other.
@@ -114,10 +121,10 @@ class LessonMaterial:
     Attributes:
         meanings: Each word's column.
         needed: How many right answers pass a test.
-        shares: C, for `images`.
-        teachable: The words that one of those shows.
-        showings: For each word, those worth considering.
-        log_likelihoods: Theirs, by word, showing and column.
+        shares: How much of each concept each of `images` shows, which is C in `particles`.
+        teachable: The words that at least one of those images shows.
+        showings: For each word, the showings that are worth considering.
+        log_likelihoods: The log likelihoods of those showings, by word, showing and column.
     """
 
     def __init__(
@@ -138,7 +145,7 @@ class LessonMaterial:
         positives = np.argsort(-own, axis=1, kind="stable")[:, :_POSITIVES]
         negatives = np.argsort(shown - self.shares.max(1), axis=1, kind="stable")[:, :_NEGATIVES]
         showings = np.hstack([2 * self.images[positives], 2 * self.images[negatives] + 1])
-        # What would be untrue gives way to the word's clearest image, to keep the rows even.
+        # Replace any untrue showing with the word's clearest image, so that rows stay equally long.
         true = np.hstack(
             [np.take_along_axis(shown, positives, 1), ~np.take_along_axis(shown, negatives, 1)]
         )
@@ -156,7 +163,7 @@ class LessonMaterial:
         return np.exp([self.log_likelihood(2 * image) for image in images])
 
     def revelation(self, column: int) -> int:
-        """A showing of no image, after which even the weakest learner is sure of this concept."""
+        """An imaginary showing that makes any learner sure of a concept, used for known words."""
         return -1 - column
 
     def _log_likelihood(self, showing: int) -> Singles:

@@ -15,7 +15,7 @@ UNTRAINED = (-12.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -3.0, 60.0, 0.0, -38.0)
 """Where the macro-controller's training starts: teach weak words, ask a little, test when good."""
 
 WEIGHTS = (-19.357, -1.084, -14.128, 3.121, 8.383, -1.167, -18.108, -2.514, 62.251, 32.236, -41.607)
-"""Where it ends on the reference worlds, as `make weights` prints."""
+"""The weights after training on the reference worlds, as `make weights` prints them."""
 
 Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
 
@@ -35,7 +35,7 @@ class Schedule(Section):
 
 
 class Tuning(Section):
-    """One field for each teacher that has settings. That of `greedy` is when it tests."""
+    """Each teacher's tuned settings. For `greedy`, it sets how likely a pass must be to test."""
 
     greedy: Share = 0.55
     policy_gradient: tuple[Weight, ...] = Field(default=WEIGHTS, min_length=11, max_length=11)
@@ -44,7 +44,7 @@ class Tuning(Section):
 
 
 class Parameters(Assumptions):
-    """`answers` is how many they were fitted on."""
+    """The assumptions and tuning of a release, and how many `answers` they were fitted on."""
 
     tuning: Tuning = Tuning()
     answers: int = Field(default=0, ge=0)
@@ -64,7 +64,7 @@ class Parameters(Assumptions):
         return Model(kind="vocabulary", name=MODEL_NAME, parameters=self.model_dump(mode="json"))
 
     def revised(self, old: VocabularyCourse, new: VocabularyCourse) -> "Parameters":
-        """The parameters once the file says `new`: only what the file changed changes."""
+        """Apply a course edit: take the values that it changed, and keep the rest as fitted."""
         costs = self.costs.model_copy(update=_changes(Costs, old.costs, new.costs))
         return self.model_copy(update=_changes(Assumptions, old, new) | {"costs": costs})
 

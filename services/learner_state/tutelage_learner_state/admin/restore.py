@@ -6,9 +6,9 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.errors import FailedPrecondition
 from tutelage.core.events import time_of
-from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.rpc.paging import MAX_SIZE, Cursor
 from tutelage_learner_state.admin import keys
 from tutelage_learner_state.admin.backup import MARKERS, STORE_ITSELF, RestoreMarker, records

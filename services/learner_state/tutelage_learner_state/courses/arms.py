@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition
 from tutelage.core.experiments import Arm
-from tutelage.core.protocols import Revision
+from tutelage.core.kind import Revision
 from tutelage.core.releases import Bundle
 from tutelage.core.wording import quote
 from tutelage.registry import KINDS, check_fit

@@ -15,7 +15,7 @@ from tutelage.core.courses import Course, diff, mass_retirement
 from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.ids import derive_id
-from tutelage.core.protocols import Revision
+from tutelage.core.kind import Revision
 from tutelage.core.releases import (
     Applied,
     Bundle,

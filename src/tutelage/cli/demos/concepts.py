@@ -5,9 +5,8 @@ from tutelage.cli.output import say, table
 from tutelage.concepts.parameters import THEORIES
 from tutelage.core.actions import ShowExample, Test
 from tutelage.core.events import ExampleShown, TestTaken
-from tutelage.core.protocols import Pupil
 from tutelage.core.randomness import RandomStream
-from tutelage.core.simulation import compare
+from tutelage.core.simulation import Pupil, compare
 from tutelage.core.wording import count
 
 SAMPLE = "insects"

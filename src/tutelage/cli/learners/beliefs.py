@@ -16,7 +16,7 @@ from tutelage.cli.options.common import (
 )
 from tutelage.cli.output import emit, fields, table
 from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teach, Test
-from tutelage.core.learners import Standing
+from tutelage.core.learners import BeliefDescription
 from tutelage.core.wording import count
 
 app = typer.Typer(help="Read, export, reset and erase learners.", no_args_is_help=True)
@@ -124,11 +124,11 @@ def show(
         f"{found.id}: {count(found.events, 'event')}, under release {found.release_id}"
         + (found.class_id and f", in class {found.class_id}")
         + (found.arm and f", in arm {found.arm} of experiment {found.experiment_id}"),
-        *_standing(found),
+        *_belief_table(found),
     )
 
 
-def _standing(found: Standing) -> list[str]:
+def _belief_table(found: BeliefDescription) -> list[str]:
     yes = {True: "yes", False: "no"}
     if found.words:
         words = [

@@ -23,8 +23,9 @@ from tutelage.concepts.models.observations import observe
 from tutelage.concepts.parameters import Parameters, hypotheses_digest
 from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Floats, normalise
+from tutelage.core.callbacks import OnProgress
 from tutelage.core.events import Event
-from tutelage.core.protocols import Fit, OnProgress
+from tutelage.core.protocols import Fit
 from tutelage.core.randomness import RandomStream
 
 _MAX_STEPS = 1000  # of each learner's log
@@ -39,12 +40,12 @@ _CLEARLY = 2  # standard errors
 _ALPHA_RANGE = 1e-3, 1e3
 _NOISE_RANGE = 1e-4, 0.99
 _MIXTURE_STEPS = 20_000  # of all the logs together
-_MIXTURE_PRIOR = 10  # learners that the declared shares are worth
+_MIXTURE_PRIOR = 10  # the declared shares count as this many learners
 _MIXTURE_ROUNDS = 100
 
 
 class HypothesisFitter:
-    """A `Fitter`. It takes `memory` as the course declares it."""
+    """The `Fitter` of concept courses. It does not fit `memory`, which stays as declared."""
 
     def __init__(self, course: ConceptCourse) -> None:
         self._space = HypothesisSpace(course)
@@ -111,7 +112,7 @@ class HypothesisFitter:
     def _choose_spread(
         self, logs: Sequence[ObservationColumns], on_progress: OnProgress
     ) -> tuple[float, Floats]:
-        """How free the prior should be, and the values that were fitted with it so."""
+        """Choose by validation how far the prior may move, and return that with its fit."""
         aside = len(logs) // _SET_ASIDE
         if aside < 2:
             return 0.0, self.start
@@ -127,7 +128,7 @@ class HypothesisFitter:
         return chosen
 
     def _minimise(self, loss: Loss, values: Floats, spread: float) -> Floats:
-        """The best values, from `values`. With no spread, the prior stays as declared."""
+        """Minimise the penalised loss from `values`. A `spread` of 0 keeps the declared prior."""
         shifts = len(values) - SCALARS
         spreads = np.repeat([_SCALAR_SPREAD, spread], [SCALARS, shifts])
         pulls = 1 / np.where(spreads, spreads, 1) ** 2

@@ -58,7 +58,7 @@ def generate(
 
 
 def standardised(rule: Rule, features: Floats) -> Hypothesis:
-    """Scaled so that its margins have a deviation of 1, which gives alpha one meaning for all."""
+    """Scale a rule's margins to a standard deviation of 1, so that one alpha suits every rule."""
     spread = float((features @ rule.weights).std()) or 1.0
     weights = tuple(float(f"{weight / spread:.{_DIGITS}g}") for weight in rule.weights)
     # Features far from 0 magnify that rounding, so the bias makes up for it.
@@ -67,7 +67,7 @@ def standardised(rule: Rule, features: Floats) -> Hypothesis:
 
 
 def best_rule(name: str, points: Floats, members: Flags) -> Rule:
-    """The most regularised logistic fit that makes no error, or failing that the first."""
+    """Return the most regularised logistic fit that makes no error, or else the first tried."""
     fitter = LogisticRegression(solver="newton-cg", tol=1e-6, max_iter=500, warm_start=True)
     rules = []
     for looseness in _LOOSENESS:

@@ -23,7 +23,7 @@ _CELLS_AT_ONCE = 2**14  # few enough to stay in the processor's cache
 
 
 class ObservationColumns(NamedTuple):
-    """Observations side by side. Where there was no answer, every class is possible."""
+    """Observations as one array for each field. A missing answer allows every class."""
 
     features: Floats
     label: Indices
@@ -83,7 +83,7 @@ class Loss:
     def _forward(
         self, cohort: Sequence[ObservationColumns], values: Floats
     ) -> Iterator[tuple[Floats, Floats]]:
-        """Step by step: each learner's answer's chance, and the gradient of their logs' sum."""
+        """For each step, yield each answer's chance, and the gradient of their summed logs."""
         alpha, noise, persistence, log_prior = self.unpack(values)
         classes = len(self._space.only)
         full_weight = likelihood.answer_weight(noise, 1.0, classes)
@@ -137,7 +137,7 @@ def _answer_slopes(
 
 
 def _in_step(logs: Sequence[ObservationColumns]) -> Iterator[ObservationColumns]:
-    """For logs that come longest first: everyone's first step, everyone's second, and so on."""
+    """Transpose logs, given longest first: yield everyone's first step, then second, and so on."""
     lengths = np.array([len(log.label) for log in logs])
     starts = np.cumsum(lengths) - lengths
     columns = [np.concatenate(column) for column in zip(*logs, strict=True)]

@@ -16,7 +16,7 @@ from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, Indices
 
 AnswerHistory = NDArray[Any]
-"""The latest answers: the examples shown before each, its class, and the class named or -1."""
+"""A learner's latest answers: for each, the examples shown so far, its class and the one named."""
 
 ANSWER = np.dtype(
     [("after", "<u4"), ("label", "i1"), ("named", "i1"), ("tested", "?"), ("held_back", "?")]
@@ -31,7 +31,7 @@ _PASSING = 0.5  # standard errors below the target
 _FAILING = 1.0  # standard errors above it
 _LUCK = 1 / 3  # standard errors by which the score that earns a pass flatters, in simulations
 _GUESS_WEIGHT = 0.5
-_PRIOR_ANSWERS = 8  # what a model's expected error is worth
+_PRIOR_ANSWERS = 8  # the model's expected error counts as this many answers
 
 
 def recorded(record: AnswerHistory, examples: int, seen: Observation) -> AnswerHistory:
@@ -64,7 +64,7 @@ class Goal(NamedTuple):
         )
 
     def error(self, confusion: Floats) -> float:
-        """From the chance that each class, by row, is taken for each."""
+        """The error, from a confusion matrix with a row for each true class."""
         wrong = (confusion * (self.groups[:, None] != self.groups)).sum(1)
         return float(self.class_shares @ wrong)
 
@@ -81,7 +81,7 @@ class Verdict(Enum):
 
 
 class Answers:
-    """A learner's record, as it bears on a goal after they have been shown `examples`.
+    """A learner's answers, weighted by how recent they are and grouped by a goal.
 
     Attributes:
         tested: The answers that were given in tests.
@@ -113,7 +113,7 @@ class Answers:
         return float(shares @ (wrong[met] / asked[met])), float(1 / (shares**2 / asked[met]).sum())
 
     def error(self, expected: float) -> float:
-        """A model's expected error, outweighed by the answers as they mount up."""
+        """Blend a model's expected error with the measured one, which gains weight with answers."""
         # A test is the better measure, and has no need of the guesses before it.
         tests_only = self.current.sum() >= SHORTEST_TEST
         error, worth = self.measured(self.tested | (not tests_only))
@@ -138,7 +138,7 @@ class Answers:
         return min(wanted, _LONGEST_TEST, max(SHORTEST_TEST, examples))
 
     def verdict(self, target: float, length: int) -> Verdict:
-        """Of the test since the last example: whether the error is within `target`."""
+        """Judge the test since the last example: is the learner's error within `target`?"""
         asked = int(self.current.sum())
         if asked >= length and self.by_group(self.current).all():
             flawless = not (self.wrong & self.current).any()
@@ -164,7 +164,7 @@ class Answers:
         return int(times[sizes >= SHORTEST_TEST].max(initial=0))
 
     def mistakes(self, classes: int) -> Floats:
-        """How much each class, by row, has lately been taken for each other."""
+        """A confusion matrix of recent mistakes, with a row for each true class."""
         found, known = np.zeros((classes, classes)), self.wrong & (self.record["named"] >= 0)
         np.add.at(
             found, (self.record["label"][known], self.record["named"][known]), self._weights[known]

@@ -1,4 +1,9 @@
-"""The hypothesis learner, as it is served."""
+"""The learner model that assumes the learner follows one of the course's hypotheses.
+
+The belief is a weight for each hypothesis. A labelled example lowers the weights of those that it
+contradicts, and an answer shifts weight towards those that would have given it. `likelihood` has
+the formulas.
+"""
 
 import struct
 from collections.abc import Sequence
@@ -28,7 +33,7 @@ from tutelage.concepts.parameters import Parameters
 from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, normalise
 from tutelage.core.events import Event, Interaction
-from tutelage.core.learners import ClassState, Standing
+from tutelage.core.learners import BeliefDescription, ClassState
 from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
 
@@ -109,7 +114,7 @@ class HypothesisModel:
         return belief
 
     def after(self, belief: Belief, seen: Observation) -> Belief:
-        """The belief once the learner has answered, if asked, and then been told, if told."""
+        """Update the belief with the learner's answer, if any, and then the label, if shown."""
         margins = self.space.margins(seen.features)
         evidence = belief.evidence.astype(float)
         examples, record = belief.examples, belief.record
@@ -159,7 +164,7 @@ class HypothesisModel:
         return bool(wrong.sum() > self.test_target * len(wrong) + 1e-9)
 
     def error(self, belief: Belief, wanted: Flags | None = None) -> float:
-        """The error to report: E[err], until a learner in doubt has sat a full test."""
+        """The error to report: the model's own, unless a full test shows that it is too hopeful."""
         errors = self.expected_errors(belief)
         if wanted is not None and len(errors) > 1:
             errors = errors[wanted]
@@ -193,10 +198,10 @@ class HypothesisModel:
     def mastered(self, belief: Belief) -> frozenset[str]:
         return frozenset(name for name, state in self.classes(belief).items() if state.mastered)
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
+    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
         space = self.space
         found = {name: observations.find_example(space, name, "item_ids") for name in item_ids}
-        return Standing(
+        return BeliefDescription(
             classes=self.classes(belief),
             expected_error=self.error(belief),
             items={

@@ -1,4 +1,4 @@
-"""A learner who may be of any of several theories, and whose own answers have the last word.
+"""The learner model that does not assume one theory of how people learn categories.
 
 The belief weighs the similarity learners and the hypothesis learner, each at a few lapse rates, by
 how well each has predicted this learner's answers.
@@ -60,7 +60,7 @@ class MixtureModel(HypothesisModel):
         return normalise(self._log_shares + belief.support).reshape(DECLARED_SHARES.shape)
 
     def taught(self, shown: Indices, items: Floats) -> list[TrainedLearner]:
-        """Each of the similarity learners, once they have seen these examples."""
+        """Train each of the similarity learners on the examples that were shown."""
         points, kept = self.geometry.points(shown), self.parameters.memory ** np.arange(len(shown))
         labels = self.space.only[:, self.space.labels[shown]] * kept[::-1]
         training = TrainingSet(points, labels, items, distances(points, items))
@@ -101,7 +101,7 @@ class MixtureModel(HypothesisModel):
 
     @cached_property
     def _class_means(self) -> Floats:
-        """Times values for the sample, it gives each class's mean."""
+        """The matrix that averages values for the sample's examples by class."""
         members = self.space.only[:, self.geometry.sample_labels]
         result: Floats = members / members.sum(1, keepdims=True)
         return result

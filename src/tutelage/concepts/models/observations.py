@@ -1,4 +1,4 @@
-"""What the interactions in a concept course say, in one form."""
+"""Reading a concept course's interactions as `Observation`s, and checking that they fit it."""
 
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ def mentions(interaction: Interaction) -> list[tuple[str, str | bool | None]]:
 
 
 def observe(space: HypothesisSpace, interaction: Interaction) -> list[Observation]:
-    """What a checked interaction says. What a later revision made meaningless is left out."""
+    """Turn a checked interaction into observations, skipping any that a course edit outdated."""
     found = []
     for example_id, outcome in mentions(interaction):
         if isinstance(interaction, ExampleShown) and interaction.features:

@@ -1,4 +1,4 @@
-"""The learners whom the engine assumes besides the hypothesis learner. They go by similarity.
+"""The learners in the mixture model who classify by similarity, and not by rules.
 
 An *exemplar* learner sums an item's similarity to the examples of each class (Nosofsky 1986). A
 *prototype* learner compares it with each class's mean (Reed 1972). A *delta-rule* learner moves
@@ -34,7 +34,7 @@ class TrainingSet(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """Examples of one class that could be shown next, with their distances to a study's items."""
+    """Examples of one class that could be shown next, with their distances to the items."""
 
     label: int
     points: Floats
@@ -42,10 +42,10 @@ class Candidates(NamedTuple):
 
 
 class TrainedLearner(NamedTuple):
-    """A learner after a study.
+    """A similarity learner's predictions after a `TrainingSet`.
 
     Attributes:
-        chances: That they name each class for each item.
+        chances: The probability that they name each class for each item.
         right_after: Given the items' classes, the chance of a right answer to each, by candidate.
     """
 
@@ -104,7 +104,7 @@ def _by_strength(strengths: Floats, with_each: Callable[[Candidates], Floats]) -
 
 
 class DeltaRule(NamedTuple):
-    """`rate` is about the share of its error on an example that one showing removes."""
+    """A linear network. One showing removes about the share `rate` of its error on an example."""
 
     rate: float
     response_scaling: float
@@ -131,7 +131,7 @@ class DeltaRule(NamedTuple):
         return TrainedLearner(strengths / strengths.sum(0), right_after)
 
     def _rates(self, inputs: Floats) -> Floats:
-        """Lower for an outlier, on which the weights would overshoot and grow without bound."""
+        """Each input's learning rate, lowered for outliers so that the weights cannot diverge."""
         result: Floats = np.minimum(self.rate, 1 / (inputs**2).sum(1))
         return result
 

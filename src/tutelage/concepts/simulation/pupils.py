@@ -88,7 +88,7 @@ class DeltaRuleLearner(CategoryLearner):
 
 
 class GuessingLearner(CategoryLearner):
-    """It learns nothing."""
+    """A learner who learns nothing, and answers at random."""
 
     def chances(self, points: Floats) -> Floats:
         return np.full((len(points), self._classes), 1 / self._classes)

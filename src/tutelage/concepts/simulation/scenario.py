@@ -18,9 +18,9 @@ from tutelage.core.actions import Action, ShowExample, Test
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.courses import CourseError, Section
 from tutelage.core.events import Interaction
-from tutelage.core.protocols import Metric, Teacher
+from tutelage.core.protocols import Teacher
 from tutelage.core.randomness import RandomStream
-from tutelage.core.simulation import OneLesson
+from tutelage.core.simulation import Metric, OneLesson
 
 _DEFAULT_BUDGET = 10
 _MAX_TEST_QUESTIONS = 500
@@ -29,7 +29,7 @@ _OF_HYPOTHESES = {"alpha", "memory", "prior_spread", "misconception"}
 
 
 class PupilTraits(Section):
-    """`alpha` and `memory` default to the teacher's.
+    """The settings of simulated learners. `alpha` and `memory` default to the teacher's.
 
     Attributes:
         pupils: Their theory. With `mixed`, each is an exemplar, prototype or delta-rule learner.
@@ -50,7 +50,7 @@ class PupilTraits(Section):
 
 
 class ConceptPupil(ABC):
-    """Answers by chance, and learns from labels but not from giving answers."""
+    """A simulated learner who draws answers from their own chances, and learns only from labels."""
 
     def __init__(
         self, space: HypothesisSpace, traits: PupilTraits, randomness: RandomStream
@@ -103,7 +103,7 @@ class ConceptPupil(ABC):
 
 
 class HypothesisPupil(ConceptPupil):
-    """Draws hypotheses afresh for each answer."""
+    """A learner who follows the engine's own model, drawing hypotheses anew for each answer."""
 
     def __init__(
         self, assumed: HypothesisModel, traits: PupilTraits, randomness: RandomStream
@@ -157,7 +157,7 @@ class TheoryPupil(ConceptPupil):
 class ConceptScenario(OneLesson):
     """Every teacher shows `budget` examples, whether or not it would have stopped sooner.
 
-    `model` is the plain hypothesis learner, and `usual` the pupils for traits that name none.
+    `model` is the plain hypothesis learner, and `usual` the theory to use if `traits` name none.
     """
 
     def __init__(

@@ -37,7 +37,7 @@ _BY_CLASS = (ROBUST, "medoids", "balanced-random")  # they must cover what no hy
 def teacher_parts(
     space: HypothesisSpace, bundle: Bundle, name: str | None = None
 ) -> tuple[HypothesisModel, TeacherSettings, Picker]:
-    """What a release's teacher is made from, or the named one in its place."""
+    """Build a release's model, settings and picker. `name` replaces the release's teacher."""
     values = bundle.teacher | {"name": name or bundle.teacher["name"]}
     if values["name"] == ROBUST:
         values["stop"] = "answers"

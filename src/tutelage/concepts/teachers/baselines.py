@@ -59,7 +59,7 @@ class MedoidPicker:
 
 
 def _shown(space: HypothesisSpace, request: PickRequest) -> Indices:
-    """The examples shown so far. Only the mixture's belief tells them from those of tests."""
+    """The examples shown so far. Only the mixture model can tell them from test questions."""
     seen = request.belief.shown if len(request.belief.support) else request.progress.seen
     shown: Indices = seen[space.taught[seen]].astype(np.intp)
     return shown

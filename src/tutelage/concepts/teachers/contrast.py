@@ -17,7 +17,7 @@ _NAME_WIDTH = 80
 
 
 class Contrasts:
-    """It names only features that differ between the two classes, and that the example shows."""
+    """Describes an example by the features in which it, and its class, differ from a rival."""
 
     def __init__(self, space: HypothesisSpace) -> None:
         self._space = space
@@ -43,7 +43,7 @@ class Contrasts:
         return np.array([(features.mean(0), features.var(0)) for features in classes])
 
     def sentence(self, features: Floats, label: int, rival: int) -> str:
-        """It is empty if the features have no names, or none sets this example apart."""
+        """Return the sentence, or "" if no named feature sets the example apart."""
         if not self._readable.any():
             return ""
         (own, own_variance), (other, other_variance) = self._moments[[label, rival]]

@@ -1,4 +1,4 @@
-"""Showing examples, whoever picks them."""
+"""The base of the concept teachers, which turns a picker's choices into `ShowExample` actions."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tutelage.core.ids import derive_id
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import RandomStream
 
-_EXPECTED_MISTAKES = 0.1  # what the model is worth, beside mistakes that the learner has made
+_EXPECTED_MISTAKES = 0.1  # the model's prediction counts as this many real mistakes
 
 
 class ExampleTeacher:

@@ -1,7 +1,7 @@
-"""A lesson that ends by the hypothesis learner's expected error, as in the published method.
+"""The teacher that stops when the model's expected error is low, as in Singla et al. (2014).
 
-Answers can only hold that stop back. A learner whose answers fall short of the pass mark must pass
-the full test of any other lesson.
+Answers can delay that stop, but never bring it forward. A learner whose answers fall short of the
+pass mark must also pass the full test that `MasteryTeacher` gives.
 """
 
 from functools import cached_property
@@ -86,7 +86,7 @@ class ExpectedErrorTeacher(MasteryTeacher):
         return self._test(request, pool, groups, answers.by_group(short), size, purpose)
 
     def _teach(self, request: PickRequest, failure: str) -> Choice:
-        """An example, or why there is none. After a `failure`, even a useless one is revision."""
+        """Show an example, or stop and say why. After a `failure`, any example is revision."""
         spent = request.belief.examples >= self._settings.budget
         obstacle = self._obstacle(request)
         if obstacle and (spent or self._levelled_off(request)):

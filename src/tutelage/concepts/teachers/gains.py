@@ -30,7 +30,7 @@ _ROUNDING = 1 + 1e-4
 
 
 class GainTable:
-    """A table of values from 0 to 1."""
+    """A table of values from 0 to 1, indexed to find its best rows for any weights."""
 
     def __init__(self, table: Singles) -> None:
         self._order = np.arange(len(table))
@@ -48,7 +48,7 @@ class GainTable:
     def contenders(
         self, weights: Singles, allowed: Flags, k: int, to_beat: float = 0.0
     ) -> tuple[Indices, Singles]:
-        """Allowed rows and their products, among them the `k` largest that reach `to_beat`."""
+        """Return some allowed rows and their products, including the best `k` over `to_beat`."""
         size = len(self._table)
         rows = np.flatnonzero(allowed[self._order])
         if self._table.size >= _SMALL_CELLS:

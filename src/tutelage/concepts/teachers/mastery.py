@@ -1,4 +1,8 @@
-"""A lesson that ends by the learner's own answers: when to test, and when and why to stop."""
+"""The teacher that stops only when the learner has passed a test.
+
+It shows some opening examples and then tests. After a failure it shows more, and tests again at
+growing intervals. It gives up when the budget is spent, or when answers stop improving.
+"""
 
 import math
 
@@ -19,8 +23,8 @@ from tutelage.core.wording import count, quote
 _OPENING = 10  # examples before the first test, or two for each class if that is more
 _SPACING = 1.5  # the examples shown grow by this factor from one test to the next
 _ROUNDS = 3  # times that a small course's examples are each shown
-_PATIENCE = 4  # openings, after which a learner who answers as if at random is stuck
-_NEAR_CHANCE = 0.3  # of the way from the error of guessing to the target
+_PATIENCE = 4  # a learner who still guesses after this many times the opening examples is stuck
+_NEAR_CHANCE = 0.3  # less of the way than this from guessing to the target counts as guessing
 
 
 class MasteryTeacher(ExampleTeacher):
@@ -129,7 +133,7 @@ class MasteryTeacher(ExampleTeacher):
         purpose: str = "of mastery",
         size: int | None = None,
     ) -> Choice:
-        """The next questions of a full test. If few are held back, it draws on unseen examples."""
+        """Ask the next questions of a full test, using unseen examples if few are held back."""
         space, groups = self._space, Goal.of(self._space, request.classes).groups
         everything = space.taught | space.held_back
         pool = everything & self._permitted(Options(exclude=options.exclude))

@@ -1,4 +1,4 @@
-"""What the concept teachers have in common: each is a way of ranking examples."""
+"""The `Picker` protocol: a way of ranking the examples that a teacher could show next."""
 
 from typing import NamedTuple, Protocol
 
@@ -15,10 +15,10 @@ class PickRequest(NamedTuple):
 
     Attributes:
         errors: The belief's expected error on each question.
-        classes: Those in the goal.
-        questions: Theirs.
+        classes: The classes in the goal.
+        questions: The questions of those classes.
         allowed: The course's examples that may be picked.
-        listed_only: Whether synthesised ones may not.
+        listed_only: Whether synthesised examples are ruled out.
         k: How many picks to make at most.
     """
 
@@ -39,7 +39,7 @@ class Pick(NamedTuple):
     Attributes:
         example: Its place in the course, or None if it is synthesised.
         why: In words that follow "this example".
-        chance: That of being picked first.
+        chance: The probability that it is picked first.
         useless: It is known that no allowed example would teach anything.
     """
 

@@ -13,7 +13,7 @@ from tutelage.core.replay import fold, replay
 
 
 class TeachingSequence(Struct, frozen=True):
-    """`stop` is None if the plan ended at the length that was asked for."""
+    """The examples in order, and the stop, which is None if a length ended the sequence."""
 
     steps: list[ShowExample]
     stop: Stop | None
@@ -22,7 +22,7 @@ class TeachingSequence(Struct, frozen=True):
 def make_plan(
     course: ConceptCourse, bundle: Bundle, length: int | None, seed: int = 0
 ) -> TeachingSequence:
-    """`length` examples if there are so many, or with None, a lesson up to its stop."""
+    """List up to `length` examples, or with None, those shown before the teacher stops."""
     model, *_ = parts = teacher_parts(HypothesisSpace(course), bundle)
     teacher = make_teacher(*parts, tests=False) if length is None else ExampleTeacher(*parts)
     state = replay(model, f"plan {seed}", ())

@@ -21,7 +21,7 @@ from tutelage.concepts.teachers.picks import Pick, PickRequest, showing
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.wording import quote
 
-_POOL = 256  # of a class's examples, that one decision looks at
+_POOL = 256  # how many of a class's examples one decision looks at
 _CANDIDATES = 64
 _FEWEST_CANDIDATES = 8
 _CELLS = 2**17  # candidates times items times classes, which bounds the work for one class
@@ -31,7 +31,7 @@ _LEAST_PROMISE = 0.01
 
 
 class RobustPicker:
-    """It needs the belief of a `MixtureModel`."""
+    """The `Picker` of the robust teacher. It works only with a `MixtureModel`."""
 
     def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
         assert isinstance(model, MixtureModel)
@@ -40,7 +40,7 @@ class RobustPicker:
 
     @cached_property
     def _promise(self) -> Floats:
-        """For each learner, from 0 to 1, how well they could learn the course beside the best.
+        """For each theory, from 0 to 1, how well it can learn this course relative to the best.
 
         No example helps a linear learner with a class that surrounds another, and the examples
         that come nearest to doing so are bad ones for everyone else.
@@ -68,7 +68,7 @@ class RobustPicker:
             if not competes and len(ranked) >= request.k:
                 break
             if not (taught and counts.all()):
-                # A class that is yet to come is stood in for by its medoid.
+                # Use the medoid in place of each class that has not been shown yet.
                 coming = (counts == 0) & (np.arange(len(counts)) != label)
                 shown = np.concatenate([request.belief.shown, geometry.medoids[coming]])
                 taught = self._model.taught(shown, geometry.sample_points)

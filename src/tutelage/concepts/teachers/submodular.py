@@ -34,7 +34,7 @@ class _Block(NamedTuple):
 
 
 class SubmodularPicker:
-    """Ties go to the example that the course lists first."""
+    """Picks the example with the largest gain. Ties go to the one listed first."""
 
     def __init__(self, model: HypothesisModel, settings: TeacherSettings) -> None:
         self._model = model
@@ -92,7 +92,7 @@ class SubmodularPicker:
         return list(zip(gains.tolist(), indices.tolist(), strict=True))
 
     def _tables(self) -> list[_Block]:
-        """Built on first use, so that a service that never decides does not hold them."""
+        """The gain tables, built on first use so that a service that never decides holds none."""
         space = self._space
         with self._building:
             if not self._blocks:

@@ -19,7 +19,7 @@ _JITTER = 0.03  # how far towards a real example a point may move, so that none 
 
 
 class Synthesiser:
-    """Every point is within the box, and each target gives it its label by at least the margin."""
+    """Makes examples within the box that the target hypotheses label by at least the margin."""
 
     def __init__(self, space: HypothesisSpace, box: Synthesis) -> None:
         self._space = space

@@ -9,8 +9,8 @@ import numpy as np
 
 from tutelage.concepts.course import MAX_EXAMPLES
 from tutelage.core.arrays import Floats
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
-from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.wording import count, first_few, quote
 from tutelage.formats.examples.labelled import ExampleTable
 

@@ -8,8 +8,8 @@ naming the file, the line and the cause.
 from pathlib import Path
 from typing import Any
 
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.formats.files.compression import InputFile
 from tutelage.formats.files.text import TextFile, naming
 from tutelage.formats.logs.answer_log import AnswerLog, StreamedLog

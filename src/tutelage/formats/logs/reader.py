@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from tutelage.core.callbacks import OnProgress
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Interaction, View
-from tutelage.core.protocols import OnProgress
 from tutelage.formats.logs.answer_log import LogRow, StreamedLog
 from tutelage.formats.logs.cells import (
     NOTHING,

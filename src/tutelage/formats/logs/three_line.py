@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from tutelage.core.callbacks import OnProgress
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer
 from tutelage.core.ids import digest_all
-from tutelage.core.protocols import OnProgress
 from tutelage.core.wording import quote
 from tutelage.formats.files.text import TextFile, at_line
 from tutelage.formats.logs.answer_log import LogRow, StreamedLog

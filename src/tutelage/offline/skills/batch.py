@@ -11,11 +11,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.courses import validate
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event
 from tutelage.core.metrics import Scores, score
-from tutelage.core.protocols import OnProgress, ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model, Provenance
 from tutelage.core.wording import quote

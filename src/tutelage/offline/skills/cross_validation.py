@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags
+from tutelage.core.callbacks import OnProgress, ignore_progress, part_of
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.metrics import Scores, score
-from tutelage.core.protocols import OnProgress, ignore_progress, part_of
 from tutelage.core.randomness import RandomStream
 from tutelage.core.wording import count, quote
 from tutelage.offline.skills import batch

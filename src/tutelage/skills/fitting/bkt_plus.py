@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.neural_network import MLPClassifier
 
 from tutelage.core.arrays import Floats, Indices, Singles
-from tutelage.core.protocols import OnProgress, part_of
+from tutelage.core.callbacks import OnProgress, part_of
 from tutelage.skills.bkt import StepKind
 from tutelage.skills.chains import BktChains
 from tutelage.skills.fitting.bulk import by_bkt

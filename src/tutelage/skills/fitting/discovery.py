@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.core.protocols import OnProgress
+from tutelage.core.callbacks import OnProgress
 from tutelage.skills.fitting.kernels.opportunities import members
 from tutelage.skills.fitting.kernels.prefix_tree import FIRST
 from tutelage.skills.fitting.kernels.regrouping import gains

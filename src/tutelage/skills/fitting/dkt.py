@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from tutelage.core.protocols import OnProgress
+from tutelage.core.callbacks import OnProgress
 from tutelage.skills.predictors.dkt import KIND_OF_STEP, KINDS, DktParameters, cell
 from tutelage.skills.predictors.weights import Weights
 from tutelage.skills.q_matrix import QMatrix, distinct

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from tutelage.core.protocols import MapShards, OnProgress, part_of
+from tutelage.core.callbacks import MapShards, OnProgress, part_of
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.discovery import discover
 from tutelage.skills.fitting.gradient_fit import GradientFit

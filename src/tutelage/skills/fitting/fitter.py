@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from tutelage.core.callbacks import MapShards, OnProgress, part_of
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, time_of
-from tutelage.core.protocols import Fit, MapShards, OnProgress, part_of
+from tutelage.core.protocols import Fit
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.skills.chains import BktChains

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, logsumexp
 
 from tutelage.core.arrays import Floats
-from tutelage.core.protocols import OnProgress, ignore_progress
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.skills import bkt
 from tutelage.skills.family import NAMES, FitSettings
 from tutelage.skills.fitting.kernels.em import (

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
+from tutelage.core.callbacks import OnProgress, part_of
 from tutelage.core.metrics import log_losses, paired_error
-from tutelage.core.protocols import OnProgress, part_of
 from tutelage.skills.fitting.bulk import p_correct_of
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.steps import StepTable

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Indices
-from tutelage.core.protocols import MapShards, OnProgress, ignore_progress
+from tutelage.core.callbacks import MapShards, OnProgress, ignore_progress
 from tutelage.skills.family import FitSettings, Recipe
 from tutelage.skills.fitting.kernels.opportunities import ItemSkillPairs, by_skill
 from tutelage.skills.fitting.kernels.prefix_tree import FIRST

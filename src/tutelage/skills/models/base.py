@@ -17,7 +17,7 @@ from tutelage.core.arrays import Flags, Floats
 from tutelage.core.courses import find_entry
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
-from tutelage.core.learners import SkillState, Standing
+from tutelage.core.learners import BeliefDescription, SkillState
 from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
 from tutelage.core.wording import quote
@@ -228,7 +228,7 @@ class SkillsModel(ABC):
         skills = (self.course.skills[i] for i in np.flatnonzero(self.flags(belief)))
         return frozenset(skill.id for skill in skills if not skill.retired)
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
+    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
         levels, flags = (column.tolist() for column in self.standing(belief))
         skills = {
             self.course.skills[skill].id: SkillState(
@@ -244,7 +244,7 @@ class SkillsModel(ABC):
         items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
         extended = self.predictor if isinstance(self.predictor, ExtendedBkt) else None
         ability = extended.ability(belief.memory) if extended else None
-        return Standing(skills=skills, items=items, ability=ability)
+        return BeliefDescription(skills=skills, items=items, ability=ability)
 
     def marks(self, belief: Belief) -> Marks:
         statuses, (levels, flags) = belief.columns(), self.standing(belief)

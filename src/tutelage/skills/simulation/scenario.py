@@ -10,9 +10,10 @@ from msgspec import Struct
 from tutelage.core.actions import Options, Practice
 from tutelage.core.courses import CourseError
 from tutelage.core.events import EPOCH, Answer, Event
-from tutelage.core.protocols import Metric, Teacher, Trial
+from tutelage.core.protocols import Teacher
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
+from tutelage.core.simulation import Metric, Trial
 from tutelage.core.wording import count
 from tutelage.skills.bkt import DAY
 from tutelage.skills.course import DEFAULT_SECONDS

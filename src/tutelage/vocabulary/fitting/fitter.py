@@ -1,4 +1,8 @@
-"""A refit: what actions cost, what the learners are like, and then its own teacher's settings."""
+"""Refitting a vocabulary course, in three stages.
+
+It measures how long each action takes, estimates the learners' ranges of ability, and then tunes
+the course's teacher on simulated learners who have those ranges.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tutelage.core.callbacks import OnProgress, part_of
 from tutelage.core.events import Event, time_of
-from tutelage.core.protocols import Fit, OnProgress, part_of
+from tutelage.core.protocols import Fit
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.core.simulation import summarise
@@ -32,7 +37,7 @@ _TRIAL_WORK = 400_000
 
 
 class FitData(NamedTuple):
-    """The openings of learners' logs, and the seconds that each kind of action took."""
+    """The first observations of a sample of learners, and the durations of each kind of action."""
 
     logs: list[list[Observation]]
     durations: dict[str, list[float]]
@@ -95,7 +100,7 @@ class VocabularyFitter:
         return Fit(task.parameters.to_model(), tuple(warnings), tuple(merits))
 
     def _costs(self, durations: dict[str, list[float]]) -> tuple[Costs, list[str], list[str]]:
-        """The mean durations, and words on those that clearly changed and those not known."""
+        """Return the mean durations, with notes on those that changed and those that lack data."""
         costs, changed, unknown = dict(self._live.costs), [], []
         for action, live in self._live.costs:
             seconds = np.array(durations.get(action, ()))
@@ -113,7 +118,7 @@ class VocabularyFitter:
     def _contest(
         self, task: TeachingTask, challenger: Parameters, name: str, randomness: RandomStream
     ) -> str | None:
-        """By how much new settings beat the old on the same fresh learners, if they clearly do."""
+        """Simulate the new and old settings on the same learners, and describe any clear win."""
         if challenger == task.parameters:
             return None
         work, pairs = WorkBudget(_TRIAL_WORK), []
@@ -132,7 +137,7 @@ class VocabularyFitter:
 
 
 def _after_teaching(log: list[Observation]) -> list[Observation]:
-    """Without answers on words not yet taught, which do not show how they are learnt."""
+    """Drop answers on words that were not yet taught, which say nothing about learning."""
     taught, kept = set(), []
     for seen in log:
         if isinstance(seen, Taught):

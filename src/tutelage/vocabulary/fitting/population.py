@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutelage.core.arrays import Floats
-from tutelage.core.protocols import OnProgress
+from tutelage.core.callbacks import OnProgress
 from tutelage.vocabulary.lexicon import Lexicon
 from tutelage.vocabulary.models.observations import Observation, Taught
 from tutelage.vocabulary.models.particles import Grid, rows_of
@@ -58,7 +58,7 @@ def estimate(
 def _log_likelihoods(
     lexicon: Lexicon, grid: Grid, log: Sequence[Observation], rng: np.random.Generator
 ) -> Floats:
-    """Of one learner's answers, by noise and cell."""
+    """The log likelihood of one learner's answers, for each noise and cell."""
     by_word = defaultdict(list)
     for seen in log:
         by_word[seen.lesson, seen.slot].append(seen)

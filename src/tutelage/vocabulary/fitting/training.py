@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices
-from tutelage.core.protocols import OnProgress, ignore_progress
+from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.randomness import RandomStream
 from tutelage.vocabulary.parameters import Parameters, Schedule
 from tutelage.vocabulary.simulation.cohort import OutOfWork, TeachingTask, WorkBudget, teach_all
@@ -35,7 +35,7 @@ def trial(
     randomness: RandomStream,
     work: WorkBudget | None = None,
 ) -> Floats:
-    """Seconds to pass. The same stream gives the same learners, whoever teaches them."""
+    """Simulate learners' seconds to pass. One stream gives the same learners to any teacher."""
     material, parameters, _ = task
     rng = randomness.generator("pupils")
     pupils = Pupils(material, parameters, PupilTraits(), abilities(parameters, learners, rng), rng)
@@ -50,7 +50,7 @@ def tune(
     randomness: RandomStream,
     on_progress: OnProgress = ignore_progress,
 ) -> Parameters:
-    """The setting's parameters, with new values for one teacher if it has any to tune."""
+    """Return the task's parameters, with the named teacher's settings tuned if it has any."""
     on_progress(0)
     if teacher == "policy-gradient":
         weights = train_controller([task], rounds, randomness, on_progress)
@@ -59,7 +59,7 @@ def tune(
 
 
 def tune_baseline(task: TeachingTask, teacher: str, randomness: RandomStream) -> Parameters:
-    """Move one setting at a time, by one or two notches, for as long as that helps."""
+    """Tune a baseline's `Schedule` by coordinate descent over a grid of values."""
 
     @cache
     def seconds(schedule: Schedule) -> float:
@@ -84,9 +84,9 @@ def train_controller(
     randomness: RandomStream,
     on_progress: OnProgress = ignore_progress,
 ) -> tuple[float, ...]:
-    """REINFORCE on time to pass, from the first setting's weights, taking the settings in turn.
+    """REINFORCE on time to pass, from the first task's weights, taking the tasks in turn.
 
-    Each learner is taught several times with the same luck, and their mean is the baseline. The
+    Each learner is taught several times with the same draws, and their mean is the baseline. The
     gradient is the natural one, since the features' scales differ, and change with the policy.
 
     That gradient takes long steps in the weights of moves that are rare, as asks are on plain

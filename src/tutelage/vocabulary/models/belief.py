@@ -1,4 +1,4 @@
-"""What is kept of a learner between calls: small, and quick to change one word of.
+"""The stored belief about a vocabulary learner, kept small and quick to update.
 
 A particle's row follows from which teaches it absorbed, so a word's history is kept as a bit for
 each teach and particle, and turned into numbers only once it is long. Only lessons in progress
@@ -44,7 +44,7 @@ class ParticleSet(Struct, frozen=True, array_like=True, omit_defaults=True):
     def knowing(
         cls, goodness: float, meaning: int, material: LessonMaterial, grid: Grid
     ) -> "ParticleSet":
-        """Some particles know the word and the rest do not, weighted to have this goodness."""
+        """Make particles of which some know the word, weighted to give this goodness."""
         guess = 1 / len(material.columns)
         share = min(max((goodness - guess) / (1 - guess), 0.01), 0.99)
         each = 2 if share > 0.3 else 8  # so that few are spent on what is unlikely
@@ -98,7 +98,7 @@ class ParticleSet(Struct, frozen=True, array_like=True, omit_defaults=True):
 
 
 class OpenLesson(Struct, frozen=True, array_like=True):
-    """A lesson in progress, with its words' outlooks, so that a decision needs no particle.
+    """A lesson in progress. It caches each word's lookahead, so decisions need no particles.
 
     Attributes:
         taught: Teaches since its last answer in a test.
@@ -114,14 +114,14 @@ class OpenLesson(Struct, frozen=True, array_like=True):
 
 
 class Belief(Struct, frozen=True, array_like=True):
-    """A learner.
+    """Everything that the model keeps about one learner.
 
     Attributes:
         log_cells: The log weight of each cell, which all lessons share.
         packed_records: A `WordRecord` for each of the course's words.
-        open_lessons: By lesson, the latest used last.
-        known: The weights of the shares of words that they may have known at the start.
-        last_time: That of the latest event, in seconds since 1970, or 0 if it is not known.
+        open_lessons: The lessons in progress by number, with the most recently used last.
+        known: A distribution over the share of words known at the start; see `prior_knowledge`.
+        last_time: The time of the latest event, in seconds since 1970, or 0 if it is not known.
         began: When the session of that event began.
         now: The time at which the belief is read.
         backdated: A passed word has been tested again within minutes, as happens when events are
@@ -153,7 +153,7 @@ class Belief(Struct, frozen=True, array_like=True):
 
     @property
     def session_start(self) -> float:
-        """When the session that is going on now began, or would."""
+        """When the current session began, which is now if the learner is back from a break."""
         return self.now if self.is_back else self.began
 
     def with_lesson(self, lesson: int, opened: OpenLesson) -> "Belief":

@@ -1,4 +1,9 @@
-"""The micro-controllers: which image to teach a word with, and which two to ask about."""
+"""The micro-controller, which looks one step ahead to find the best images for a word.
+
+Whitehill and Movellan (2017) split teaching in two. A macro-controller chooses the word and whether
+to teach, ask or test. The micro-controller chooses the image to teach with, or the two to ask
+about. The model caches its results in the belief.
+"""
 
 from functools import cache
 
@@ -9,7 +14,7 @@ from tutelage.vocabulary.lexicon import LessonMaterial
 from tutelage.vocabulary.models.particles import Grid, first_chance, joint, of_concept
 
 GOODNESS, UNCERTAINTY, GAIN, BEST, BY_CELL = 0, 1, 2, 3, slice(4, None)
-"""The columns of an *outlook*, which is all that a macro-controller needs to know of a word."""
+"""The columns of a *lookahead*: all that a macro-controller needs to know of a word."""
 
 _EACH_END = 8
 
@@ -25,7 +30,7 @@ class MicroController:
         self._own_powers = self._powers[np.arange(len(material.words)), ..., material.meanings]
 
     def lookaheads(self, words: Indices, rows: Singles, within: Singles, cells: Singles) -> Singles:
-        """For each of a list of words, with its particles:
+        """Compute a lookahead for each of some words, from its particles. It holds:
 
         - its expected goodness, the belief in the right concept;
         - its uncertainty, the weighted squared distance of the rows from their mean;

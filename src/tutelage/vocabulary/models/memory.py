@@ -35,7 +35,7 @@ class ForgettingModel(Struct, frozen=True, array_like=True):
     answers: int = 0
 
     def half_lives(self, records: WordRecords) -> Floats:
-        """In seconds."""
+        """Each word's half-life, in seconds."""
         base, growth, known = self.weights
         logs = base + growth * np.log(np.maximum(records["practice"].astype(float), 1))
         logs += known * records["known"] + records["ease"]
@@ -51,7 +51,7 @@ class ForgettingModel(Struct, frozen=True, array_like=True):
     def answered(
         self, record: WordRecord, right: bool, time: float, noise: float
     ) -> "ForgettingModel":
-        """What an answer tells of the learner. It changes the `ease` of `record`."""
+        """Update the learner's weights with an answer. This also changes `record.ease` in place."""
         rest = time - record.time
         if not (record.time and record.passed) or rest < BREAK:
             return self

@@ -1,4 +1,7 @@
-"""What the interactions in a vocabulary course say, and how likely a belief makes them."""
+"""Reading a vocabulary course's interactions as observations, and checking that they fit it.
+
+A word is identified by its lesson and its *slot*, which is its position in that lesson.
+"""
 
 from typing import NamedTuple
 
@@ -35,7 +38,7 @@ class Chosen(NamedTuple):
         return None if chosen == other else bool(chosen > other)
 
     def odds(self, material: LessonMaterial, rows: Singles) -> tuple[Singles, float]:
-        """The chance of this answer when it is meant, and when it is random."""
+        """This answer's chance under each particle, and its chance from a random guess."""
         chosen, other = self.shares[0] @ rows, self.shares[1] @ rows
         return chosen / (chosen + other), 1 / 2
 
@@ -51,7 +54,7 @@ class Named(NamedTuple):
         return bool(self.column == material.meanings[self.slot])
 
     def odds(self, material: LessonMaterial, rows: Singles) -> tuple[Singles, float]:
-        """The chance of this answer when it is meant, and when it is random."""
+        """This answer's chance under each particle, and its chance from a random guess."""
         if self.column is None:
             return (1 - rows[material.meanings[self.slot]]).clip(0), 1 - 1 / len(rows)
         return rows[self.column], 1 / len(rows)

@@ -1,4 +1,8 @@
-"""The particle filter, as it is served."""
+"""The `LearnerModel` of vocabulary courses.
+
+An event is applied in three stages. It updates the particles of the words that it mentions, then
+their records and passes, and last it closes any lesson that no longer needs particles.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -19,7 +23,7 @@ from tutelage.core.events import (
     WordTaught,
     time_of,
 )
-from tutelage.core.learners import Standing, WordState
+from tutelage.core.learners import BeliefDescription, WordState
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.core.summary import Marks, named
@@ -38,12 +42,12 @@ _OPEN_LESSONS = 3
 _LEAST_LOG_CELL = -30.0  # below the likeliest, so that no run of answers rules a cell out for good
 _DRIFT = 0.05  # the share of the cells' weights that goes back to the prior at each new lesson
 _TELLING_MISSES = 2  # further ones in a row tell about the word, and not about the learner
-_LEAST_GOODNESS = 1e-3  # since 0 stands for none
+_LEAST_GOODNESS = 1e-3  # above 0, which in a record means that no goodness is stored
 _DECODER = msgspec.msgpack.Decoder(Belief)
 
 
 class ParticleModel:
-    """A `LearnerModel`. A teach touches one word, and an answer one lesson."""
+    """A particle filter for each word. A teach updates one word, and an answer one lesson."""
 
     version = 2
 
@@ -98,7 +102,7 @@ class ParticleModel:
         return (1 - noise) * goodness + noise / len(self.lexicon.material(lesson).columns)
 
     def chance(self, belief: Belief, seen: Chosen | Named) -> float:
-        """That of an answer."""
+        """The probability that the learner gives this answer."""
         particle_set = self._particle_sets(belief, seen.lesson)[seen.slot]
         weights = particles.joint(belief.cells, particle_set.within(self.grid))
         return float(self._likelihood(seen, particle_set) @ weights)
@@ -149,9 +153,10 @@ class ParticleModel:
         return self._answered(belief, answers, particle_sets, records, rng)
 
     def _unmet(self, belief: Belief, seen: Observation) -> ParticleSet:
-        """The particles of a word that is met for the first time, and may be known already.
+        """Make the particles of a word that is met for the first time, and may be known already.
 
-        An answer puts that to the test. Without one, too much hope would cut teaching short.
+        A test answer will correct the estimate, so it starts from the mean. Otherwise it starts
+        from a cautious one, since an overestimate would cut teaching short.
         """
         estimate = (
             prior_knowledge.known_share if isinstance(seen, Named) else prior_knowledge.sure_share
@@ -210,9 +215,9 @@ class ParticleModel:
         return replace(belief, open_lessons=open_lessons)
 
     def _recorded(self, belief: Belief, event: Event, position: int) -> Belief:
-        """The belief with the event in its words' records, and any passes that it earns.
+        """Add the event to its words' records, and grant any passes that it earns.
 
-        Time goes by the costs that the course declares, so that no refit can use a budget up.
+        Time is counted by the course's declared costs, so that a refit cannot use up a budget.
         """
         lexicon, done, time = self.lexicon, event.interaction, time_of(event)
         records, costs, words = belief.records.copy(), lexicon.course.costs, []
@@ -241,7 +246,7 @@ class ParticleModel:
         return replace(belief, packed_records=records.tobytes())
 
     def _tested(self, belief: Belief, word: int, record: WordRecord, right: bool) -> Belief:
-        """What an answer tells beside the particles: of words known before, and of forgetting."""
+        """Update prior knowledge and forgetting from an answer in a test."""
         noise, now = self.parameters.noise, belief.now
         memory = belief.memory.answered(record, right, now, noise)
         again = record.passed and record.right and 0 < record.time > now - BREAK
@@ -274,7 +279,7 @@ class ParticleModel:
         return belief
 
     def _closed(self, belief: Belief) -> Belief:
-        """Without the pages of lessons that are passed, or that have waited longest."""
+        """Drop the particles of lessons that are passed, and of all but the latest few others."""
         open_lessons, lessons = dict(belief.open_lessons), self.lexicon.lessons
         done = [n for n in open_lessons if belief.records["passed"][lessons[n]].all()]
         done += [n for n in open_lessons if n not in done][:-_OPEN_LESSONS]
@@ -287,7 +292,7 @@ class ParticleModel:
         return replace(belief, open_lessons=open_lessons, packed_records=records.tobytes())
 
     def open_lesson(self, belief: Belief, lesson: int) -> OpenLesson:
-        """A lesson's page. One that is not open is made from what is remembered of its words."""
+        """Return a lesson's particles, rebuilding them from its words' records if it was closed."""
         if opened := belief.open_lessons.get(lesson):
             return opened
         return self._refreshed(
@@ -356,7 +361,7 @@ class ParticleModel:
         result: Floats = 1 / meanings[lexicon.lesson_of]
         return result
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> Standing:
+    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
         lexicon, states = self.lexicon, {}
         levels, aside = self._levels(belief).tolist(), stuck(belief.records).tolist()
         passed = belief.records["passed"].tolist()
@@ -371,7 +376,7 @@ class ParticleModel:
         for name in item_ids:
             lexicon.find_word(name, "item_ids")
         items = {name: states[name].p_correct for name in item_ids if name in states}
-        return Standing(words=states, items=items)
+        return BeliefDescription(words=states, items=items)
 
     def marks(self, belief: Belief) -> Marks:
         live = self.lexicon.lesson_of >= 0
@@ -382,7 +387,7 @@ class ParticleModel:
         )
 
     def encode(self, belief: Belief) -> bytes:
-        """Words beyond the last that was met take no room."""
+        """Serialise a belief, leaving out the empty records after the last word that was met."""
         used = np.flatnonzero(belief.records["seconds"].astype(bool) | met(belief.records))
         size = RECORD.itemsize * (int(used[-1]) + 1 if len(used) else 0)
         return msgspec.msgpack.encode(replace(belief, packed_records=belief.packed_records[:size]))

@@ -29,7 +29,7 @@ _MASSES = np.array([0.04, 0.32, 0.32, 0.32])
 
 
 class Grid:
-    """The cells, by strength and then by absorption, and each particle's own values."""
+    """The cells of (absorption, strength), ordered by strength, and each particle's values."""
 
     def __init__(
         self, absorptions: Floats, strengths: Floats, prior: Floats, particles: int
@@ -52,7 +52,7 @@ class Grid:
         return cls(absorptions, strengths, np.outer(_MASSES, _MASSES), particles)
 
     def absorbed(self, rng: np.random.Generator, *leading: int) -> Flags:
-        """Which particles take a teach in. In each cell, as nearly its share of them as can be."""
+        """Draw which particles absorb a teach, stratified so that each cell matches its rate."""
         draws = rng.random((*leading, self.shape[0], self.shape[1] + 1))
         levels = (draws[..., 1:].argsort(-1) + draws[..., :1]) / self.shape[1]
         result: Flags = levels.reshape(*leading, -1) < self.absorption
@@ -63,7 +63,7 @@ class Grid:
 
 
 def rows_of(sums: Singles, strength: Singles) -> Singles:
-    """M, from the sums of absorbed log likelihoods."""
+    """Compute the beliefs M from the sums of absorbed log likelihoods."""
     rows: Singles = np.exp((sums - sums.max(-2, keepdims=True)) * strength)
     rows /= rows.sum(-2, keepdims=True)
     return rows

@@ -61,7 +61,7 @@ class PassRules:
 
 
 def _grant(records: WordRecords, criterion: PassCriterion, tested: bool) -> None:
-    """Words that are passed already count as right, so only the others need be tested again."""
+    """Pass a lesson's words if they meet the criterion. Words already passed count as right."""
     words = np.array(criterion.words)
     lesson = records[words]
     right = right_in_test(lesson)

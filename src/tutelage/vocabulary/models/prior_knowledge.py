@@ -20,12 +20,12 @@ _PROBE = 2
 
 
 def known_share(weights: Weights) -> float:
-    """The mean."""
+    """The expected share of words that the learner already knew."""
     return float(_SHARES @ weights)
 
 
 def sure_share(weights: Weights) -> float:
-    """The lower quartile, which is 0 until answers have shown otherwise."""
+    """A cautious estimate of that share: the lower quartile, which starts at 0."""
     return float(_SHARES[np.searchsorted(np.cumsum(weights), 0.25)])
 
 
@@ -36,7 +36,10 @@ def drifted(weights: Weights) -> Weights:
 
 
 def answered(weights: Weights, right: bool, if_known: float, guess: float) -> Weights:
-    """After a first answer, given the chances of a right one on a known and an unknown word."""
+    """Update the weights with the first answer on a word.
+
+    `if_known` and `guess` are the chances of a right answer on a known and an unknown word.
+    """
     chances: Floats = guess + (if_known - guess) * _SHARES
     posterior = weights * (chances if right else 1 - chances)
     return tuple((posterior / posterior.sum()).tolist())

@@ -1,4 +1,4 @@
-"""What the log says of each word, in a few bytes.
+"""A compact record of each word's teaches and answers.
 
 Whether a word counts as right, missed or stuck follows from its own events alone. It depends on no
 lesson and no fitted parameter, so neither an edit nor a refit can change it.
@@ -29,13 +29,14 @@ class WordRecord(Struct):
 
     Attributes:
         taught_at: The position of its latest teach, as `asked_at` is of its latest test.
-        time: That of its latest event in seconds since 1970, or 0 if that is not known.
+        time: The time of its latest event in seconds since 1970, or 0 if that is not known.
         seconds: Spent on it since it was last passed, by the costs that the course declares.
-        goodness: As it was when its lesson's page was closed, or else 0.
+        goodness: Its goodness when its lesson's particles were dropped, or else 0.
         practice: With `ease`, what its half-life follows from. See `memory`.
         teaches: How many since its last right answer.
         misses: Wrong answers since its last right one, counting only those that follow a teach.
-        right: Whether its latest answer was, as `twice` is of the latest two.
+        right: Its latest answer was right.
+        twice: Its latest two answers were right.
         known: It has never been taught, and every answer on it has been right.
         lapsed: It was missed after it had been passed, and has not been taught or right since.
     """
@@ -60,7 +61,7 @@ class WordRecord(Struct):
         return bool(self.taught_at or self.asked_at)
 
     def resume(self, time: float) -> None:
-        """After a long rest, a word gets further tries and its lesson's budget afresh."""
+        """After a long rest, give a stuck word more tries, and reset the time spent on it."""
         if time - self.time >= STUCK_REST:
             self.misses, self.seconds = min(self.misses, FAILING), 0.0
 

@@ -1,4 +1,4 @@
-"""A whole class taught in step, which is how teachers are tuned and trained.
+"""Simulating many learners at once, which is fast enough to tune and train teachers.
 
 It runs the filter and the controllers that serving does, on plain arrays instead of stored beliefs.
 """
@@ -44,7 +44,7 @@ class OutOfWork(Exception):
 
 
 class WorkBudget:
-    """An allowance of computation, counted in updates of one word's particles and not in time."""
+    """A limit on computation. It counts particle updates, not time, so results are repeatable."""
 
     def __init__(self, allowed: float) -> None:
         self.allowed = allowed

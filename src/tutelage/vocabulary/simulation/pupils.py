@@ -22,7 +22,7 @@ class PupilTraits(Section):
     Attributes:
         learner: The engine's own theory of them, or one from `theories`.
         pace: Multiplies both their absorption and their strength.
-        absorption: Everyone's, instead of one from the course's range.
+        absorption: One absorption for everyone, instead of a draw from the course's range.
         known: The share of words that they know from the start.
         days: How many daily sessions they have, after which their recall is measured.
         half_life: The seconds in which half of what they know fades.
@@ -53,10 +53,10 @@ def abilities(population: Assumptions, size: int, rng: np.random.Generator) -> F
 
 
 class Pupils:
-    """Learners in one lesson. Methods take `who` does something, each at most once.
+    """A batch of simulated learners in one lesson.
 
-    Luck is drawn beforehand, by the number of the teach or test, so that it is the same under
-    every teacher.
+    Each method takes `who`, the distinct indices of the learners who act. Random draws are made in
+    advance and indexed by the number of the teach or test, so every teacher meets the same ones.
     """
 
     def __init__(

@@ -11,10 +11,11 @@ import numpy as np
 
 from tutelage.core.actions import Action, Ask, Options, Stop, Teach, Test
 from tutelage.core.events import EPOCH, Event, Interaction
-from tutelage.core.protocols import LearnerModel, Metric, Teacher, Trial
+from tutelage.core.protocols import LearnerModel, Teacher
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import State, fold, replay
 from tutelage.core.sessions import DAY
+from tutelage.core.simulation import Metric, Trial
 from tutelage.vocabulary.course import CLEAR, Assumptions, TeacherSettings
 from tutelage.vocabulary.lexicon import Lexicon
 from tutelage.vocabulary.models.belief import Belief
@@ -62,7 +63,7 @@ class _Bayesian:
 
 
 class WordPupil:
-    """One learner of any theory, who keeps the time."""
+    """One simulated learner of any theory, with a clock that each action advances."""
 
     def __init__(
         self, lexicon: Lexicon, truth: Assumptions, traits: PupilTraits, randomness: RandomStream
@@ -116,9 +117,9 @@ class WordPupil:
 
 
 class VocabularyScenario:
-    """One untimed sitting, or with the trait `days`, a session of `budget` seconds on each day.
+    """One untimed session or, with the trait `days`, a daily session of `budget` seconds.
 
-    Baselines are tuned for the course first, on learners who are as it assumes.
+    `tune` first tunes each baseline for the course, on learners who are as it assumes.
     """
 
     def __init__(
@@ -185,7 +186,7 @@ def _session(
     state: State[Belief],
     end: float | None,
 ) -> State[Belief]:
-    """The state at the next stop. With no `end`, events have no time, so nothing is reviewed."""
+    """Teach until a stop, and return the state. With no `end`, nothing is timed or reviewed."""
     while True:
         belief, options = state.belief, Options()
         if end is not None:

@@ -1,7 +1,7 @@
 """Simulated word learners from other theories than the engine's own.
 
 Each treats a true teach as one study of its word, whatever the image, so they suit plain cards.
-Every word has its own luck, which is the same under any teacher.
+Each word has its own random draws, which are the same under any teacher.
 """
 
 import math

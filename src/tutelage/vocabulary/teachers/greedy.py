@@ -23,7 +23,7 @@ _LEARNT = 0.8  # the goodness that a word is taught up to, roughly
 
 
 class LessonState(NamedTuple):
-    """A learner in a lesson.
+    """What the greedy teacher knows of a learner in one lesson.
 
     Attributes:
         open: The words that are neither passed nor set aside.
@@ -43,7 +43,7 @@ class LessonState(NamedTuple):
 
 
 class GreedyChoice(NamedTuple):
-    """Words to test and why, or with no reason, words to teach from the best to the worst."""
+    """The words to test if there is a `reason`, and otherwise the words to teach, best first."""
 
     slots: Indices
     reason: str = ""
@@ -77,7 +77,7 @@ class Greedy:
         return self._pretest(now) or self._test(now) or GreedyChoice(self._teaches(now))
 
     def _pretest(self, now: LessonState) -> GreedyChoice | None:
-        """A known word saves its teaches and its question in the test, and asking costs one."""
+        """Ask new words before teaching them, if enough may be known to repay the questions."""
         unmet = np.flatnonzero(now.open & ~met(now.records))
         if not len(unmet) or now.records["taught_at"][now.open].any():
             return None
@@ -97,7 +97,7 @@ class Greedy:
         return result
 
     def _test(self, now: LessonState) -> GreedyChoice | None:
-        """The next few questions, which end as soon as the test is passed or is hardly worth it."""
+        """Choose the next test questions, or None if passing is too unlikely to be worth asking."""
         records, right = now.records, right_in_test(now.records)
         asked = in_test(records) & now.open & ~records["known"]
         left = np.flatnonzero(now.open & ~right & ~asked)
@@ -138,7 +138,7 @@ class Greedy:
         return GreedyChoice(np.sort(weakest[-short:]), odds)
 
     def _teaches(self, now: LessonState) -> Indices:
-        """Words that are owed a teach come first, and the one just taught comes last.
+        """Rank the words to teach: missed or new ones first, and the one just taught last.
 
         If no teach seems to help and the learner still fails, the words take turns.
         """

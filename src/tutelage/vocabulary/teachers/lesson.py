@@ -112,7 +112,7 @@ class LessonTeacher:
         return self._draw(context, macro_state, options.top_k, randomness)
 
     def review(self, belief: Belief, batch: ReviewBatch, options: Options) -> Choice:
-        """A word that no allowed image shows is tested instead of taught."""
+        """Test or teach a batch of review words. A word with no allowed image is tested."""
         chance = f"about {batch.recall.mean():.0%}"
         word = self._lexicon.course.words[batch.words[0]]
         images = self._lexicon.images_of(word, *self._allowed(options))
@@ -177,7 +177,7 @@ class LessonTeacher:
     def _teach(
         self, context: _Context, slot: int, has: str = "has", showing: int | None = None
     ) -> Teach:
-        """With no `showing`, the one that should add most."""
+        """Teach a word with this showing, by default the one with the largest expected gain."""
         course, material = self._lexicon.course, context.micro.material
         word, goodness = course.words[material.words[slot]], _goodness(context, slot)
         reason = f"{quote(word.id)} {has} a goodness of {goodness:.2f}"
@@ -221,7 +221,7 @@ def _goodness(context: _Context, slot: int) -> float:
 
 
 def _possible(chances: Floats, context: _Context) -> Floats:
-    """Move the chance of what is not wanted, or cannot be shown, to the best teach that is."""
+    """Give the probability of any move that is not allowed to the best teach that is."""
     teachable = context.micro.material.teachable & context.open
     possible = np.concatenate(
         [teachable, teachable & (len(context.micro.material.images) > 1), [True]]

@@ -15,16 +15,16 @@ from tutelage.vocabulary.lexicon import LessonMaterial
 from tutelage.vocabulary.models.lookahead import GOODNESS, UNCERTAINTY
 from tutelage.vocabulary.parameters import Parameters, Schedule
 
-# In teaches for each word. Tests sooner than this cost slow learners dear, unless they are cheap,
-# and a belief that never gets confident must still be put to the test.
+# The least and most teaches per word between tests. Testing sooner wastes slow learners' time,
+# and a learner of whom the model never becomes confident must still be tested eventually.
 _LEAST_GAP, _MOST_GAP = 0.8, 20
 
 
 class MacroState(NamedTuple):
-    """A learner in a lesson.
+    """What a macro-controller knows of a learner in one lesson.
 
     Attributes:
-        lookahead: Each word's. Baselines do not look at it, or at `cells`.
+        lookahead: A row for each word. Baselines use neither this nor `cells`.
         taught: Teaches since the last test.
         missed: The words not answered rightly in that test, or before any, all.
     """
@@ -37,7 +37,7 @@ class MacroState(NamedTuple):
 
 
 class MacroController:
-    """The base of the teachers.
+    """The base of the controllers, each of which gives a probability to every move.
 
     Attributes:
         focus: None if the micro-controller picks the images, and otherwise as in `Schedule`.
@@ -131,14 +131,14 @@ class MissedWords(_Baseline):
 
 
 class Loop(MissedWords):
-    """What needs no engine: teach each word once, test, teach those missed, and repeat."""
+    """What needs no engine: teach each word once, test, reteach the missed words, and repeat."""
 
     def __init__(self, material: LessonMaterial, parameters: Parameters) -> None:
         super().__init__(material, parameters, Schedule(first=1, later=1, focus=32))
 
 
 class PretestLoop(Loop):
-    """The same, beginning with the test."""
+    """A `Loop` that begins with the test."""
 
     pretests = True
 
@@ -156,7 +156,7 @@ def image_chances(material: LessonMaterial, focus: float) -> Floats:
 
 
 def draw(chances: Floats, rng: np.random.Generator) -> Indices:
-    """An index along the last axis."""
+    """Sample an index along the last axis, in proportion to `chances`."""
     sums = chances.cumsum(-1)
     result: Indices = (sums > rng.random((*sums.shape[:-1], 1)) * sums[..., -1:]).argmax(-1)
     return result
@@ -170,4 +170,4 @@ MACROS: Mapping[str, Callable[[LessonMaterial, Parameters], MacroController]] = 
     "pretest-loop": PretestLoop,
 }
 BASELINES = ("random-word", "missed-words")
-"""Those whose `Schedule` is tuned for the course."""
+"""The teachers whose `Schedule` is tuned for the course."""

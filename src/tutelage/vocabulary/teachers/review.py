@@ -1,7 +1,7 @@
 """Which passed words come back, and when.
 
-A word's turn is judged as of the start of a session, so that nothing falls due during one and
-every session can end.
+Whether a word is due is judged as of the start of the session. So nothing falls due during a
+session, and every session can end.
 """
 
 from enum import Enum
@@ -36,7 +36,7 @@ class ReviewBatch(NamedTuple):
 
 
 class ReviewQueue:
-    """A learner's `wanted` words that are passed, at the time of a belief."""
+    """The passed words among those `wanted`, and when each is due for review."""
 
     def __init__(self, belief: Belief, wanted: Flags) -> None:
         self._belief = belief
@@ -46,7 +46,7 @@ class ReviewQueue:
         self._half_lives = belief.memory.half_lives(self._records)
 
     def _due_times(self, urgency: Urgency) -> Floats:
-        """A word that only untimed history has met is due at once."""
+        """When each word's recall falls to the urgency's level. An untimed word is due at once."""
         least = BREAK if urgency is Urgency.AHEAD else LEAST_REST
         rests = np.clip(self._half_lives * (1 / urgency.value - 1), least, LONGEST_REST)
         result: Floats = self._records["time"] + rests

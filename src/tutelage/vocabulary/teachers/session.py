@@ -1,4 +1,4 @@
-"""The course of a session: reviews, then lessons in order, until there is a reason to stop."""
+"""The order of a session: urgent reviews, lessons in turn, other reviews, and then a stop."""
 
 from math import inf
 
@@ -39,10 +39,11 @@ class VocabularyTeacher:
     def decide(
         self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
     ) -> Choice:
-        """After a break only the next event can show whether the caller's clock is the server's.
+        """Choose the next action, being careful not to trust an apparent break.
 
-        So unfinished work waits for one question of review at most, and for none if events have
-        come dated in the past before. That event's time then decides what else is due.
+        If the last event is long past, the learner may have been away, or the caller may be dating
+        its events in the past. Only the next event's time can tell. So unfinished work is put off
+        by at most one review question, and by none if this learner's events were backdated before.
         """
         choice = self._decide(belief, options, randomness)
         if belief.is_back and not isinstance(choice.action, Stop):

@@ -1,4 +1,4 @@
-"""Skills courses to compare teachers on, and a teacher who cheats. The tests use this too."""
+"""Skills courses to compare teachers on, and a teacher that sees the truth. Tests use this too."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache

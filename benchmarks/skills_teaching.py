@@ -37,7 +37,7 @@ MISMATCHES = (
 )
 
 _DRAWS = 5
-_FIRST_DRAW = 1000  # defaults were chosen on the draws before it
+_FIRST_DRAW = 1000  # defaults were tuned on earlier draws, so measure on later ones
 _FORGETTING = Decay(half_life_days=3, growth=2)
 _DAYS, _DAILY = 30, 10
 _PLOTTED = {

@@ -1,4 +1,9 @@
-"""Whether a model's "mastered" is true: of real learners afterwards, and of three probe pupils."""
+"""Checks whether a model's "mastered" can be trusted, before a refit releases it.
+
+Two things are measured. Real held-out learners should mostly be right in their next answers on a
+skill that was just called mastered. And three made-up probe pupils should be judged sensibly: one
+who guesses, one who is always right, and one who slips once after a long run.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,19 +16,20 @@ from tutelage.core.randomness import RandomStream
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
 
-_NEXT = 3  # answers after a mastery, by which it is judged
-# Looser than the promise of one in five, since a teacher asks again mostly where it has doubts.
+_NEXT = 3  # a mastery is judged by this many following answers
+# The promise is one wrong in five. This is looser, because the follow-up answers in a log come
+# mostly from skills that the platform had doubts about.
 _MOST_WRONG = 0.25
 
 _PROBED_SKILLS, _GUESSED_SKILLS = 30, 120
 _GUESS, _MOST_GUESSES = 0.25, 15
 _LONGEST_RUN, _RUN_BEFORE_SLIP = 30, 20
-_LUCKY_SKILLS = 0.3  # for each guesser, since a short course gives little time to find them out
+_LUCKY_SKILLS = 0.3  # allowed for each guesser, since a short course has few answers to expose one
 _RANDOMNESS = RandomStream("audit", 0)
 
 
 class MasteryAudit:
-    """The `Audit` of a skills model. A learner's first mastery of each skill is the one judged."""
+    """The `Audit` of a skills model. Only a learner's first mastery of each skill is judged."""
 
     def __init__(self, model: SkillsModel) -> None:
         self._model = model
@@ -90,7 +96,11 @@ def _check(words: str, failures: Iterable[bool], limit: float) -> Check:
 
 
 class _Probes:
-    """Made-up pupils, on skills spread over the course. Each method says where it went wrong."""
+    """Made-up pupils, tried on a sample of the course's skills.
+
+    Each public method yields one flag for each skill tried, which is true if the model misjudged
+    it.
+    """
 
     def __init__(self, model: SkillsModel) -> None:
         self._model = model

@@ -1,4 +1,8 @@
-"""Which skills each item moves, and by which parameters: the part that every BKT model shares."""
+"""A course's BKT parameters, laid out for fast updates. Every skills model is built on this.
+
+BKT treats each skill as a two-state Markov chain. `BktChains` holds those chains: each skill's
+starting mastery and rate of forgetting, and an `ItemEffect` for each item on each of its skills.
+"""
 
 import math
 from collections.abc import Sequence
@@ -15,18 +19,18 @@ from tutelage.skills.parameters import Detail, Parameters, SkillParameters
 from tutelage.skills.q_matrix import ItemTraits, QMatrix
 
 Memory = dict[int, list[float]]
-"""Rows of numbers by skill, with none for a skill not yet met. Other rows have negative keys.
+"""A list of numbers for each skill that the learner has met. Negative keys hold other state.
 
-Beliefs share rows, so an update replaces one and never changes it.
+Copies of a belief share these lists, so an update must replace a list and never change one.
 """
 
 _NO_CLOCK = (bkt.NEVER, 0.0)
 _NO_DETAIL = Detail()
-_MOST_SLIP = 0.99  # of what choices leave, so that knowing the skill still beats a guess
+_MOST_SLIP = 0.99  # times 1 - guess, so that knowing the skill always beats guessing
 
 
 class ItemEffect(NamedTuple):
-    """How an item acts on one of its skills."""
+    """The BKT parameters with which one item acts on one of its skills."""
 
     skill: int
     learn: float
@@ -45,7 +49,7 @@ class ItemEffect(NamedTuple):
         )
 
     def on(self, question: ItemTraits) -> "ItemEffect":
-        """The same, on an item that is harder or easier, or can be guessed."""
+        """This effect, adjusted for an item's stated difficulty and number of choices."""
         odds = math.exp(-question.difficulty)
         guess, slip = bkt.shifted(self.guess, odds), bkt.shifted(self.slip, 1 / odds)
         least = question.least_chance
@@ -53,7 +57,11 @@ class ItemEffect(NamedTuple):
 
 
 class BktChains:
-    """A wiring with its parameters. `own` are each skill's, in the wiring's order."""
+    """A Q-matrix with its BKT parameters. `own` holds each skill's, in the Q-matrix's order.
+
+    Attributes:
+        effects: For each item, its effect on each of its skills.
+    """
 
     def __init__(
         self, q_matrix: QMatrix, own: Sequence[SkillParameters], parameters: Parameters
@@ -76,7 +84,7 @@ class BktChains:
                 if variant
                 else plain[skill]
             )
-            if question and fitted:  # the fit has measured how hard it is
+            if question and fitted:  # the fitted values already reflect its difficulty
                 question = question._replace(difficulty=0.0)
             return found.on(question) if question else found
 
@@ -86,7 +94,7 @@ class BktChains:
         ]
 
     def retention(self, clocks: Memory, skill: int, now: float) -> float:
-        """The share of a skill's mastery that has lasted until `now`."""
+        """The fraction of a skill's mastery that has lasted from its last step until `now`."""
         decay = self.decays[skill]
         if decay is None:
             return 1.0
@@ -94,7 +102,7 @@ class BktChains:
         return decay.retention(bkt.elapsed(then, now), successes)
 
     def read_clocks(self, clocks: Memory) -> tuple[Floats, Floats]:
-        """By skill, the time of its last step, and its half-life now in seconds."""
+        """For each skill, the time of its last step, and its current half-life in seconds."""
         then, successes = np.full(len(self.init), bkt.NEVER), np.zeros(len(self.init))
         if skills := [skill for skill in clocks if skill >= 0]:
             values = np.fromiter(chain.from_iterable(map(clocks.__getitem__, skills)), float)
@@ -107,13 +115,13 @@ class BktChains:
         return np.exp2(np.where(then < 0, 0, np.minimum(then - now, 0)) / half_lives)
 
     def times_of_retention(self, clocks: Memory, retention: Floats | float) -> Floats:
-        """When each skill will be down to that. Never, if its last step had no time."""
+        """When each skill's retention will fall to that value. Infinite for an untimed skill."""
         then, half_lives = self.read_clocks(clocks)
         timed = (then >= 0) & np.isfinite(half_lives)
         return np.where(timed, then - np.log2(retention) * np.where(timed, half_lives, 0), np.inf)
 
     def tick(self, clocks: Memory, skill: int, step: int, now: float) -> float:
-        """Note a step in `clocks`, and return the `retention` just before it."""
+        """Record a step's time in `clocks`, and return the `retention` just before it."""
         if not self.decays[skill]:
             return 1.0
         retention = self.retention(clocks, skill, now)

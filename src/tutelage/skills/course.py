@@ -1,4 +1,4 @@
-"""The course file of a skills course."""
+"""The course file of a skills course, and the checks of its structure."""
 
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
@@ -68,7 +68,7 @@ class Item(Entry):
 
     @property
     def least_chance(self) -> float:
-        """Of a right answer, from its number of choices."""
+        """The chance of guessing it from its number of choices."""
         return 1 / self.choices if self.choices else 0.0
 
 
@@ -80,7 +80,11 @@ class Grading(Section):
     hints: Literal["wrong", "ignored"] = "wrong"
 
     def under(self, teacher: "TeacherSettings") -> "Grading":
-        """As it applies with this teacher. Only the whole-learner model takes partial scores."""
+        """The grading that applies with this teacher.
+
+        Only the whole-learner model takes partial scores, so under any other stop rule a missing
+        pass score means 1.
+        """
         if self.pass_score is None and teacher.stop_rule != WHOLE_LEARNER:
             return self.model_copy(update={"pass_score": 1.0})
         return self
@@ -99,14 +103,14 @@ class Grading(Section):
         return StepKind.RIGHT if right else StepKind.WRONG
 
     def credit(self, answer: Answer) -> float:
-        """1 if it is right and 0 if it is wrong. With no pass score, its score."""
+        """1 if the answer passes and 0 if it fails. With no pass score, its score."""
         if answer.hints > 0 and self.hints == "wrong":
             return 0.0
         return answer.score if self.pass_score is None else float(answer.score >= self.pass_score)
 
 
 class TeacherSettings(Section):
-    """docs/guides/teachers.md gives the defaults of those that may be left out."""
+    """The `teacher` section. The reference of the course file gives the defaults."""
 
     name: str = "mastery"
     recycle: bool = True
@@ -127,12 +131,12 @@ class TeacherSettings(Section):
 
     @property
     def by_threshold(self) -> bool:
-        """Whether this is the published rule, whose decisions are kept exactly."""
+        """Whether the stop rule is Corbett and Anderson's, which is followed exactly."""
         return self.stop == "threshold"
 
     @property
     def idle(self) -> list[str]:
-        """The keys that were given, and that the other settings leave with no effect."""
+        """The keys that were given, but have no effect with the other settings."""
         used = {
             "epsilon": self.stop in ("similarity", "stability"),
             "delta": self.stop == "similarity",
@@ -143,7 +147,7 @@ class TeacherSettings(Section):
 
     @property
     def assumed_decay(self) -> tuple[float, float] | None:
-        """The half-life in days and its growth, for a model that has fitted neither."""
+        """The half-life in days and its growth, to use if the model has fitted neither."""
         if self.name != "review" and self.half_life_days is None:
             return None
         return self.half_life_days or 10.0, self.growth or 2.0

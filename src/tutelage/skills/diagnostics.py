@@ -17,14 +17,17 @@ THIN_ANSWERS = 50
 
 
 class SkillDiagnosis(Struct, frozen=True, kw_only=True):
-    """One skill's parameters, and what they rest on.
+    """One skill's fitted parameters, and how much data they rest on.
 
     Attributes:
-        learners, correct: None if the model does not say.
-        thin: There are so few answers that the fit leans on the pooled values.
-        at_bound: The parameters that a bound, or soundness, held back.
-        answers_to_master: Right answers in a row from a new learner, under `stop: threshold`; None
-            if no run is enough. With values by item, it is on the median item.
+        learners, correct: The numbers of learners and of right answers. None if the model does not
+            record them.
+        thin: There are so few answers that the fit leans on the values pooled over all skills.
+        at_bound: The parameters that were held back by a bound, or by the rule that wrong answers
+            must not lead to mastery.
+        answers_to_master: How many right answers in a row take a new learner to mastery under
+            `stop: threshold`. None if no run is enough. Where values differ by item, this is for
+            the median item.
     """
 
     skill: str
@@ -71,7 +74,7 @@ def diagnose(parameters: Parameters, threshold: float = THRESHOLD) -> list[Skill
 
 
 def fit_findings(course: SkillsCourse, parameters: Parameters) -> tuple[str, ...]:
-    """The warnings that a fit ends with."""
+    """The warnings to show after a fit."""
     answers = {s.id: parameters.of(s).answers for s in course.skills if not s.retired}
     return (
         *finding(
@@ -87,7 +90,7 @@ def fit_findings(course: SkillsCourse, parameters: Parameters) -> tuple[str, ...
 
 
 def discovered_skills(parameters: Parameters) -> dict[str, str]:
-    """Each item's skill, if the model looked for its own."""
+    """Each item's skill, if the model discovered skills of its own."""
     found = predictors.read(parameters.predictor) if parameters.predictor else None
     return dict(found.item_skills) if isinstance(found, ExtendedBktParameters) else {}
 

@@ -1,4 +1,4 @@
-"""The skills models, as combinations of a few parts, and the settings that any of them takes."""
+"""The skills models that can be fitted, each as a combination of parts, and their settings."""
 
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -12,7 +12,16 @@ from tutelage.core.wording import quote
 
 
 class Recipe(NamedTuple):
-    """What a model is made of. The first two shape its BKT, and the rest add a predictor."""
+    """The parts that a model is made of. The first two shape its BKT, and the rest add a predictor.
+
+    Attributes:
+        shared: One set of parameters serves every skill.
+        forgets: A known skill can be lost at each step.
+        ability: Each learner has an ability, which shifts guess and slip.
+        discovers: Items are regrouped into the skills that fit the log best.
+        mlp: A small neural network refines BKT's prediction.
+        recurrent: A recurrent network predicts instead of BKT.
+    """
 
     shared: bool = False
     forgets: bool = False

@@ -141,9 +141,9 @@ class SkillsKind(Kind[SkillsCourse]):
         live: Bundle | None = None,
         map_shards: MapShards = map,
     ) -> Fitter[Any]:
-        if live:  # whose teacher may not be the file's, and has a say in grading
+        if live:  # its teacher may differ from the file's, and the teacher affects grading
             course = course.model_copy(update={"teacher": validate(TeacherSettings, live.teacher)})
-        # By name, so that serving never loads numba.
+        # Imported by name, so that serving never loads numba.
         module = import_module("tutelage.skills.fitting.fitter")
         fitter: Fitter[Any] = module.BktFitter(course, model_name, map_shards)
         return fitter
@@ -157,6 +157,6 @@ class SkillsKind(Kind[SkillsCourse]):
         def assemble(name: str) -> tuple[SkillsModel, Teacher[Belief]]:
             return self.assemble(course, replace(bundle, teacher=bundle.teacher | {"name": name}))
 
-        # The learners are the same for every teacher, so what one assumes is no part of them.
+        # Every teacher meets the same learners, so no teacher's settings may shape them.
         truth = BktModel(course, Parameters.from_model(bundle.model))
         return SkillsScenario(truth, assemble, validate(PupilTraits, traits), budget)

@@ -1,4 +1,4 @@
-"""A user's bounds on a skill's parameters, as the fitters use them."""
+"""The bounds that a course sets on its BKT parameters, in the form that the fitters use."""
 
 from itertools import product
 
@@ -14,12 +14,12 @@ from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import MODELS, NAMES, FitSettings
 from tutelage.skills.parameters import DEFAULTS
 
-_LEAST = 1e-4  # a fit never leaves 0 or 1, so it stays this far from them unless it is told to
+_LEAST = 1e-4  # EM cannot move away from 0 or 1, so a free parameter stays this far from both
 _POSSIBLE = np.array([[0, 0, 1e-6, 1e-6, 0], [bkt.CAP] * 5])
 
 
 class ParameterLimits(Struct, frozen=True):
-    """Each parameter's least and most, and a sound choice between them to start from."""
+    """Each parameter's least and greatest value, and a sound starting point between them."""
 
     low: list[float]
     high: list[float]
@@ -38,7 +38,7 @@ class ParameterLimits(Struct, frozen=True):
         low, high = np.clip(np.array([ranges.get(n, (0, 1)) for n in NAMES]).T, *_POSSIBLE[:, None])
         high[-1] = high[-1] if forgets else low[-1]
         low, high = np.clip(_LEAST, low, high), np.clip(1 - _LEAST, low, high)
-        # Only forgetting helps soundness by rising.
+        # Look for a sound start. Raising `forget` helps, as does lowering any other parameter.
         for values, forget in product((DEFAULTS.values[:-1], [0] * 4), np.arange(0.02, 1, 0.06)):
             anchor = np.clip([*values, forget], low, high).tolist()
             if bkt.is_sound(*anchor):
@@ -54,7 +54,7 @@ class ParameterLimits(Struct, frozen=True):
         return np.column_stack([self.low, self.high])
 
     def reached(self, values: tuple[float, ...]) -> tuple[str, ...]:
-        """The free parameters that lie at a limit, or at the edge of what is sound."""
+        """The names of the free parameters that lie at a limit, or at the edge of soundness."""
         found = []
         for which, (value, low, high) in enumerate(zip(values, self.low, self.high, strict=True)):
             beyond = [*values[:which], min(value + 1e-3, bkt.CAP), *values[which + 1 :]]
@@ -80,7 +80,7 @@ def check_settings(course: SkillsCourse) -> None:
 
 
 def obstacle(settings: FitSettings, name: str) -> InvalidArgument | None:
-    """Why the named model cannot be fitted within the bounds, if it cannot."""
+    """The reason why the named model cannot be fitted within the bounds, or None if it can."""
     recipe = MODELS[name]
     if recipe.shared and settings.skill_bounds:
         return InvalidArgument(f"{name} has one set of parameters, so no skill can have bounds")

@@ -1,4 +1,4 @@
-"""A release's BKT parameters, and how they meet the ones that a course file declares."""
+"""A release's BKT parameters, and how fitted values combine with those a course file declares."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -36,12 +36,12 @@ class SkillParameters(Struct, frozen=True):
 
     @property
     def coherent(self) -> bool:
-        """Whether knowing the skill helps with an answer, and with knowing it afterwards."""
+        """Whether knowing the skill makes a right answer likelier, and also knowing it later."""
         return self.guess + self.slip < 1 and self.learn + self.forget < 1
 
     def ceiling(self) -> float:
         """The mastery, before forgetting, that a long run of right answers reaches."""
-        # On the unnormalised weights, which is several times quicker than step by step.
+        # Working on unnormalised weights is several times quicker than updating step by step.
         known, unknown = self.init, 1 - self.init
         kept, lost = (1 - self.slip) * (1 - self.forget), (1 - self.slip) * self.forget
         learned, missed = self.guess * self.learn, self.guess * (1 - self.learn)
@@ -51,7 +51,7 @@ class SkillParameters(Struct, frozen=True):
         return bkt.transition(posterior, self.learn, 0.0)
 
     def right_answers_needed(self, threshold: float) -> int | None:
-        """How many in a row take a new learner to mastery, or None if no run does."""
+        """How many right answers in a row take a new learner to mastery. None if no run does."""
         mastery, target = self.init, self.target(threshold)
         for answers in range(1, _LONG_RUN + 1):
             posterior = bkt.observe(mastery, True, self.guess, self.slip)
@@ -63,14 +63,14 @@ class SkillParameters(Struct, frozen=True):
     def target(self, threshold: float) -> float:
         """The mastery at which the skill counts as mastered.
 
-        Where right answers cannot reach the threshold, it is the point of predictive stability:
-        more of them would raise P(correct) by less than `_STABLE_WITHIN`. That is never taken
-        below even odds, so it too can be out of reach.
+        It is the threshold, if right answers can reach that. Otherwise it is the point at which
+        more right answers would raise P(correct) by less than `_STABLE_WITHIN`. That point is never
+        put below even odds, so it too can be out of reach.
         """
         ceiling = self.ceiling()
         if ceiling >= threshold:
             return threshold
-        # Where answers say little, P(correct) is stable from the start; still ask for a real run.
+        # If answers say little, P(correct) is stable from the start. Still require some progress.
         stable = max(ceiling - _STABLE_WITHIN / (1 - self.guess - self.slip), 0.9 * ceiling)
         return min(threshold, max(stable, _EVEN_ODDS))
 
@@ -89,14 +89,14 @@ class Decay(Struct, frozen=True):
     growth: Annotated[float, Meta(ge=1, le=1e3)]
 
     def retention(self, seconds: bkt.Value, successes: bkt.Value) -> bkt.Value:
-        """The share of mastery that is left."""
+        """The fraction of mastery that is left after so long, and so many spaced successes."""
         days = seconds / bkt.DAY
         share: bkt.Value = 0.5 ** (days / self.half_life_days * self.growth**-successes)
         return share
 
 
 class Prior(Struct, frozen=True):
-    """What a fit draws skills toward. With no `decay`, nothing is forgotten over time."""
+    """The values toward which a fit shrinks each skill. No `decay` means none over time."""
 
     values: list[float]
     decay: Decay | None = None
@@ -104,7 +104,7 @@ class Prior(Struct, frozen=True):
 
 
 class Variant(Struct, frozen=True):
-    """The values that take the place of a skill's own, on one item or resource."""
+    """The values that replace a skill's own on one item or resource."""
 
     learn: _Chance
     guess: _Noise
@@ -126,26 +126,31 @@ class FitGrading(Struct, frozen=True):
     """How a fit graded its log.
 
     Attributes:
-        partial: Whether any score was between 0 and 1. None if that is not known.
+        partial: Whether any score was strictly between 0 and 1. None if that is not known.
     """
 
     pass_score: Annotated[float, Meta(gt=0, le=1)] | None
     partial: bool | None = None
 
     def suits(self, pass_score: float | None) -> bool:
-        """Whether that would grade the log alike. Only known partial scores tell none from 1."""
+        """Whether this pass score would have graded the fit's log in the same way.
+
+        No pass score and a pass score of 1 are taken to differ only if the log is known to have had
+        partial scores.
+        """
         if self.partial is None:
             return (self.pass_score or 1.0) == (pass_score or 1.0)
         return self.pass_score == pass_score or not self.partial
 
 
 class Parameters(Struct, frozen=True):
-    """Parameters by skill id, and the pooled ones that stand in for any other skill.
+    """Parameters by skill id, and the pooled ones that are used for any other skill.
 
     Attributes:
-        decay: The pooled one, under time-based forgetting.
-        predictor: What supplies P(correct) instead, as `predictors.load` reads it.
-        candidates: If `auto` chose the model, the held-out log loss of each that it tried.
+        decay: The pooled rate of forgetting over time, if there is any.
+        predictor: The parameters of a predictor that supplies P(correct) in place of BKT, as
+            `predictors.load` reads them.
+        candidates: If `auto` chose the model, the held-out log loss of each model that it tried.
     """
 
     pooled: SkillParameters = DEFAULTS
@@ -167,7 +172,7 @@ class Parameters(Struct, frozen=True):
         return Model(kind="skills", name=name, parameters=used)
 
     def of(self, skill: Skill) -> SkillParameters:
-        """The parameters that a skill runs on."""
+        """A skill's parameters: the fitted ones, or else the declared and pooled ones."""
         return self.skills.get(skill.id) or self._unfitted(skill)
 
     def variants(self, skill: str, own: SkillParameters) -> list[SkillParameters]:
@@ -177,13 +182,16 @@ class Parameters(Struct, frozen=True):
         return [replace(own, **asdict(variant)) for variant in found]
 
     def weakest(self, skill: Skill) -> SkillParameters:
-        """Those under which right answers take a skill least far."""
+        """Of a skill's parameters and their variants, those with the lowest `ceiling`."""
         own = self.of(skill)
         variants = self.variants(skill.id, own)
         return min(own, *variants, key=SkillParameters.ceiling) if variants else own
 
     def revised(self, old: Skill | None, new: Skill) -> SkillParameters:
-        """A skill's parameters once the file says `new`: only what the file changed changes."""
+        """A skill's parameters after its entry in the course file changes from `old` to `new`.
+
+        Fitted values are kept, except for those whose declared value changed.
+        """
         current = self.of(old or new)
         if old is None or old.declared == new.declared:
             return current
@@ -207,7 +215,7 @@ class Parameters(Struct, frozen=True):
 
 
 def declared_parameters(skill: Skill) -> SkillParameters:
-    """What the author gave, and the defaults for the rest."""
+    """The values that the author gave, with the defaults for the rest."""
     return replace(DEFAULTS, **skill.declared)
 
 

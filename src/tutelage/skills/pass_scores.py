@@ -1,4 +1,8 @@
-"""Fitted parameters hold only where scores are graded as they were in the fit."""
+"""Detects a fitted model that was graded by another pass score than its course now has.
+
+Guess and slip describe right and wrong answers, so they hold only while scores are divided into
+right and wrong as they were in the fit.
+"""
 
 from collections.abc import Iterable
 
@@ -11,13 +15,13 @@ from tutelage.skills.parameters import FitGrading, Parameters
 
 
 def pass_score_of(bundle: Bundle) -> float | None:
-    """The one that a release grades by."""
+    """The pass score that a release grades by."""
     grading = validate(Grading, bundle.course.get("grading", {}))
     return grading.under(validate(TeacherSettings, bundle.teacher)).pass_score
 
 
 def clash(source: Bundle, target: Bundle) -> str:
-    """Why the parameters of `source` would misread the scores of `target`, if they would."""
+    """Why the parameters of `source` would misread the scores of `target`. Empty if they fit."""
     parameters, wanted = Parameters.from_model(source.model), pass_score_of(target)
     fit = parameters.grading or FitGrading(pass_score_of(source))
     if fit.suits(wanted) or not _is_fitted(parameters):
@@ -32,7 +36,7 @@ def _words(pass_score: float | None) -> str:
 
 
 def with_logged_scores(bundle: Bundle, target: Bundle, scores: Iterable[float]) -> Bundle:
-    """A fit that does not say whether its log had partial scores goes by its course's log."""
+    """If a fit does not record whether its log had partial scores, find out from the course's."""
     parameters = Parameters.from_model(bundle.model)
     fit = parameters.grading or FitGrading(pass_score_of(bundle))
     in_doubt = fit.partial is None and {fit.pass_score, pass_score_of(target)} == {1.0, None}

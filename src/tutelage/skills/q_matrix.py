@@ -13,11 +13,11 @@ from tutelage.skills.course import Item, SkillsCourse
 
 
 class ItemTraits(NamedTuple):
-    """What an author says of how hard an item is.
+    """What the author says of how hard an item is.
 
     Attributes:
-        difficulty: The log odds by which it is harder than its skills' other items.
-        least_chance: Of a right answer, from its number of choices.
+        difficulty: The log odds by which it is harder than the other items of its skills.
+        least_chance: The chance of guessing it from its number of choices.
     """
 
     difficulty: float = 0.0
@@ -28,7 +28,7 @@ class QMatrix(Struct, frozen=True):
     """Skills and items by id, and for each item its resource and the indices of its skills.
 
     Attributes:
-        questions: By item, for those that state a difficulty or choices.
+        questions: The traits of each item that states a difficulty or a number of choices.
     """
 
     skills: list[str]
@@ -51,23 +51,23 @@ class QMatrix(Struct, frozen=True):
         )
 
     def typical_item(self, skill: int) -> int:
-        """An item on that skill alone, of which nothing else is known."""
+        """The index of an imaginary item that has only this skill, and no traits of its own."""
         return len(self.items) - len(self.skills) + skill
 
     def onto(self, item_skills: Sequence[Sequence[str]]) -> "QMatrix":
-        """The same items, on other skills."""
+        """A Q-matrix with the same items, and these skills for each."""
         index: dict[str, int] = {}
         mapped = [[index.setdefault(name, len(index)) for name in names] for names in item_skills]
         return QMatrix(list(index), self.items, self.resources, mapped, self.questions)
 
 
 def skill_difficulties(course: SkillsCourse) -> dict[str, float]:
-    """The mean of the difficulties that a skill's current items state, where any does."""
+    """For each skill whose current items state difficulties, the mean of those."""
     return _by_skill(course, lambda item: item.difficulty)
 
 
 def least_chances(course: SkillsCourse) -> dict[str, float]:
-    """The mean chance of guessing a skill's current questions from their choices."""
+    """For each skill, the mean chance of guessing its current questions from their choices."""
     return _by_skill(course, lambda item: None if item.type == "instruction" else item.least_chance)
 
 
@@ -96,7 +96,7 @@ def _questions(course: SkillsCourse) -> dict[int, ItemTraits]:
 
 
 def distinct(sets: Iterable[Iterable[int]]) -> tuple[list[list[int]], Indices]:
-    """The different ones among some sets of skills, and which of those each is."""
+    """The distinct sets among some sets of skills, and for each input the index of its own."""
     index: dict[tuple[int, ...], int] = {}
     which = [index.setdefault(tuple(sorted(each)), len(index)) for each in sets]
     return list(map(list, index)), np.array(which)

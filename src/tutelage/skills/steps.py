@@ -1,4 +1,4 @@
-"""Many learners' steps as compact columns: what the fitter and batch prediction work on."""
+"""Many learners' steps as compact columns, for fitting and for predicting in bulk."""
 
 from collections.abc import Iterator
 from hashlib import blake2b
@@ -13,11 +13,12 @@ from tutelage.skills.bkt import StepKind
 
 
 class StepTable(Struct, frozen=True):
-    """One row for each `StepKind`, with each learner's rows together and in time order.
+    """One row for each step, with each learner's rows together and in time order.
 
     Attributes:
-        learner: Never falls from one row to the next.
-        time: Microseconds since 1970, and negative if unknown.
+        learner: The learner's number, which never falls from one row to the next.
+        step: A `StepKind`.
+        time: Microseconds since 1970, or negative if unknown.
         partial: Whether any step came from a score between 0 and 1.
     """
 
@@ -47,12 +48,12 @@ class StepTable(Struct, frozen=True):
         return self.time / 1e6
 
     def bounds(self) -> Indices:
-        """Where each learner's rows begin, and where the last's end."""
+        """The row at which each learner begins, followed by the number of rows."""
         changes = np.flatnonzero(self.learner[1:] != self.learner[:-1]) + 1
         return np.concatenate([[0], changes, [len(self)]]) if len(self) else np.zeros(1, np.intp)
 
     def spans(self, seconds: float) -> bool:
-        """Whether any learner came back after a gap of at least so long."""
+        """Whether any learner came back after a gap of at least that many seconds."""
         same = (self.learner[1:] == self.learner[:-1]) & (self.time[:-1] >= 0)
         return bool((same & (np.diff(self.time) >= seconds * 1e6)).any())
 
@@ -63,16 +64,17 @@ class StepTable(Struct, frozen=True):
         return hasher.hexdigest()
 
     def folds(self, folds: int, rng: np.random.Generator) -> NDArray[np.int16]:
-        """For each row, a fold. Learners are dealt out evenly, and whole."""
+        """Each row's fold. A learner's rows stay together, and folds have equally many learners."""
         sizes = np.diff(self.bounds())
         return np.repeat((rng.permutation(len(sizes)) % folds).astype(np.int16), sizes)
 
     def sample(
         self, most: int, rng: np.random.Generator, longest: int | None = None
     ) -> "StepTable":
-        """Random learners, up to `most` rows in all, each cut to their first `longest` rows.
+        """Random learners with up to `most` rows in all, each cut to their first `longest` rows.
 
-        By default, where there are too many rows, no learner keeps over a twentieth of `most`.
+        If `longest` is not given and the table is too large, no learner keeps more than a twentieth
+        of `most`.
         """
         bounds = self.bounds()
         sizes = np.minimum(np.diff(bounds), longest or (most if len(self) <= most else most // 20))
@@ -85,7 +87,7 @@ class StepTable(Struct, frozen=True):
         ]
 
     def parts(self, rows: int = 200_000) -> Iterator["StepTable"]:
-        """Whole learners, about `rows` rows at a time."""
+        """The table in pieces of about `rows` rows, which never split a learner."""
         bounds = self.bounds()
         cuts = bounds[np.searchsorted(bounds, np.arange(0, len(self), rows))]
         for start, end in pairwise(np.unique([*cuts, len(self)])):

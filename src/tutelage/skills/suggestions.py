@@ -1,14 +1,14 @@
-"""Changes to a course that its log suggests. They are only ever offered to the author."""
+"""Changes to a course that its log suggests. They are shown to the author, and never applied."""
 
 from msgspec import Struct
 
 
 class Prerequisite(Struct, frozen=True, kw_only=True):
-    """Learners seldom know `skill` without `requires`.
+    """Learners seldom know `skill` without knowing `requires`.
 
     Attributes:
-        strength: By what share not knowing `requires` lowers the chance of knowing `skill`.
-        learners: How many met both.
+        strength: The fraction by which not knowing `requires` lowers the chance of knowing `skill`.
+        learners: How many learners met both skills.
     """
 
     skill: str
@@ -18,7 +18,7 @@ class Prerequisite(Struct, frozen=True, kw_only=True):
 
 
 class SimilarSkills(Struct, frozen=True, kw_only=True):
-    """Learners tend to know both or neither. `correlation` is that of knowing them."""
+    """Learners tend to know both skills or neither. `correlation` is between knowing each."""
 
     skills: tuple[str, str]
     correlation: float
@@ -26,7 +26,7 @@ class SimilarSkills(Struct, frozen=True, kw_only=True):
 
 
 class Suggestions(Struct, frozen=True):
-    """The strongest first. The prerequisites have no cycle, and none that others imply."""
+    """Each list has the strongest first. No prerequisite makes a cycle or follows from others."""
 
     prerequisites: tuple[Prerequisite, ...]
     similar: tuple[SimilarSkills, ...]

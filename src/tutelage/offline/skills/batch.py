@@ -43,7 +43,7 @@ _MOST_THREADS = 4  # unless more are asked for, since each can hold 200 MB
 
 
 class Graded(Struct, frozen=True):
-    """The rows of a log that are evidence, as steps in the course that the log implies.
+    """The rows of a log that count as evidence, as steps in the course that the log implies.
 
     Attributes:
         rows: Which of the log's rows they are.
@@ -79,7 +79,7 @@ def check_whole(name: str, value: object, least: int, most: int) -> None:
 
 
 def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
-    """With no pass score, a partial score is drawn as right or wrong, as it is in a refit."""
+    """Turn a log into steps. With no pass score, a partial score is drawn as right or wrong."""
     grading = validate(Grading, {"pass_score": pass_score})
     course = validate(SkillsCourse, {**log.course("log"), "grading": grading})
     item_index = {item.id: index for index, item in enumerate(course.items)}
@@ -156,7 +156,12 @@ def evaluate(file: ModelFile, graded: Graded) -> Scores:
 
 
 class Gaps(Struct, frozen=True):
-    """Where a log and a model do not meet: what the model has no fit for, and the log lacks."""
+    """Mismatches between a log and a model.
+
+    Attributes:
+        skills, items: Those in the log that the model has no fit for.
+        lacking: Warnings about columns that the model needs and the log lacks.
+    """
 
     skills: list[str]
     items: list[str]
@@ -196,7 +201,7 @@ def suggest(graded: Graded, seed: int) -> Suggestions:
 
 
 def rehearse(*plans: Plan) -> Graded:
-    """Load or compile the kernels of some plans, by fitting a tiny log, which is returned."""
+    """Load or compile the kernels that some plans need, by fitting a tiny log. Returns the log."""
     items = [{"id": name, "skills": [name[0]]} for name in ("a1", "a2", "b1", "b2")]
     values = {"id": "tiny", "kind": "skills", "skills": [{"id": "a"}, {"id": "b"}], "items": items}
     rows = np.arange(96, dtype=np.int32)

@@ -24,7 +24,7 @@ class CrossValidation(Struct, frozen=True, kw_only=True):
     """Scores over all held-out answers, and over each fold's.
 
     Attributes:
-        models: Each fold's, which under `auto` can differ.
+        models: The name of each fold's model, which can differ under `auto`.
     """
 
     scores: Scores

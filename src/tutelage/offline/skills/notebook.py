@@ -1,4 +1,4 @@
-"""The modelling of skills from Python, with no server: fit, predict, evaluate, save and load."""
+"""The Python API for skills models with no server: fit, predict, evaluate, save and load."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -125,10 +125,10 @@ def _log(data: Data) -> Log:
 
 
 class FittedModel:
-    """What `fit` and `load` return.
+    """A fitted skills model, as `fit` and `load` return it.
 
     Attributes:
-        warnings: What the fit, and reading its log, had to say. They are not saved.
+        warnings: Messages from reading the log and from the fit. They are not saved.
     """
 
     def __init__(self, file: ModelFile, warnings: tuple[str, ...] = ()) -> None:
@@ -140,12 +140,12 @@ class FittedModel:
 
     @property
     def name(self) -> str:
-        """After `auto`, the model that it chose."""
+        """The model's name. After `auto`, it is the one that was chosen."""
         return self._file.model.name
 
     @property
     def model(self) -> Model:
-        """What `Client.publish_release` takes."""
+        """The model in the form that `Client.publish_release` takes."""
         return self._file.model
 
     def predict(self, data: Data) -> Any:
@@ -191,7 +191,7 @@ class FittedModel:
         return batch.evaluate(self._file, graded)
 
     def diagnose(self, threshold: float = THRESHOLD) -> list[SkillDiagnosis]:
-        """Each skill's parameters, and what they rest on."""
+        """Each skill's parameters, and how much data they rest on."""
         return diagnose(self._parameters, threshold)
 
     def discovered_skills(self) -> dict[str, str]:

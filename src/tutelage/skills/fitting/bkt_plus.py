@@ -1,7 +1,8 @@
-"""Training the head of `bkt-plus`.
+"""Trains the network of `bkt-plus`.
 
-A head that was trained on inputs fitted to the very answers that it predicts would trust them too
-much. So each fold of learners gets its BKT model, item facts and ties from the other folds.
+If its inputs had been fitted to the very answers that it predicts, the network would trust them too
+much. So each fold of learners gets its BKT model, item statistics and item correlations from the
+other folds.
 """
 
 from collections.abc import Callable
@@ -29,7 +30,8 @@ from tutelage.skills.steps import StepTable
 MAX_ROWS = 1_000_000
 
 _FOLDS = 8
-_MASKED = 0.03  # the share of answers shown as on an unknown item, and as on an unknown skill
+# In training, this fraction of answers hide their item or skill, so that unseen ones can be served.
+_MASKED = 0.03
 _NAMED_SKILLS = 128  # only the most answered get weights of their own
 _NAME_SCALE = 3.0
 _NETWORKS, _UNITS = 2, 96
@@ -100,7 +102,7 @@ def fit_bkt_plus(
 
 
 class _OutOfFold:
-    """Gives each learner features from what the other folds say of the items."""
+    """Computes each learner's features from item statistics that only the other folds supplied."""
 
     def __init__(
         self,
@@ -125,7 +127,7 @@ class _OutOfFold:
         self._item_features = by_fold(self.correlations.without)
 
     def features(self, table: StepTable, predicted: Indices) -> Singles:
-        """`predicted` is the answer that each of the table's rows is to predict."""
+        """The features of a table's rows. `predicted` is the answer that each is to predict."""
         found = np.empty((len(table), history.FEATURES), np.float32)
         for each, item_features in self._item_features.items():
             own = self._fold[predicted] == each
@@ -137,10 +139,10 @@ class _OutOfFold:
 def _with_forecasts(
     answers: StepTable, q_matrix: QMatrix, pairs: ItemSkillPairs
 ) -> tuple[StepTable, Indices]:
-    """Add the question that mastery asks after an answer: how will the next on that skill go?
+    """Insert the rows that train the forecast: after an answer, how will the skill's next one go?
 
-    Each is a row on the skill's stand-in, which as instruction leaves the records as they are.
-    Also returns, for every row, the answer that it is to predict.
+    Each new row is on the skill's typical item, and is marked as instruction so that it leaves the
+    records unchanged. Also returns the answer that each row is to predict.
     """
     opportunities = Opportunities.of(answers, pairs)
     later = np.flatnonzero(opportunities.parent >= pairs.skills)[:MAX_ROWS]
@@ -163,7 +165,7 @@ def _train(
     rng: np.random.Generator,
     on_progress: OnProgress,
 ) -> Layers:
-    """The mean of some networks that are trained apart."""
+    """Train some networks independently, and merge them into one that gives their mean."""
     mean, deviation = features.mean(0, np.float64), features.std(0, np.float64)
     scale = np.divide(1, deviation, out=np.zeros_like(mean), where=deviation > 1e-4)
     features -= mean
@@ -191,7 +193,7 @@ def _train(
 def _averaged_network(
     batch: Callable[[Indices], tuple[Singles, Indices]], size: int, rng: np.random.Generator
 ) -> list[Floats]:
-    """A moving average of the weights, which is steadier than the last of them."""
+    """Train one network, and return a moving average of its weights, which is less noisy."""
     rows = max(_EPOCHS * size, _LEAST_UPDATES * _BATCH)
     order = np.concatenate([rng.permutation(size) for _ in range(-(-rows // size))])[:rows]
     network = MLPClassifier(

@@ -48,7 +48,7 @@ def predict_table(model: SkillsModel, table: StepTable) -> Predictions:
 
 
 def p_correct_of(model: SkillsModel, table: StepTable) -> Floats:
-    """Only P(correct), which takes less memory."""
+    """Only the P(correct) of `predict_table`, which takes less memory."""
     return np.concatenate([[], *(predict_table(model, part).p_correct for part in table.parts())])
 
 
@@ -72,7 +72,7 @@ def _by_extended_bkt(extended: ExtendedBkt, table: StepTable) -> tuple[Floats, F
 
 
 def _by_dkt(network: Dkt, table: StepTable) -> Floats:
-    """All learners in step, the longest first, so that those who have finished drop off the end."""
+    """Advance many learners together, sorted longest first so that finished ones drop off."""
     bounds, found = table.bounds(), np.empty(len(table))
     order = np.argsort(-np.diff(bounds), kind="stable")
     starts, sizes = bounds[order], np.diff(bounds)[order]

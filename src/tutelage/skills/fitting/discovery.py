@@ -1,9 +1,10 @@
-"""Skill discovery: which items belong together, with the author's map as the prior.
+"""Skill discovery: finds which items belong together, with the author's Q-matrix as the prior.
 
-Lindsey, Khajah and Mozer (2014) sample such maps. This climbs to one. Starting from the author's,
-each round tries to split each skill, to merge each with its likeliest partner, and to move each
-item. Correlations between learners' results only propose; BKT's likelihood decides. A skill costs
-what BIC charges, and leaving the author's map costs less the more of it has proved wrong.
+Lindsey, Khajah and Mozer (2014) sample such groupings. This finds one by hill climbing. Starting
+from the author's, each round tries to split each skill, to merge each with its likeliest partner,
+and to move each item. Correlations between learners' results propose the changes, and BKT's
+likelihood decides on them. Each skill is charged its BIC penalty. Moving an item from the author's
+skill also has a cost, which falls as more of the author's choices prove wrong.
 """
 
 from collections import Counter
@@ -24,13 +25,13 @@ from tutelage.skills.steps import StepTable
 MAX_ROWS, _LONGEST = 400_000, 2_000
 
 _ROUNDS = 12
-_SETTLED = 0.01  # the share of items whose change is not worth another round
+_SETTLED = 0.01  # the search stops when a round changes no more than this fraction of the items
 _CANDIDATES = 8
 _CHUNK = 2**22  # correlations held at once
 
 
 class _Search:
-    """`skill_of` numbers the skills from 0 with no gaps, and so does `authors`."""
+    """The state of the search. `skill_of` and `authors` number the skills from 0 with no gaps."""
 
     def __init__(
         self, table: StepTable, authors: Indices, starts: Starts, limits: ParameterLimits
@@ -91,7 +92,7 @@ class _Search:
         return changed
 
     def _partners(self, results: csr_array, count: int) -> Indices:
-        """For each row, the skills whose results go most with its own."""
+        """For each row of results, the skills whose results correlate best with it."""
         skills, found = self._by_skill(), []
         for start in range(0, results.shape[0], step := max(_CHUNK // skills.shape[0], 1)):
             rows = results[start : start + step]
@@ -163,9 +164,11 @@ def discover(
     rng: np.random.Generator,
     on_progress: OnProgress,
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
-    """Each item's skill; the one that stands in for each of the author's; and each one's namesake.
+    """Discover skills, and return three mappings.
 
-    A skill is named for the author's that most of its items have, with a number if that is taken.
+    They give each item's skill, the discovered skill that best replaces each of the author's, and
+    the author's skill that each discovered one is named for. That is the one that most of its items
+    have, with a number added if the name is taken.
     """
     table = table.sample(MAX_ROWS, rng, _LONGEST)
     items, item = np.unique(table.item, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Training `dkt` with JAX, by backpropagation through windows of learners laid end to end."""
+"""Trains `dkt` with JAX, by truncated backpropagation through histories laid end to end."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +19,7 @@ MAX_ROWS = 2_000_000
 _WIDTH, _HIDDEN = 48, 96
 _WINDOW, _MOST_STREAMS, _LEAST_WINDOWS = 96, 32, 30
 _RATE, _DECAY = 1.5e-2, 0.04
-_EPOCHS, _ROWS_AN_EPOCH = (4, 12), 25_000  # little data is soon memorised, so it gets fewer
+_EPOCHS, _ROWS_AN_EPOCH = (4, 12), 25_000  # a small log is soon memorised, so it gets fewer
 _ITEM_ANSWERS, _MOST_ITEMS = 50, 4000  # for an item to have weights of its own
 _DROP_HIDDEN, _DROP_ITEM, _DROP_SKILLS = 0.2, 0.4, 0.02
 
@@ -27,12 +27,12 @@ Tree = dict[str, Any]
 
 
 class _Layout:
-    """The rows of `DktParameters` that each item of a wiring draws on."""
+    """The rows of `DktParameters` that each item of a Q-matrix draws on."""
 
     def __init__(self, table: StepTable, q_matrix: QMatrix) -> None:
         counts = np.bincount(table.item, minlength=len(q_matrix.items))
         sets, self.set = distinct(q_matrix.item_skills)
-        # The only item on its skills is told apart by them already.
+        # An item that is alone on its skills needs no weights beyond theirs.
         deserving = (counts >= _ITEM_ANSWERS) & (counts < np.bincount(self.set, counts)[self.set])
         common = np.argsort(-counts, kind="stable")
         self.items = common[deserving[common]][:_MOST_ITEMS]

@@ -1,4 +1,4 @@
-"""Fitting the second BKT model of `bkt-i`, `bkt-s` and `bkt-fis`."""
+"""Fits the extended BKT model of `bkt-i`, `bkt-s` and `bkt-fis`."""
 
 import numpy as np
 from msgspec.structs import replace

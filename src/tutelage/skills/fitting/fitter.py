@@ -1,4 +1,4 @@
-"""The `Fitter` of every skills model: mastery first, then whatever its recipe adds."""
+"""The `Fitter` of every skills model. It fits BKT first, and then any predictor."""
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,7 +32,7 @@ from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 _MICROSECOND = timedelta(microseconds=1)
-_MARGIN_OF_TIME = 2.0  # standard errors, since forgetting takes masteries away
+_MARGIN_OF_TIME = 2.0  # forgetting takes masteries away, so it must win by two standard errors
 
 _Trial = tuple[str, FitSettings]
 
@@ -41,7 +41,7 @@ class BktFitter:
     """Fits one of `MODELS`, or with `AUTO` the one that predicts held-out learners best."""
 
     def __init__(self, course: SkillsCourse, model_name: str, map_shards: MapShards = map) -> None:
-        self._course, self._spread = course, map_shards
+        self._course, self._map_shards = course, map_shards
         self._settings, self._q_matrix = course.fitting or FitSettings(), QMatrix.of(course)
         self._chooses = model_name == AUTO
         tried = self._settings.candidates if self._chooses else (model_name,)
@@ -53,7 +53,7 @@ class BktFitter:
             check_extra(name)
 
     def collect(self, histories: Iterable[Sequence[Event]]) -> StepTable:
-        """A partial score is drawn as right or wrong, with the score as its chance."""
+        """The histories as a table. A partial score is drawn as right with that chance."""
         reader = model_for(self._course, Parameters(), self._course.teacher)
         rng = RandomStream("", 0).generator("partial scores")
         learners, items, steps, times = array("i"), array("i"), array("B"), array("q")
@@ -104,10 +104,10 @@ class BktFitter:
         return Fit(parameters.to_model(name), fit_findings(self._course, parameters))
 
     def _trials_of_time(self) -> dict[str, _Trial]:
-        """One quick model, without forgetting over time and with it.
+        """Two trials of one quick model, without forgetting over time and with it.
 
-        It has values by item, and forgets by the step if any candidate may. Otherwise harder
-        questions in a later week would pass for forgetting.
+        The model has values by item, and forgets at each step if any candidate may. Otherwise
+        harder questions in a later week would be mistaken for forgetting.
         """
         name = "bkt-f" if "bkt-f" in self._candidates else self._candidates[0]
         by_item = self._settings.model_copy(update={"guess_slip_by": "item"})
@@ -134,7 +134,7 @@ class BktFitter:
         plain = recipe == Recipe(recipe.shared, recipe.forgets)
         with nullcontext() if plain and not settings.detailed else single_threaded_blas():
             stage = part_of(on_progress, 0.0, 1.0 if plain else 0.05)
-            arguments = (self._q_matrix, recipe, settings, seed, self._spread, stage)
+            arguments = (self._q_matrix, recipe, settings, seed, self._map_shards, stage)
             mastery = self._with_unanswered(fit_bkt(data, *arguments), recipe)
             if plain:
                 return mastery
@@ -144,7 +144,7 @@ class BktFitter:
         return replace(mastery, predictor=msgspec.to_builtins(predictor))
 
     def _with_unanswered(self, fitted: Parameters, recipe: Recipe) -> Parameters:
-        """Hold a skill that had no answers to its own bounds too."""
+        """Apply a skill's own bounds even if it had no answers."""
         skills = dict(fitted.skills)
         for skill in self._course.skills:
             if skill.id in self._settings.skill_bounds and skill.id not in skills:
@@ -182,5 +182,5 @@ class BktFitter:
             return fit_bkt_plus(data, q_matrix, fit_chains, rng, on_progress)
         from tutelage.skills.fitting.extended_bkt import fit_extended_bkt
 
-        arguments = (recipe, settings, seed, rng, self._spread, on_progress)
+        arguments = (recipe, settings, seed, rng, self._map_shards, on_progress)
         return fit_extended_bkt(data, q_matrix, mastery, *arguments)

@@ -1,8 +1,8 @@
-"""Fitting what EM on a prefix tree cannot: values by item, forgetting over time, and ability.
+"""Fits what EM on a prefix tree cannot: values by item, forgetting over time, and ability.
 
-All of them are terms in one log posterior, which L-BFGS-B climbs in log odds from EM's answer. An
-item's or resource's value has a normal prior about its skill's, and a skill's decay about the
-pooled one.
+All of them are terms in one log posterior, which L-BFGS-B maximises in log odds, starting from EM's
+answer. An item's or resource's value has a normal prior centred on its skill's, and a skill's decay
+has one centred on the pooled decay.
 """
 
 from collections.abc import Mapping, Sequence
@@ -94,7 +94,7 @@ class GradientFit:
         )
 
     def log_posterior(self, x: Floats) -> tuple[float, Floats]:
-        """Its value and its slopes."""
+        """The log posterior at `x`, and its gradient."""
         sequences, chances, slope = self._trails, expit(x), np.zeros(len(x))
         init, values, exponent = chances[self._own[:, INIT]], chances[self._used], None
         if self._prior.decay:
@@ -150,13 +150,13 @@ class GradientFit:
     def maximise(
         self, start: Floats, limits: Sequence[ParameterLimits], on_progress: OnProgress
     ) -> Floats:
-        """The best variables, from each skill's five values."""
+        """The best variables, starting from each skill's five values."""
         decay = np.log(astuple(self._prior.decay or Decay(1.0, 1.0)))
         spreads = np.array([_FIRST_SPREAD, *_SPREAD_RANGE]) * self._ability
         x = self.vector(start, decay, spreads[0])
         low = self.vector(np.array([each.low for each in limits]), _DECAY_RANGE[0], spreads[1])
         high = self.vector(np.array([each.high for each in limits]), _DECAY_RANGE[1], spreads[2])
-        # A variable's curvature grows with its answers, and L-BFGS is slow unless told so.
+        # A variable's curvature grows with its answers, and L-BFGS is slow unless it is rescaled.
         answers = np.bincount(self._used.ravel(), np.repeat(self._count, 4), len(x))
         answers += np.bincount(self._origin, minlength=len(x)) * 10
         by_skill = np.bincount(self._skill, self._count, len(self._own))

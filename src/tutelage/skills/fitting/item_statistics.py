@@ -1,4 +1,4 @@
-"""What the head knows of items: how easy each is, and how its residuals go with other items'."""
+"""Item statistics for `bkt-plus`: how easy each item is, and which items' residuals correlate."""
 
 from typing import Any
 
@@ -19,10 +19,14 @@ _SHRINKAGE = np.array([3.0, 6.0])
 
 
 def rasch(answers: StepTable, skill_shares: csr_array) -> tuple[Floats, Floats]:
-    """Each skill's ease and last any other's; and each item's addition to that, and its answers.
+    """Fit a Rasch model with skill effects.
 
     Args:
-        skill_shares: For each item and skill, 1 over the item's number of skills if it has it.
+        skill_shares: The Q-matrix, with each item's row scaled to add up to 1.
+
+    Returns:
+        Each skill's ease, followed by that of an unknown skill; and for each item, what it adds to
+            that ease and its number of answers.
     """
     items, skills = skill_shares.shape
     right, item = answers.correct, answers.item
@@ -52,7 +56,10 @@ def rasch(answers: StepTable, skill_shares: csr_array) -> tuple[Floats, Floats]:
 
 
 class ItemCorrelations:
-    """For pairs of items answered close together, sums by fold from which their slopes follow."""
+    """The regression of one item's residual on another's, for items answered close together.
+
+    Its sums are kept by fold, so that any one fold can be left out.
+    """
 
     def __init__(self, answers: StepTable, residual: Floats, fold: Indices, folds: int) -> None:
         item, size = answers.item.astype(np.int64), int(answers.item.max()) + 1

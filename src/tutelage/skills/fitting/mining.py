@@ -1,8 +1,8 @@
 """Finding prerequisites and similar skills in how learners' knowledge of skills goes together.
 
-Each skill is fitted alone. At a few moments of each learner's log, m is the chance that they know
+Each skill is fitted alone. At a few points in each learner's log, m is the chance that they know
 it given only how much they had practised, and q the chance given all their answers on it. If not
-knowing A lowers the chance of knowing B by the share s, the likelihood of the answers on both is
+knowing A lowers the chance of knowing B by the fraction s, the likelihood of the answers on both is
 that under independence times
 
     1 + s (q_A - m_A) / m_A  (q_B - m_B) / (1 - m_B)
@@ -29,7 +29,7 @@ from tutelage.skills.suggestions import Prerequisite, SimilarSkills, Suggestions
 
 MAX_SKILLS, _MAX_ROWS, _MAX_LEARNERS = 500, 2_000_000, 10_000
 
-_CHECKPOINTS = (0.3, 0.5, 0.7, 0.9)  # as shares of a learner's log
+_CHECKPOINTS = (0.3, 0.5, 0.7, 0.9)  # as fractions of a learner's log
 _LEAST_LEARNERS = 30
 _STRONG, _ALIKE = 0.33, 0.8  # a common ability alone seldom gives a strength above the first
 _MARGIN = 0.1
@@ -40,11 +40,11 @@ _SIGNIFICANT, _UNEXPLAINED = 4.0, 2.0  # in standard errors
 def _knowledge(
     table: StepTable, chains: BktChains, skills: Indices
 ) -> tuple[Floats, Floats, Flags]:
-    """q and m, by learner, moment and skill, and which skills each learner met."""
+    """q and m, by learner, checkpoint and skill, and which skills each learner met."""
     sequences, bounds = LearnerSequences(table, chains.q_matrix), table.bounds()
     before = sequences.run(chains)[:, 0]
     _, _, slopes = sequences.backward(np.ones((len(bounds) - 1, SIMD_WIDTH)))
-    # A link's slope in its retention of 1 is `before` times the slope in `before`.
+    # An opportunity's slope in its retention of 1 is `before` times the slope in `before`.
     smoothed = before + slopes[sequences.roots :, 0] * (1 - before)
     blind = replace(table, step=np.full_like(table.step, StepKind.INSTRUCTED))
     expected = LearnerSequences(blind, chains.q_matrix).run(chains)[:, 0]
@@ -74,12 +74,12 @@ def _slope(left: Floats, right: Floats, met: Flags) -> tuple[Floats, Floats]:
         spreads = (one**2).T @ seen - one_sum**2 / both, seen.T @ other**2 - other_sum**2 / both
         variance += spreads[0] * spreads[1] / both
     variance = np.maximum(variance, 1e-9)
-    # A learner's moments are far from independent, so they count as one.
+    # A learner's checkpoints are far from independent, so they count as one.
     return products / variance, np.sqrt(checkpoints / variance)
 
 
 def _direct(one: int, other: int, pull: Floats, correlation: Floats, error: Floats) -> bool:
-    """Whether no third skill accounts for what `pull` says, that the other needs the one.
+    """Whether `other` needs `one` directly, and not through a third skill.
 
     Two skills that both need a third go together too, though less than either does with it.
     """

@@ -14,9 +14,10 @@ from tutelage.skills.steps import StepTable
 MAX_ROWS = 1_000_000
 
 _FOLDS, _MOST_SCORED = 5, 3
-_ENOUGH_ROWS = 10_000  # one fold is scored, and more while they hold fewer rows than this
+_ENOUGH_ROWS = 10_000  # more folds than one are scored only until they hold this many rows
 _LEAST_LEARNERS = 10
-_TIE = (1e-4, 5e-3)  # a gap in log loss is a tie if it is within its standard error, so bounded
+# A gap in log loss is a tie if it is within its standard error, clipped to this range.
+_TIE = (1e-4, 5e-3)
 
 
 def choose(
@@ -27,10 +28,10 @@ def choose(
     on_progress: OnProgress,
     margin: float,
 ) -> tuple[str, dict[str, float]]:
-    """The first model that ties with the best, and every one's log loss.
+    """The first model that is statistically tied with the best, and each model's log loss.
 
-    `margin` multiplies what counts as a tie. With too few learners to tell, it is the first,
-    and there are no losses.
+    `margin` scales the gap that counts as a tie. With too few learners to tell, the first model is
+    chosen and no losses are returned.
     """
     table = table.sample(MAX_ROWS, rng)
     answering = np.unique(table.learner[table.answered])

@@ -1,4 +1,4 @@
-"""Fitting a BKT model to every skill of a wiring: first all of them pooled, then each."""
+"""Fits BKT to every skill: first to all of them pooled, and then to each with that as its prior."""
 
 from itertools import chain, pairwise
 
@@ -27,7 +27,7 @@ from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 MAX_STEPS = 1_000_000
-"""One fit of five parameters reads no more, which bounds its memory."""
+"""The most steps that one skill's fit reads, which bounds its memory."""
 
 _POOLED_STEPS = 100_000
 _POOLED_DEPTH = 10  # the pooled fit is only a prior, so each sequence's opening is enough
@@ -36,7 +36,7 @@ _SHARDS, _STRETCHES = 16, 64
 
 
 class _StepsBySkill:
-    """A table's steps, skill after skill."""
+    """A table's steps, sorted by skill."""
 
     def __init__(self, table: StepTable, q_matrix: QMatrix, detailed: bool) -> None:
         self._table, self._q_matrix = table, q_matrix
@@ -45,7 +45,7 @@ class _StepsBySkill:
         )
 
     def _thinned(self, start: int, end: int, most: int) -> slice | Indices:
-        """At most `most` of a range's steps: even stretches, each from a sequence's start."""
+        """At most `most` of a range's steps, in evenly spaced stretches that start a sequence."""
         if end - start <= most:
             return slice(start, end)
         stretches = []
@@ -140,7 +140,7 @@ def _fit_pooled(
 
 
 def _copy_to_skills(shared: Fitted, q_matrix: QMatrix, skills: list[str]) -> dict[str, Fitted]:
-    """One fit for every skill, with the variants of that skill's own items and resources."""
+    """Give every skill the shared fit, with the variants of its own items and resources."""
     own, detail = shared
     details = {skill: replace(detail, items={}, resources={}) for skill in q_matrix.skills}
     for item, resource, indices in zip(
@@ -160,7 +160,7 @@ def _fit_each(
     map_shards: MapShards,
     on_progress: OnProgress,
 ) -> dict[str, Fitted]:
-    """The largest skills go first, so that whoever shares the work finishes at about one time."""
+    """Fit the skills in shards, the largest first, so that workers finish at about one time."""
     order = sorted(sequences, key=lambda skill: -len(sequences[skill].steps))
     sizes = np.cumsum([len(sequences[skill].steps) for skill in order])
     groups: dict[int, list[SkillSequences]] = {}

@@ -1,4 +1,4 @@
-"""BKT over whole learners, with no shared nodes, so that every step can have its own parameters."""
+"""BKT over whole learners' sequences, with no shared nodes, so any step can have its own values."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class LearnerSequences:
     """A table as `StepTrees`, with a group for each learner and a SIMD element for each ability.
 
     Attributes:
-        skill: Each link's.
+        skill: The skill of each opportunity.
         pair, step: For each symbol, the pair of an item and a skill that it uses, and its step.
     """
 
@@ -51,7 +51,7 @@ class LearnerSequences:
 
         Args:
             values: For each symbol: learn, guess, slip and forget.
-            retention: For each link.
+            retention: For each opportunity.
         """
         learn, guess, slip, forget = values.T[..., None]
         self.guess, self.slip = shifted(guess, np.exp(abilities)), shifted(slip, np.exp(-abilities))
@@ -80,7 +80,7 @@ class LearnerSequences:
         )
 
     def run(self, chains: BktChains, abilities: Floats = NO_ABILITY) -> Floats:
-        """Mastery before each link under each ability, as `chains` would serve it."""
+        """Mastery before each opportunity under each ability, as `chains` would serve it."""
         item = np.searchsorted(self.pairs.bounds, self.pair, side="right") - 1
         places = zip(item.tolist(), (self.pair - self.pairs.bounds[item]).tolist(), strict=True)
         values = np.array([chains.effects[item][at][1:] for item, at in places]).reshape(-1, 4)
@@ -94,7 +94,7 @@ class LearnerSequences:
         return before
 
     def by_row(self, values: Floats) -> Floats:
-        """The mean of some values over each row's links."""
+        """The mean of some values over each row's opportunities."""
         starts = np.flatnonzero(np.diff(self.opportunities.row, prepend=-1))
         if len(starts) == len(values):
             return values

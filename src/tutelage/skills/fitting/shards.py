@@ -1,7 +1,7 @@
-"""Fitting skills one by one, in shares that any thread or worker can take.
+"""Fits skills one by one, in shards that any thread or worker can take.
 
-A share holds all that its skills' fits depend on, and no id of a learner. So the model is the same
-however the skills are shared out.
+A shard holds everything that its skills' fits depend on, and no learner ids. So the model is the
+same however the skills are divided.
 """
 
 from contextlib import AbstractContextManager, nullcontext
@@ -27,7 +27,7 @@ from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
 WHOLE = 2**31 - 1
-"""As a limit on a sequence's length, none."""
+"""A limit on a sequence's length that keeps all of it."""
 
 _LEAST, _MOST = (0.05, 0.02, 0.05, 0.02, 0.005), (0.9, 0.4, 0.45, 0.3, 0.15)  # of a random start
 
@@ -54,7 +54,7 @@ Fitted = tuple[SkillParameters, Detail]
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:
-    """Keep linear algebra to one thread, or the order of its sums, and so a model, would vary."""
+    """Keep linear algebra to one thread, so that sums, and so fits, are reproducible."""
     import_module("scipy.linalg")  # which has a BLAS of its own
     limits: AbstractContextManager[object] = threadpool_limits(1)
     return limits
@@ -69,7 +69,7 @@ def fit_shard(shard: bytes) -> bytes:
 
 
 class Starts:
-    """The prior, and seeded random points."""
+    """The starting points of EM: the prior, and seeded random points."""
 
     def __init__(self, prior: Prior, seed: int) -> None:
         self.prior = prior

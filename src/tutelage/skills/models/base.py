@@ -1,7 +1,8 @@
-"""What every skills learner model does: it reads events, and runs the release's own model.
+"""What every skills learner model shares: reading events, and running the release's fitted model.
 
-That is BKT on each skill, and perhaps a sharper predictor. What counts as mastered is left to
-`whole_learner`, the default, and to `by_skill`, for the other stop rules.
+The fitted model is BKT on each skill, perhaps with a predictor that gives a sharper P(correct).
+Subclasses decide what counts as mastered: `whole_learner` by default, and `by_skill` under the
+other stop rules.
 """
 
 import math
@@ -38,11 +39,13 @@ _BELIEFS = msgspec.msgpack.Decoder(Belief)
 class SkillsModel(ABC):
     """The `LearnerModel` of a skills course.
 
-    The teacher's `settings` are part of it, so that "mastered" and "stuck" mean the same to the
-    teacher as to whoever reads a learner's record.
+    It holds the teacher's `settings`, so that "mastered" and "stuck" mean the same to the teacher
+    as to whoever reads a learner's record.
 
     Attributes:
-        grading: The course's, as it applies with this teacher.
+        grading: The course's grading, as it applies with this teacher.
+        by_bkt_alone: For each item, whether the predictor is passed over, because the author
+            declared parameters for skills that the fit never saw.
     """
 
     version = 4
@@ -63,25 +66,26 @@ class SkillsModel(ABC):
         self.topics = [skill.id for skill in course.skills if not skill.retired]
         self.forgets = any(self.chains.decays)
         self._current = np.flatnonzero([not skill.retired for skill in course.skills])
-        # A predictor knows nothing of a skill that has had no answers, but its author may.
-        vouched = [
+        declared = [
             bool(skill.declared) and not parameters.of(skill).answers for skill in course.skills
         ]
-        self.by_bkt_alone = [all(vouched[skill] for skill in skills) for skills in self.item_skills]
+        self.by_bkt_alone = [
+            all(declared[skill] for skill in skills) for skills in self.item_skills
+        ]
         self._init = np.array(self.chains.init)
         self._initial = b"".join(SkillStatus(init).pack() for init in self.chains.init)
 
     @abstractmethod
     def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
-        """Take in a step at `belief.now`, in place."""
+        """Update the belief, in place, with a step at `belief.now`."""
 
     @abstractmethod
     def mastery(self, belief: Belief, skill: int) -> float:
-        """The level that is shown, from 0 to 1."""
+        """A skill's mastery as it is shown to users, from 0 to 1."""
 
     @abstractmethod
     def standing(self, belief: Belief) -> tuple[Floats, Flags]:
-        """Every skill's `mastery`, and the `flags`."""
+        """Every skill's `mastery`, and whether each is mastered."""
 
     @abstractmethod
     def flags(self, belief: Belief) -> Flags:
@@ -93,14 +97,14 @@ class SkillsModel(ABC):
 
     @abstractmethod
     def aim(self, skill: int) -> str:
-        """What mastery waits for, in words."""
+        """The condition for mastering the skill, in words."""
 
     @abstractmethod
     def fade_times(self, belief: Belief) -> Floats:
-        """When time alone would take each mastered skill, in seconds. Infinite if it never will."""
+        """When each mastered skill would be lost to time alone, in seconds. Infinite if never."""
 
     def learned(self, belief: Belief, masteries: Floats) -> Floats:
-        """By skill, the chance that practice has nothing left to teach, given its `masteries`."""
+        """For each skill, the chance that practice has nothing left to teach."""
         return masteries
 
     def knowns(self, belief: Belief) -> Floats:
@@ -139,7 +143,7 @@ class SkillsModel(ABC):
         return [item for item, own in enumerate(self.item_skills) if not skills.isdisjoint(own)]
 
     def _item_of(self, interaction: Interaction) -> int:
-        assert isinstance(interaction, _OF_AN_ITEM)  # as `check` saw to
+        assert isinstance(interaction, _OF_AN_ITEM)  # `check` has ensured it
         return self.item_index[interaction.item_id]
 
     def outcomes(self, interaction: Interaction) -> Sequence[float]:
@@ -154,7 +158,7 @@ class SkillsModel(ABC):
         return self.course.items[self._item_of(interaction)].type == "assessment"
 
     def interpret(self, interaction: Interaction) -> tuple[int, StepKind | None, float]:
-        """The interaction's item by index, what it means for the item's skills, and its credit."""
+        """The index of the interaction's item, its kind of step, and its credit."""
         item = self._item_of(interaction)
         step = self.grading.step(interaction, self.course.items[item].type)
         if isinstance(interaction, Answer) and step is not StepKind.INSTRUCTED:
@@ -194,11 +198,11 @@ class SkillsModel(ABC):
             self.predictor.reset(belief.memory, skill)
 
     def known(self, belief: Belief, skill: int) -> float:
-        """The release's BKT mastery, less what time has taken since the skill's last step."""
+        """A skill's BKT mastery, after forgetting since its last step."""
         return belief.status(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
 
     def p_correct(self, belief: Belief, item: int) -> float:
-        """The release's prediction. BKT's is the mean of the item's skills', each fitted to it."""
+        """The release's prediction for an item. BKT's is the mean over the item's skills."""
         effects = self.chains.effects[item]
         chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in effects]
         by_bkt = sum(chances) / len(effects)
@@ -211,7 +215,7 @@ class SkillsModel(ABC):
             p = max(p, question.least_chance)
         if not self._assumed_decay:
             return p
-        # The predictor was fitted without that forgetting, so let it fade toward a guess.
+        # The predictor was fitted without that forgetting, so fade its prediction toward a guess.
         kept = (self.chains.retention(belief.clocks, k.skill, belief.now) for k in effects)
         faded = (r * p + (1 - r) * min(k.guess, p) for r, k in zip(kept, effects, strict=True))
         return sum(faded) / len(effects)
@@ -248,7 +252,9 @@ class SkillsModel(ABC):
 
     def marks(self, belief: Belief) -> Marks:
         statuses, (levels, flags) = belief.columns(), self.standing(belief)
-        work = statuses["answers"] + np.abs(statuses["known"] - self._init)  # as by instruction
+        work = statuses["answers"] + np.abs(
+            statuses["known"] - self._init
+        )  # instruction moves `known`
         found = (levels, work > 0, flags, statuses["stuck"], work)
         return Marks._make(column[self._current] for column in found)
 

@@ -12,20 +12,20 @@ from tutelage.skills import bkt
 from tutelage.skills.chains import Memory
 from tutelage.skills.models.ensemble import LearnerEstimate
 
-# One layout, read two ways: a row at a time to update, and a column at a time to decide.
+# The same bytes are read one skill at a time to update, and as numpy columns to decide.
 _STATUS = struct.Struct("<dIHbB??")
 _MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
 _FLAG = np.dtype(bool)
 
 
 class SkillStatus(Struct):
-    """A skill, as its last step left it.
+    """A learner's standing on one skill after their latest step on it.
 
     Attributes:
-        known: The release's BKT mastery.
+        known: The mastery under the release's BKT.
         misses: Wrong answers since it was last mastered.
-        run: Right answers in a row, or below zero wrong ones.
-        helped: The instruction that came while it was stuck, since it was last mastered.
+        run: The number of right answers in a row, or minus the number of wrong ones.
+        helped: How many instruction items they were given while stuck, since it was last mastered.
     """
 
     known: float
@@ -46,7 +46,7 @@ class SkillStatus(Struct):
             self.misses += self.misses < _MAX_MISSES
 
     def instruct(self) -> None:
-        """A stuck skill earns another try, though a shorter one."""
+        """After instruction, a stuck skill gets another try, with half the usual patience."""
         if self.stuck:
             self.misses, self.helped = self.misses // 2, min(self.helped + 1, _MAX_RUN)
             self.stuck = False
@@ -69,14 +69,14 @@ _COLUMNS = np.dtype(
 
 
 class Belief(Struct, array_like=True):
-    """What is believed of one learner. Only `update` changes one, and only its own copy.
+    """What is believed of one learner. A model's `update` changes only its own copy of one.
 
     Attributes:
-        rows: The skills' packed rows, in the course's order.
-        clocks: What forgetting over time, sessions and repeated items need.
-        memory: The predictor's own.
-        overall, estimates: The whole-learner model's own.
-        now: The time at which it is read, in seconds.
+        statuses: Each skill's packed `SkillStatus`, in the course's order.
+        clocks: The times that forgetting needs, and the current session.
+        memory: The predictor's state.
+        overall, estimates: The whole-learner model's state.
+        now: The time at which the belief is being read, in seconds since 1970.
     """
 
     statuses: bytearray
@@ -93,14 +93,14 @@ class Belief(Struct, array_like=True):
         _STATUS.pack_into(self.statuses, skill * _STATUS.size, *msgspec.structs.astuple(status))
 
     def columns(self) -> NDArray[np.void]:
-        """The rows as an array, with a named field for each column."""
+        """The statuses as a structured array, with a field for each attribute."""
         return np.frombuffer(self.statuses, _COLUMNS)
 
     def stored_mastered(self) -> Flags:
-        """That column, for less than `columns` costs."""
+        """The `mastered` column. This is quicker than going through `columns`."""
         return np.frombuffer(self.statuses[_STATUS.size - 2 :: _STATUS.size], _FLAG)
 
     def stuck(self) -> Flags | None:
-        """That column, or None if no skill is stuck."""
+        """The `stuck` column, or None if no skill is stuck."""
         column = self.statuses[_STATUS.size - 1 :: _STATUS.size]
         return np.frombuffer(column, _FLAG) if 1 in column else None

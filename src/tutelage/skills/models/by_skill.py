@@ -1,4 +1,4 @@
-"""The model under the published stop rules: mastery is BKT's, and each skill stands alone."""
+"""The learner model for the published stop rules: plain BKT mastery, with each skill on its own."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,12 +15,12 @@ from tutelage.skills.models.belief import Belief
 from tutelage.skills.models.stopping import Answered, stop_rule
 from tutelage.skills.parameters import Parameters
 
-_FADED = 0.7  # the retention below which time has taken a mastered skill
+_FADED = 0.7  # a mastered skill is lost when its retention falls below this
 _THRESHOLD = TeacherSettings(stop="threshold")
 
 
 class BktModel(SkillsModel):
-    """Under `threshold`, as published, only an answer changes what is mastered."""
+    """Under `stop: threshold`, only an answer changes what is mastered. Time does not."""
 
     def __init__(
         self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings = _THRESHOLD
@@ -53,6 +53,7 @@ class BktModel(SkillsModel):
     def _forecast(
         self, skill: int, mastery: float, memory: Memory, now: float, answers: Sequence[bool]
     ) -> float:
+        """P(correct) on a typical item of the skill, after these further answers."""
         item, memory = self.chains.q_matrix.typical_item(skill), dict(memory)
         predictor = None if self.by_bkt_alone[item] else self.predictor
         (effect,) = self.chains.effects[item]

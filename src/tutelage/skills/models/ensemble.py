@@ -1,18 +1,18 @@
-"""Three theories of a learner, kept side by side and weighed by how well each predicts them.
+"""Three models of a learner, run side by side and weighted by how well each predicts that learner.
 
-*Additive factors.* The log odds of a right answer are the sum of the skill's ease, the learner's
-ability, their pace times their practice, and a part that belongs to this learner on this skill.
-All are normal, and an answer updates them by assumed-density filtering. Skills are independent
-given ability and pace, so each skill's mean is kept as a linear function of those two. An answer
-then rewrites only its own skills, and yet moves every skill's forecast.
+1. *Additive factors.* The log odds of a right answer are the sum of the skill's ease, the learner's
+ability, their pace times their practice, and a part that belongs to this learner on this skill. All
+of these are normally distributed, and an answer updates them by assumed-density filtering. Skills
+are independent given ability and pace, so each skill's mean is stored as a linear function of those
+two. An answer therefore rewrites only its own skills, and yet moves the forecast for every skill.
 
-*The release's own model:* its predictor, or else BKT on its parameters. What this expects beyond
-additive factors is noted at each of a skill's answers, as the skill's `lead`.
+2. *The release's own model,* which is its predictor or else BKT. At each answer, the amount by
+which it expects more than additive factors does is stored as the skill's `lead`.
 
-*A steady learner,* whom practice does not change, and who does about as well on every skill.
-Guessers and experts are like that, and a lucky run is not taken for learning.
+3. *A steady learner,* whom practice does not change, and who does about equally well on every
+skill. Guessers and experts are like that. This keeps a lucky run from being taken for learning.
 
-The constants were tuned together; docs/methods/mastery.md says on what.
+The constants were tuned together, as the docs on mastery describe.
 """
 
 import math
@@ -32,16 +32,16 @@ _SKILL_VARIANCE = 1.0
 _SKILL_DRIFT, _ABILITY_DRIFT, _PACE_DRIFT = 0.03, 0.004, 1e-5  # variance, from each practice
 _FIRST_GAIN = 0.38  # in log odds, from the first practice of a skill
 _HALVING_PRACTICE = 3.0  # practices of a skill, after which the next teaches half as much
-# Taken off the log odds, since a skill is judged just when a run of luck would flatter it: more
-# where no fit says how hard the skills are, and none under a predictor, which has learned this.
+# Subtracted from the log odds, because mastery is declared at the peak of a run, which is partly
+# luck. It is larger with no fit, and zero with a predictor, which has learned that effect.
 _CAUTION, _UNFITTED_CAUTION = 0.18, 0.4
 
 _PREDICTOR_WEIGHT, _LONGEST_LEAD = 0.7, 1.3
-_STEADY_PRIOR = 1.6  # right answers, and as many wrong, that their share of right ones starts with
-_STEADY_SKILL = 22.0  # how many answers on a skill that share is worth
-# A theory's odds are bounded, so that it can come back when a learner changes.
+_STEADY_PRIOR = 1.6  # pseudo-counts of right and of wrong answers in the learner's overall rate
+_STEADY_SKILL = 22.0  # on one skill, that overall rate counts as this many answers
+# Each model's odds are bounded, so that it can recover when a learner changes.
 _LEAST_BKT, _MOST_BKT, _LEAST_STEADY, _MOST_STEADY = 0.05, 1800.0, 0.0025, 400.0
-_DOUBT_OF_BKT = 33.0  # the odds that it must overcome, since it takes a short run for learning
+_DOUBT_OF_BKT = 33.0  # prior odds against BKT, which mistakes a short run for learning
 
 _FORGOTTEN_GUESS, _RELEARN = 0.25, 0.2
 _PROBIT = math.pi / 8
@@ -51,10 +51,10 @@ class LearnerEstimate(Struct, array_like=True):
     """What is believed of a learner apart from any skill. The defaults are a new learner's.
 
     Attributes:
-        pace: The log odds that a practice adds.
+        pace: The log odds that one practice adds.
         for_bkt: The odds of BKT against additive factors.
         for_steady: The odds of a steady learner against those two.
-        right, wrong: Their answers, each at its weight.
+        right, wrong: Weighted counts of their answers.
     """
 
     ability: float = 0.0
@@ -76,13 +76,13 @@ class SkillEstimate(Struct):
     """What is believed of a learner on one skill.
 
     Attributes:
-        base, by_ability, by_pace: The log odds are base + by_ability ability + by_pace pace.
-        variance: Of the log odds, given ability and pace.
-        practice: The chances to learn it, each at its weight.
-        answers, right: Each answer counts at its weight, and at the skill's share of its item.
-        known: BKT's mastery, from answers that are weighed in the same way.
-        lead: How far the release's own log odds were above additive factors' at the last step.
-        retained: The chance that time had not taken the skill, as of its last step.
+        base, by_ability, by_pace: The log odds are base + by_ability * ability + by_pace * pace.
+        variance: The variance of the log odds, given ability and pace.
+        practice: A weighted count of the chances to learn it.
+        answers, right: Weighted counts. An answer on several skills is divided between them.
+        known: BKT's mastery, from answers that are weighted in the same way.
+        lead: How far the release's log odds were above those of additive factors at the last step.
+        retained: The chance that the skill had not been forgotten, as of its last step.
     """
 
     base: float
@@ -98,7 +98,7 @@ class SkillEstimate(Struct):
 
 
 def first_estimate(init: float, first_chance: float, difficulty: float) -> SkillEstimate:
-    """For a skill not yet met, from what BKT expects of a first answer."""
+    """The estimate for a skill not yet met, from what BKT expects of a first answer."""
     ease = _within(logit(first_chance), -_EASE_LIMIT, _EASE_LIMIT) + _EASE_SHIFT
     return SkillEstimate(
         ease - difficulty, 1.0, 0.0, _SKILL_VARIANCE, 0.0, 0.0, 0.0, init, 0.0, 1.0
@@ -114,7 +114,10 @@ def expit(log_odds: float) -> float:
 
 
 def each(function: Callable[[float], float], values: Floats) -> Floats:
-    """numpy's own would use AVX-512, after which some Xeons run everything slower for a while."""
+    """Apply a `math` function to an array.
+
+    numpy's own versions use AVX-512, after which some Xeons run everything slower for a while.
+    """
     return np.fromiter(map(function, values.data), float, len(values))
 
 
@@ -123,7 +126,7 @@ def _within(value: float, least: float, most: float) -> float:
 
 
 def _spread(variance: float) -> float:
-    """What divides mean log odds to allow for their variance (the probit approximation)."""
+    """The divisor of mean log odds that allows for their variance (the probit approximation)."""
     return math.sqrt(1 + _PROBIT * variance)
 
 
@@ -141,13 +144,13 @@ def _steady_chance(overall: LearnerEstimate, skill: SkillEstimate) -> float:
 
 
 class _Forecast(Struct):
-    """Each theory's chance of a right answer to an item, and what additive factors' rests on.
+    """Each model's chance of a right answer to an item, with the terms that `_filter` needs.
 
     Attributes:
-        learning: By the two theories in which practice teaches, together.
+        learning: The combined chance under the two models in which practice teaches.
         shares: Each skill's part in the outcome. They add up to 1, and the weakest has most.
         shared_variance: The part of the log odds' variance that comes from ability and pace.
-        slope: Of the additive chance, in the item's mean log odds.
+        slope: The derivative of the additive chance in the item's mean log odds.
     """
 
     additive: float
@@ -162,14 +165,14 @@ class _Forecast(Struct):
 
 
 class Ensemble:
-    """The three, for one release."""
+    """The three models, set up for one release."""
 
     def __init__(self, fitted: bool, has_predictor: bool) -> None:
         self._has_predictor = has_predictor
         self._caution = 0.0 if has_predictor else _CAUTION if fitted else _UNFITTED_CAUTION
 
     def log_odds(self, overall: LearnerEstimate, skill: SkillEstimate) -> float:
-        """Of a right answer to a typical item of the skill, if time has not taken it."""
+        """The log odds of a right answer to a typical item of the skill, if it is not forgotten."""
         learning = self._by_additive(overall, skill) + self._trust(overall) * skill.lead
         steady = logit(_steady_chance(overall, skill))
         return (learning + overall.for_steady * steady) / (1 + overall.for_steady)
@@ -208,15 +211,16 @@ class Ensemble:
         credit: float,
         weight: float,
     ) -> list[float]:
-        """Take in an answer, in place, and return each skill's share in it.
+        """Update the estimates in place with an answer, and return each skill's share in it.
 
         Args:
-            by_bkt: The chance that the release's BKT gave it.
+            by_bkt: The chance of a right answer under the release's BKT.
+            weight: How much the answer counts, which is less for a repeated item.
         """
         forecast = self._forecast(overall, skills, effects, question)
         shares, learning = forecast.shares, forecast.learning
         if forecast.retained < 1:
-            # So far as time may have taken a skill, the answer is about that and not the learner.
+            # If a skill may be forgotten, the answer is partly evidence of that, not of ability.
             noise = _if_forgotten(learning, question), 1 - learning
             for skill, share in zip(skills, shares, strict=True):
                 retained = bkt.weigh(skill.retained, credit, *noise)
@@ -238,7 +242,7 @@ class Ensemble:
         return shares
 
     def practise(self, skill: SkillEstimate, effect: ItemEffect, weight: float) -> None:
-        """Take in a chance to learn, in place."""
+        """Update the estimate in place with a chance to learn."""
         skill.base += _FIRST_GAIN * (not skill.practice)
         skill.by_pace += weight / (1 + skill.practice / _HALVING_PRACTICE)
         skill.practice += weight
@@ -249,7 +253,7 @@ class Ensemble:
     def note_lead(
         self, overall: LearnerEstimate, skill: SkillEstimate, chance: float, weight: float
     ) -> None:
-        """Note the release's own `chance` on a typical item, after a step of that weight."""
+        """Update `lead` from the release's own `chance` on a typical item."""
         lead = logit(chance) - self._by_additive(overall, skill)
         skill.lead += weight * (_within(lead, -_LONGEST_LEAD, _LONGEST_LEAD) - skill.lead)
 
@@ -258,7 +262,11 @@ class Ensemble:
         return _mean(overall, skill) / _spread(variance) - self._caution
 
     def _trust(self, overall: LearnerEstimate) -> float:
-        """A predictor has shown its worth on held-out learners. BKT must on this one."""
+        """The weight of the release's own model against additive factors.
+
+        A predictor has proved itself on held-out learners, so its weight is fixed. BKT must earn
+        its weight on this learner.
+        """
         if self._has_predictor:
             return _PREDICTOR_WEIGHT
         return overall.for_bkt / (overall.for_bkt + _DOUBT_OF_BKT)

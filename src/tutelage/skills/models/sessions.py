@@ -1,4 +1,7 @@
-"""A learner's current session: when it began, the work done in it, and its latest items."""
+"""A learner's current session: when it began, the seconds worked, and the latest items.
+
+A session ends after a gap of `BREAK`. Its state is kept in a belief's `clocks`.
+"""
 
 from tutelage.core.sessions import BREAK
 from tutelage.skills import bkt
@@ -10,7 +13,7 @@ NO_ITEMS = [-1.0, -1.0, 0.0]
 
 
 def spend(clocks: Memory, now: float, seconds: float) -> None:
-    """Note an event in `clocks`. Untimed history belongs to no session."""
+    """Record an event in `clocks`. An untimed event belongs to no session."""
     if now < 0:
         return
     if _in_session(clocks, now):
@@ -31,7 +34,7 @@ def spent(clocks: Memory, now: float) -> float:
 
 
 def start(clocks: Memory, now: float) -> float:
-    """When the session that is going on at `now` began, or would."""
+    """When the current session began, or `now` if there is none."""
     return clocks[_SESSION][2] if _in_session(clocks, now) else now
 
 
@@ -41,7 +44,7 @@ def next_start(clocks: Memory) -> float:
 
 
 def latest_items(clocks: Memory) -> list[float]:
-    """The latest item, the one before, and how many times running the latest was got wrong."""
+    """The latest item, the one before it, and how many times in a row the latest was wrong."""
     return clocks.get(_ITEMS, NO_ITEMS)
 
 

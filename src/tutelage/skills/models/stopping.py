@@ -1,4 +1,4 @@
-"""Stop rules: whether, after an answer, a skill is mastered or practising it is futile."""
+"""Stop rules, which decide whether a skill is mastered or not worth more practice."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -18,12 +18,13 @@ _ENDLESS_RUN = 30
 
 
 class Answered(Struct, frozen=True):
-    """A skill just after an answer.
+    """A skill's state just after an answer.
 
     Attributes:
-        learned: Its mastery before forgetting, which could hold it below any target for ever.
-        run: How many right answers it has had in a row, or minus how many wrong ones.
-        was_mastered: Before this answer.
+        learned: Its mastery before forgetting is applied. Forgetting could hold it below any target
+            for ever.
+        run: The number of right answers in a row, or minus the number of wrong ones.
+        was_mastered: Whether it was mastered before this answer.
     """
 
     effect: ItemEffect
@@ -44,7 +45,7 @@ class StopRule(Protocol):
         """Whether the skill is mastered, and whether more practice could not make it so."""
 
     def aim(self, skill: int) -> str:
-        """What it waits for, in words."""
+        """The condition for mastery, in words."""
 
 
 def _holds(now: Answered) -> bool:
@@ -52,7 +53,7 @@ def _holds(now: Answered) -> bool:
 
 
 class Threshold:
-    """Mastered at the skill's threshold, or at the `target` that stands in for one out of reach."""
+    """Mastered at the skill's threshold, or at a lower `target` if that is out of reach."""
 
     def __init__(self, course: SkillsCourse, parameters: Parameters, patience: int) -> None:
         self._patience = patience
@@ -68,7 +69,7 @@ class Threshold:
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
         hopeless = self._hopeless[now.effect.skill]
         reached = now.learned >= self._target(now.effect) and (now.run > 0 or _holds(now))
-        # Time between answers can take away as much as each adds, however many are right.
+        # Forgetting between answers can cancel every gain, so a very long run also counts.
         endless = now.run >= _ENDLESS_RUN and not hopeless
         return reached or endless, hopeless and now.answers >= self._patience
 
@@ -79,7 +80,7 @@ class Threshold:
         return self._aims[skill]
 
     def _target(self, effect: ItemEffect) -> float:
-        """Where values are by item, what right answers can reach is by item too."""
+        """The target for one item, since values by item change what right answers can reach."""
         if effect not in self._targets:
             skill, learn, guess, slip, forget = effect
             own = replace(self._own[skill], learn=learn, guess=guess, slip=slip, forget=forget)
@@ -98,7 +99,7 @@ class Streak:
 
 
 class Predictive:
-    """Stops once another answer would tell little. It asks only for predictions.
+    """Stops once another answer would tell little. It needs only the model's predictions.
 
     With p, p1 and p0 as P(correct) now, after a right answer and after a wrong one:
 

@@ -1,8 +1,12 @@
-"""The default model: mastery from one belief about the whole learner.
+"""The default learner model, which judges mastery from one belief about the whole learner.
 
-A mastered skill promises that the learner gets four of five next answers on it right. `ensemble`
-gives the chance of that, and `mastery` is the same on a scale where 0.8 is the default threshold.
-A skill is mastered exactly when its `mastery` is at least its threshold.
+Calling a skill mastered is a promise that the learner will get four of their next five answers on
+it right. The `ensemble` gives the chance of a right answer. `mastery` is that chance, rescaled so
+that 0.8 maps to the default threshold of 0.95. A skill is mastered exactly when its `mastery` is at
+least its threshold.
+
+Mastery is gained only on a right answer. A mastered skill then has the benefit of the doubt, so
+that one slip does not take it away.
 """
 
 import math
@@ -36,15 +40,16 @@ from tutelage.skills.q_matrix import ItemTraits, least_chances, skill_difficulti
 PROMISE = 0.8
 
 _STEEPNESS = logit(bkt.THRESHOLD) / logit(PROMISE)
-_LEAST_RIGHT = 2  # answers, on any skills, before the first mastery
-# What multiplies the odds of a mastered skill's level. Its own wrong answer takes it away below a
-# chance of about 0.68. Answers on other skills do only below 0.6, so that it seldom flickers.
+_LEAST_RIGHT = 2  # right answers, on any skills, that are needed before the first mastery
+# The benefit of the doubt multiplies the odds of a mastered skill's level. A wrong answer on the
+# skill loses it below a chance of about 0.68. Answers on other skills lose it only below 0.6, so
+# that the flag seldom flickers.
 _BENEFIT_IF_WRONG, _BENEFIT = 4.0, 8.4
 _JUST_MET, _MET_BEFORE_LAST = 0.3, 0.6  # the weights of a repeated item
-_FAILING = 0.19  # a chance of a third: below it, `stuck_after` wrong answers are enough
+_FAILING = 0.19  # the level for a chance of a third; below it, `stuck_after` misses mean stuck
 _LEAST_REPEATED_MISSES = 5
 _HALF = 0.5  # the score below which a partial one counts in a run of wrong answers
-_BLAMED = 0.5  # of the weakest skill's share in a wrong answer, for it to count against another
+_BLAMED = 0.5  # a miss counts against each skill with this fraction of the weakest skill's share
 _TYPICAL = ItemTraits()
 
 # Only the skills that a learner has met are stored, sorted: each index, then its `SkillEstimate`.
@@ -96,7 +101,7 @@ class WholeLearnerModel(SkillsModel):
         if answered:
             question = self.chains.q_matrix.questions.get(item, _TYPICAL)
             shares = ensemble.observe(overall, estimates, effects, question, by_bkt, credit, weight)
-        # Once a skill is stuck, its items are offered for the others, so the blame is theirs.
+        # An item with a stuck skill is offered for its other skills, so those take the blame.
         most = max([0.0 if status.stuck else shares[at] for at, status in enumerate(statuses)])
         for at, effect in enumerate(effects):
             skill, status, estimate, share = effect.skill, statuses[at], estimates[at], shares[at]
@@ -114,7 +119,7 @@ class WholeLearnerModel(SkillsModel):
             belief.put(skill, status)
 
     def _note_repeat(self, belief: Belief, item: int, wrong: bool) -> tuple[float, float]:
-        """The weight of a step, and how many times running its item has now been got wrong."""
+        """Return the step's weight, and how many times in a row its item has now been wrong."""
         last, before, misses = sessions.latest_items(belief.clocks)
         weight = 1.0
         if not self.course.items[item].template:
@@ -126,7 +131,7 @@ class WholeLearnerModel(SkillsModel):
     def _by_release(
         self, belief: Belief, skill: int, status: SkillStatus, estimate: SkillEstimate
     ) -> float:
-        """What the release's own model expects on a typical item."""
+        """P(correct) on a typical item of the skill, by the release's own model."""
         own = self.parameters[skill]
         if (
             self.predictor
@@ -178,7 +183,7 @@ class WholeLearnerModel(SkillsModel):
         sessions.note_items(belief.clocks, sessions.NO_ITEMS)
 
     def _estimate(self, belief: Belief, skill: int) -> SkillEstimate:
-        """A skill's, as time has left it."""
+        """A skill's estimate, after forgetting since its last step."""
         record = belief.estimates[_place(belief.estimates, skill)]
         values = _RECORD.unpack(record)[1:] if record else self._first_values[skill]
         estimate = SkillEstimate(*values)
@@ -192,12 +197,12 @@ class WholeLearnerModel(SkillsModel):
         return records["skill"].astype(np.intp), records["values"].T.astype(np.float64, order="C")
 
     def _level(self, overall: LearnerEstimate, estimate: SkillEstimate) -> float:
-        """Mastery, before it is made to agree with the flag."""
+        """A skill's rescaled chance. `mastery` adjusts it to agree with the mastered flag."""
         log_odds = self._ensemble.log_odds(overall, estimate)
         return expit(_STEEPNESS * log_odds) * estimate.retained
 
     def _unfaded(self, overall: LearnerEstimate, values: Floats) -> Floats:
-        """`_level` for many skills, as their last steps left them."""
+        """`_level` for many skills, without forgetting since their last steps."""
         log_odds = self._ensemble.all_log_odds(overall, values)
         levels: Floats = values[-1] / (1 + each(math.exp, -_STEEPNESS * log_odds))
         return levels
@@ -233,7 +238,7 @@ class WholeLearnerModel(SkillsModel):
         return flags
 
     def learned(self, belief: Belief, masteries: Floats) -> Floats:
-        """So far as BKT fits the learner, one who knows a skill and often slips gains nothing."""
+        """Leans on BKT if it fits the learner: one who knows a skill but slips gains nothing."""
         odds = belief.overall.for_bkt
         return (odds * self.knowns(belief) + masteries) / (odds + 1)
 
@@ -252,7 +257,7 @@ class WholeLearnerModel(SkillsModel):
         return np.maximum(times, sessions.next_start(belief.clocks))
 
     def p_correct(self, belief: Belief, item: int) -> float:
-        """A fitted model's prediction, or with no fit BKT's so far as this learner bears it out."""
+        """A fitted model's prediction. With no fit, BKT's is blended with the ensemble's."""
         by_release = super().p_correct(belief, item)
         if self._fitted:
             return by_release
@@ -275,28 +280,29 @@ class WholeLearnerModel(SkillsModel):
 def model_for(
     course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
 ) -> SkillsModel:
-    """The model that the teacher's stop rule goes with."""
+    """The learner model that goes with the teacher's stop rule."""
     form = WholeLearnerModel if settings.stop_rule == WHOLE_LEARNER else BktModel
     return form(course, parameters, settings)
 
 
 def _level_of(chance: float) -> float:
+    """A chance of a right answer, on the scale of mastery."""
     right, wrong = chance**_STEEPNESS, (1 - chance) ** _STEEPNESS
     return float(right / (right + wrong))
 
 
 def _cap(level: Value, threshold: Value) -> Value:
-    """The most that a skill shows until a right answer masters it. It keeps levels in order."""
+    """The highest mastery to show for an unmastered skill. It rises a little with the level."""
     return threshold * (0.98 + 0.01 * level)
 
 
 def _session_start(belief: Belief) -> float:
-    """Time takes nothing during a session, so that a learner can always finish."""
+    """Forgetting is paused during a session, so that a learner can always finish a course."""
     return sessions.start(belief.clocks, belief.now)
 
 
 def _place(estimates: bytearray, skill: int) -> slice:
-    """Where a skill's record is, or an empty slice where it belongs."""
+    """The position of a skill's record, or an empty slice where it should be inserted."""
     skills = memoryview(estimates).cast("I")[:: 1 + _FIELDS]
     return slice(bisect_left(skills, skill) * _RECORD.size, bisect(skills, skill) * _RECORD.size)
 

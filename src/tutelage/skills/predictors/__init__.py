@@ -1,4 +1,8 @@
-"""Predictors supply P(correct) in place of BKT's own."""
+"""Predictors, which give a sharper P(correct) than plain BKT does.
+
+A fitted model has at most one. It runs beside BKT, keeps its own state in a belief's `memory`, and
+needs only numpy to serve.
+"""
 
 from typing import Any, Protocol
 
@@ -23,29 +27,29 @@ _PREDICTORS: dict[type, Any] = {
 
 
 class Predictor(Protocol):
-    """Items are by index in the wiring, and times are in seconds. A new learner's memory is {}."""
+    """Items are indices in the Q-matrix, and times are in seconds. A new learner's memory is {}."""
 
     @property
     def allows_for(self) -> Flags:
-        """By item, whether its difficulty is already in the prediction."""
+        """For each item, whether the prediction already allows for its difficulty."""
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:
-        """Take in a step, at a cost that does not depend on how many came before."""
+        """Update the memory with a step, at a cost that does not grow with the history."""
 
     def reset(self, memory: Memory, skill: int) -> None:
         """Forget what is kept for one skill. What is known of the learner overall stays."""
 
     def p_correct(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
-        """P(correct), given what the mastery model says that it is."""
+        """P(correct) on an item, given BKT's prediction `by_bkt`."""
 
     def forecast(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
-        """The same for a skill's stand-in just after a step on it, whenever its next answer is."""
+        """P(correct) on a skill's next answer, whenever it comes. `item` is its typical item."""
 
 
 def update(
     predictor: Predictor, memory: Memory, item: int, step: int, credit: float, now: float
 ) -> None:
-    """Take in a step. A partial score leaves the memory between a wrong and a right answer's."""
+    """Update a predictor's memory. A partial score interpolates between wrong and right."""
     if not 0 < credit < 1:
         predictor.update(memory, item, step, now)
         return

@@ -1,4 +1,7 @@
-"""The head of `bkt-plus`: a network of one hidden layer, over BKT's prediction and `records`."""
+"""The predictor of `bkt-plus`: a neural network with one hidden layer.
+
+Its inputs are BKT's prediction and the features in `history`.
+"""
 
 import math
 
@@ -15,7 +18,7 @@ from tutelage.skills.predictors.weights import Weights, chance, rows_of
 from tutelage.skills.q_matrix import QMatrix, distinct
 
 _OVERALL, _RECENT = -1, -2
-_NO_ITEM = -1.0  # keeps the place of a recent answer that was reset
+_NO_ITEM = -1.0  # a placeholder for a recent answer whose skill was reset
 _BLANK = [0.0] * RECORD
 
 
@@ -24,7 +27,7 @@ class Layers(Struct, frozen=True):
 
     Attributes:
         hidden: From the features to the hidden layer, with its bias in the last row.
-        skill_hidden: What each of the head's `named` skills adds to that bias.
+        skill_hidden: What each of the `named` skills adds to that bias.
         output: From the hidden layer to the log odds, with the bias last.
     """
 
@@ -39,16 +42,18 @@ class Layers(Struct, frozen=True):
         self.output.expect(units + 1)
 
 
-class BktPlusParameters(Struct, frozen=True, tag="head"):
-    """The head's weights, and what it knows of skills and items.
+class BktPlusParameters(Struct, frozen=True, tag="head"):  # the tag in model files
+    """The network's weights, and its statistics of skills and items, as a model file holds them.
 
     Attributes:
+        named: The most answered skills, which have weights of their own.
         skill_ease: The log odds of a right answer on each skill, and last on any other.
         item_facts: For each item, what it adds to its skills' ease, and its number of answers.
-        ties: Rows of an item, an earlier item, and the two slopes that `add_correlations` takes.
-        span: The least and most of each feature in training, beyond which the head is not asked.
+        correlations: Rows of an item, an earlier item, and the two slopes that `add_correlations`
+            takes.
+        span: Each feature's range in training. Features are clipped to it.
         hidden, skill_hidden, output: The `Layers` that predict an item.
-        forecast: Those that predict a skill's next answer, just after its last.
+        forecast: The `Layers` that predict a skill's next answer, just after its last.
     """
 
     skills: list[str]
@@ -82,7 +87,7 @@ class BktPlusParameters(Struct, frozen=True, tag="head"):
 
 
 class _Network:
-    """Layers, with a bias for each of some sets of named skills."""
+    """`Layers` ready to run, with a bias worked out for each set of named skills."""
 
     def __init__(self, layers: Layers, sets: list[list[int]]) -> None:
         self._hidden, self._output = layers.hidden.array, layers.output.array
@@ -154,7 +159,7 @@ class BktPlus:
         return float(self._of_skill.read(features, self._set[item]))
 
     def _features(self, memory: Memory, item: int, now: float, by_bkt: float) -> list[float]:
-        """All but the item's ties."""
+        """Every feature except the item's correlations with recent items."""
         features, skills = [0.0] * FEATURES, self._item_skills[item]
         overall = memory.get(_OVERALL, _BLANK)
         position = history.answers(overall)

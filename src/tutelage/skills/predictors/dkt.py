@@ -2,7 +2,7 @@
 
 The cell is a gated recurrent unit. An item's input and output weights are sums of three parts: one
 that all items share, the mean of its skills', and its own if it had enough answers. So an item or
-skill that training never saw is served by the parts that are left.
+skill that training never saw is served by the remaining parts.
 """
 
 from typing import Any
@@ -60,7 +60,7 @@ def cell(xp: Any, hidden: Any, drive: Any, recurrent: Any) -> Any:
 class Dkt:
     """A `Predictor`. `advance` and `read` also take many learners at once.
 
-    No part of the hidden state is one skill's. So a skill that is reset gets a state of its own,
+    The hidden state is not divided by skill. A skill that is reset gets a state of its own,
     which starts as a new learner's and takes in only that skill's steps.
     """
 
@@ -103,7 +103,7 @@ class Dkt:
         return np.array(state) if (state := memory.get(key)) else np.zeros(self.size)
 
     def _keys(self, memory: Memory, item: int) -> list[int]:
-        """The state that each of the item's skills is read from."""
+        """The key of the hidden state that each of the item's skills is read from."""
         return [skill if skill in memory else _HIDDEN for skill in self._item_skills[item]]
 
     def update(self, memory: Memory, item: int, step: int, now: float) -> None:

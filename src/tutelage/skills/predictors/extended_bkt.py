@@ -1,7 +1,7 @@
-"""A second BKT model, with a learner's ability, or skills of its own, or both.
+"""The predictor of `bkt-i`, `bkt-s` and `bkt-fis`: BKT with learner ability or discovered skills.
 
-After Khajah, Lindsey and Mozer (2016). Ability is inferred online on a grid: the model is run once
-for each value, and the runs are weighed by how well they have predicted this learner.
+It follows Khajah, Lindsey and Mozer (2016). Ability is inferred online on a grid. The model is run
+once for each value, and the runs are weighted by how well they have predicted this learner.
 """
 
 from typing import Annotated
@@ -23,13 +23,14 @@ LOG_PRIOR = np.log(normalise(-(GRID**2) / 2))
 _EVIDENCE = -1
 
 
-class ExtendedBktParameters(Struct, frozen=True, tag="tracer"):
-    """The second model.
+class ExtendedBktParameters(Struct, frozen=True, tag="tracer"):  # the tag in model files
+    """The extended model's own BKT parameters, as a model file holds them.
 
     Attributes:
         spread: The standard deviation of ability, in log odds. 0 means that there is none.
         item_skills: The skill that was discovered for each item.
-        homes: For any other item, the discovered skill that stands in for each of the author's.
+        homes: For each of the author's skills, the discovered skill to use for items that the fit
+            never saw.
     """
 
     parameters: Parameters
@@ -50,14 +51,14 @@ class ExtendedBktParameters(Struct, frozen=True, tag="tracer"):
 
 
 class ExtendedBkt:
-    """A `Predictor`. Each skill's row has its mastery under each ability, and then its clock."""
+    """A `Predictor`. For each skill it remembers a mastery for each ability, and then a clock."""
 
     def __init__(self, fitted: ExtendedBktParameters, q_matrix: QMatrix) -> None:
         self._authored, self._discovered = q_matrix, bool(fitted.item_skills)
         q_matrix, parameters = fitted.remap(q_matrix), fitted.parameters
         own = [parameters.skills.get(skill, parameters.pooled) for skill in q_matrix.skills]
         self.chains = BktChains(q_matrix, own, parameters)
-        self.allows_for = np.ones(len(q_matrix.items), bool)  # through its links
+        self.allows_for = np.ones(len(q_matrix.items), bool)  # through its item effects
         self.abilities = fitted.spread * GRID
         self._odds = np.exp(self.abilities)
 

@@ -1,4 +1,4 @@
-"""Arrays as a model file holds them."""
+"""Arrays of weights, in the form that a model file holds them."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from tutelage.core.arrays import Floats, Indices
 
-_LARGEST = 2**24  # whole numbers up to this survive, and no sum of products overflows
+_LARGEST = 2**24  # float32 holds whole numbers up to this exactly, and sums do not overflow
 SURE = 12.0
-"""The log odds beyond which no prediction goes."""
+"""Predictions are clipped to these log odds."""
 
 
 class Weights(Struct, frozen=True):
@@ -42,7 +42,7 @@ class Weights(Struct, frozen=True):
 
 
 def rows_of(wanted: Sequence[str], listed: Sequence[str]) -> Indices:
-    """Each wanted id's place in a list, or the place after the last for one that is not in it."""
+    """The index of each wanted id in a list, or the list's length if the id is not in it."""
     index = {name: row for row, name in enumerate(listed)}
     return np.array([index.get(name, len(listed)) for name in wanted], np.intp)
 

@@ -40,13 +40,14 @@ _TYPICAL_DIFFICULTIES = NormalDist(0, _ITEM_SCATTER).quantiles(10)
 
 
 class PupilTraits(Section):
-    """How learners differ from the model. A parameter takes the place of every skill's own.
+    """How simulated learners differ from the model. A BKT parameter here replaces every skill's.
 
     Attributes:
-        pupils: The theory that they follow.
-        jitter: The deviation, in log odds, of each parameter of each learner's skills.
-        ability: The deviation of a learner's ability, which acts as `bkt` says.
-        unready: What multiplies `learn` while one of the skill's prerequisites is unknown.
+        pupils: The theory of learning that they follow.
+        jitter: The standard deviation, in log odds, of noise on each parameter of each learner's
+            skills.
+        ability: The standard deviation of a learner's ability, which shifts guess and slip.
+        unready: The factor on `learn` while one of the skill's prerequisites is unknown.
         days: How many daily sessions they have.
     """
 
@@ -76,11 +77,10 @@ _AS_MODELLED = PupilTraits()
 class SkillsPupil(ABC):
     """A `Pupil` of a skills course.
 
-    Each skill has its own stream of chance, so its nth practice has the same luck whatever a
-    teacher put before it.
+    Each skill has its own random stream, so its nth practice has the same luck under every teacher.
 
     Attributes:
-        now: Their time, in seconds. Each item moves it on, and so may the caller.
+        now: The pupil's clock, in seconds. Each item advances it, and so may the caller.
     """
 
     def __init__(self, model: SkillsModel, randomness: RandomStream, traits: PupilTraits) -> None:
@@ -99,7 +99,7 @@ class SkillsPupil(ABC):
 
     @abstractmethod
     def _work(self, index: int) -> bool:
-        """Work on an item, and perhaps learn from it. Whether an answer to it would be right."""
+        """Work on an item, perhaps learning from it, and return whether the answer is right."""
 
     @property
     def known(self) -> dict[str, bool]:
@@ -122,7 +122,7 @@ class SkillsPupil(ABC):
         return View(item.id) if item.type == "instruction" else Answer(item.id, float(right))
 
     def _readiness(self, skill: int) -> float:
-        """What multiplies their learning of a skill."""
+        """The factor on their learning of a skill, which is lower if a prerequisite is unknown."""
         needed = (self._model.skill_index[name] for name in self._skills[skill].requires)
         return 1.0 if all(map(self.knows, needed)) else self._traits.unready
 
@@ -166,7 +166,7 @@ class AdditivePupil(SkillsPupil):
 
 @lru_cache(2**16)
 def _hidden_difficulty(item_id: str) -> float:
-    """The same for every learner."""
+    """A random difficulty for an item that states none. It is the same for every learner."""
     return _ITEM_SCATTER * RandomStream(item_id, 0).generator("difficulty").normal()
 
 
@@ -246,7 +246,7 @@ class BktPupil(SkillsPupil):
         return effect._replace(learn=effect.learn * self._readiness(effect.skill))
 
     def _lifetime(self, skill: int, right: bool, luck: float) -> float:
-        """Note a step, and draw the seconds for which the skill will last without another."""
+        """Record a step, and draw the seconds for which the skill will last without practice."""
         decay = self._traits.decay(self._model.chains.decays[skill])
         if decay is None:
             return math.inf

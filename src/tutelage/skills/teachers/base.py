@@ -1,4 +1,14 @@
-"""What every skills teacher does. Each differs only in how it ranks what may be offered."""
+"""The steps of a decision, which every skills teacher shares.
+
+1. The `Syllabus` works out the learner's `Situation`: what is wanted, locked and stuck.
+
+2. A learner who is stuck gets instruction, if the course has any.
+
+3. Otherwise the teacher ranks the `Candidates`, the practice that may be offered. This is the only
+step in which teachers differ.
+
+4. If there are none, it stops and says why.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -25,14 +35,15 @@ from tutelage.skills.teachers.syllabus import Candidates, Situation, Syllabus
 
 _LONGEST_WAIT = 100 * 365 * bkt.DAY
 _TIMEDELTA = np.dtype("m8[s]")
-_NEAR_ENOUGH = 0.1  # to the success rate
-_SKILLS_TRIED, _ITEMS_TRIED = 8, 32  # for it, since a prediction can take tens of microseconds
+_NEAR_ENOUGH = 0.1  # a P(correct) within this of `success_rate` is as good as any
+# Only so many are compared with `success_rate`, since a prediction can take tens of microseconds.
+_SKILLS_TRIED, _ITEMS_TRIED = 8, 32
 
 
 class SkillsTeacher(ABC):
     """Helps a learner who is stuck, and otherwise offers the best practice that there is time for.
 
-    Among offers that rank alike, unseen items come first, in the course's order, and then the one
+    Among candidates of equal rank, unseen items come first, in the course's order, and then the one
     seen longest ago. Except under `stop: threshold`, the item just shown comes after all others.
     """
 
@@ -45,11 +56,11 @@ class SkillsTeacher(ABC):
 
     @abstractmethod
     def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> Floats | None:
-        """A score for each offer, the highest best. None if they rank alike."""
+        """A score for each candidate, where higher is better. None if all are equal."""
 
     @abstractmethod
     def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
-        """The end of the reason for an offer."""
+        """The clause that ends the reason given for this pick."""
 
     def due(self, belief: Belief) -> Flags | None:
         """Mastered skills that should be practised all the same."""
@@ -75,7 +86,7 @@ class SkillsTeacher(ABC):
     def break_tie(
         self, candidates: Candidates, tied: Indices | None, randomness: RandomStream
     ) -> tuple[int, float]:
-        """One of the `tied` offers, or of all, and the chance that it was the one."""
+        """Choose among the `tied` candidates (None for all), and return the choice's chance."""
         if tied is None:
             return _least(candidates.recency), 1.0
         return int(tied[_least(candidates.recency.take(tied))]), 1.0
@@ -104,7 +115,7 @@ class SkillsTeacher(ABC):
         return Choice(Stop(cause=StopCause.BUDGET, reason=reason, come_back=when))
 
     def _just_shown(self, progress: Progress) -> int | None:
-        """The item just shown, if it is to come only after all others."""
+        """The item just shown, if it should come only after all others."""
         if self.model.settings.by_threshold or not progress.packed_seen:
             return None
         item: int = progress.seen.item(-1)
@@ -116,7 +127,7 @@ class SkillsTeacher(ABC):
             return inf
         if spent := sessions.spent(belief.clocks, belief.now):
             return budget - spent
-        # Or an item that is longer than a whole session could never be offered.
+        # A session's first item may be of any length, or a long one could never be offered.
         return max(budget, self.bank.longest, self.syllabus.instruction.longest)
 
     def _picks(
@@ -166,7 +177,7 @@ class SkillsTeacher(ABC):
     def _near(
         self, belief: Belief, candidates: Candidates, scores: Floats | None, rate: float
     ) -> Indices:
-        """Of the best few offers on the best few skills, those nearest to the success rate."""
+        """Of the best few candidates on the best few skills, those nearest the success rate."""
         scores = np.zeros(len(candidates.pairs)) if scores is None else scores
         starts = np.flatnonzero(np.diff(self.bank.skill[candidates.pairs], prepend=-1))
         ends = np.append(starts[1:], len(scores))
@@ -183,7 +194,7 @@ class SkillsTeacher(ABC):
         return near
 
     def _action(self, belief: Belief, skill: int, item: int, why: str | None) -> Practice:
-        """Practice for a reason, or without one instruction."""
+        """The action that offers an item. It is instruction if `why` is None."""
         model = self.model
         name, mastery = model.course.skills[skill].id, model.mastery(belief, skill)
         shown = f"mastery {floor(mastery * 100) / 100:.2f}"  # never rounded up to its target
@@ -207,9 +218,10 @@ class SkillsTeacher(ABC):
 
 
 def _least(recency: NDArray[np.int64]) -> int:
-    """`argmin` of the values seen as timedelta, because on integers numpy uses AVX-512.
+    """`argmin`, on the values viewed as timedeltas.
 
-    After that, some Xeons run everything slower for a while, which added 7% to a whole `StepKind`.
+    On integers numpy uses AVX-512, after which some Xeons run everything slower for a while. That
+    added 7% to a whole `Step` call.
     """
     return int(recency.view(_TIMEDELTA).argmin())
 

@@ -1,9 +1,11 @@
-"""What a question on each skill is worth beyond its own gain: for what it tells, and unlocks.
+"""What a question on each skill is worth beyond its own gain, for what it reveals and unlocks.
 
-Skills compete only for time. So put a price on a second, and each skill can be planned alone; the
-right price is the one at which the plans use up the time that there is (a Lagrangian relaxation).
-A skill's plans are to ask once, or until r answers in a row are right. The expected gain and length
-of each are linear in mastery, so they are worked out once for a release.
+Skills compete only for the learner's time. If a second is given a price, each skill can be planned
+alone, and the right price is the one at which the plans just fill the time available. This is a
+Lagrangian relaxation.
+
+A plan for a skill is either to ask once, or to ask until r answers in a row are right. The expected
+gain and length of each plan are linear in mastery, so they are worked out once for a release.
 """
 
 import numpy as np
@@ -16,9 +18,9 @@ from tutelage.skills.teachers.syllabus import Situation, Syllabus
 
 _LONGEST_RUN = 8
 _PERSISTENCE = 0.98  # the chance of going on after a wrong answer, so that every plan ends
-_PRICES = 0.6 ** np.arange(1, 8)[:, None]  # as shares of the best rate on offer
-_LEVELS = 4  # of prerequisites, through which it looks
-_URGENCY = 4.0  # times the price: with time to spare, what a skill unlocks is no reason to rush it
+_PRICES = 0.6 ** np.arange(1, 8)[:, None]  # the prices tried, as fractions of the best rate
+_LEVELS = 4  # how many levels of prerequisites it looks through
+_URGENCY = 4.0  # caps the bonus for unlocking, as a multiple of the price, if time is plentiful
 _CAUTION = 2.0  # a false mastery loses the skill, and holds back those that are built on it
 
 
@@ -42,10 +44,11 @@ class Lookahead:
         self._cost[~self._teachable] = 1.0
 
     def of(self, t: Floats, now: Situation, seconds: float, shared: bool) -> tuple[Floats, Floats]:
-        """Two values by skill.
+        """Two values for each skill, given the masteries `t`.
 
-        The first is how far its best plan's gain for a question exceeds that of asking once. The
-        second, if any items are `shared`, is what a right answer would lose if it was a fluke.
+        The first is how far the gain per question of its best plan exceeds that of asking once. The
+        second, which is zero unless some items are `shared` between skills, is the cost of a right
+        answer that is a fluke.
         """
         once = self._learn * (1 - t) - self._forget * t
         gain, length, _ = self._plans[:, 0, 0] * t + self._plans[:, 1, 0] * (1 - t)
@@ -61,7 +64,7 @@ class Lookahead:
         return (best - once) * open_, stakes * open_
 
     def _false_mastery(self, t: Floats, right: bool) -> Floats:
-        """After this answer, the most chance that an unknown skill has of reaching its target."""
+        """A bound on the chance that an unknown skill reaches its target after this answer."""
         unknown = (1 - bkt.observe(t, right, self._guess, self._slip)) * (1 - self._learn)
         chances: Floats = np.minimum((1 / np.maximum(unknown, 1e-9) - 1) / self._target_odds, 1)
         return chances
@@ -69,7 +72,10 @@ class Lookahead:
     def _through_mastery(
         self, t: Floats, now: Situation, seconds: float, once: Floats, best: Floats
     ) -> tuple[Floats, float]:
-        """A question's gain on the way to mastery, counting what that unlocks; and the price."""
+        """The gain per question of teaching each skill to mastery, and the price of a second.
+
+        The gain includes the skills that mastery would unlock.
+        """
         syllabus, cost = self._syllabus, self._cost
         workable = now.wanted & ~now.stuck & self._teachable
         unmet = ~now.mastered.take(syllabus.prerequisite)

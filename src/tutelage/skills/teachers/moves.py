@@ -1,4 +1,7 @@
-"""Practice items, grouped by what they do. A thousand items are often a few dozen moves."""
+"""Groups practice items that have the same effect, so that a planner scores each group once.
+
+A group is called a *move*, as in a game tree. A thousand items are often a few dozen moves.
+"""
 
 import numpy as np
 
@@ -9,11 +12,11 @@ from tutelage.skills.teachers.syllabus import ItemBank
 
 
 class Moves:
-    """Each distinct set of links on a shelf.
+    """The distinct sets of item effects in an item bank.
 
     Attributes:
-        of_pair: The move of each of the shelf's pairs.
-        skill, learn, guess, slip, forget: Of every link, move after move.
+        of_pair: The move of each of the bank's pairs.
+        skill, learn, guess, slip, forget: Those of every effect, move after move.
     """
 
     def __init__(self, model: SkillsModel, bank: ItemBank) -> None:
@@ -37,21 +40,21 @@ class Moves:
         self._lift = self.totals(self.guess * share)[self._move] - self.guess
 
     def gains(self, t: Floats) -> Floats:
-        """By link, given its skill's mastery, how much likelier that is to be known afterwards."""
+        """For each effect, the expected rise in its skill's mastery, which is now `t`."""
         gains: Floats = self.learn - self._change * t
         return gains
 
     def lift_from_others(self, t: Floats) -> Floats:
-        """By link, how far the item's other skills lift an unknown one's chance above a guess."""
+        """For each effect, how far the item's other skills raise P(correct) above a guess."""
         known = t * self._edge
         lifts: Floats = self.totals(known).take(self._move) - known + self._lift
         return lifts
 
     def totals(self, values: Floats) -> Floats:
-        """By move, the sum of its links' values."""
+        """For each move, the sum of its effects' values."""
         return np.bincount(self._move, values, len(self.effects)).astype(float, copy=False)
 
     def per_second(self, totals: Floats, pairs: Indices) -> Floats:
-        """By pair, its move's total for each second that its item takes."""
+        """For each pair, its move's total divided by the seconds that its item takes."""
         rates: Floats = totals.take(self.of_pair.take(pairs)) * self._pace.take(pairs)
         return rates

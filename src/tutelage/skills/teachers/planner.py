@@ -1,4 +1,4 @@
-"""Teachers that go for the most skills truly gained in the time that there is."""
+"""Teachers that maximise the number of skills truly learned in the time available."""
 
 import numpy as np
 
@@ -32,14 +32,15 @@ class GreedyTeacher(SkillsTeacher):
         return f"this item should teach {max(score, 0) * 60:.2f} skills a minute"
 
     def _counted(self, now: Situation) -> Flags:
-        """The skills whose gain counts: not those that lie outside the goal."""
+        """The skills whose gain counts, which leaves out unmastered ones outside the goal."""
         return now.wanted | now.mastered & self.syllabus.active
 
 
 class PlannerTeacher(GreedyTeacher):
-    """Adds what an answer would tell and unlock, and searches the last few questions exactly.
+    """Like the greedy teacher, but also values what an answer would reveal and unlock.
 
-    Its effort is a fixed number of passes over the course, and a search of a bounded size.
+    It searches the last few questions of a session exactly. Its cost is a fixed number of passes
+    over the course, and a search of bounded size.
     """
 
     def __init__(self, model: SkillsModel) -> None:
@@ -73,7 +74,7 @@ class PlannerTeacher(GreedyTeacher):
         moves, bank = self.moves, self.bank
         offered, costs = self._shortlist(candidates.pairs, totals, _SHORTLIST)
         few = offered
-        if len(few) < _SHORTLIST:  # there is room for some that are still locked
+        if len(few) < _SHORTLIST:  # fill it up with moves that are still locked
             waiting = bank.of(now.wanted & ~now.stuck, now) & ~np.isin(moves.of_pair, offered)
             later, more = self._shortlist(waiting.nonzero()[0], totals, _SHORTLIST - len(few))
             few, costs = np.append(few, later), np.append(costs, more)

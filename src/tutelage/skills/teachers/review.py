@@ -18,7 +18,7 @@ _RETENTION = 0.9
 class ReviewTeacher(SkillsTeacher):
     """Offers what most raises the area under the recall curve, for each second that it takes.
 
-    A mastered skill comes back once time has taken enough of it.
+    A mastered skill comes back when its retention falls to the `retention` setting.
     """
 
     def __init__(self, model: SkillsModel) -> None:
@@ -53,9 +53,10 @@ class ReviewTeacher(SkillsTeacher):
         return np.minimum(self._due_times(belief), super().return_times(belief))
 
     def _due_times(self, belief: Belief) -> Floats:
-        """Due at once if only untimed history has met it, or if its latest answer was wrong.
+        """When each skill is due for review.
 
-        A skill with no items is never due.
+        It is due at once if it has only untimed history, or if its latest answer was wrong. A skill
+        with no items is never due.
         """
         then, half_lives = self.model.chains.read_clocks(belief.clocks)
         rests = np.clip(half_lives * self._half_lives_until_due, LEAST_REST, LONGEST_REST)
@@ -64,7 +65,7 @@ class ReviewTeacher(SkillsTeacher):
 
 
 def _mean_retention(half_lives: Floats) -> Floats:
-    """Over the horizon."""
+    """The mean retention over the next `_HORIZON` seconds."""
     decays = np.log(2) * _HORIZON / half_lives
     means: Floats = -np.expm1(-decays) / decays
     return means

@@ -10,7 +10,7 @@ from tutelage.skills.teachers.syllabus import Situation
 
 DEEPEST = 8
 _MOST_SKILLS = 12
-_MOST_CELLS = 8000  # beliefs times skills, on a level of the tree
+_MOST_CELLS = 8000  # the most beliefs times skills on one level of the tree
 
 
 class _TooLargeError(Exception):
@@ -26,7 +26,7 @@ def search(
     counted: Flags,
     now: Situation,
 ) -> Floats | None:
-    """The expected gain by the end of the session after each first move. None if it is too far."""
+    """The expected gain by the end of the session after each first move. None if too deep."""
     own = {effect.skill for effects in moves for effect in effects}
     skills = sorted(own | {k for skill in own for k in requires[skill] if not now.mastered[k]})
     if now.seconds_left > DEEPEST * costs.min() or len(skills) > _MOST_SKILLS:
@@ -49,7 +49,7 @@ def search(
     mean = touches / touches.sum(1, keepdims=True)
 
     def worth(truth: Floats, t: Floats, mastered: Flags, left: Floats) -> Floats:
-        """By belief and move; minus infinity where the move may not be made.
+        """The value of each move in each belief, or minus infinity if it is not allowed.
 
         BKT credits each of an item's skills with the whole answer, and its `t` decides what counts
         as mastered. `truth` shares the credit out, and decides what is gained.

@@ -15,20 +15,20 @@ from tutelage.core.wording import first_few, quote
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
 
-_MOST_INSTRUCTION = 3  # items for one skill, before a person is needed
+_MOST_INSTRUCTION = 3  # items for one stuck skill; after that the learner needs a person
 _NO_LEVELS = np.empty(0)
-_but_not = np.greater  # of flags, a & ~b in one step
+_but_not = np.greater  # on flags this is a & ~b, in one operation
 
 
 class Situation(Struct, frozen=True):
-    """Where a learner stands in the syllabus, by skill.
+    """Where a learner stands in the syllabus. Arrays are by skill, unless it says otherwise.
 
     Attributes:
-        masteries: Empty for a teacher who does not rank by them.
-        wanted: In the goal or on the way to it, and not yet done.
-        locked: Waiting for a prerequisite.
-        allowed: By item, or None if the request rules none out.
-        recency: By item: 0 if it is unseen, and higher the more recently it was seen.
+        masteries: Each skill's mastery. Empty for a teacher that does not rank by it.
+        wanted: The skill is in the goal or leads to it, and is not yet done.
+        locked: The skill has a prerequisite that is not mastered.
+        allowed: For each item, whether the request allows it. None if it allows all.
+        recency: For each item, 0 if it is unseen, and higher the more recently it was seen.
     """
 
     masteries: Floats
@@ -42,7 +42,7 @@ class Situation(Struct, frozen=True):
 
 
 class Candidates(Struct, frozen=True):
-    """Some of a shelf's pairs, with the `recency` of each one's item."""
+    """What may be offered: some pairs of an `ItemBank`, with each one's item and its recency."""
 
     pairs: Indices
     items: Indices
@@ -66,7 +66,7 @@ class ItemBank:
         self.cost = np.array([item.cost for item in model.course.items])[self.item]
         self.longest = float(self.cost.max(initial=0))
         self._may_lock = any(skill.requires for skill in model.course.skills)
-        # Each pair, against each other skill of its item that has prerequisites of its own.
+        # An item is also locked by its other skills, so list those that have prerequisites.
         self._shared, self._sharer = _columns(
             (pair, other)
             for pair, (skill, item) in enumerate(zip(self.skill, self.item, strict=True))
@@ -84,7 +84,7 @@ class ItemBank:
         return pairs
 
     def candidates(self, skills: Flags, now: Situation) -> Candidates:
-        """Those of them whose item waits for no prerequisite."""
+        """The pairs that `of` gives, less those whose item has a locked skill."""
         offered = self.of(_but_not(skills, now.locked) if self._may_lock else skills, now)
         if len(self._shared):
             offered[self._shared.compress(now.locked.take(self._sharer))] = False
@@ -120,7 +120,12 @@ class Syllabus:
     def situation(
         self, belief: Belief, progress: Progress, options: Options, due: Flags | None, left: float
     ) -> Situation:
-        """`due` are mastered skills that are wanted all the same; `left` is in seconds."""
+        """Where the learner stands.
+
+        Args:
+            due: Mastered skills that are wanted all the same, for review.
+            left: The seconds that are left.
+        """
         model, stuck = self._model, belief.stuck()
         levels, mastered = (
             model.standing(belief) if self._with_masteries else (_NO_LEVELS, model.flags(belief))
@@ -137,14 +142,14 @@ class Syllabus:
         )
 
     def repeat_last(self, now: Situation, item: int) -> tuple[Situation, Situation]:
-        """The situation without the item, and then with that alone."""
+        """Two situations: one that allows every item but this, and one that allows only this."""
         allowed = self._every_item if now.allowed is None else now.allowed
         others = allowed.copy()
         others[item] = False
         return replace(now, allowed=others), replace(now, allowed=allowed ^ others)
 
     def instruction_for(self, belief: Belief, now: Situation) -> Candidates | None:
-        """Instruction for stuck skills that have not had their share of it."""
+        """Instruction for the stuck skills that have not yet had as much as they may."""
         if not (len(self.instruction.item) and now.stuck.any()):
             return None
         share = np.minimum(self.instruction.counts, _MOST_INSTRUCTION)
@@ -196,7 +201,7 @@ class Syllabus:
         return candidates if len(candidates.pairs) else None
 
     def _wanted(self, options: Options, done: Flags) -> Flags:
-        """The goal's skills that are not done, and such prerequisites as lead to them."""
+        """The goal's skills that are not done, and the prerequisites of those that are not done."""
         if not options.goal:
             return _but_not(self.active, done)
         needed = np.zeros_like(self.active)

@@ -208,7 +208,7 @@ class ParticleModel:
             tuple(particle_sets), b"", belief.open_lessons[lesson].taught if asked else 0
         )
         belief = replace(belief.with_lesson(lesson, opened), log_cells=log_cells)
-        # The cells are shared, so every word's outlook has changed.
+        # The cells are shared, so every word's lookahead has changed.
         open_lessons = {
             n: self._refreshed(n, opened, belief.cells) for n, opened in belief.open_lessons.items()
         }

@@ -75,7 +75,7 @@ def test_looking_ahead_matches_showing_the_example(learner):
         apart = distances(points[rows], items)
         return learner.after(similarity.TrainingSet(points[rows], labels[:, rows], items, apart))
 
-    candidates = similarity.Candidates(1, points[6:], distances(points[6:], items))
+    candidates = similarity.CandidateExamples(1, points[6:], distances(points[6:], items))
     wanted = [after([*range(6), n]).chances[truth, range(9)] for n in (6, 7, 8)]
     assert after(range(6)).right_after(candidates, truth) == pytest.approx(np.array(wanted), 1e-3)
 

@@ -18,7 +18,7 @@ from tutelage.concepts.simulation.scenario import ConceptScenario, PupilTraits
 from tutelage.concepts.space import HypothesisSpace
 from tutelage.concepts.teachers.assembly import PICKERS, make_teacher, teacher_parts
 from tutelage.concepts.teachers.examples import ExampleTeacher
-from tutelage.concepts.teachers.mastery import MasteryTeacher, overlap
+from tutelage.concepts.teachers.mastery import AnswerBasedTeacher, overlap
 from tutelage.concepts.teachers.synthesis import Synthesiser
 from tutelage.core.callbacks import MapShards
 from tutelage.core.courses import check_teacher, validate, with_retired
@@ -96,7 +96,7 @@ class ConceptsKind(Kind[ConceptCourse]):
 
     def assemble(
         self, course: ConceptCourse, bundle: Bundle
-    ) -> tuple[HypothesisModel, MasteryTeacher]:
+    ) -> tuple[HypothesisModel, AnswerBasedTeacher]:
         model, *_ = parts = teacher_parts(HypothesisSpace(course), bundle)
         return model, make_teacher(*parts)
 

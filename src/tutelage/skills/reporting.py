@@ -35,7 +35,7 @@ class SkillsReporter(Reporter):
     shows_refit_warnings = False
 
     def axis(self, model: SkillsModel) -> CurveAxis:
-        return _Opportunities(model)
+        return _AnswerNumber(model)
 
     def warnings(self, course: SkillsCourse, model: Model) -> list[str]:
         parameters = Parameters.from_model(model)
@@ -70,7 +70,7 @@ class SkillsReporter(Reporter):
         return ParameterTable(_HEADER, rows)
 
 
-class _Opportunities(CurveAxis):
+class _AnswerNumber(CurveAxis):
     """The x axis numbers the answers on a skill. The level at x is that before answer x."""
 
     origin = 1

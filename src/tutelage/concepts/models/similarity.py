@@ -33,7 +33,7 @@ class TrainingSet(NamedTuple):
     apart: Singles
 
 
-class Candidates(NamedTuple):
+class CandidateExamples(NamedTuple):
     """Examples of one class that could be shown next, with their distances to the items."""
 
     label: int
@@ -50,7 +50,7 @@ class TrainedLearner(NamedTuple):
     """
 
     chances: Floats
-    right_after: Callable[[Candidates, Indices], Floats]
+    right_after: Callable[[CandidateExamples, Indices], Floats]
 
 
 class SimilarityLearner(Protocol):
@@ -65,7 +65,7 @@ class Exemplar(NamedTuple):
         similarities = np.exp(-self.sensitivity * training.apart)
         sums = (training.labels.astype(np.float32) @ similarities).astype(float) + _TINY
 
-        def with_each(new: Candidates) -> Floats:
+        def with_each(new: CandidateExamples) -> Floats:
             more = sums[new.label] + np.exp(-self.sensitivity * new.apart)
             result: Floats = np.exp(self.response_scaling * np.log(more))
             return result
@@ -85,16 +85,18 @@ class Prototype(NamedTuple):
             )
             return result
 
-        def with_each(new: Candidates) -> Floats:
+        def with_each(new: CandidateExamples) -> Floats:
             return similarity((sums[new.label] + new.points) / (counts[new.label] + 1))
 
         return _by_strength(similarity(sums / (counts + _TINY)) * (counts > 0) + _TINY, with_each)
 
 
-def _by_strength(strengths: Floats, with_each: Callable[[Candidates], Floats]) -> TrainedLearner:
+def _by_strength(
+    strengths: Floats, with_each: Callable[[CandidateExamples], Floats]
+) -> TrainedLearner:
     """A learner in whom a new example changes only its own class's strength."""
 
-    def right_after(new: Candidates, truth: Indices) -> Floats:
+    def right_after(new: CandidateExamples, truth: Indices) -> Floats:
         changed, others = with_each(new), np.delete(strengths, new.label, axis=0).sum(0)
         own = np.where(truth == new.label, changed, strengths[truth, np.arange(len(truth))])
         result: Floats = own / (others + changed)
@@ -116,7 +118,7 @@ class DeltaRule(NamedTuple):
         weights = np.linalg.solve(system, training.labels.T > 0).T @ shown
         logs = self.response_scaling * weights @ items
 
-        def right_after(new: Candidates, truth: Indices) -> Floats:
+        def right_after(new: CandidateExamples, truth: Indices) -> Floats:
             inputs = _inputs(new.points)
             errors = (np.arange(len(weights)) == new.label)[:, None] - weights @ inputs.T
             steps = (self.response_scaling * self._rates(inputs) * errors).astype(np.float32)

@@ -15,7 +15,7 @@ from tutelage.concepts.teachers.baselines import (
     SetCoverPicker,
 )
 from tutelage.concepts.teachers.expected_error import ExpectedErrorTeacher
-from tutelage.concepts.teachers.mastery import MasteryTeacher
+from tutelage.concepts.teachers.mastery import AnswerBasedTeacher
 from tutelage.concepts.teachers.picks import Picker
 from tutelage.concepts.teachers.robust import RobustPicker
 from tutelage.concepts.teachers.submodular import SubmodularPicker
@@ -51,6 +51,6 @@ def teacher_parts(
 
 def make_teacher(
     model: HypothesisModel, settings: TeacherSettings, picker: Picker, tests: bool = True
-) -> MasteryTeacher:
-    kind = MasteryTeacher if settings.stop == "answers" else ExpectedErrorTeacher
+) -> AnswerBasedTeacher:
+    kind = AnswerBasedTeacher if settings.stop == "answers" else ExpectedErrorTeacher
     return kind(model, settings, picker, tests)

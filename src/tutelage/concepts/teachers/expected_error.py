@@ -1,7 +1,7 @@
 """The teacher that stops when the model's expected error is low, as in Singla et al. (2014).
 
 Answers can delay that stop, but never bring it forward. A learner whose answers fall short of the
-pass mark must also pass the full test that `MasteryTeacher` gives.
+pass mark must also pass the full test that `AnswerBasedTeacher` gives.
 """
 
 from functools import cached_property
@@ -12,7 +12,7 @@ from tutelage.concepts import likelihood
 from tutelage.concepts.course import TeacherSettings
 from tutelage.concepts.models.answers import SHORTEST_TEST, Answers, Verdict
 from tutelage.concepts.models.hypothesis import Belief, HypothesisModel
-from tutelage.concepts.teachers.mastery import MasteryTeacher
+from tutelage.concepts.teachers.mastery import AnswerBasedTeacher
 from tutelage.concepts.teachers.picks import Picker, PickRequest
 from tutelage.core.actions import Choice, Options, StopCause
 from tutelage.core.arrays import Floats, normalise
@@ -23,7 +23,7 @@ from tutelage.core.wording import count
 _NEAR_ENOUGH = 0.1  # of epsilon: how close to where the error would end counts as having got there
 
 
-class ExpectedErrorTeacher(MasteryTeacher):
+class ExpectedErrorTeacher(AnswerBasedTeacher):
     """The `Teacher` of the stops `expected` and `published`."""
 
     def __init__(

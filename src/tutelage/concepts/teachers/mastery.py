@@ -27,7 +27,7 @@ _PATIENCE = 4  # a learner who still guesses after this many times the opening e
 _NEAR_CHANCE = 0.3  # less of the way than this from guessing to the target counts as guessing
 
 
-class MasteryTeacher(ExampleTeacher):
+class AnswerBasedTeacher(ExampleTeacher):
     """A `Teacher` that also tests and stops. With `tests` false, it never tests."""
 
     def __init__(

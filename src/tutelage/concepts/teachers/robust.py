@@ -16,7 +16,7 @@ from tutelage.concepts.geometry import distances, facility_costs
 from tutelage.concepts.models.answers import Goal
 from tutelage.concepts.models.hypothesis import HypothesisModel
 from tutelage.concepts.models.mixture import MixtureModel
-from tutelage.concepts.models.similarity import Candidates, TrainedLearner
+from tutelage.concepts.models.similarity import CandidateExamples, TrainedLearner
 from tutelage.concepts.teachers.picks import Pick, PickRequest, showing
 from tutelage.core.arrays import Floats, Indices
 from tutelage.core.wording import quote
@@ -131,7 +131,7 @@ class RobustPicker:
         geometry, truth = self._model.geometry, self._model.geometry.sample_labels
         *shares, on_hypotheses = self._model.shares(request.belief).sum(1) * self._promise
         worth, points = (goal.class_shares / np.bincount(truth))[truth], geometry.points(examples)
-        candidates = Candidates(label, points, distances(points, geometry.sample_points))
+        candidates = CandidateExamples(label, points, distances(points, geometry.sample_points))
         gains: Floats = on_hypotheses * self._hypothesis_gains(request, examples, label)
         for share, learner in zip(shares, taught, strict=True):
             before = learner.chances[truth, np.arange(len(truth))] @ worth

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Test,
         Turn,
     )
+    from tutelage.core.classes import FormerClass
     from tutelage.core.errors import (
         Aborted,
         AlreadyExists,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from tutelage.core.events import (
         UNTIMED,
         Answer,
+        ClassChange,
         Event,
         ExampleShown,
         Receipt,
@@ -104,6 +106,7 @@ __all__ = [
     "Bin",
     "Bundle",
     "Change",
+    "ClassChange",
     "ClassState",
     "ClassSummary",
     "Client",
@@ -123,6 +126,7 @@ __all__ = [
     "ExportedEvent",
     "FailedPrecondition",
     "FittedModel",
+    "FormerClass",
     "InvalidArgument",
     "Learner",
     "LearnerMarks",
@@ -182,6 +186,7 @@ _HOMES = (
     "core.events",
     "core.actions",
     "core.keys",
+    "core.classes",
     "core.learners",
     "core.export",
     "core.releases",

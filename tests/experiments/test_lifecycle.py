@@ -120,7 +120,7 @@ def test_a_class_shares_an_arm_and_a_learner_keeps_their_first(client):
         ],
     )
     assert (unknown.code, long.field, sound.arm) == ("INVALID_ARGUMENT", "class_id", "new")
-    assert [learner.class_id for learner in client.list_learners(name)] == [NEW, NEW]
+    assert [learner.class_id for learner in client.list_learners(name)] == [OLD, NEW]
     assert client.get_learner(name, "bob").class_id == NEW
 
 

@@ -2,12 +2,15 @@
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from unittest.mock import ANY
 
 import pytest
 
+from tests.support.courses import START
 from tests.support.stores import STORES, empty_store
 from tutelage import LearnerSummary
+from tutelage.core.classes import Membership
 from tutelage_learner_state.store.base import Append, Appended, LogStatus, Scope, Span
 
 
@@ -64,8 +67,8 @@ def test_entries_and_their_cache_are_written_together(store, scope):
     ]
     assert store.append(scope, writes) == [Appended([None, None], True), Appended([None], True)]
     assert store.statuses(scope, ["t", "s"]) == [
-        LogStatus(1, b"ct", "", ANY),
-        LogStatus(2, b"cs", "", ANY),
+        LogStatus(1, b"ct", digest=ANY),
+        LogStatus(2, b"cs", digest=ANY),
     ]
     spans = [Span("s", 0, 2), Span("s", 1, 2), Span("s", 0, 1), Span("s", 0, 0), Span("s", 2, 9)]
     assert store.read(scope, spans) == [[b"1", b"2"], [b"2"], [b"1"], [], []]
@@ -76,16 +79,16 @@ def test_a_repeated_id_returns_the_earlier_entry_and_keeps_the_old_cache(store, 
     write = Append("s", 1, [("a", b"other"), ("b", b"2"), ("b", b"again")], b"new")
     assert store.append(scope, [write]) == [Appended([b"1", None, b"2"], cached=False)]
     assert log_of(store, scope, "s") == [b"1", b"2"]
-    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"old", "", ANY)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"old", digest=ANY)]
 
 
 def test_a_writer_who_is_behind_still_appends_but_does_not_cache(store, scope):
     store.append(scope, [Append("s", 0, [("a", b"1")], b"first")])
     assert store.append(scope, [Append("s", 0, [("b", b"2")], b"x")]) == [Appended([None], False)]
-    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"first", "", ANY)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"first", digest=ANY)]
     assert not store.append(scope, [Append("s", 1, cache=b"stale")])[0].cached
     assert store.append(scope, [Append("s", 2, cache=b"fresh")])[0].cached
-    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"fresh", "", ANY)]
+    assert store.statuses(scope, ["s"]) == [LogStatus(2, b"fresh", digest=ANY)]
 
 
 def test_racing_writers_append_each_id_once(store, scope):
@@ -131,24 +134,45 @@ def test_tenants_and_courses_never_meet(store, scope):
         assert store.learners(other, "", 10) == store.get_all(other, "shelf") == []
 
 
-def test_a_class_is_set_once_and_only_with_a_new_entry(store, scope):
-    for event_id, class_id, kept in (
-        ("a", "", ""),
-        ("a", "repeat", ""),
-        ("b", "7\0é", "7\0é"),
-        ("c", "8", "7\0é"),
-        ("d", "", "7\0é"),
+IN_7B = Membership(("7b",))
+
+
+def joining(learner, event_id, class_id, minute):
+    membership = Membership((class_id,), START + timedelta(minutes=minute))
+    return Append(learner, 0, [(event_id, b"1")], membership=membership, joined=[class_id])
+
+
+def test_a_membership_is_kept_only_with_a_new_entry_and_no_later_one(store, scope):
+    for event_id, class_id, minute, kept in (
+        ("a", "7\0é", 1, "7\0é"),
+        ("a", "repeat", 2, "7\0é"),
+        ("b", "earlier", 0, "7\0é"),
+        ("c", "8", 1, "8"),
     ):
-        store.append(scope, [Append("s", 0, [(event_id, b"1")], class_id=class_id)])
-        assert store.statuses(scope, ["s"])[0].class_id == kept
-        assert store.learners(scope, "", 10)[0].class_id == kept
+        store.append(scope, [joining("s", event_id, class_id, minute)])
+        assert store.statuses(scope, ["s"])[0].membership.class_ids == (kept,)
+        assert store.learners(scope, "", 10, kept)[0].class_id == kept
 
 
-def test_of_racing_writers_the_first_to_append_sets_the_class(store, scope):
-    writes = [[Append("s", 0, [(str(n), b"%d" % n)], class_id=str(n))] for n in range(16)]
+def test_of_racing_writers_the_latest_sets_the_class(store, scope):
+    writes = [[joining("s", str(n), str(n), minute=n * 5 % 16)] for n in range(16)]
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda write: store.append(scope, write), writes))
-    assert store.statuses(scope, ["s"])[0].class_id.encode() == log_of(store, scope, "s")[0]
+    assert store.statuses(scope, ["s"])[0].membership.class_id == "3"
+
+
+def test_a_class_is_listed_in_pages_without_the_rest(store, scope):
+    store.append(scope, [joining(name, "e", "ab"[n % 2], 0) for n, name in enumerate("pqrstuvwé")])
+    assert [s.id for s in store.learners(scope, "", 2, "a")] == ["p", "r"]
+    assert [s.id for s in store.learners(scope, "s", 9, "a")] == ["t", "v", "é"]
+
+
+def test_a_log_is_deleted_only_at_the_length_that_was_read(store, scope):
+    store.append(scope, [Append("s", 0, [("a", b"1")], b"c", checkpoints={1: b"k"})])
+    assert (store.delete_log(scope, "s", 0), store.checkpoints(scope, "s")) == (False, [b"k"])
+    assert (store.delete_log(scope, "s", 1), store.checkpoints(scope, "s")) == (True, [])
+    assert store.append(scope, [Append("s", 0, [("b", b"2")])])[0].refused
+    assert store.learners(scope, "", 10) == []
 
 
 def test_records_can_be_listed_copied_by_key_and_removed(store, scope):
@@ -166,11 +190,16 @@ def test_records_can_be_listed_copied_by_key_and_removed(store, scope):
 
 
 def test_an_erased_learner_is_fenced_off_and_a_log_that_shrank_takes_nothing(store, scope):
-    store.append(scope, [Append(name, 0, [("a", b"1")], b"c", "7b") for name in "st"])
+    store.append(
+        scope, [Append(name, 0, [("a", b"1")], b"c", IN_7B, joined=["7b"]) for name in "st"]
+    )
     assert store.erase([scope, Scope(scope.tenant, "other")], "s") == [1, 0]
     assert store.append(scope, [Append("s", 0, [("b", b"2")])])[0].refused
     store.unfence([scope], "s")
-    assert store.append(scope, [Append("s", 1, [("b", b"2")], b"c", "7b")])[0].refused
+    assert store.append(scope, [Append("s", 1, [("b", b"2")], b"c", IN_7B, joined=["7b"])])[
+        0
+    ].refused
     assert store.statuses(scope, ["s"]) == [LogStatus(0, None)]
-    assert store.learners(scope, "", 10) == [LearnerSummary("t", 1, "7b")]
+    assert store.learners(scope, "", 10) == store.learners(scope, "", 10, "7b")
+    assert store.learners(scope, "", 10) == [LearnerSummary("t", 1, "7b", ("7b",))]
     assert store.append(scope, [Append("s", 0, [("a", b"3")])]) == [Appended([None], False)]

@@ -14,7 +14,7 @@ from tests.support.stores import client_on
 from tutelage import FailedPrecondition, Unavailable
 from tutelage_learner_state.store import open_store
 from tutelage_learner_state.store.base import Append, Scope, Span
-from tutelage_learner_state.store.sqlite import SqliteStore
+from tutelage_learner_state.store.sqlite.store import SqliteStore
 
 
 def test_a_locked_sqlite_file_is_unavailable(tmp_path):
@@ -44,7 +44,12 @@ def test_a_learners_keys_share_a_cluster_slot_and_hold_no_id(own_redis, tmp_path
         store.append(Scope("school", "maths"), [Append("{ada}", 0, [("e", b"1")], b"c")])
     keys = own_redis.call("KEYS", "*")
     assert len(keys) == 4
-    assert len({key_slot(key) for key in keys if not key.endswith(b":learners")}) == 1
+    assert (
+        len(
+            {key_slot(key) for key in keys if not key.endswith((b":learners", b":classes-indexed"))}
+        )
+        == 1
+    )
     assert not any(word in key for key in keys for word in (b"school", b"maths", b"{ada}"))
 
 

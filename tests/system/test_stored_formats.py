@@ -7,6 +7,7 @@ import io
 import json
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,7 @@ import pytest
 import tutelage
 from tests.fixtures.record_release import IMPORTS, MODELS, described
 from tests.support.commands import run_json
-from tests.support.courses import PUBLISHED
+from tests.support.courses import PUBLISHED, START
 from tests.support.stores import client_on
 from tutelage import Client, Event, FailedPrecondition, Unauthenticated
 from tutelage.cli.embedded import serve_all
@@ -172,3 +173,13 @@ def test_an_event_from_a_newer_version_is_named_as_such(store, entry):
     store.append(Scope("default", "fractions"), [Append("new", 0, [("e", entry)])])
     with pytest.raises(FailedPrecondition, match="newer Tutelage"):
         client_on(store).get_learner("fractions", "new")
+
+
+def test_its_classes_are_indexed_and_an_older_write_moves_nobody(store, said):
+    client, listed = client_on(store), said["default"]["fractions"]["learners"]
+    client.record("fractions", "s1", item="q1", score=1, class_id="6", at=START - timedelta(9))
+    client.record("fractions", "s3", item="q1", score=1, class_id="8")
+    stayed = [each["id"] for each in listed if each.get("class_id") == "71" and each["id"] != "s3"]
+    assert "s1" in stayed
+    assert [learner.id for learner in client.list_learners("fractions", "71")] == stayed
+    assert [learner.id for learner in client.list_learners("fractions", "8")] == ["s3"]

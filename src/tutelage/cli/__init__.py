@@ -16,7 +16,7 @@ from tutelage.cli import skills_models
 from tutelage.cli.admin import keys, serve
 from tutelage.cli.courses import authoring, definitions, experiments, refits, releases, simulation
 from tutelage.cli.demos.command import demo
-from tutelage.cli.learners import beliefs, data, insights, logs, record
+from tutelage.cli.learners import beliefs, data, insights, logs, record, roster
 from tutelage.cli.output import complain
 from tutelage.core.errors import TutelageError
 
@@ -70,6 +70,7 @@ app.add_typer(insights.app)
 app.add_typer(data.app)
 definitions.app.command()(authoring.create)
 app.add_typer(definitions.app, name="course")
+beliefs.app.command()(roster.move)
 app.add_typer(beliefs.app, name="learner")
 app.add_typer(releases.app, name="release")
 app.add_typer(experiments.app, name="experiment")

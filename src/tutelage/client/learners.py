@@ -6,8 +6,9 @@ from itertools import islice
 
 from tutelage.client.connection import Connection, make_id
 from tutelage.client.streams import converse
+from tutelage.core.classes import FormerClass
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import Answer, Event, Interaction, Receipt, View
+from tutelage.core.events import Answer, ClassChange, Event, Interaction, Receipt, View
 from tutelage.core.learners import Learner, LearnerSummary
 from tutelage.rpc.messages.events import read_event, read_receipt, write_event
 from tutelage.rpc.messages.mirror import from_message
@@ -48,7 +49,7 @@ class LearnerCalls(Connection):
             hints: How many hints came before the answer.
             duration: Seconds spent.
             decision_id: The decision that led to it.
-            class_id: The learner's class. The first one sent with a new event is kept permanently.
+            class_id: The learner's class. If they are not in it, they move to it.
 
         Returns:
             A receipt with the event's id, and whether it had already been recorded.
@@ -106,11 +107,39 @@ class LearnerCalls(Connection):
         request = pb.GetLearnerRequest(course_id=course, learner_id=learner, item_ids=items)
         return from_message(self._state.GetLearner(request, timeout=self._timeout).learner, Learner)
 
-    def list_learners(self, course: str) -> Iterator[LearnerSummary]:
-        """Yield every learner who has events, in order of id."""
-        request = pb.ListLearnersRequest(course_id=course)
+    def list_learners(self, course: str, class_id: str | None = None) -> Iterator[LearnerSummary]:
+        """Yield each learner who has events, in order of id.
+
+        Args:
+            class_id: Only the learners in this class, or with "" those who have no class.
+        """
+        request = pb.ListLearnersRequest(course_id=course, class_id=class_id)
         for page in self._pages(self._state.ListLearners, request):
-            yield from (LearnerSummary(row.id, row.events, row.class_id) for row in page.learners)
+            for row in page.learners:
+                former = (FormerClass(f.class_id, f.last_experiment) for f in row.former_classes[:])
+                classes = row.class_id, tuple(row.class_ids[:]), tuple(former)
+                yield LearnerSummary(row.id, row.events, *classes)
+
+    def move_learner(
+        self,
+        course: str,
+        learner: str,
+        class_ids: Sequence[str],
+        *,
+        event_id: str | None = None,
+        at: datetime | None = None,
+    ) -> Receipt:
+        """Put a learner in these classes and no others, and return the event's receipt.
+
+        Args:
+            class_ids: The first becomes their `class_id`. With none, they leave every class.
+            event_id: Pass your own to make repeats of this call harmless.
+            at: When they moved, with a time zone. The default is now.
+        """
+        if isinstance(class_ids, str):
+            raise InvalidArgument("class_ids is a list of classes", "class_ids")
+        change = ClassChange(tuple(dict.fromkeys(class_ids)))
+        return self.record(course, learner, change, event_id=event_id, at=at)
 
     def list_events(self, course: str, learner: str | None = None) -> Iterator[tuple[str, Event]]:
         """Yield (learner, event) for one learner or all, by learner and then by arrival."""

@@ -20,6 +20,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_CLOCK_LEAD = timedelta(hours=1)
 MAX_DURATION_SECONDS = 366 * 86400
 MAX_RESPONSES = 1000
+MAX_CLASSES = 20
 
 
 class _Logged(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -103,7 +104,15 @@ class Reset(_Logged, frozen=True, tag=8):
     follows_log: bool = False
 
 
-Interaction = Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked | Void | Reset
+class ClassChange(_Logged, frozen=True, tag=40):
+    """The learner is now in these classes and no others. The first is their `class_id`."""
+
+    class_ids: tuple[str, ...] = ()
+
+
+Interaction = (
+    Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked | Void | Reset | ClassChange
+)
 
 
 class Event(_Logged, frozen=True):
@@ -159,6 +168,11 @@ def cancels(interaction: Interaction) -> bool:
     return isinstance(interaction, Void)
 
 
+def bypasses_model(interaction: Interaction) -> bool:
+    """Whether no learner model ever sees it: it cancels other events, or only changes classes."""
+    return cancels(interaction) or isinstance(interaction, ClassChange)
+
+
 def time_of(event: Event) -> datetime:
     """The key that puts a log in event-time order."""
     return event.time or UNTIMED
@@ -184,7 +198,21 @@ def check_event(event: Event, now: datetime) -> None:
         check_time(event.time, now)
     if event.duration is not None and not 0 <= event.duration <= MAX_DURATION_SECONDS:
         raise InvalidArgument("the duration is negative, or over a year", "event.duration")
-    match event.interaction:
+    _check_interaction(event.interaction)
+
+
+def _check_classes(class_ids: tuple[str, ...]) -> None:
+    field = "event.class_change.class_ids"
+    if len(class_ids) > MAX_CLASSES:
+        raise InvalidArgument(f"a learner can be in at most {MAX_CLASSES} classes", field)
+    if len({check_id(class_id, field) for class_id in class_ids}) < len(class_ids):
+        raise InvalidArgument("a class is named twice", field)
+
+
+def _check_interaction(interaction: Interaction) -> None:
+    match interaction:
+        case ClassChange(class_ids):
+            _check_classes(class_ids)
         case Answer(score=score) if not 0 <= score <= 1:
             raise InvalidArgument(
                 f"the score is {score}; it must be from 0 to 1", "event.answer.score"

@@ -122,10 +122,12 @@ def summarise(
         if not (learner := listed.get(name)):
             continue
         log = history([event for _, event in islice(own, learner.events)])
-        if not (arm := experiment.arm_of(name, learner.class_id)):
+        class_id = experiment.class_of(learner)
+        if not (arm := experiment.arm_of(name, class_id)):
             classless += any(_during(experiment, event) for event in log)
-        elif events := [event for event in log if event.experiment_id == experiment.id]:
-            tallies[arm.name].add(experiment.unit_of(name, learner.class_id), events, grader)
+        elif events := [e for e in log if (e.experiment_id, e.arm) == (experiment.id, arm.name)]:
+            # A merged guest may have been taught in another arm, and those events are left out.
+            tallies[arm.name].add(experiment.unit_of(name, class_id), events, grader)
         on_progress(min(done / len(listed), 1.0))
     first = tallies[experiment.arms[0].name]
     arms = tuple(tally.report(name, first) for name, tally in tallies.items())

@@ -13,8 +13,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from tutelage.core.classes import class_in_experiment
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import digest
+from tutelage.core.learners import LearnerSummary
 from tutelage.core.wording import quote
 
 MAX_ARMS = 6
@@ -54,6 +56,10 @@ class Experiment(Struct, frozen=True, kw_only=True):
     def unit_of(self, learner_id: str, class_id: str) -> str:
         """The id that decides a learner's arm. Empty if that is a class, and they have none."""
         return class_id if self.unit == "class" else learner_id
+
+    def class_of(self, learner: LearnerSummary) -> str:
+        """The class that counts for a learner here. A move during an experiment changes no arm."""
+        return class_in_experiment(self.id, learner.class_id, learner.former_classes)
 
     def arm_of(self, learner_id: str, class_id: str = "") -> Arm | None:
         """Return a learner's arm, or None if the unit is the class and they have none.

@@ -4,6 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tutelage.core.classes import FormerClass
+
 
 class SkillState(Struct, frozen=True, kw_only=True):
     """A learner's standing on one skill.
@@ -80,6 +82,7 @@ class Learner(BeliefDescription, frozen=True, kw_only=True):
     events: int
     seconds_spent: float
     class_id: str = ""
+    class_ids: tuple[str, ...] = ()
     experiment_id: str = ""
     arm: str = ""
 
@@ -90,6 +93,8 @@ class LearnerSummary(Struct, frozen=True, omit_defaults=True):
     id: str
     events: int
     class_id: str = ""
+    class_ids: tuple[str, ...] = ()
+    former_classes: tuple[FormerClass, ...] = ()
 
 
 class Erasure(Struct, frozen=True, kw_only=True):

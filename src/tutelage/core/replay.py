@@ -14,7 +14,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tutelage.core.events import UNTIMED, Event, Reset, Void, cancels, time_of
+from tutelage.core.events import (
+    UNTIMED,
+    ClassChange,
+    Event,
+    Reset,
+    Void,
+    bypasses_model,
+    cancels,
+    time_of,
+)
 from tutelage.core.progress import Progress
 from tutelage.core.protocols import Belief, BeliefCodec, Tracker
 from tutelage.core.randomness import RandomStream
@@ -73,7 +82,7 @@ def _follows_log(event: Event) -> bool:
 
 
 def _unvoided(log: Sequence[Event]) -> list[Event]:
-    events = by_time(log)
+    events = [event for event in by_time(log) if not isinstance(event.interaction, ClassChange)]
     if gone := voided(log):
         return [e for e in events if e.id not in gone and not isinstance(e.interaction, Void)]
     return events
@@ -99,9 +108,9 @@ def replay(model: Tracker[Belief], seed: str, log: Sequence[Event]) -> State[Bel
 def advance(
     model: Tracker[Belief], state: State[Belief], arrivals: Sequence[Event]
 ) -> State[Belief] | None:
-    """Apply new events to a state, or return None if one is late or `cancels` earlier ones."""
+    """Apply new events to a state, or return None if one is late or `bypasses_model`."""
     for event in arrivals:
-        if time_of(event) < state.progress.last_time or cancels(event.interaction):
+        if time_of(event) < state.progress.last_time or bypasses_model(event.interaction):
             return None
     if len(arrivals) == 1:  # the usual case in a live lesson
         return _after_run(model, state, arrivals)

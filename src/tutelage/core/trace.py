@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 from msgspec import Struct
 
-from tutelage.core.events import Event, cancels, time_of
+from tutelage.core.events import Event, bypasses_model, time_of
 from tutelage.core.protocols import Belief, BeliefReader, LearnerModel
 from tutelage.core.replay import by_time, fold, in_time_order, replay, voided
 
@@ -66,7 +66,7 @@ def trace(
         elif event.id in gone:
             yield TraceStep(event, "voided")
         else:
-            yield TraceStep(event, "" if cancels(event.interaction) else "reset")
+            yield TraceStep(event, "" if bypasses_model(event.interaction) else "reset")
 
 
 def _moves(

@@ -27,7 +27,7 @@ from tutelage.core.events import (
     Reset,
     View,
     Void,
-    cancels,
+    bypasses_model,
     check_event,
     time_of,
     type_of,
@@ -106,7 +106,7 @@ class Backfill:
             raise InvalidArgument(f"{quote(done.item_id)} is instruction, so it takes no score")
 
     def _check_other(self, done: Interaction) -> None:
-        if cancels(done) or (self._creates and isinstance(done, Reset)):
+        if bypasses_model(done) or (self._creates and isinstance(done, Reset)):
             return
         if not self._revision:
             raise InvalidArgument(

@@ -34,7 +34,7 @@ def survey_course(
         return Engine(release.id, bundle)
 
     # List the learners first, so that the releases read next have every item in their events.
-    listed = {s.id: s for s in client.list_learners(course) if class_id in (None, s.class_id)}
+    listed = {learner.id: learner for learner in client.list_learners(course, class_id)}
     _check_class(class_id, bool(listed))
     while True:  # until no one has changed the course between the reads
         live = client.get_course(course)[0].release_id
@@ -52,9 +52,11 @@ def survey_course(
     rows = (row for learner in whose for row in client.list_events(course, learner))
     for name, own in groupby(rows, lambda row: row[0]):
         if learner := listed.get(name):
-            arm = experiment and experiment.arm_of(name, learner.class_id)
+            arm = experiment and experiment.arm_of(name, experiment.class_of(learner))
             log = [event for _, event in islice(own, learner.events)]
-            survey.add(name, learner.class_id, engine(arm.release_id if arm else live), log)
+            survey.add(
+                name, class_id or learner.class_id, engine(arm.release_id if arm else live), log
+            )
             on_progress(len(survey.rows) / len(listed))
     return survey
 

@@ -123,7 +123,9 @@ class Turn(google.protobuf.message.Message):
     learner_id: builtins.str
     """Required. The learner."""
     class_id: builtins.str
-    """The learner's class. The first that comes with a new event is kept for good."""
+    """The learner's class. If it comes with a new event and is not one of their
+    classes, it replaces them, unless a write with a later time has named one.
+    """
     @property
     def event(self) -> tutelage.v1.events_pb2.Event:
         """What to record before deciding, if anything."""

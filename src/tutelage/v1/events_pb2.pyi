@@ -37,6 +37,7 @@ class Event(google.protobuf.message.Message):
     TEST_TAKEN_FIELD_NUMBER: builtins.int
     VOID_FIELD_NUMBER: builtins.int
     RESET_FIELD_NUMBER: builtins.int
+    CLASS_CHANGE_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Required. Chosen by the caller and unique for this learner in this course.
     Sending an id again records nothing new, even with a new time, so any write
@@ -96,6 +97,10 @@ class Event(google.protobuf.message.Message):
     def reset(self) -> global___Reset:
         """Any kind: the learner starts afresh."""
 
+    @property
+    def class_change(self) -> global___ClassChange:
+        """Any kind: the learner moves to other classes."""
+
     def __init__(
         self,
         *,
@@ -114,11 +119,12 @@ class Event(google.protobuf.message.Message):
         test_taken: global___TestTaken | None = ...,
         void: global___Void | None = ...,
         reset: global___Reset | None = ...,
+        class_change: global___ClassChange | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answer", b"answer", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["answer", b"answer", "class_change", b"class_change", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "class_change", b"class_change", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset", "class_change"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["when", b"when"]) -> typing.Literal["time", "untimed"] | None: ...
 
@@ -371,6 +377,29 @@ class Reset(google.protobuf.message.Message):
 global___Reset = Reset
 
 @typing.final
+class ClassChange(google.protobuf.message.Message):
+    """Sets a learner's classes, unless a write with a later time has named one. It
+    changes no belief, and no arm of an experiment that has begun. It cannot be
+    voided: move the learner again instead.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLASS_IDS_FIELD_NUMBER: builtins.int
+    @property
+    def class_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 20, or none to leave every class. The first is their class_id."""
+
+    def __init__(
+        self,
+        *,
+        class_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_ids", b"class_ids"]) -> None: ...
+
+global___ClassChange = ClassChange
+
+@typing.final
 class LearnerEvent(google.protobuf.message.Message):
     """An event and whose it is."""
 
@@ -382,7 +411,9 @@ class LearnerEvent(google.protobuf.message.Message):
     learner_id: builtins.str
     """Required. The learner. An unknown learner is a new learner."""
     class_id: builtins.str
-    """The learner's class. The first that comes with a new event is kept for good."""
+    """The learner's class. If it comes with a new event and is not one of their
+    classes, it replaces them, unless a write with a later time has named one.
+    """
     @property
     def event(self) -> global___Event:
         """Required. The event."""

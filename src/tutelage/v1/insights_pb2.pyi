@@ -26,9 +26,7 @@ class SummariseClassRequest(google.protobuf.message.Message):
     course_id: builtins.str
     """The course."""
     class_id: builtins.str
-    """Leave it out for every learner. Empty means those who have no class.
-    Finding a class scans the course's list of learners.
-    """
+    """Leave it out for every learner. Empty means those who have no class."""
     page_size: builtins.int
     """The most learners to return: 100 by default, and never over 1,000."""
     page_token: builtins.str
@@ -151,7 +149,7 @@ class LearnerMarks(google.protobuf.message.Message):
     id: builtins.str
     """The learner."""
     class_id: builtins.str
-    """Their class, if a write has given one."""
+    """The first of their classes, if they are in any."""
     events: builtins.int
     """The length of their log."""
     release_id: builtins.str

@@ -200,7 +200,9 @@ class RecordEventRequest(google.protobuf.message.Message):
     learner_id: builtins.str
     """Required. The learner. An unknown learner is a new learner."""
     class_id: builtins.str
-    """The learner's class. The first that comes with a new event is kept for good."""
+    """The learner's class. If it comes with a new event and is not one of their
+    classes, it replaces them, unless a write with a later time has named one.
+    """
     @property
     def event(self) -> tutelage.v1.events_pb2.Event:
         """Required. The event."""
@@ -441,20 +443,26 @@ class ListLearnersRequest(google.protobuf.message.Message):
     COURSE_ID_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    CLASS_ID_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     page_size: builtins.int
     """At most this many. 0 means 100; more than 1,000 means 1,000."""
     page_token: builtins.str
     """The previous page's next_page_token."""
+    class_id: builtins.str
+    """Only the learners in this class. Empty means those who have no class."""
     def __init__(
         self,
         *,
         course_id: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        class_id: builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_class_id", b"_class_id", "class_id", b"class_id"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_class_id", b"_class_id", "class_id", b"class_id", "course_id", b"course_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_class_id", b"_class_id"]) -> typing.Literal["class_id"] | None: ...
 
 global___ListLearnersRequest = ListLearnersRequest
 

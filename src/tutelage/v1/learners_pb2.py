@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atutelage/v1/learners.proto\x12\x0btutelage.v1\"\xa3\x05\n\x07Learner\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x0e\n\x06\x65vents\x18\x03 \x01(\r\x12\x15\n\rseconds_spent\x18\x04 \x01(\x01\x12\x30\n\x06skills\x18\x05 \x03(\x0b\x32 .tutelage.v1.Learner.SkillsEntry\x12.\n\x05items\x18\x06 \x03(\x0b\x32\x1f.tutelage.v1.Learner.ItemsEntry\x12\x32\n\x07\x63lasses\x18\x07 \x03(\x0b\x32!.tutelage.v1.Learner.ClassesEntry\x12\x1b\n\x0e\x65xpected_error\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12.\n\x05words\x18\t \x03(\x0b\x32\x1f.tutelage.v1.Learner.WordsEntry\x12\x14\n\x07\x61\x62ility\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x63lass_id\x18\x0b \x01(\t\x12\x15\n\rexperiment_id\x18\x0c \x01(\t\x12\x0b\n\x03\x61rm\x18\r \x01(\t\x1a\x46\n\x0bSkillsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.SkillState:\x02\x38\x01\x1a,\n\nItemsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aG\n\x0c\x43lassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.ClassState:\x02\x38\x01\x1a\x44\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.tutelage.v1.WordState:\x02\x38\x01\x42\x11\n\x0f_expected_errorB\n\n\x08_ability\"_\n\tWordState\x12\x0e\n\x06lesson\x18\x01 \x01(\t\x12\x10\n\x08goodness\x18\x02 \x01(\x01\x12\x11\n\tp_correct\x18\x03 \x01(\x01\x12\x0e\n\x06passed\x18\x04 \x01(\x08\x12\r\n\x05stuck\x18\x05 \x01(\x08\"6\n\nClassState\x12\x16\n\x0e\x65xpected_error\x18\x01 \x01(\x01\x12\x10\n\x08mastered\x18\x02 \x01(\x08\"r\n\nSkillState\x12\x0f\n\x07mastery\x18\x01 \x01(\x01\x12\x11\n\tp_correct\x18\x02 \x01(\x01\x12\x10\n\x08mastered\x18\x03 \x01(\x08\x12\x0f\n\x07\x61nswers\x18\x04 \x01(\r\x12\x0e\n\x06\x66itted\x18\x05 \x01(\x08\x12\r\n\x05stuck\x18\x06 \x01(\x08\">\n\x0eLearnerSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65vents\x18\x02 \x01(\r\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atutelage/v1/learners.proto\x12\x0btutelage.v1\"\xb6\x05\n\x07Learner\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x0e\n\x06\x65vents\x18\x03 \x01(\r\x12\x15\n\rseconds_spent\x18\x04 \x01(\x01\x12\x30\n\x06skills\x18\x05 \x03(\x0b\x32 .tutelage.v1.Learner.SkillsEntry\x12.\n\x05items\x18\x06 \x03(\x0b\x32\x1f.tutelage.v1.Learner.ItemsEntry\x12\x32\n\x07\x63lasses\x18\x07 \x03(\x0b\x32!.tutelage.v1.Learner.ClassesEntry\x12\x1b\n\x0e\x65xpected_error\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12.\n\x05words\x18\t \x03(\x0b\x32\x1f.tutelage.v1.Learner.WordsEntry\x12\x14\n\x07\x61\x62ility\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x63lass_id\x18\x0b \x01(\t\x12\x15\n\rexperiment_id\x18\x0c \x01(\t\x12\x0b\n\x03\x61rm\x18\r \x01(\t\x12\x11\n\tclass_ids\x18( \x03(\t\x1a\x46\n\x0bSkillsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.SkillState:\x02\x38\x01\x1a,\n\nItemsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aG\n\x0c\x43lassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.ClassState:\x02\x38\x01\x1a\x44\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.tutelage.v1.WordState:\x02\x38\x01\x42\x11\n\x0f_expected_errorB\n\n\x08_ability\"_\n\tWordState\x12\x0e\n\x06lesson\x18\x01 \x01(\t\x12\x10\n\x08goodness\x18\x02 \x01(\x01\x12\x11\n\tp_correct\x18\x03 \x01(\x01\x12\x0e\n\x06passed\x18\x04 \x01(\x08\x12\r\n\x05stuck\x18\x05 \x01(\x08\"6\n\nClassState\x12\x16\n\x0e\x65xpected_error\x18\x01 \x01(\x01\x12\x10\n\x08mastered\x18\x02 \x01(\x08\"r\n\nSkillState\x12\x0f\n\x07mastery\x18\x01 \x01(\x01\x12\x11\n\tp_correct\x18\x02 \x01(\x01\x12\x10\n\x08mastered\x18\x03 \x01(\x08\x12\x0f\n\x07\x61nswers\x18\x04 \x01(\r\x12\x0e\n\x06\x66itted\x18\x05 \x01(\x08\x12\r\n\x05stuck\x18\x06 \x01(\x08\"\x83\x01\n\x0eLearnerSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65vents\x18\x02 \x01(\r\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\x12\x11\n\tclass_ids\x18( \x03(\t\x12\x30\n\x0e\x66ormer_classes\x18) \x03(\x0b\x32\x18.tutelage.v1.FormerClass\"8\n\x0b\x46ormerClass\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\t\x12\x17\n\x0flast_experiment\x18\x02 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,21 +40,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LEARNER_WORDSENTRY']._loaded_options = None
   _globals['_LEARNER_WORDSENTRY']._serialized_options = b'8\001'
   _globals['_LEARNER']._serialized_start=44
-  _globals['_LEARNER']._serialized_end=719
-  _globals['_LEARNER_SKILLSENTRY']._serialized_start=429
-  _globals['_LEARNER_SKILLSENTRY']._serialized_end=499
-  _globals['_LEARNER_ITEMSENTRY']._serialized_start=501
-  _globals['_LEARNER_ITEMSENTRY']._serialized_end=545
-  _globals['_LEARNER_CLASSESENTRY']._serialized_start=547
-  _globals['_LEARNER_CLASSESENTRY']._serialized_end=618
-  _globals['_LEARNER_WORDSENTRY']._serialized_start=620
-  _globals['_LEARNER_WORDSENTRY']._serialized_end=688
-  _globals['_WORDSTATE']._serialized_start=721
-  _globals['_WORDSTATE']._serialized_end=816
-  _globals['_CLASSSTATE']._serialized_start=818
-  _globals['_CLASSSTATE']._serialized_end=872
-  _globals['_SKILLSTATE']._serialized_start=874
-  _globals['_SKILLSTATE']._serialized_end=988
-  _globals['_LEARNERSUMMARY']._serialized_start=990
-  _globals['_LEARNERSUMMARY']._serialized_end=1052
+  _globals['_LEARNER']._serialized_end=738
+  _globals['_LEARNER_SKILLSENTRY']._serialized_start=448
+  _globals['_LEARNER_SKILLSENTRY']._serialized_end=518
+  _globals['_LEARNER_ITEMSENTRY']._serialized_start=520
+  _globals['_LEARNER_ITEMSENTRY']._serialized_end=564
+  _globals['_LEARNER_CLASSESENTRY']._serialized_start=566
+  _globals['_LEARNER_CLASSESENTRY']._serialized_end=637
+  _globals['_LEARNER_WORDSENTRY']._serialized_start=639
+  _globals['_LEARNER_WORDSENTRY']._serialized_end=707
+  _globals['_WORDSTATE']._serialized_start=740
+  _globals['_WORDSTATE']._serialized_end=835
+  _globals['_CLASSSTATE']._serialized_start=837
+  _globals['_CLASSSTATE']._serialized_end=891
+  _globals['_SKILLSTATE']._serialized_start=893
+  _globals['_SKILLSTATE']._serialized_end=1007
+  _globals['_LEARNERSUMMARY']._serialized_start=1010
+  _globals['_LEARNERSUMMARY']._serialized_end=1141
+  _globals['_FORMERCLASS']._serialized_start=1143
+  _globals['_FORMERCLASS']._serialized_end=1199
 # @@protoc_insertion_point(module_scope)

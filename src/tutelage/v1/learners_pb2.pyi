@@ -101,6 +101,7 @@ class Learner(google.protobuf.message.Message):
     CLASS_ID_FIELD_NUMBER: builtins.int
     EXPERIMENT_ID_FIELD_NUMBER: builtins.int
     ARM_FIELD_NUMBER: builtins.int
+    CLASS_IDS_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     release_id: builtins.str
@@ -118,7 +119,7 @@ class Learner(google.protobuf.message.Message):
     answer. The average learner's is 0.
     """
     class_id: builtins.str
-    """The learner's class, if a write has given one."""
+    """The first of the learner's classes, if they are in any."""
     experiment_id: builtins.str
     """The running experiment, if the learner is in it."""
     arm: builtins.str
@@ -139,6 +140,10 @@ class Learner(google.protobuf.message.Message):
     def words(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___WordState]:
         """Vocabulary courses: each word that is not retired, by id."""
 
+    @property
+    def class_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """All of the learner's classes."""
+
     def __init__(
         self,
         *,
@@ -155,9 +160,10 @@ class Learner(google.protobuf.message.Message):
         class_id: builtins.str = ...,
         experiment_id: builtins.str = ...,
         arm: builtins.str = ...,
+        class_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "expected_error", b"expected_error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "arm", b"arm", "class_id", b"class_id", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "experiment_id", b"experiment_id", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "arm", b"arm", "class_id", b"class_id", "class_ids", b"class_ids", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "experiment_id", b"experiment_id", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_ability", b"_ability"]) -> typing.Literal["ability"] | None: ...
     @typing.overload
@@ -276,19 +282,55 @@ class LearnerSummary(google.protobuf.message.Message):
     ID_FIELD_NUMBER: builtins.int
     EVENTS_FIELD_NUMBER: builtins.int
     CLASS_ID_FIELD_NUMBER: builtins.int
+    CLASS_IDS_FIELD_NUMBER: builtins.int
+    FORMER_CLASSES_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     events: builtins.int
     """The length of the log."""
     class_id: builtins.str
-    """The learner's class, if a write has given one."""
+    """The first of the learner's classes, if they are in any."""
+    @property
+    def class_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """All of the learner's classes."""
+
+    @property
+    def former_classes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FormerClass]:
+        """Classes that they have left, and in which experiments still count them."""
+
     def __init__(
         self,
         *,
         id: builtins.str = ...,
         events: builtins.int = ...,
         class_id: builtins.str = ...,
+        class_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        former_classes: collections.abc.Iterable[global___FormerClass] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "events", b"events", "id", b"id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "class_ids", b"class_ids", "events", b"events", "former_classes", b"former_classes", "id", b"id"]) -> None: ...
 
 global___LearnerSummary = LearnerSummary
+
+@typing.final
+class FormerClass(google.protobuf.message.Message):
+    """A class that a learner has left. In an experiment they count in the first such
+    class whose last_experiment is at least its id, or else in their class_id.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLASS_ID_FIELD_NUMBER: builtins.int
+    LAST_EXPERIMENT_FIELD_NUMBER: builtins.int
+    class_id: builtins.str
+    """The class."""
+    last_experiment: builtins.int
+    """The id of the course's latest experiment when they left."""
+    def __init__(
+        self,
+        *,
+        class_id: builtins.str = ...,
+        last_experiment: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_id", b"class_id", "last_experiment", b"last_experiment"]) -> None: ...
+
+global___FormerClass = FormerClass

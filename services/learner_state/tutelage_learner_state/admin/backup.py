@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
+from tutelage.core.classes import Membership
 from tutelage.core.errors import FailedPrecondition
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.paging import Cursor
@@ -80,14 +81,18 @@ def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
     cursor: Cursor | None = ("", 0)
     while cursor:
         learners, cursor = page_of_learners(store, scope, cursor, _AT_ONCE)
-        classes = {learner.id: learner.class_id for learner in learners}
-        for spans in _batches(learners):
-            chunks = [
-                LogChunk(s.learner, classes[s.learner], s.start, [(decode(e).id, e) for e in log])
-                for s, log in zip(spans, store.read(scope, spans), strict=True)
-                if log
-            ]
-            yield Logs(scope, chunks)
+        yield from _logs_of(store, scope, learners)
+
+
+def _logs_of(store: Store, scope: Scope, learners: list[LearnerSummary]) -> Iterator[Logs]:
+    for spans in _batches(learners):
+        statuses = store.statuses(scope, [span.learner for span in spans])
+        chunks = []
+        for span, log, status in zip(spans, store.read(scope, spans), statuses, strict=True):
+            classes = status.membership if status.membership != Membership() else None
+            if entries := [(decode(entry).id, entry) for entry in log]:
+                chunks.append(LogChunk(span.learner, "", span.start, entries, classes))
+        yield Logs(scope, chunks)
 
 
 def _batches(learners: list[LearnerSummary]) -> Iterator[list[Span]]:

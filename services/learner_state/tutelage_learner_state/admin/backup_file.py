@@ -12,26 +12,34 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
+from tutelage.core.classes import Membership
 from tutelage.core.errors import InvalidArgument
 from tutelage_learner_state.store.base import Append, Scope
 from tutelage_learner_state.store.records import StoredRecord
 
 _MAGIC = b"tutelage-backup\n"
-_VERSION = 1
+_VERSION = 2
 _LENGTH_BYTES = 4
 _MAX_FRAME_BYTES = 2**29  # Redis holds no larger value
 
 
 class LogChunk(Struct, frozen=True, array_like=True):
-    """A learner's log from position `start`, as pairs of an event's id and its stored bytes."""
+    """A learner's log from position `start`, as pairs of an event's id and its stored bytes.
+
+    Attributes:
+        class_id: In version 1, which has no `membership`, their class.
+    """
 
     learner: str
     class_id: str
     start: int
     entries: list[tuple[str, bytes]]
+    membership: Membership | None = None
 
     def append(self) -> Append:
-        return Append(self.learner, self.start, self.entries, class_id=self.class_id)
+        classes = Membership((self.class_id,)) if self.class_id else self.membership
+        joined = classes.class_ids if classes else ()
+        return Append(self.learner, self.start, self.entries, membership=classes, joined=joined)
 
 
 class Logs(Struct, frozen=True, array_like=True, tag=2):

@@ -120,7 +120,8 @@ def _delete_courses(store: Store, summary: Summary) -> None:
         if record.bucket not in _KEPT:
             _remove(store, record)
     for scope in scopes:
-        store.delete_logs(scope)
+        while store.delete_logs(scope):
+            pass
         for record in records(store, scope):
             _remove(store, record)
     markers.swap(STORE_ITSELF, MARKERS, clearing, RestoreMarker(summary.id))

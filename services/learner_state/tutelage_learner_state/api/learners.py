@@ -84,7 +84,8 @@ class LearnerHandlers:
         learner = Learner(
             id=name,
             release_id=current.engine.release_id,
-            class_id=current.class_id,
+            class_id=current.membership.class_id,
+            class_ids=current.membership.class_ids,
             experiment_id=current.experiment_id,
             arm=current.arm,
             events=state.progress.events,
@@ -95,8 +96,9 @@ class LearnerHandlers:
 
     def ListLearners(self, request: pb.ListLearnersRequest, call: Call) -> pb.ListLearnersResponse:
         scope = self._existing(call, request.course_id)
-        page = Page(request, "learners", scope.course)
-        learners, following = page_of_learners(self._store, scope, page.start, page.size)
+        only = request.class_id if request.HasField("class_id") else None
+        page = Page(request, "learners", scope.course, repr(only))
+        learners, following = page_of_learners(self._store, scope, page.start, page.size, only)
         messages = [to_message(learner, learners_pb2.LearnerSummary) for learner in learners]
         return pb.ListLearnersResponse(learners=messages, next_page_token=page.token(following))
 

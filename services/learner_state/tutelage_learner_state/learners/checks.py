@@ -11,7 +11,15 @@ from tutelage.core.errors import (
     TutelageError,
     Unavailable,
 )
-from tutelage.core.events import Event, Receipt, Reset, Void, cancels, check_event
+from tutelage.core.events import (
+    ClassChange,
+    Event,
+    Receipt,
+    Reset,
+    Void,
+    bypasses_model,
+    check_event,
+)
 from tutelage.core.ids import check_id, imported_ids
 from tutelage.core.wording import quote
 from tutelage.registry import Engine
@@ -92,7 +100,7 @@ def _fault(engine: Engine, turn: ParsedTurn, now: datetime) -> TutelageError | N
             check_id(turn.class_id, "class_id")
         if turn.event:
             check_event(turn.event, now)
-            if not cancels(turn.event.interaction):
+            if not bypasses_model(turn.event.interaction):
                 engine.model.check(turn.event.interaction)
         engine.teacher.check(turn.options)
     except InvalidArgument as error:
@@ -104,6 +112,8 @@ def _void_fault(void: Void, target: Event | None) -> TutelageError | None:
     name, field = quote(void.event_id), "event.void.event_id"
     if target is None:
         return NotFound(f"the learner has no event {name} to void", field)
+    if isinstance(target.interaction, ClassChange):
+        return InvalidArgument(f"{name} is a change of class; move the learner again", field)
     if isinstance(target.interaction, Void):
         return InvalidArgument(f"{name} is a void; record its event again under a new id", field)
     return None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from time import perf_counter
 from typing import Any
 
-from tutelage.core.events import Event, Receipt, cancels, time_of
+from tutelage.core.events import Event, Receipt, bypasses_model, time_of
 from tutelage.core.metrics import log_loss
 from tutelage.core.protocols import Tracker
 from tutelage.core.replay import State
@@ -64,7 +64,7 @@ class Scorer:
 
 def _score(scope: Scope, model: Tracker[Any], state: State[Any], event: Event) -> None:
     earliest = max(state.progress.last_time, datetime.now(UTC) - _LIVE)
-    if time_of(event) < earliest or cancels(event.interaction):
+    if time_of(event) < earliest or bypasses_model(event.interaction):
         return
     if outcomes := model.outcomes(event.interaction):
         chances = model.predict(state.belief, event)

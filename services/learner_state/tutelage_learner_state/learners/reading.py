@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tutelage.core.classes import Membership, class_in_experiment
 from tutelage.core.experiments import Experiment
 from tutelage.core.replay import State, pack
 from tutelage.registry import Engine
@@ -20,6 +22,7 @@ class Lookup(Struct, frozen=True):
     Attributes:
         live: The live release.
         experiment: The one that is running, if any.
+        last_experiment: The number of the latest one, running or not, or 0.
         statuses: By the id that each log is stored under.
         stored_ids: That id, for each learner who was named by an email address instead.
     """
@@ -27,6 +30,7 @@ class Lookup(Struct, frozen=True):
     scope: Scope
     live: Engine
     experiment: Experiment | None
+    last_experiment: int
     statuses: dict[str, LogStatus]
     stored_ids: dict[str, str]
 
@@ -40,7 +44,7 @@ class CurrentLearner(Struct, frozen=True):
     """
 
     id: str
-    class_id: str
+    membership: Membership
     engine: Engine
     state: State[Any]
     packed: bytes
@@ -77,9 +81,10 @@ class Reader:
         statuses = dict(zip(names, found, strict=True))
         if stored := stored_ids(self._store, scope, statuses):
             again = self.look_up(scope, {stored.get(name, name) for name in names})
-            return Lookup(scope, again.live, again.experiment, again.statuses, stored)
+            return replace(again, stored_ids=stored)
         live = self._catalogue.engine(scope, pointer.course.release_id)
-        return Lookup(scope, live, pointer.running, statuses, stored)
+        last_experiment = int(pointer.experiment.id) if pointer.experiment else 0
+        return Lookup(scope, live, pointer.running, last_experiment, statuses, stored)
 
     def load(self, lookup: Lookup, classes: Mapping[str, str] = {}) -> dict[str, CurrentLearner]:
         """Assign each learner their experiment arm, and bring their state up to date.
@@ -88,14 +93,17 @@ class Reader:
             classes: The classes that a request states, for learners who have none stored.
         """
         scope, experiment = lookup.scope, lookup.experiment
-        class_ids, arms, engines = {}, {}, {}
+        arms, engines = {}, {}
         for name, status in lookup.statuses.items():
-            class_ids[name] = status.class_id or classes.get(name, "")
-            arm = experiment.arm_of(name, class_ids[name]) if experiment else None
+            arm = None
+            if experiment:
+                stated = status.membership.class_id or classes.get(name, "")
+                class_id = class_in_experiment(experiment.id, stated, status.membership.former)
+                arm = experiment.arm_of(name, class_id)
             arms[name] = (experiment, arm.name) if arm else (None, "")
             engines[name] = self._catalogue.engine(scope, arm.release_id) if arm else lookup.live
         states = current_states(self._store, scope, engines, lookup.statuses)
         return {
-            name: CurrentLearner(name, class_ids[name], engines[name], state, packed, *arms[name])
-            for name, (state, packed) in states.items()
+            name: CurrentLearner(name, status.membership, engines[name], *states[name], *arms[name])
+            for name, status in lookup.statuses.items()
         }

@@ -12,14 +12,16 @@ from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
 from tutelage.core.errors import AlreadyExists
-from tutelage.core.events import UNTIMED, Event, Interaction, Receipt, Reset, time_of
-from tutelage.core.replay import advance, pack
+from tutelage.core.events import UNTIMED, ClassChange, Event, Interaction, Receipt, Reset, time_of
+from tutelage.core.replay import pack
 from tutelage.core.wording import quote
+from tutelage_learner_state.learners.checkpoints import advance_saving
 from tutelage_learner_state.learners.checks import Checks, ParsedTurn, Result
 from tutelage_learner_state.learners.dating import stamped
 from tutelage_learner_state.learners.metrics import Scorer, count_results
+from tutelage_learner_state.learners.moves import moving, stated_classes
 from tutelage_learner_state.learners.reading import CurrentLearner, Lookup, Reader
-from tutelage_learner_state.learners.states import to_cache
+from tutelage_learner_state.learners.states import caching
 from tutelage_learner_state.logs.event_codec import decode, encode
 from tutelage_learner_state.logs.reading import read_logs
 from tutelage_learner_state.store.base import Append, Scope, Span, Store
@@ -66,11 +68,11 @@ class Recorder:
 
         results = self._checks.faults(lookup, turns)
         valid = {n: t for n, t in enumerate(turns) if isinstance(t, Turn) and not results[n]}
-        classes = {t.learner_id: t.class_id for t in reversed(valid.values()) if t.class_id}
+        classes = stated_classes(valid.values()) if lookup.experiment else {}
         before = self._reader.load(lookup, classes)
 
         arrivals = self._arrivals(lookup, valid, before)
-        after = self._append(lookup, arrivals, before, results) if arrivals else before
+        after = self._append(lookup, valid, arrivals, before, results) if arrivals else before
         count_results(results)
         self._scorer.sample(scope, before, arrivals, results)
 
@@ -96,6 +98,8 @@ class Recorder:
                 if isinstance(turn.event.interaction, Reset) and name not in resetting:
                     resetting.add(name)
                     before = max(before, self._latest_logged(lookup, name))
+                elif isinstance(turn.event.interaction, ClassChange):
+                    before = max(before, learner.membership.time or UNTIMED)
                 event = stamped(turn.event, learner, now, before)
                 latest[name] = max(before, time_of(event))
                 arrivals.setdefault(name, {})[number] = event
@@ -110,6 +114,7 @@ class Recorder:
     def _append(
         self,
         lookup: Lookup,
+        turns: Mapping[int, Turn],
         arrivals: Arrivals,
         before: Mapping[str, CurrentLearner],
         results: list[Result],
@@ -121,16 +126,14 @@ class Recorder:
         """
         writes, after = [], dict(before)
         for name, events in arrivals.items():
-            learner, status, cache = before[name], lookup.statuses[name], None
-            if state := advance(learner.engine.model, learner.state, list(events.values())):
-                after[name] = replace(
-                    learner, state=state, packed=pack(learner.engine.model, state)
-                )
-                cache = to_cache(learner.engine, after[name].packed)
-            entries = [(event.id, encode(event)) for event in events.values()]
-            writes.append(
-                Append(name, status.length, entries, cache, learner.class_id, status.digest)
-            )
+            learner, status, model = before[name], lookup.statuses[name], before[name].engine.model
+            write = Append(name, status.length, [(e.id, encode(e)) for e in events.values()])
+            write = moving(write, learner, events, turns, lookup.last_experiment)
+            state, saved = advance_saving(model, learner.state, list(events.values()))
+            if state:
+                after[name] = replace(learner, state=state, packed=pack(model, state))
+                write = caching(learner.engine, status, write, after[name].packed, saved)
+            writes.append(write)
 
         outcomes = self._store.append(lookup.scope, writes)
         for (name, events), outcome in zip(arrivals.items(), outcomes, strict=True):

@@ -1,14 +1,18 @@
 """Learners' current states, and the cache that saves replaying their logs."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from tutelage.core.errors import ResourceExhausted, Unavailable
-from tutelage.core.replay import State, advance, pack, replay, unpack
+from tutelage.core.events import Event
+from tutelage.core.replay import State, pack, replay, unpack
 from tutelage.registry import Engine
 from tutelage.telemetry.metrics import REPLAYED_EVENTS, REPLAYS
+from tutelage_learner_state.learners.checkpoints import SHORT_LOG, advance_saving
 from tutelage_learner_state.logs.reading import read_logs
 from tutelage_learner_state.store.base import Append, LogStatus, LogStore, Scope, Span
 
@@ -25,7 +29,7 @@ def current_states(
     """Each learner's state at their status's length, from as little of the log as will do."""
     states, tails = {}, []
     for name, status in statuses.items():
-        state, _ = states[name] = _from_cache(engines[name], name, status)
+        state, _ = states[name] = _from_cache(engines[name], name, status.cache, status.length)
         if state.progress.events < status.length:
             tails.append(Span(name, state.progress.events, status.length))
     if not tails:
@@ -33,46 +37,70 @@ def current_states(
     refreshed = []
     for tail, events in zip(tails, read_logs(store, scope, tails), strict=True):
         name, engine = tail.learner, engines[tail.learner]
-        after = advance(engine.model, states[name][0], events)
-        _count(tail, statuses[name].cache, late=after is None)
+        status = statuses[name]
+        after, saved = advance_saving(engine.model, states[name][0], events)
+        REPLAYED_EVENTS.inc(len(events))
+        _REPLAYS[_cause(tail, status.cache, late=after is None)].inc()
         if after is None:
-            (earlier,) = read_logs(store, scope, [Span(name, 0, tail.start)])
-            after = replay(engine.model, name, earlier + events)
+            after, saved = _replay_late(store, scope, engine, tail, events)
         states[name] = after, (packed := pack(engine.model, after))
-        cache, digest = to_cache(engine, packed), statuses[name].digest
-        refreshed.append(Append(name, tail.stop, cache=cache, known_digest=digest))
+        refreshed.append(caching(engine, status, Append(name, tail.stop), packed, saved))
     with suppress(ResourceExhausted, Unavailable):  # a store that refuses writes can still teach
         store.append(scope, refreshed)
     return states
 
 
-def to_cache(engine: Engine, packed: bytes) -> bytes:
+def caching(
+    engine: Engine, status: LogStatus, write: Append, packed: bytes, saved: Mapping[int, State[Any]]
+) -> Append:
+    """The write, with the packed state that follows it and any checkpoints."""
+    checkpoints = {slot: _to_cache(engine, pack(engine.model, s)) for slot, s in saved.items()}
+    cache = _to_cache(engine, packed)
+    return replace(write, cache=cache, known_digest=status.digest, checkpoints=checkpoints)
+
+
+def _replay_late(
+    store: LogStore, scope: Scope, engine: Engine, tail: Span, events: Sequence[Event]
+) -> tuple[State[Any], dict[int, State[Any]]]:
+    """Fold in a log's last `events` from a checkpoint before them, or else from its start."""
+    name, log, start = tail.learner, list(events), tail.start
+    stored = store.checkpoints(scope, name) if start >= SHORT_LOG else []
+    found = (_from_cache(engine, name, cache, start)[0] for cache in (*stored, None))
+    for state in sorted(found, key=lambda state: -state.progress.events):
+        (earlier,) = read_logs(store, scope, [Span(name, state.progress.events, start)])
+        REPLAYED_EVENTS.inc(len(earlier))
+        log, start = earlier + log, state.progress.events
+        after, saved = advance_saving(engine.model, state, log)
+        if after:
+            break
+    assert after  # since the last state tried is the initial one
+    return after, saved
+
+
+def _to_cache(engine: Engine, packed: bytes) -> bytes:
     """A packed state, stamped with its release and guarded by a checksum."""
     body = engine.release_id.encode() + packed
     return _checksum(body) + body
 
 
-def _from_cache(engine: Engine, learner: str, status: LogStatus) -> PackedState:
-    """The cached state if it is whole and of this release, and otherwise the initial one."""
-    cache, stamp = status.cache or b"", engine.release_id.encode()
+def _from_cache(engine: Engine, learner: str, cache: bytes | None, length: int) -> PackedState:
+    """The cached state if it is whole, of this release and within `length`, or the initial one."""
+    cache, stamp = cache or b"", engine.release_id.encode()
     checksum, body = cache[:_CHECKSUM_BYTES], cache[_CHECKSUM_BYTES:]
     if body.startswith(stamp) and checksum == _checksum(body):
         state = unpack(engine.model, learner, packed := body[len(stamp) :])
-        if state and state.progress.events <= status.length:
+        if state and state.progress.events <= length:
             return state, packed
     return replay(engine.model, learner, ()), b""
 
 
-def _count(tail: Span, cache: bytes | None, late: bool) -> None:
+def _cause(tail: Span, cache: bytes | None, late: bool) -> str:
     if tail.start:
-        cause = "late" if late else "behind"
-    elif not cache:
-        cause = "missing"
-    else:
-        whole = cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:])
-        cause = "release" if whole else "corrupt"
-    _REPLAYS[cause].inc()
-    REPLAYED_EVENTS.inc(tail.stop - (0 if late else tail.start))
+        return "late" if late else "behind"
+    if not cache:
+        return "missing"
+    whole = cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:])
+    return "release" if whole else "corrupt"
 
 
 def _checksum(body: bytes) -> bytes:

@@ -41,10 +41,9 @@ def page_of_marks(
 def _batches(
     store: LogStore, scope: Scope, class_id: str | None, start: Cursor | None
 ) -> Iterator[tuple[list[LearnerSummary], Cursor | None]]:
-    """A class's learners a few at a time, and where the rest start. Stores index no classes."""
+    """A class's learners a few at a time, and where the rest start."""
     while start:
-        listed, start = page_of_learners(store, scope, start, MAX_SIZE)
-        members = [learner for learner in listed if class_id in (None, learner.class_id)]
+        members, start = page_of_learners(store, scope, start, MAX_SIZE, class_id)
         for first in range(0, len(members) or 1, _READ_TOGETHER):
             end = first + _READ_TOGETHER
             yield members[first:end], (members[end].id, 0) if end < len(members) else start
@@ -56,7 +55,7 @@ def _marks(learner: CurrentLearner, now: datetime) -> LearnerMarks:
     started = named(model.topics, marks.started)
     return LearnerMarks(
         id=learner.id,
-        class_id=learner.class_id,
+        class_id=learner.membership.class_id,
         events=state.progress.events,
         release_id=learner.engine.release_id,
         arm=learner.arm,

@@ -19,11 +19,15 @@ def read_logs(store: LogStore, scope: Scope, spans: Sequence[Span]) -> list[list
 
 
 def page_of_learners(
-    store: LogStore, scope: Scope, start: Cursor, size: int
+    store: LogStore, scope: Scope, start: Cursor, size: int, class_id: str | None = None
 ) -> tuple[list[LearnerSummary], Cursor | None]:
-    """Up to `size` learners, and where the next page starts."""
-    found = store.learners(scope, start[0], size + 1)
-    page = [learner for learner in found[:size] if learner.events]
+    """Up to `size` learners, and where the next page starts.
+
+    Args:
+        class_id: Only those in this class, or with "" those in none.
+    """
+    found = store.learners(scope, start[0], size + 1, class_id or "")
+    page = [s for s in found[:size] if s.events and class_id in (None, *(s.class_ids or [""]))]
     return page, (found[size].id, 0) if len(found) > size else None
 
 
@@ -37,7 +41,7 @@ def page_of_events(
         (found,) = store.statuses(scope, [only])
         if stored := stored_ids(store, scope, {only: found}).get(only):
             return page_of_events(store, scope, stored, start, size, max_bytes)
-        learners, following = [LearnerSummary(only, found.length, found.class_id)], None
+        learners, following = [LearnerSummary(only, found.length, found.membership.class_id)], None
     classes = {learner.id: learner.class_id for learner in learners}
     spans = list(_spans(learners, start, size + 1))  # one more shows where the next page starts
     page: list[tuple[str, Event, str]] = []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tutelage_learner_state.store.base import DEFAULT_TIMEOUT, Store
 from tutelage_learner_state.store.redis.store import RedisStore
-from tutelage_learner_state.store.sqlite import SqliteStore
+from tutelage_learner_state.store.sqlite.store import SqliteStore
 
 SQLITE_FILE = "tutelage.sqlite3"
 

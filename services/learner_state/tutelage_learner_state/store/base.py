@@ -7,15 +7,17 @@ Stores are safe for many threads and many processes. A write that returns has re
 Any method may raise `Unavailable`, and any write `ResourceExhausted`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
+from tutelage.core.classes import Membership
 from tutelage.core.ids import digest
 from tutelage.core.learners import LearnerSummary
 
 DEFAULT_TIMEOUT = 2.0
+CHECKPOINTS = 2
 FENCE_SECONDS = 600  # far longer than a write can take from its read to its append
 
 Name = str | bytes
@@ -34,7 +36,7 @@ class Scope(Struct, frozen=True):
 
 
 class LogStatus(Struct, frozen=True):
-    """The length of a learner's log, their cached state and their class, read at one instant.
+    """The length of a learner's log, their cached state and their classes, read at one instant.
 
     Attributes:
         digest: A hash of the log. A Redis failover can drop a log's last entries, after which it
@@ -43,7 +45,7 @@ class LogStatus(Struct, frozen=True):
 
     length: int
     cache: bytes | None
-    class_id: str = ""
+    membership: Membership = Membership()
     digest: bytes = b""
 
 
@@ -63,17 +65,21 @@ class Append(Struct, frozen=True):
         entries: Pairs of an event id and its bytes.
         cache: The state after the entries. It is kept only if the log still has `known_length`
             and every entry is new, since otherwise it describes a log that does not exist.
-        class_id: Kept only if the learner has none, and some entry is new.
+        membership: Kept only if some entry is new, and the stored one is not of a later time.
         known_digest: The log's digest when the writer last read it. If it has changed, the cache
             is not kept.
+        joined: The classes in `membership` that the learner was not in when the writer read them.
+        checkpoints: Earlier states by slot, which is below `CHECKPOINTS`. Kept if `cache` is.
     """
 
     learner: str
     known_length: int
     entries: Sequence[tuple[str, bytes]] = ()
     cache: bytes | None = None
-    class_id: str = ""
+    membership: Membership | None = None
     known_digest: bytes | None = None
+    joined: Sequence[str] = ()
+    checkpoints: Mapping[int, bytes] = {}
 
 
 class Appended(Struct, frozen=True):
@@ -132,7 +138,7 @@ class RecordStore(Protocol):
 
 
 class LogStore(Protocol):
-    """An append-only log for each learner, with their cached state and their class beside it."""
+    """An append-only log for each learner, with their cached state and their classes beside it."""
 
     def statuses(self, scope: Scope, learners: Sequence[str]) -> list[LogStatus]: ...
 
@@ -141,10 +147,16 @@ class LogStore(Protocol):
     def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
         """Append each entry whose id is new to its learner, whoever else is writing."""
 
-    def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
-        """Learners from `start` on, in the order of their ids' UTF-8 bytes.
+    def checkpoints(self, scope: Scope, learner: str) -> list[bytes]:
+        """The latest that was saved in each slot, in no order."""
 
-        Everyone with an entry is listed. So may be someone whose first write did not finish.
+    def learners(
+        self, scope: Scope, start: str, limit: int, class_id: str = ""
+    ) -> list[LearnerSummary]:
+        """Learners from `start` on, of one class or of all, in the order of their ids' UTF-8 bytes.
+
+        Everyone with an entry is listed. So may be someone whose first write did not finish, or who
+        has left the class.
         """
 
 
@@ -161,8 +173,14 @@ class LogEraser(Protocol):
     def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
         """Accept appends to an erased learner again."""
 
-    def delete_logs(self, scope: Scope) -> None:
-        """Delete every learner of a course, with no fence, so that a restore can take its place."""
+    def delete_log(self, scope: Scope, learner: str, known_length: int) -> bool:
+        """Delete and fence off a learner if their log has this length, and say whether it had."""
+
+    def delete_logs(self, scope: Scope) -> bool:
+        """Delete some of a course's learners, with no fence, and say whether there were any."""
+
+    def rewrite_files(self) -> None:
+        """Clear the database's files of whatever has been deleted, as `erase` does."""
 
     def remains(self) -> str:
         """A sentence naming any files that keep erased data because they cannot be rewritten."""

@@ -19,7 +19,7 @@ from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teac
 from tutelage.core.learners import BeliefDescription
 from tutelage.core.wording import count
 
-app = typer.Typer(help="Read, export, reset and erase learners.", no_args_is_help=True)
+app = typer.Typer(help="Read, move, merge, export, reset and erase learners.", no_args_is_help=True)
 
 Ids = list[str] | None
 
@@ -122,7 +122,7 @@ def show(
         as_json,
         fields(found),
         f"{found.id}: {count(found.events, 'event')}, under release {found.release_id}"
-        + (found.class_id and f", in class {found.class_id}")
+        + (found.class_id and f", in class {', '.join(found.class_ids)}")
         + (found.arm and f", in arm {found.arm} of experiment {found.experiment_id}"),
         *_belief_table(found),
     )
@@ -157,9 +157,15 @@ def _belief_table(found: BeliefDescription) -> list[str]:
 
 @app.command("list")
 @grouped
-def list_learners(course: CourseId, *, server: ServerOptions, as_json: Json = False) -> None:
+def list_learners(
+    course: CourseId,
+    class_id: Annotated[str | None, typer.Option("--class", help="List only this class.")] = None,
+    *,
+    server: ServerOptions,
+    as_json: Json = False,
+) -> None:
     """List a course's learners, with their classes and numbers of events."""
     with server.connect() as client:
-        learners = list(client.list_learners(course))
-    rows = [(learner.id, learner.events, learner.class_id) for learner in learners]
+        learners = list(client.list_learners(course, class_id))
+    rows = [(learner.id, learner.events, ", ".join(learner.class_ids)) for learner in learners]
     emit(as_json, {"learners": learners}, *table(("learner", "events", "class"), rows))

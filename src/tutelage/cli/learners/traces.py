@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from tutelage.core.events import (
     UNTIMED,
     Answer,
+    ClassChange,
     ExampleShown,
     Interaction,
     Reset,
@@ -74,6 +75,8 @@ def _in_words(interaction: Interaction) -> str:
             return f"taught that {image} {'does not show' if negative else 'shows'} {word}"
         case WordAsked(word, _, choice):
             return f"chose {choice} for {word}"
+        case ClassChange(class_ids):
+            return f"moved to {', '.join(class_ids) or 'no class'}"
         case Void(event_id):
             return f"void of {event_id}"
         case Reset(skills):
@@ -83,7 +86,7 @@ def _in_words(interaction: Interaction) -> str:
 def _effect(step: TraceStep) -> str:
     if step.cancelled:
         return "does not count: " + {"reset": "before a reset"}.get(step.cancelled, step.cancelled)
-    if isinstance(step.event.interaction, Void):
+    if isinstance(step.event.interaction, Void | ClassChange):
         return ""
     if isinstance(done := step.event.interaction, Reset) and not done.skill_ids:
         return "starts afresh"

@@ -1,8 +1,10 @@
 """Events and receipts, to and from their messages."""
 
 from datetime import datetime, timedelta
+from typing import Any, get_args
 
 from google.protobuf.timestamp_pb2 import Timestamp
+from msgspec.structs import asdict
 
 from tutelage.core.errors import InvalidArgument, TutelageError
 from tutelage.core.events import (
@@ -10,16 +12,10 @@ from tutelage.core.events import (
     UNTIMED,
     Answer,
     Event,
-    ExampleShown,
     Interaction,
     Receipt,
-    Reset,
     Response,
     TestTaken,
-    View,
-    Void,
-    WordAsked,
-    WordTaught,
 )
 from tutelage.core.wording import quote
 from tutelage.rpc.messages.mirror import Fields
@@ -27,7 +23,16 @@ from tutelage.rpc.status import error_for
 from tutelage.v1 import events_pb2 as pb
 
 _MAX_COUNT = 2**32 - 1
+_SCALARS = (str, int, float)
 _RESPONSES = "event.test_taken.responses"
+# Most interactions have a message with the same name and fields, and need no code here.
+_KINDS: dict[str, Any] = {
+    field.name: kind
+    for field in pb.Event.DESCRIPTOR.oneofs_by_name["interaction"].fields
+    for kind in get_args(Interaction)
+    if field.message_type and kind.__name__ == field.message_type.name
+}
+_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 def write_event(event: Event, message: pb.Event) -> None:
@@ -58,30 +63,16 @@ def write_event(event: Event, message: pb.Event) -> None:
 
 
 def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
-    match interaction:
-        case Answer():
-            _write_answer(interaction, message.answer)
-        case View(item_id):
-            message.view.item_id = item_id
-        case ExampleShown(example_id, choice, features, label):
-            shown = pb.ExampleShown(
-                example_id=example_id, choice=choice, features=features, label=label
-            )
-            message.example_shown.CopyFrom(shown)
-        case TestTaken(responses):
-            message.test_taken.CopyFrom(pb.TestTaken(responses=map(_response_message, responses)))
-        case WordTaught(word_id, image_id, negative):
-            taught = pb.WordTaught(word_id=word_id, image_id=image_id, negative=negative)
-            message.word_taught.CopyFrom(taught)
-        case WordAsked(word_id, image_ids, choice):
-            asked = pb.WordAsked(word_id=word_id, image_ids=image_ids, choice=choice)
-            message.word_asked.CopyFrom(asked)
-        case Void(event_id):
-            message.void.event_id = event_id
-        case Reset(skill_ids, follows_log):
-            message.reset.CopyFrom(pb.Reset(skill_ids=skill_ids, follows_log=follows_log))
-        case _:
-            raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
+    if isinstance(interaction, Answer):
+        _write_answer(interaction, message.answer)
+    elif isinstance(interaction, TestTaken):
+        responses = map(_response_message, interaction.responses)
+        message.test_taken.CopyFrom(pb.TestTaken(responses=responses))
+    elif name := _NAMES.get(type(interaction)):
+        part = getattr(message, name)
+        part.CopyFrom(type(part)(**asdict(interaction)))
+    else:
+        raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
 
 
 def _write_answer(answer: Answer, message: pb.Answer) -> None:
@@ -131,23 +122,13 @@ def _read_interaction(message: pb.Event) -> Interaction:
             if not answer.HasField("score"):
                 raise InvalidArgument("the answer has no score", "event.answer.score")
             return Answer(answer.item_id, answer.score, answer.attempt or 1, answer.hints)
-        case "view":
-            return View(message.view.item_id)
-        case "example_shown":
-            shown = message.example_shown
-            return ExampleShown(shown.example_id, shown.choice, tuple(shown.features), shown.label)
         case "test_taken":
             return TestTaken(tuple(map(_read_response, message.test_taken.responses)))
-        case "word_taught":
-            taught = message.word_taught
-            return WordTaught(taught.word_id, taught.image_id, taught.negative)
-        case "word_asked":
-            asked = message.word_asked
-            return WordAsked(asked.word_id, tuple(asked.image_ids), asked.choice)
-        case "void":
-            return Void(message.void.event_id)
-        case "reset":
-            return Reset(tuple(message.reset.skill_ids), message.reset.follows_log)
+        case str(name):
+            kind, part = _KINDS[name], getattr(message, name)
+            values = (getattr(part, field) for field in kind.__struct_fields__)
+            done: Interaction = kind(*(v if isinstance(v, _SCALARS) else tuple(v) for v in values))
+            return done
     raise InvalidArgument("the event has no answer, view or other known interaction", "event")
 
 

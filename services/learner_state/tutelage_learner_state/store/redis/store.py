@@ -1,21 +1,5 @@
-"""The Redis store. Each write to a learner is one script.
+"""The Redis store. Each write to a learner is one script."""
 
-A learner's keys share a hash tag, so the script touches one Cluster slot:
-
-    tutelage:1:<tenant>:{<learner>}:log     a list of entries
-    tutelage:1:<tenant>:{<learner>}:ids     a hash from an event id's digest to its position,
-                                            which also holds a digest of the log
-    tutelage:1:<tenant>:{<learner>}:cache   a string
-    tutelage:1:<tenant>:{<learner>}:class   a string, if the learner has a class
-    tutelage:1:<tenant>:{<learner>}:fence   set for some minutes when the learner is erased
-    tutelage:1:<tenant>:{<course>}:learners a sorted set of the course's learners
-    tutelage:1:<tenant>:{<course>}:<bucket> a hash of records
-    tutelage:1:<tenant>:{<course>}:shelves  a set of the names of those hashes
-    tutelage:1:tenants                      a set, so that a backup needs no SCAN
-    tutelage:1:rewrites, rewrites-turn      see `rewrites`
-"""
-
-from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -23,9 +7,10 @@ from itertools import islice
 from typing import Any
 
 from tutelage.core.errors import FailedPrecondition, Unavailable
-from tutelage.core.ids import MAX_ID_BYTES, digest
 from tutelage.core.learners import LearnerSummary
+from tutelage_learner_state.store import memberships
 from tutelage_learner_state.store.base import (
+    CHECKPOINTS,
     DEFAULT_TIMEOUT,
     FENCE_SECONDS,
     Append,
@@ -37,7 +22,9 @@ from tutelage_learner_state.store.base import (
     entry_key,
     record_key,
 )
+from tutelage_learner_state.store.redis import index
 from tutelage_learner_state.store.redis.database import Database
+from tutelage_learner_state.store.redis.keys import TENANTS, course_key, learner_keys
 from tutelage_learner_state.store.redis.loss_check import LossCheck, describe, losses, refusal
 from tutelage_learner_state.store.redis.nodes import Command, even_if_full, script
 from tutelage_learner_state.store.redis.rewrites import Rewrites
@@ -60,32 +47,34 @@ for i, key in ipairs(KEYS) do found[i] = redis.call('HKEYS', key) end
 return found
 """)
 
+# These three take a learner's keys in the order of `LearnerKeys`.
 _STATUS = script("""
-local strings = redis.call('MGET', KEYS[2], KEYS[3])
-local digest = redis.call('HGET', KEYS[4], 'digest') or ''
-return {redis.call('LLEN', KEYS[1]), strings[1], strings[2] or '', digest}
+local strings = redis.call('MGET', KEYS[3], KEYS[4], KEYS[5])
+local digest = redis.call('HGET', KEYS[2], 'digest') or ''
+return {redis.call('LLEN', KEYS[1]), strings[1], strings[2], strings[3], digest}
 """)
 
 # A script that fails keeps its earlier writes, so both keys are read before either is written,
 # and the cache comes last. An empty argument means none, and false is replied as nil.
-_APPEND = script("""
+_APPEND = script(f"""
 local length = redis.call('LLEN', KEYS[1])
-if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[5]) == 1) then
-  return {-1}
+if length < tonumber(ARGV[1]) or (length == 0 and redis.call('EXISTS', KEYS[7]) == 1) then
+  return {{-1}}
 end
 local digest = redis.call('HGET', KEYS[2], 'digest') or ''
 local keep_cache = ARGV[2] ~= '' and length == tonumber(ARGV[1])
   and (ARGV[4] == 'any' or ARGV[4] == digest)
-local class = ARGV[3]
-local reply = {0}
-for i = 5, #ARGV, 2 do
+local function time_of(stored) return tonumber(string.sub(stored, 1, {memberships.TIME_DIGITS})) end
+local moves = ARGV[3] ~= '' and time_of(ARGV[3]) >= time_of(redis.call('GET', KEYS[4]) or '0')
+local reply = {{0}}
+for i = {5 + CHECKPOINTS}, #ARGV, 2 do
   local position = redis.call('HGET', KEYS[2], ARGV[i])
   if position then
     reply[#reply + 1] = redis.call('LINDEX', KEYS[1], position)
     keep_cache = false
   else
-    if class ~= '' then redis.call('SETNX', KEYS[4], class) end
-    class = ''
+    if moves then redis.call('SET', KEYS[4], ARGV[3]) end
+    moves = false
     redis.call('RPUSH', KEYS[1], ARGV[i + 1])
     digest = string.sub(redis.sha1hex(digest .. ARGV[i + 1]), 1, 16)
     redis.call('HSET', KEYS[2], 'digest', digest, ARGV[i], length)
@@ -95,21 +84,25 @@ for i = 5, #ARGV, 2 do
 end
 if keep_cache and length > 0 then
   redis.call('SET', KEYS[3], ARGV[2])
+  for slot = 0, {CHECKPOINTS - 1} do
+    if ARGV[5 + slot] ~= '' then redis.call('HSET', KEYS[6], slot, ARGV[5 + slot]) end
+  end
   reply[1] = 1
 end
 return reply
 """)
 
-# The deletion comes first, so that a full Redis takes the fence.
+# The deletion comes first, so that a full Redis takes the fence. ARGV[2] is any length to expect.
 _ERASE = script("""
 local length = redis.call('LLEN', KEYS[1])
-redis.call('DEL', KEYS[1], KEYS[2], KEYS[3], KEYS[4])
-redis.call('SET', KEYS[5], 1, 'EX', ARGV[1])
+if ARGV[2] and length ~= tonumber(ARGV[2]) then return -1 end
+redis.call('DEL', unpack(KEYS, 1, 6))
+redis.call('SET', KEYS[7], 1, 'EX', ARGV[1])
 return length
 """)
 
-_DELETED_AT_ONCE = 1000
-_TENANTS = b"tutelage:1:tenants"
+_AT_ONCE = 1000
+_NO_CHECKPOINTS = (b"",) * CHECKPOINTS
 
 
 class RedisStore:
@@ -127,10 +120,10 @@ class RedisStore:
 
     def get_many(self, scope: Scope, bucket: str, names: Sequence[Name]) -> list[bytes | None]:
         keys = [record_key(name) for name in names]
-        return self._one(b"HMGET", _course_key(scope, bucket), *keys) if keys else []
+        return self._one(b"HMGET", course_key(scope, bucket), *keys) if keys else []
 
     def get_all(self, scope: Scope, bucket: str) -> list[bytes]:
-        return list(self._one(b"HVALS", _course_key(scope, bucket)))
+        return list(self._one(b"HVALS", course_key(scope, bucket)))
 
     def swap(
         self,
@@ -144,25 +137,25 @@ class RedisStore:
     ) -> bool:
         check = None if urgent else self._check
         if old is None:
-            listing = b"SADD", _TENANTS, scope.tenant
+            listing = b"SADD", TENANTS, scope.tenant
             self._run([even_if_full(*listing) if urgent else listing], True, check)
-        keys = _course_key(scope, bucket), _course_key(scope, "shelves")
+        keys = course_key(scope, bucket), course_key(scope, "shelves")
         values = record_key(name), old or b"", new or b"", bucket, int(urgent)
         return bool(self._run([(*_SWAP, 2, *keys, *values)], True, check)[0])
 
     def confirm(self, scope: Scope) -> None:
-        self._run([(b"EXISTS", _course_key(scope, "shelves"))], True)
+        self._run([(b"EXISTS", course_key(scope, "shelves"))], True)
 
     def contents(self, scope: Scope) -> list[tuple[str, bytes]]:
-        listed = self._one(b"SMEMBERS", _course_key(scope, "shelves"))
+        listed = self._one(b"SMEMBERS", course_key(scope, "shelves"))
         buckets = sorted(bucket.decode() for bucket in listed)
         if not buckets:
             return []
-        found = self._one(*_CONTENTS, len(buckets), *(_course_key(scope, s) for s in buckets))
+        found = self._one(*_CONTENTS, len(buckets), *(course_key(scope, s) for s in buckets))
         return [(s, key) for s, keys in zip(buckets, found, strict=True) for key in sorted(keys)]
 
     def tenants(self) -> list[str]:
-        return sorted(t.decode() for t in self._one(b"SMEMBERS", _TENANTS))
+        return sorted(t.decode() for t in self._one(b"SMEMBERS", TENANTS))
 
     def statuses(self, scope: Scope, learners: Sequence[str]) -> list[LogStatus]:
         return _read_statuses(self._run([_status(scope, name) for name in learners]))
@@ -177,56 +170,74 @@ class RedisStore:
     def read(self, scope: Scope, spans: Sequence[Span]) -> list[list[bytes]]:
         # LRANGE includes its end, and would take -1 to mean the last entry.
         bounds = ((s.learner, (s.start, s.stop - 1) if s.stop else (1, 0)) for s in spans)
-        return self._run([(b"LRANGE", _learner_keys(scope, n)[0], *ends) for n, ends in bounds])
+        return self._run([(b"LRANGE", learner_keys(scope, n).log, *ends) for n, ends in bounds])
 
     def append(self, scope: Scope, writes: Sequence[Append]) -> list[Appended]:
-        calls, new, durable = [], set(), False
-        for write in writes:
-            call = [*_APPEND, 5, *_learner_keys(scope, write.learner), write.known_length]
-            known = b"any" if write.known_digest is None else write.known_digest
-            call += (write.cache or b"", write.class_id, known)
-            for event_id, entry in write.entries:
-                call += (entry_key(event_id), entry)
-            calls.append(tuple(call))
-            if write.entries:
-                durable = True
-                if not write.known_length:
-                    new.add(write.learner)
-        if new:  # The index is in another slot. It comes first, so that no log is missing from it.
-            members = (each for name in new for each in (0, name))
-            self._write(b"ZADD", _course_key(scope, "learners"), *members)
+        durable = any(write.entries for write in writes)
+        new = [write.learner for write in writes if write.entries and not write.known_length]
+        joined = {write.learner: write.joined for write in writes if write.joined}
+        if new or joined:
+            self._run([index.add(scope, new, joined)], True, self._check)
+        calls = [_append(scope, write) for write in writes]
         replies = self._run(calls, durable, self._check if durable else None)
         results = [Appended(earlier, code == 1, code == -1) for code, *earlier in replies]
-        if new and (fenced := new.intersection(_refused(writes, results))):
-            self._write(b"ZREM", _course_key(scope, "learners"), *fenced)
+        if new and (fenced := set(new).intersection(_refused(writes, results))):
+            self._run([index.remove(scope, fenced)], True, self._check)
         return results
 
-    def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
-        index = _course_key(scope, "learners")
-        found = self._one(b"ZRANGEBYLEX", index, f"[{start}", b"+", b"LIMIT", 0, limit)
-        names = [name.decode() for name in found]
-        keys = (_learner_keys(scope, name) for name in names)
-        replies = self._run([each for k in keys for each in ((b"LLEN", k[0]), (b"GET", k[3]))])
+    def checkpoints(self, scope: Scope, learner: str) -> list[bytes]:
+        return list(self._one(b"HVALS", learner_keys(scope, learner).checkpoints))
+
+    def learners(
+        self, scope: Scope, start: str, limit: int, class_id: str = ""
+    ) -> list[LearnerSummary]:
+        if class_id:
+            self._index_classes(scope)
+        names = index.names_in(self._one(*index.page(scope, class_id, start, limit)), class_id)
+        keys = (learner_keys(scope, name) for name in names)
+        reads = (((b"LLEN", k.log), (b"MGET", k.classes, k.only_class)) for k in keys)
+        replies = self._run([command for pair in reads for command in pair])
         return [
-            LearnerSummary(name, length, (class_id or b"").decode())
-            for name, length, class_id in zip(names, replies[::2], replies[1::2], strict=True)
+            memberships.summary(name, length, memberships.decode(*classes))
+            for name, length, classes in zip(names, replies[::2], replies[1::2], strict=True)
         ]
 
+    def _index_classes(self, scope: Scope) -> None:
+        """Index a course that was stored with no index of classes. It resumes if cut short."""
+        key = index.progress_key(scope)
+        progress = self._one(b"GET", key) or b">"
+        while progress != index.DONE:
+            if not (found := self.learners(scope, progress[1:].decode(), _AT_ONCE)):
+                return
+            progress = b">" + found[-1].id.encode() if len(found) == _AT_ONCE else index.DONE
+            self._run([index.add(scope, (), {each.id: each.class_ids for each in found})], True)
+            self._run([(b"SET", key, progress)], True)
+
     def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
-        keys = (_learner_keys(scope, learner) for scope in scopes for learner in learners)
-        calls = [(*_ERASE, 5, *each, FENCE_SECONDS) for each in keys]
+        keys = (learner_keys(scope, learner) for scope in scopes for learner in learners)
+        calls = [(*_ERASE, len(each), *each, FENCE_SECONDS) for each in keys]
         self._rewrites.mark_due()  # in case this process stops after the deletion
         lengths = iter(self._run(calls, True))
-        self._run([(b"ZREM", _course_key(scope, "learners"), *learners) for scope in scopes], True)
-        self._rewrites.mark_due()  # again, since a rewrite may have begun in between
-        self._rewrites.start()
+        self._run([index.remove(scope, learners) for scope in scopes], True)
+        self.rewrite_files()  # again, since a rewrite may have begun in between
         return [sum(islice(lengths, len(learners))) for _ in scopes]
 
-    def delete_logs(self, scope: Scope) -> None:
-        index = _course_key(scope, "learners")
-        while names := self._one(b"ZRANGE", index, 0, _DELETED_AT_ONCE - 1):
-            self._run([(b"DEL", *_learner_keys(scope, n.decode())[:-1]) for n in names], True)
-            self._run([(b"ZREM", index, *names)], True)
+    def delete_log(self, scope: Scope, learner: str, known_length: int) -> bool:
+        keys = learner_keys(scope, learner)
+        if self._run([(*_ERASE, len(keys), *keys, FENCE_SECONDS, known_length)], True)[0] < 0:
+            return False
+        self._run([index.remove(scope, [learner])], True)
+        return True
+
+    def delete_logs(self, scope: Scope) -> bool:
+        names = index.names_in(self._one(*index.page(scope, "", "", _AT_ONCE)), "")
+        self._run([(b"DEL", *learner_keys(scope, name)[:-1]) for name in names], True)
+        self._run([index.remove(scope, names)], True)
+        return bool(names)
+
+    def rewrite_files(self) -> None:
+        self._rewrites.mark_due()
+        self._rewrites.start()
 
     def remains(self) -> str:
         return self._rewrites.remains()
@@ -235,11 +246,11 @@ class RedisStore:
         self._rewrites.start()
 
     def unfence(self, scopes: Sequence[Scope], learner: str) -> None:
-        self._run([(b"DEL", _learner_keys(scope, learner)[-1]) for scope in scopes], True)
+        self._run([(b"DEL", learner_keys(scope, learner).fence) for scope in scopes], True)
 
     def ping(self) -> None:
         # One node will do: the loss of another must not take every replica out of service.
-        self._one(b"EXISTS", _TENANTS)
+        self._one(b"EXISTS", TENANTS)
 
     def refuse_loss(self) -> None:
         self._check = LossCheck()
@@ -271,17 +282,24 @@ class RedisStore:
     def _one(self, *command: Any) -> Any:
         return self._run([command])[0]
 
-    def _write(self, *command: Any) -> Any:
-        return self._run([command], True, self._check)[0]
-
 
 def _lookup(scope: Scope, bucket: str, name: Name) -> Command:
-    return b"HGET", _course_key(scope, bucket), record_key(name)
+    return b"HGET", course_key(scope, bucket), record_key(name)
 
 
 def _status(scope: Scope, learner: str) -> Command:
-    log, ids, cache, class_key, _ = _learner_keys(scope, learner)
-    return *_STATUS, 4, log, cache, class_key, ids
+    return *_STATUS, 5, *learner_keys(scope, learner)[:5]
+
+
+def _append(scope: Scope, write: Append) -> Command:
+    keys, saved = learner_keys(scope, write.learner), write.checkpoints
+    call = [*_APPEND, len(keys), *keys, write.known_length, write.cache or b""]
+    call.append(memberships.encode(write.membership) if write.membership else b"")
+    call.append(b"any" if write.known_digest is None else write.known_digest)
+    call += [saved.get(slot, b"") for slot in range(CHECKPOINTS)] if saved else _NO_CHECKPOINTS
+    for event_id, entry in write.entries:
+        call += (entry_key(event_id), entry)
+    return tuple(call)
 
 
 def _refused(writes: Sequence[Append], results: Sequence[Appended]) -> list[str]:
@@ -289,36 +307,13 @@ def _refused(writes: Sequence[Append], results: Sequence[Appended]) -> list[str]
 
 
 def _read_statuses(replies: Sequence[Any]) -> list[LogStatus]:
-    return [LogStatus(size, cache, name.decode(), digest) for size, cache, name, digest in replies]
-
-
-@lru_cache(maxsize=1024)
-def _tenant_prefix(tenant: str) -> bytes:
-    return b"tutelage:1:" + urlsafe_b64encode(digest(tenant, size=6))
+    return [
+        LogStatus(length, cache, memberships.decode(classes, only_class), digest)
+        for length, cache, classes, only_class, digest in replies
+    ]
 
 
 @lru_cache(maxsize=1024)
 def _cached_lookup(scope: Scope, bucket: str, name: Name) -> Command:
     """For the live pointer, which every call reads. Its name has been checked for length."""
     return _lookup(scope, bucket, name)
-
-
-def _stem(scope: Scope, *parts: str) -> bytes:
-    return b"%b:{%b}:" % (_tenant_prefix(scope.tenant), urlsafe_b64encode(scope.key(*parts)))
-
-
-def _course_key(scope: Scope, suffix: str) -> bytes:
-    return _stem(scope) + suffix.encode()
-
-
-@lru_cache(maxsize=2048)  # enough for a batch's write to find those of its read
-def _remembered_keys(scope: Scope, learner: str) -> tuple[bytes, ...]:
-    stem = _stem(scope, learner)
-    return stem + b"log", stem + b"ids", stem + b"cache", stem + b"class", stem + b"fence"
-
-
-def _learner_keys(scope: Scope, learner: str) -> tuple[bytes, ...]:
-    """Ids are not always checked by now, and one that is too long must not stay in memory."""
-    if len(learner) > MAX_ID_BYTES or len(scope.course) > MAX_ID_BYTES:
-        return _remembered_keys.__wrapped__(scope, learner)
-    return _remembered_keys(scope, learner)

@@ -1,14 +1,12 @@
-"""The SQLite store: one file, and no server."""
+"""Records and logs as rows of SQLite tables."""
 
-import sqlite3
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from tutelage.core.errors import FailedPrecondition, ResourceExhausted, Unavailable
+from tutelage.core.classes import Membership
 from tutelage.core.learners import LearnerSummary
+from tutelage_learner_state.store import memberships
 from tutelage_learner_state.store.base import (
     DEFAULT_TIMEOUT,
     FENCE_SECONDS,
@@ -21,67 +19,21 @@ from tutelage_learner_state.store.base import (
     entry_key,
     record_key,
 )
+from tutelage_learner_state.store.sqlite.database import Database
+from tutelage_learner_state.store.sqlite.rewrites import PAUSE_SECONDS, Rewrites
 
-_FORMAT = 3
-# The column `shelf` holds a record's bucket.
-_SCHEMA = """
-CREATE TABLE records (
-    tenant TEXT, course BLOB, shelf TEXT, name BLOB, value BLOB NOT NULL,
-    PRIMARY KEY (tenant, course, shelf, name)
-);
-CREATE TABLE learners (
-    number INTEGER PRIMARY KEY, tenant TEXT NOT NULL, course BLOB NOT NULL, id BLOB NOT NULL,
-    length INTEGER NOT NULL DEFAULT 0, cache BLOB, class BLOB NOT NULL DEFAULT x'',
-    UNIQUE (tenant, course, id)
-);
-CREATE TABLE entries (
-    learner INTEGER, position INTEGER, id BLOB NOT NULL, value BLOB NOT NULL,
-    PRIMARY KEY (learner, position), UNIQUE (learner, id)
-) WITHOUT ROWID;
-CREATE TABLE fences (learner BLOB PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID
-"""
 _IN_BUCKET = "tenant = ? AND course = ? AND shelf = ?"
+_DELETED_AT_ONCE = 5000  # entries
 _LEARNER = "tenant = ? AND course = ? AND learners.id = ?"
 
 
 class SqliteStore:
-    """A `Store` in a file that only its owner can read. Threads take turns on one connection."""
+    """A `Store` in one file."""
 
     def __init__(self, path: Path, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self._timeout = timeout
-        self._lock = threading.Lock()
-        try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
-            self._db = sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
-        except (OSError, sqlite3.Error) as error:
-            raise FailedPrecondition(f"cannot open {path}: {error}") from None
-        try:
-            self._prepare()
-        except sqlite3.Error as error:
-            self._db.close()
-            raise FailedPrecondition(f"cannot open {path}: {error}") from None
-
-    def _prepare(self) -> None:
-        version = self._version()
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = FULL")
-        self._db.execute("PRAGMA secure_delete = ON")
-        if version == _FORMAT:
-            return
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            if not self._version():  # another process may have been first
-                for statement in _SCHEMA.split(";"):
-                    self._db.execute(statement)
-                self._db.execute(f"PRAGMA user_version = {_FORMAT}")
-
-    def _version(self) -> int:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version not in (0, _FORMAT):
-            source = "a newer Tutelage" if version > _FORMAT else "before the first release"
-            raise sqlite3.DatabaseError(f"it has format {version}, from {source}")
-        return int(version)
+        self._db = Database(path, timeout)
+        self._transaction = self._db.transaction
+        self._rewrites = Rewrites(self._db)
 
     def get(self, scope: Scope, bucket: str, name: Name) -> bytes | None:
         with self._transaction():
@@ -136,13 +88,16 @@ class SqliteStore:
             return [tenant for (tenant,) in rows]
 
     def statuses(self, scope: Scope, learners: Sequence[str]) -> list[LogStatus]:
-        query = f"SELECT length, cache, class FROM learners WHERE {_LEARNER}"
+        query = f"SELECT length, cache, membership FROM learners WHERE {_LEARNER}"
         owner = _columns(scope)
         with self._transaction():
             rows = [
                 self._db.execute(query, (*owner, name.encode())).fetchone() for name in learners
             ]
-        return [LogStatus(r[0], r[1], r[2].decode()) if r else LogStatus(0, None) for r in rows]
+        return [
+            LogStatus(r[0], r[1], memberships.decode(r[2])) if r else LogStatus(0, None)
+            for r in rows
+        ]
 
     def statuses_then_get(
         self, scope: Scope, learners: Sequence[str], where: Scope, bucket: str, name: Name
@@ -189,10 +144,38 @@ class SqliteStore:
             "UPDATE learners SET length = ?, cache = coalesce(?, cache) WHERE number = ?",
             (length, write.cache if keep_cache else None, number),
         )
-        if write.class_id and None in earlier:
-            query = "UPDATE learners SET class = ? WHERE number = ? AND class = x''"
-            execute(query, (write.class_id.encode(), number))
+        if keep_cache and write.checkpoints:
+            rows = [(number, *each) for each in write.checkpoints.items()]
+            self._db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", rows)
+        if write.membership and None in earlier:
+            self._set_membership(learner, write.membership)
         return Appended(earlier, keep_cache)
+
+    def _set_membership(self, learner: tuple[str, bytes, bytes], membership: Membership) -> None:
+        execute, new = self._db.execute, memberships.encode(membership)
+        (old,) = execute(f"SELECT membership FROM learners WHERE {_LEARNER}", learner).fetchone()
+        if new[: memberships.TIME_DIGITS] >= old[: memberships.TIME_DIGITS]:
+            execute(f"UPDATE learners SET membership = ? WHERE {_LEARNER}", (new, *learner))
+            self._move(learner, memberships.decode(old).class_ids, membership.class_ids)
+
+    def _move(
+        self, learner: tuple[str, bytes, bytes], old: Sequence[str], new: Sequence[str]
+    ) -> None:
+        """Keep the index of classes in step with a learner's membership."""
+        tenant, course, name = learner
+        for class_id in set(old).symmetric_difference(new):
+            query = (
+                "INSERT INTO members VALUES (?, ?, ?, ?)"
+                if class_id in new
+                else "DELETE FROM members WHERE (tenant, course, class, learner) = (?, ?, ?, ?)"
+            )
+            self._db.execute(query, (tenant, course, class_id.encode(), name))
+
+    def checkpoints(self, scope: Scope, learner: str) -> list[bytes]:
+        query = f"SELECT value FROM learners JOIN checkpoints ON learner = number WHERE {_LEARNER}"
+        with self._transaction():
+            rows = self._db.execute(query, (*_columns(scope), learner.encode()))
+            return [value for (value,) in rows]
 
     def _fenced(self, scope: Scope, learner: str) -> bool:
         self._drop_old_fences()
@@ -202,43 +185,70 @@ class SqliteStore:
     def _drop_old_fences(self) -> None:
         self._db.execute("DELETE FROM fences WHERE until < ?", (time.time(),))
 
-    def learners(self, scope: Scope, start: str, limit: int) -> list[LearnerSummary]:
+    def learners(
+        self, scope: Scope, start: str, limit: int, class_id: str = ""
+    ) -> list[LearnerSummary]:
+        source = (
+            "members CROSS JOIN learners USING (tenant, course) "
+            "WHERE class = :class AND id = learner AND learner >= :start"
+            if class_id
+            else "learners WHERE id >= :start"
+        )
+        query = (
+            f"SELECT id, length, membership FROM {source} AND tenant = :tenant "
+            f"AND course = :course ORDER BY {'learner' if class_id else 'id'} LIMIT :limit"
+        )
+        values = {"tenant": scope.tenant, "course": scope.key(), "limit": limit}
+        values |= {"class": class_id.encode(), "start": start.encode()}
         with self._transaction():
-            rows = self._db.execute(
-                "SELECT id, length, class FROM learners WHERE tenant = ? AND course = ? "
-                "AND id >= ? ORDER BY id LIMIT ?",
-                (*_columns(scope), start.encode(), limit),
-            )
-            return [LearnerSummary(name.decode(), length, of.decode()) for name, length, of in rows]
+            rows = self._db.execute(query, values).fetchall()
+        return [memberships.summary(r[0].decode(), r[1], memberships.decode(r[2])) for r in rows]
 
     def erase(self, scopes: Sequence[Scope], *learners: str) -> list[int]:
         with self._transaction("IMMEDIATE"):
             self._drop_old_fences()
             lengths = [sum(self._erase(scope, each) for each in learners) for scope in scopes]
-        with self._locked():
-            # secure_delete misses the copies of rows that are left behind when pages are balanced.
-            self._db.execute("VACUUM")
-            if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise sqlite3.OperationalError("a reader keeps erased data in the write-ahead log")
+        self._rewrites.run()
         return lengths
 
-    def _erase(self, scope: Scope, learner: str) -> int:
-        execute, key = self._db.execute, (*_columns(scope), learner.encode())
-        fence = (scope.key(learner), time.time() + FENCE_SECONDS)
-        execute("INSERT OR REPLACE INTO fences VALUES (?, ?)", fence)
-        query = (
-            f"DELETE FROM entries WHERE learner = (SELECT number FROM learners WHERE {_LEARNER})"
-        )
-        length = execute(query, key).rowcount
-        execute(f"DELETE FROM learners WHERE {_LEARNER}", key)
-        return length
-
-    def delete_logs(self, scope: Scope) -> None:
-        theirs = "FROM learners WHERE tenant = ? AND course = ?"
+    def delete_log(self, scope: Scope, learner: str, known_length: int) -> bool:
+        query, key = f"SELECT length FROM learners WHERE {_LEARNER}", learner.encode()
         with self._transaction("IMMEDIATE"):
-            query = f"DELETE FROM entries WHERE learner IN (SELECT number {theirs})"
-            self._db.execute(query, _columns(scope))
-            self._db.execute(f"DELETE {theirs}", _columns(scope))
+            (length,) = self._db.execute(query, (*_columns(scope), key)).fetchone() or (0,)
+            if length == known_length:
+                self._erase(scope, learner)
+            return bool(length == known_length)
+
+    def _erase(self, scope: Scope, learner: str) -> int:
+        fence = (scope.key(learner), time.time() + FENCE_SECONDS)
+        self._db.execute("INSERT OR REPLACE INTO fences VALUES (?, ?)", fence)
+        return self._delete((*_columns(scope), learner.encode()))
+
+    def _delete(self, learner: tuple[str, bytes, bytes]) -> int:
+        execute = self._db.execute
+        query = f"SELECT number, membership FROM learners WHERE {_LEARNER}"
+        if not (row := execute(query, learner).fetchone()):
+            return 0
+        self._rewrites.mark_due()
+        self._move(learner, memberships.decode(row[1]).class_ids, ())
+        execute("DELETE FROM learners WHERE number = ?", row[:1])
+        execute("DELETE FROM checkpoints WHERE learner = ?", row[:1])
+        return execute("DELETE FROM entries WHERE learner = ?", row[:1]).rowcount
+
+    def delete_logs(self, scope: Scope) -> bool:
+        query = "SELECT tenant, course, id FROM learners WHERE tenant = ? AND course = ? LIMIT 500"
+        with self._transaction("IMMEDIATE"):
+            learners, room = self._db.execute(query, _columns(scope)).fetchall(), _DELETED_AT_ONCE
+            for learner in learners:
+                if (room := room - self._delete(learner)) < 0:
+                    break
+        time.sleep(PAUSE_SECONDS)
+        return bool(learners)
+
+    def rewrite_files(self) -> None:
+        with self._transaction("IMMEDIATE"):
+            self._rewrites.mark_due()
+        self._rewrites.run()
 
     def remains(self) -> str:
         return ""
@@ -262,27 +272,7 @@ class SqliteStore:
         return []
 
     def close(self) -> None:
-        with self._lock:
-            self._db.close()
-
-    @contextmanager
-    def _transaction(self, mode: str = "DEFERRED") -> Iterator[None]:
-        with self._locked(), self._db:
-            self._db.execute(f"BEGIN {mode}")
-            yield
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        if not self._lock.acquire(timeout=self._timeout):
-            raise Unavailable("the store is unavailable: it is too busy")
-        try:
-            yield
-        except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-                raise ResourceExhausted("the store's disk is full") from None
-            raise Unavailable(f"the store is unavailable: {error}") from None
-        finally:
-            self._lock.release()
+        self._db.close()
 
 
 def _columns(scope: Scope) -> tuple[str, bytes]:

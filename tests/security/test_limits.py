@@ -16,6 +16,7 @@ from tutelage import Client, ResourceExhausted
 from tutelage.cli.embedded import serve_all
 from tutelage.cli.options.security import SecurityOptions
 from tutelage.rpc.serving import rates, server
+from tutelage.rpc.serving.remote_keyring import RemoteKeyring
 from tutelage.rpc.serving.server import Safeguards, serving
 from tutelage.rpc.status import Unreachable
 from tutelage.rpc.transports import GrpcTransport
@@ -158,7 +159,7 @@ def test_a_rolling_restart_of_learner_state_fails_no_call_through_policy(store):
         replicas[ports[0]],
         replicas[ports[1]],
         closing(GrpcTransport(state, 3, retry_on=Unreachable)) as link,
-        serving([servicer := PolicyServicer(link)], servicer, "127.0.0.1", 0, 4) as policy,
+        serving([PolicyServicer(link)], RemoteKeyring(link), "127.0.0.1", 0, 4) as policy,
         Client(state, policy_address=policy, timeout=60) as client,
         ThreadPoolExecutor(3) as pool,
     ):

@@ -11,6 +11,7 @@ from tests.support.processes import Process, RedisServer, free_port
 from tutelage import Client, InvalidArgument, PermissionDenied, Unauthenticated, Unavailable
 from tutelage.cli.options.security import SecurityOptions
 from tutelage.rpc.broker import celery_app
+from tutelage.rpc.serving.remote_keyring import RemoteKeyring
 from tutelage.rpc.serving.server import serving
 from tutelage.rpc.tls import Tls
 from tutelage.rpc.transports import GrpcTransport
@@ -72,7 +73,7 @@ def test_off_loopback_takes_both_auth_and_tls_or_else_insecure(tmp_path):
 def test_policy_keeps_tenants_apart_even_if_only_learner_state_checks_keys(start, new_key):
     state = start(auth=True)
     link = GrpcTransport(state)
-    with serving([servicer := PolicyServicer(link)], servicer, "127.0.0.1", 0, 2) as policy:
+    with serving([PolicyServicer(link)], RemoteKeyring(link), "127.0.0.1", 0, 2) as policy:
         for tenant in ("oak", "elm"):
             with Client(state, policy_address=policy, api_key=new_key(tenant)) as client:
                 client.apply_course(course({"add": {}}, {tenant: ["add"]}) | {"id": "maths"})

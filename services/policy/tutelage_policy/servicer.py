@@ -11,20 +11,17 @@ from msgspec.structs import astuple
 from tutelage.core.actions import Decision
 from tutelage.core.errors import Unavailable
 from tutelage.core.ids import derive_id
-from tutelage.core.keys import ApiKey
 from tutelage.core.releases import Bundle
 from tutelage.core.replay import unpack
 from tutelage.registry import Engine, engine_cache
-from tutelage.rpc.calls import Call, Metadata, bearer
+from tutelage.rpc.calls import Call, Metadata
 from tutelage.rpc.messages import documents
 from tutelage.rpc.messages.decisions import decision_fields, read_options
 from tutelage.rpc.messages.events import read_error
-from tutelage.rpc.messages.mirror import Fields, from_message
+from tutelage.rpc.messages.mirror import Fields
 from tutelage.rpc.transports import Transport
 from tutelage.v1 import policy_pb2 as pb
 from tutelage.v1.decisions_pb2 import Turn
-from tutelage.v1.keys_pb2 import GetCallerRequest
-from tutelage.v1.keys_pb2_grpc import KeyServiceStub
 from tutelage.v1.learner_state_pb2 import (
     AdvanceLearnersRequest,
     AdvanceLearnersResponse,
@@ -33,7 +30,6 @@ from tutelage.v1.learner_state_pb2 import (
 from tutelage.v1.learner_state_pb2_grpc import LearnerStateServiceStub
 
 _LONGEST_WAIT = 60.0
-_KEY_SECONDS = 5.0
 
 # A release is fetched with the key of whichever call first needs it, which no cache should keep.
 _on_behalf: ContextVar[Metadata] = ContextVar("on_behalf")
@@ -46,22 +42,10 @@ class PolicyServicer:
 
     def __init__(self, learner_state: Transport) -> None:
         self._learner_state = learner_state.stub(LearnerStateServiceStub)
-        self._keys = learner_state.stub(KeyServiceStub)
         self._engine = engine_cache(self._download)
 
     def healthy(self) -> bool:
         return True
-
-    def verify(self, secret: str) -> ApiKey:
-        """There is no store here, so learner-state is asked whose key it is."""
-        response = self._keys.GetCaller(
-            GetCallerRequest(), timeout=_KEY_SECONDS, metadata=(bearer(secret),)
-        )
-        return from_message(response.api_key, ApiKey)
-
-    def tenants_with_keys(self) -> tuple[str, ...]:
-        """Learner-state knows them, and refuses a call with no key when it is passed on."""
-        return ()
 
     def NextAction(self, request: pb.NextActionRequest, call: Call) -> pb.NextActionResponse:
         return pb.NextActionResponse(**self._one(request.course_id, _turn(request), call))

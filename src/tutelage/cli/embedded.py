@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tutelage.rpc.broker import IN_PROCESS, celery_app
-from tutelage.rpc.serving.server import DEFAULT_THREADS, OPEN, Safeguards, serving
+from tutelage.rpc.serving.server import DEFAULT_THREADS, OPEN, HttpListener, Safeguards, serving
 from tutelage.rpc.transports import DirectTransport
 from tutelage_fitter.roles import scheduler_thread, worker_thread
 from tutelage_fitter.schedule import for_each_tenant, resume_unfinished
@@ -24,8 +24,9 @@ def serve_all(
     refit_interval: float = 0.0,
     resume_refits: bool = True,
     safeguards: Safeguards = OPEN,
+    http: HttpListener | None = None,
 ) -> Iterator[str]:
-    """Serve until the block ends, and yield the address.
+    """Serve until the block ends, and yield the gRPC address.
 
     Args:
         refit_interval: Seconds between sweeps for due refits, or 0 for none.
@@ -37,7 +38,8 @@ def serve_all(
     keyring = StoredKeyring(store, safeguards.service_key)
     with ExitStack() as running:
         every = (*learner_state, PolicyServicer(connect()))
-        address = running.enter_context(serving(every, keyring, host, port, threads, safeguards))
+        listening = serving(every, keyring, host, port, threads, safeguards, http)
+        address = running.enter_context(listening)
         running.enter_context(worker_thread(celery, connect))
         if resume_refits:
             for_each_tenant(connect, resume_unfinished)

@@ -4,6 +4,7 @@ from collections.abc import Sized
 
 from tutelage.core.errors import InvalidArgument
 
+MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_BATCH_EVENTS = 1000
 MAX_BATCH_DECISIONS = 256
 MAX_DOCUMENT_CHARACTERS = 64 * 2**20

@@ -17,8 +17,19 @@ class Unreachable(Unavailable):
     """No service answered, as opposed to one that said what it lacks."""
 
 
+def for_caller(error: BaseException, request_id: str) -> TutelageError:
+    """What a caller is told of an error. The message of an unexpected one could quote anything."""
+    if isinstance(error, TutelageError):
+        return error
+    return TutelageError(f"the server failed unexpectedly; its log has request {request_id}")
+
+
 def to_status(error: TutelageError) -> grpc.Status:
-    """The status for an error, with a `BadRequest` detail if a field is at fault."""
+    return rpc_status.to_status(status_message(error))
+
+
+def status_message(error: TutelageError) -> Any:
+    """The `google.rpc.Status` for an error, with a `BadRequest` detail if a field is at fault."""
     message = _shorten(str(error))
     status = status_pb2.Status(code=grpc.StatusCode[error.code].value[0], message=message)
     if error.field:
@@ -29,7 +40,7 @@ def to_status(error: TutelageError) -> grpc.Status:
         retry = error_details_pb2.RetryInfo()
         retry.retry_delay.FromNanoseconds(round(error.retry_after * 1e9))
         status.details.add().Pack(retry)
-    return rpc_status.to_status(status)
+    return status
 
 
 def from_failure(failure: Any, address: str, tls: Tls | None = None) -> TutelageError:

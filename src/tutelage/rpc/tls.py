@@ -58,24 +58,57 @@ def _read(file: File, what: str) -> bytes | None:
         raise InvalidArgument(f"cannot read the TLS {what} {file}: {error.strerror}") from None
 
 
+class _Renewable:
+    """The contents of a server's files, as they last were when sound."""
+
+    def __init__(self, tls: Tls) -> None:
+        self._tls, self.current = tls, tls.read()
+
+    def renewed(self) -> bool:
+        before = self.current
+        try:
+            self.current = self._tls.read()
+        except InvalidArgument as error:
+            _log.warning("The earlier certificate stays in use: %s", error)
+        return self.current != before
+
+
 def server_credentials(tls: Tls) -> grpc.ServerCredentials:
     """Credentials that follow their files, so that a renewed certificate needs no restart."""
-    current = tls.read()
+    files = _Renewable(tls)
 
     def configuration() -> grpc.ServerCertificateConfiguration:
-        ca, key, cert = current
+        ca, key, cert = files.current
         return grpc.ssl_server_certificate_configuration([(key or b"", cert or b"")], ca)
 
     def renewed() -> grpc.ServerCertificateConfiguration | None:
-        nonlocal current
-        before = current
-        try:
-            current = tls.read()
-        except InvalidArgument as error:
-            _log.warning("The earlier certificate stays in use: %s", error)
-        return None if current == before else configuration()
+        return configuration() if files.renewed() else None
 
     return grpc.dynamic_ssl_server_credentials(configuration(), renewed, bool(tls.ca))  # type: ignore[arg-type]
+
+
+def server_context(tls: Tls) -> ssl.SSLContext:
+    """The same for an HTTP server."""
+    files = _Renewable(tls)
+
+    def load() -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(str(tls.cert), tls.key)
+        if tls.ca:
+            context.verify_mode = ssl.CERT_REQUIRED
+            context.load_verify_locations(tls.ca)
+        return context
+
+    first = latest = load()
+
+    def on_handshake(connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
+        nonlocal latest
+        if files.renewed():
+            latest = load()
+        connection.context = latest
+
+    first.sni_callback = on_handshake  # it is called even if the client names no server
+    return first
 
 
 def advice(failure: str, tls: Tls | None) -> str:

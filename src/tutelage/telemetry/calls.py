@@ -1,6 +1,8 @@
-"""What is counted, logged and traced for each gRPC call."""
+"""What is counted, logged and traced for each call, over gRPC or HTTP."""
 
 import logging
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
 from time import perf_counter
 from typing import Any
 
@@ -35,21 +37,21 @@ class CallObserver:
     """Wraps one call, on the thread that answers it.
 
     Attributes:
-        trailers: They return the request id to the caller. Headers would cost a write of their own.
+        trailers: They return the request id to the caller. In gRPC, headers would cost a write.
     """
 
     __slots__ = ("_metrics", "_span", "_started", "trailers")
 
-    def __init__(self, metrics: MethodMetrics, context: grpc.ServicerContext) -> None:
+    def __init__(
+        self, metrics: MethodMetrics, headers: Mapping[str, Any], system: str = "grpc"
+    ) -> None:
         self._metrics, self._span, self._started = metrics, None, perf_counter()
-        headers: dict[str, Any] = dict(context.invocation_metadata())
         self.trailers = ((REQUEST_ID, identity := request_id(headers)),)
-        context.set_trailing_metadata(self.trailers)
         if tracing.tracer is None:
             CARRIED.set(self.trailers)
             return
         name = f"{metrics.service}/{metrics.method}"
-        about = {"rpc.system": "grpc", "rpc.service": metrics.service, "rpc.method": metrics.method}
+        about = {"rpc.system": system, "rpc.service": metrics.service, "rpc.method": metrics.method}
         about["tutelage.request_id"] = identity
         self._span, onward = tracing.tracer.begin(name, "SERVER", headers, about)
         CARRIED.set(self.trailers + onward)
@@ -81,4 +83,5 @@ def _report(method: str, code: str, seconds: float, error: BaseException | None)
 def _code(error: BaseException) -> str:
     if isinstance(error, TutelageError):
         return error.code
-    return "CANCELLED" if isinstance(error, grpc.RpcError | GeneratorExit) else "INTERNAL"
+    gone = isinstance(error, grpc.RpcError | GeneratorExit | CancelledError)
+    return "CANCELLED" if gone else "INTERNAL"

@@ -10,7 +10,13 @@ from typing import Any
 from tutelage.telemetry.context import CARRIED, REQUEST_ID
 from tutelage.telemetry.redaction import causes, scrub, trace_of
 
-_OURS = ("tutelage", "tutelage_learner_state", "tutelage_policy", "tutelage_fitter")
+_OURS = (
+    "tutelage",
+    "tutelage_learner_state",
+    "tutelage_policy",
+    "tutelage_fitter",
+    "tutelage_gateway",
+)
 
 crashed = threading.Event()
 """Set once a thread has died of an error, after which the process needs a restart."""

@@ -219,6 +219,7 @@ def _learner_state(
 def _policy(
     learner_state: str, tls: "Tls | None", listener: _Listener, safeguards: "Safeguards"
 ) -> Iterator[str]:
+    from tutelage.rpc.serving.remote_keyring import RemoteKeyring
     from tutelage.rpc.serving.server import serving
     from tutelage.rpc.status import Unreachable
     from tutelage.rpc.transports import GrpcTransport
@@ -226,8 +227,8 @@ def _policy(
 
     # Retry while a learner-state replica restarts. If the store is down, the caller retries.
     with closing(GrpcTransport(learner_state, 3, tls=tls, retry_on=Unreachable)) as link:
-        policy = PolicyServicer(link)
-        with serving([policy], policy, *listener, safeguards) as address:
+        served, keyring = [PolicyServicer(link)], RemoteKeyring(link)
+        with serving(served, keyring, *listener, safeguards) as address:
             yield address
 
 

@@ -5,11 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from grpc_health.v1.health import HealthServicer
-from grpc_health.v1.health_pb2 import HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from tutelage.rpc.calls import Servicer
 
 _SECONDS = 1.0
+
+
+def is_ready(board: HealthServicer) -> bool:
+    response = board.Check(HealthCheckRequest(), None)  # type: ignore[arg-type]
+    return bool(response.status == HealthCheckResponse.SERVING)
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """A threaded gRPC server for Tutelage's servicers, with health and reflection."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from copy import copy
+from functools import partial
+from typing import Protocol
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
@@ -13,14 +15,16 @@ from msgspec import Struct
 
 from tutelage.core.errors import FailedPrecondition
 from tutelage.rpc.calls import Servicer
+from tutelage.rpc.serving.dispatch import Dispatcher
 from tutelage.rpc.serving.gate import Gate, Keyring
 from tutelage.rpc.serving.handlers import Handlers, on_own_threads
-from tutelage.rpc.serving.health import reporting
+from tutelage.rpc.serving.health import is_ready, reporting
 from tutelage.rpc.tls import Tls, server_credentials
 
 DEFAULT_THREADS = 32
+GRACE_SECONDS = 10.0
+"""How long calls under way may take to finish when a server stops."""
 
-_GRACE_SECONDS = 10.0
 _SIDE_THREADS = 4  # for reflection and health watches; the servicers have their own
 
 
@@ -41,28 +45,47 @@ class Safeguards(Struct, frozen=True, kw_only=True):
 OPEN = Safeguards()
 
 
+class HttpListener(Protocol):
+    def listening(
+        self, dispatcher: Dispatcher, host: str, safeguards: Safeguards, ready: Callable[[], bool]
+    ) -> AbstractContextManager[str]:
+        """Serve the dispatcher's RPCs over HTTP until the block ends, and yield the URL."""
+
+
 @contextmanager
 def serving(
     servicers: Sequence[Servicer],
     keyring: Keyring,
     host: str,
-    port: int,
+    port: int | None,
     threads: int,
     safeguards: Safeguards = OPEN,
+    http: HttpListener | None = None,
 ) -> Iterator[str]:
-    """Serve until the block ends, and yield the address. Port 0 picks a free one."""
+    """Serve until the block ends, and yield the address.
+
+    Args:
+        port: The port for gRPC, where 0 picks a free one. With None, only `http` listens.
+        http: Serves the same RPCs too, through the same gate and queues.
+    """
     gate = Gate(keyring, safeguards.auth, safeguards.allow_anonymous, safeguards.rate_limit)
     board = health.HealthServicer()
-    handlers = Handlers(servicers, gate, threads, safeguards.max_waiting)
-    server = _server(board, [handlers], safeguards.max_connection_age)
-    names = [servicer.service.full_name for servicer in servicers]
-    reflection.enable_server_reflection(
-        [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-    )
+    dispatcher = Dispatcher(servicers, gate, threads, safeguards.max_waiting)
     # On the way out: not ready, then the drain, then calls under way, and the health port last.
     with ExitStack() as outermost, ExitStack() as running, reporting(board, servicers):
-        outermost.callback(handlers.close)
-        address = running.enter_context(_listening(server, host, port, safeguards.tls, "--port"))
+        outermost.callback(dispatcher.close)
+        if http:
+            ready = partial(is_ready, board)
+            address = running.enter_context(http.listening(dispatcher, host, safeguards, ready))
+        if port is not None:
+            handlers = outermost.enter_context(closing(Handlers(dispatcher)))
+            server = _server(board, [handlers], safeguards.max_connection_age)
+            names = [servicer.service.full_name for servicer in servicers]
+            reflection.enable_server_reflection(
+                [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+            )
+            listening = _listening(server, host, port, safeguards.tls, "--port")
+            address = running.enter_context(listening)
         if safeguards.health_port is not None:  # a kubelet's probe cannot speak TLS
             probes = _listening(_server(board), host, safeguards.health_port, None, "--health-port")
             outermost.enter_context(probes)
@@ -108,4 +131,4 @@ def _listening(
     try:
         yield f"{host}:{port}"
     finally:
-        server.stop(_GRACE_SECONDS).wait()
+        server.stop(GRACE_SECONDS).wait()

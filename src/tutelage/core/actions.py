@@ -7,15 +7,31 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from tutelage.core.changes import TopicChange
 from tutelage.core.events import (
+    Answer,
     Event,
     ExampleShown,
     Receipt,
     Response,
+    SkillAnswer,
     TestTaken,
     WordAsked,
     WordTaught,
 )
+
+MAX_HOMEWORK_ITEMS = 1000
+
+
+class Homework(Struct, frozen=True):
+    """Items that must be done, whatever is mastered, stuck or locked.
+
+    Attributes:
+        set_time: With a time zone. Only answers from then on count, so keep it for every request.
+    """
+
+    item_ids: Sequence[str]
+    set_time: datetime
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -27,6 +43,7 @@ class Options(Struct, frozen=True, kw_only=True):
         exclude: Never choose these items, examples or images.
         top_k: How many actions to return at most.
         seconds_left: In a skills or vocabulary course, the time left in this session.
+        homework: In a skills course, offer these items until they are done, and then stop.
     """
 
     goal: Sequence[str] = ()
@@ -34,6 +51,7 @@ class Options(Struct, frozen=True, kw_only=True):
     exclude: Sequence[str] = ()
     top_k: int = 1
     seconds_left: float | None = None
+    homework: Homework | None = None
 
 
 class Turn(Struct, frozen=True):
@@ -55,10 +73,17 @@ class StopCause(StrEnum):
     BLOCKED = "blocked"
     BUDGET = "budget"
     UNREACHABLE = "unreachable"
+    DONE = "done"
 
 
 class Practice(Struct, frozen=True, kw_only=True):
-    """Present `item`, to work on `skill`. If it is `instruction`, record a view and no score."""
+    """Present `item`, to work on `skill`. If it is `instruction`, record a view and no score.
+
+    Attributes:
+        generated: There is no item. Make up a question of about that `difficulty`.
+        problem: The problem of which the item is step number `step` of `steps`, if any.
+        homework_left: How many of the request's homework items are not done, this one included.
+    """
 
     kind: ClassVar[str] = "practice"
     item: str
@@ -68,6 +93,19 @@ class Practice(Struct, frozen=True, kw_only=True):
     p_correct: float
     payload: str = ""
     instruction: bool = False
+    skill_title: str = ""
+    generated: bool = False
+    difficulty: float | None = None
+    problem: str = ""
+    step: int = 0
+    steps: int = 0
+    homework_left: int = 0
+
+    def answered(self, score: float) -> Answer | SkillAnswer:
+        """What to record afterwards, whether the question was an item or was generated."""
+        if self.generated:
+            return SkillAnswer((self.skill,), score, self.difficulty)
+        return Answer(self.item, score)
 
 
 class ShowExample(Struct, frozen=True, kw_only=True):
@@ -201,7 +239,12 @@ class Decision(Choice, frozen=True, kw_only=True):
         """The item, example or word to present, or None if the action has none."""
         if isinstance(self.action, Teach | Ask):
             return self.action.word.id
-        return self.action.item if isinstance(self.action, Practice | ShowExample) else None
+        return self.action.item or None if isinstance(self.action, Practice | ShowExample) else None
+
+    @property
+    def changes(self) -> tuple[TopicChange, ...]:
+        """After a step, what its event caused to be mastered, lost or stuck."""
+        return self.receipt.changes if self.receipt else ()
 
     @property
     def reason(self) -> str:

@@ -5,11 +5,13 @@ reuse a tag.
 """
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from tutelage.core.changes import TopicChange
 from tutelage.core.errors import InvalidArgument, TutelageError
 from tutelage.core.ids import check_id
 
@@ -20,6 +22,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_CLOCK_LEAD = timedelta(hours=1)
 MAX_DURATION_SECONDS = 366 * 86400
 MAX_RESPONSES = 1000
+MAX_ANSWER_SKILLS = 16
+MAX_DIFFICULTY = 5
 MAX_CLASSES = 20
 
 
@@ -32,6 +36,20 @@ class Answer(_Logged, frozen=True, tag=1):
 
     item_id: str
     score: float
+    attempt: int = 1
+    hints: int = 0
+
+
+class SkillAnswer(_Logged, frozen=True, tag=32):
+    """An answer to a question that is no item of the course, such as a chat tutor's.
+
+    Attributes:
+        difficulty: On the scale of an item's. None for a question that is usual for its skills.
+    """
+
+    skill_ids: tuple[str, ...]
+    score: float
+    difficulty: float | None = None
     attempt: int = 1
     hints: int = 0
 
@@ -104,6 +122,36 @@ class Reset(_Logged, frozen=True, tag=8):
     follows_log: bool = False
 
 
+class Mark(_Logged, frozen=True, tag=30):
+    """A teacher's decision that some skills are mastered, or are to be taught afresh."""
+
+    skill_ids: tuple[str, ...]
+    state: Literal["mastered", "open"]
+
+
+class SeededSkill(_Logged, frozen=True):
+    """A learner's standing on one skill of another course."""
+
+    skill_id: str
+    mastery: float
+    mastered: bool
+
+
+class Seed(_Logged, frozen=True, tag=31):
+    """A learner's standing in another course. It holds a copy, so replay reads only this log."""
+
+    course_id: str
+    skills: tuple[SeededSkill, ...]
+
+    @property
+    def skill_ids(self) -> tuple[str, ...]:
+        return tuple(skill.skill_id for skill in self.skills)
+
+
+Override = Mark | Seed
+"""What sets a learner's standing without being anything that they did. It is never evidence."""
+
+
 class ClassChange(_Logged, frozen=True, tag=40):
     """The learner is now in these classes and no others. The first is their `class_id`."""
 
@@ -111,7 +159,17 @@ class ClassChange(_Logged, frozen=True, tag=40):
 
 
 Interaction = (
-    Answer | View | ExampleShown | TestTaken | WordTaught | WordAsked | Void | Reset | ClassChange
+    Answer
+    | View
+    | ExampleShown
+    | TestTaken
+    | WordTaught
+    | WordAsked
+    | ClassChange
+    | Void
+    | Reset
+    | SkillAnswer
+    | Override
 )
 
 
@@ -136,11 +194,17 @@ class Event(_Logged, frozen=True):
 
 
 class Receipt(Struct, frozen=True):
-    """The result of recording an event. Only rows of a batch or stream carry an `error`."""
+    """The result of recording an event. Only rows of a batch or stream carry an `error`.
+
+    Attributes:
+        changes: What was mastered, lost or became stuck. In a batch, a learner's last new event
+            lists the net effect of them all.
+    """
 
     event_id: str
     duplicate: bool = False
     error: TutelageError | None = None
+    changes: tuple[TopicChange, ...] = ()
 
 
 def type_of(interaction: Interaction) -> str:
@@ -158,6 +222,11 @@ def misfit(interaction: Interaction, kind: str) -> InvalidArgument:
     field = field_of(interaction)
     if isinstance(interaction, Reset):
         return InvalidArgument(f"a {kind} course has no skills; reset all of it", field)
+    if isinstance(interaction, SkillAnswer | Override):
+        what = type_of(interaction)
+        return InvalidArgument(
+            f"a {kind} course has no skills, so it takes no {what} events", field
+        )
     return InvalidArgument(f"a {kind} course takes no {type_of(interaction)} events", field)
 
 
@@ -173,12 +242,19 @@ def bypasses_model(interaction: Interaction) -> bool:
     return cancels(interaction) or isinstance(interaction, ClassChange)
 
 
+def restarts_skills(interaction: Interaction) -> bool:
+    """Whether this is a reset or a reopening, after which the skills' items count as unseen."""
+    if isinstance(interaction, Mark):
+        return interaction.state == "open"
+    return isinstance(interaction, Reset)
+
+
 def time_of(event: Event) -> datetime:
     """The key that puts a log in event-time order."""
     return event.time or UNTIMED
 
 
-def check_time(time: datetime, now: datetime) -> None:
+def check_time(time: datetime, now: datetime, field: str = "event.time") -> None:
     """Refuse a time before 1970, or one in the future that would sort after real events."""
     if time > now + MAX_CLOCK_LEAD:
         problem = "is more than an hour in the future"
@@ -186,7 +262,7 @@ def check_time(time: datetime, now: datetime) -> None:
         problem = "is before 1970"
     else:
         return
-    raise InvalidArgument(f"the time {time.isoformat()} {problem}", "event.time")
+    raise InvalidArgument(f"the time {time.isoformat()} {problem}", field)
 
 
 def check_event(event: Event, now: datetime) -> None:
@@ -213,17 +289,53 @@ def _check_interaction(interaction: Interaction) -> None:
     match interaction:
         case ClassChange(class_ids):
             _check_classes(class_ids)
-        case Answer(score=score) if not 0 <= score <= 1:
-            raise InvalidArgument(
-                f"the score is {score}; it must be from 0 to 1", "event.answer.score"
-            )
+        case Answer(score=score) | SkillAnswer(score=score) if not 0 <= score <= 1:
+            field = f"{field_of(interaction)}.score"
+            raise InvalidArgument(f"the score is {score}; it must be from 0 to 1", field)
+        case SkillAnswer() as answer:
+            _check_skill_answer(answer)
+        case Mark(skill_ids):
+            _check_skills(skill_ids, "event.mark.skill_ids")
+        case Seed() as seed:
+            _check_seed(seed)
         case Void(event_id):
             check_id(event_id, "event.void.event_id")
         case Reset(skill_ids) if len(set(skill_ids)) < len(skill_ids):
             raise InvalidArgument("a skill is named twice", "event.reset.skill_ids")
         case TestTaken(responses):
-            field = "event.test_taken.responses"
-            if not 1 <= len(responses) <= MAX_RESPONSES:
-                raise InvalidArgument(f"a test takes 1 to {MAX_RESPONSES:,} responses", field)
-            if len({response.question_id for response in responses}) < len(responses):
-                raise InvalidArgument("a question is answered twice", field)
+            _check_responses(responses)
+
+
+def _check_responses(responses: Sequence[Response]) -> None:
+    field = "event.test_taken.responses"
+    if not 1 <= len(responses) <= MAX_RESPONSES:
+        raise InvalidArgument(f"a test takes 1 to {MAX_RESPONSES:,} responses", field)
+    if len({response.question_id for response in responses}) < len(responses):
+        raise InvalidArgument("a question is answered twice", field)
+
+
+def _check_seed(seed: Seed) -> None:
+    check_id(seed.course_id, "event.seed.course_id")
+    _check_skills(seed.skill_ids, "event.seed.skills")
+    if not all(0 <= skill.mastery <= 1 for skill in seed.skills):
+        raise InvalidArgument("a mastery must be from 0 to 1", "event.seed.skills")
+
+
+def _check_skills(skill_ids: Sequence[str], field: str) -> None:
+    if not skill_ids:
+        raise InvalidArgument("name at least one skill", field)
+    if len(set(skill_ids)) < len(skill_ids):
+        raise InvalidArgument("a skill is named twice", field)
+
+
+def _check_skill_answer(answer: SkillAnswer) -> None:
+    field = "event.skill_answer.skill_ids"
+    _check_skills(answer.skill_ids, field)
+    if len(answer.skill_ids) > MAX_ANSWER_SKILLS:
+        raise InvalidArgument(f"an answer can name at most {MAX_ANSWER_SKILLS} skills", field)
+    if not abs(answer.difficulty or 0) <= MAX_DIFFICULTY:
+        raise InvalidArgument(
+            f"the difficulty is {answer.difficulty}; it must be from -{MAX_DIFFICULTY} to "
+            f"{MAX_DIFFICULTY}",
+            "event.skill_answer.difficulty",
+        )

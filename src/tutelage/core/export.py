@@ -15,6 +15,9 @@ from tutelage.core.events import (
     Interaction,
     Reset,
     Response,
+    Seed,
+    SeededSkill,
+    SkillAnswer,
     TestTaken,
     View,
     type_of,
@@ -30,7 +33,7 @@ class ExportedEvent(NamedTuple):
     """One event as a row. What does not apply is None.
 
     Attributes:
-        skill: The item's skills today, joined by `~~`.
+        skill: The item's skills today, or those that an answer named, joined by `~~`.
         correct: The score, from 0 to 1.
         type: "answer", "view" or another interaction's name; "voided" for any voided event.
         details: The interaction as JSON, unless the other columns say all of it. Its key `ids`
@@ -62,11 +65,13 @@ def rows_of(
     for event in log:
         done, stands = event.interaction, event.id not in gone
         item = done.item_id if isinstance(done, Answer | View) else None
-        answer = done if stands and isinstance(done, Answer) else None
+        answer = done if stands and isinstance(done, Answer | SkillAnswer) else None
         row = ExportedEvent(
             learner=learner,
             item=item,
-            skill=skills.get(item or ""),
+            skill="~~".join(done.skill_ids)
+            if isinstance(done, SkillAnswer)
+            else skills.get(item or ""),
             correct=answer.score if answer else None,
             time=_time(event),
             event_id=event.id,
@@ -100,6 +105,8 @@ def read_details(cell: str) -> tuple[Interaction, dict[str, str]]:
         kind = _TYPES[str(values.pop("type")).replace("_", "")]
         if kind is TestTaken:
             values["responses"] = [Response(**response) for response in values["responses"]]
+        if kind is Seed:
+            values["skills"] = [SeededSkill(**skill) for skill in values["skills"]]
         done: Interaction = msgspec.convert(msgspec.to_builtins(kind(**values)), kind)
     except (msgspec.DecodeError, KeyError, TypeError, RecursionError):
         raise InvalidArgument(f"{quote(cell)} is not an event's details, as exported") from None
@@ -128,6 +135,8 @@ def _named(interaction: Interaction) -> dict[str, Any]:
     values = {"type": type_of(interaction), **asdict(interaction)}
     if isinstance(interaction, TestTaken):
         values["responses"] = [asdict(response) for response in interaction.responses]
+    if isinstance(interaction, Seed):
+        values["skills"] = [asdict(skill) for skill in interaction.skills]
     if isinstance(interaction, Reset) and not interaction.follows_log:
         del values["follows_log"]
     return values

@@ -1,10 +1,21 @@
 """What the API reports about a learner: their state on each skill, class or word."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from msgspec import Struct
 
 from tutelage.core.classes import FormerClass
+
+
+class MasteryBasis(StrEnum):
+    """How a skill came to be mastered."""
+
+    UNSPECIFIED = "unspecified"  # it is not mastered, or only a newer server knows this basis
+    DEMONSTRATED = "demonstrated"  # by answers on it
+    INFERRED = "inferred"  # from answers on other skills
+    MARKED = "marked"  # by a teacher
+    SEEDED = "seeded"  # from another course
 
 
 class SkillState(Struct, frozen=True, kw_only=True):
@@ -25,6 +36,8 @@ class SkillState(Struct, frozen=True, kw_only=True):
     answers: int
     fitted: bool
     stuck: bool = False
+    basis: MasteryBasis = MasteryBasis.UNSPECIFIED
+    title: str = ""
 
 
 class ClassState(Struct, frozen=True, kw_only=True):

@@ -18,10 +18,12 @@ from tutelage.core.events import (
     UNTIMED,
     ClassChange,
     Event,
+    Override,
     Reset,
     Void,
     bypasses_model,
     cancels,
+    restarts_skills,
     time_of,
 )
 from tutelage.core.progress import Progress
@@ -29,6 +31,7 @@ from tutelage.core.protocols import Belief, BeliefCodec, Tracker
 from tutelage.core.randomness import RandomStream
 
 _PACKED = msgspec.msgpack.Decoder(tuple[int, bytes, Progress])
+_NO_EVIDENCE = Reset | Override
 
 
 class State(Struct, Generic[Belief], frozen=True):
@@ -51,9 +54,10 @@ def voided(log: Iterable[Event]) -> set[str]:
 def history(log: Sequence[Event]) -> list[Event]:
     """The answers and other activity in a log, in time order, for fits and experiments.
 
-    Voided events are left out. Events before a reset are kept, because they did happen.
+    Voided events, marks and seeds are left out. Events before a reset are kept, because they did
+    happen.
     """
-    return [event for event in _unvoided(log) if not isinstance(event.interaction, Reset)]
+    return [event for event in _unvoided(log) if not isinstance(event.interaction, _NO_EVIDENCE)]
 
 
 def in_time_order(events: Iterable[Event]) -> list[Event]:
@@ -119,18 +123,18 @@ def advance(
 
 def fold(model: Tracker[Belief], state: State[Belief], events: list[Event]) -> State[Belief]:
     """Apply events that are already in time order, and none of which precedes the state."""
-    for _, run in groupby(events, lambda event: isinstance(event.interaction, Reset)):
+    for _, run in groupby(events, lambda event: restarts_skills(event.interaction)):
         state = _after_run(model, state, list(run))
     return state
 
 
 def _after_run(model: Tracker[Belief], state: State[Belief], run: Sequence[Event]) -> State[Belief]:
-    """Apply a run of events that are either all resets of skills, or all something else."""
+    """Apply a run of events of which either all restart skills, or none does."""
     touched: list[int] = []
     for event in run:
         touched += model.shown(event.interaction)
     progress = state.progress.after(run, touched)
-    if isinstance(run[0].interaction, Reset):
+    if restarts_skills(run[0].interaction):
         progress = progress.unseeing(touched)
     return State(state.seed, model.update(state.belief, run, state.randomness), progress)
 

@@ -5,13 +5,14 @@ mastery for a skill, one less the expected error for a class, and the goodness f
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from tutelage.core.arrays import Flags, Floats
+from tutelage.core.learners import MasteryBasis
 
 
 class Marks(NamedTuple):
@@ -20,6 +21,7 @@ class Marks(NamedTuple):
     Attributes:
         work: A number that changes only with a topic's own events. Models in which any event can
             move every level give it, so that a trace can list just the topics worked on.
+        bases: By id, how each mastered topic came to be so, unless it was demonstrated.
     """
 
     level: Floats
@@ -27,10 +29,16 @@ class Marks(NamedTuple):
     mastered: Flags
     stuck: Flags
     work: Floats | None = None
+    bases: Mapping[str, MasteryBasis] = {}
 
 
 class LearnerMarks(Struct, frozen=True, kw_only=True):
-    """A learner in a class summary. `levels` has only the topics that they have started."""
+    """A learner in a class summary.
+
+    Attributes:
+        levels: Only for the topics that they have started.
+        bases: How each mastered skill came to be so, for those that were not demonstrated.
+    """
 
     id: str
     class_id: str
@@ -40,6 +48,7 @@ class LearnerMarks(Struct, frozen=True, kw_only=True):
     levels: dict[str, float]
     mastered: tuple[str, ...]
     stuck: tuple[str, ...]
+    bases: dict[str, MasteryBasis] = {}
 
 
 class TopicSummary(Struct, frozen=True, kw_only=True):

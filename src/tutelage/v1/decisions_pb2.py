@@ -26,35 +26,37 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from tutelage.v1 import events_pb2 as tutelage_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btutelage/v1/decisions.proto\x12\x0btutelage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tutelage/v1/events.proto\"t\n\x07Options\x12\x0c\n\x04goal\x18\x01 \x03(\t\x12\x0f\n\x07include\x18\x02 \x03(\t\x12\x0f\n\x07\x65xclude\x18\x03 \x03(\t\x12\r\n\x05top_k\x18\x04 \x01(\r\x12\x19\n\x0cseconds_left\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_seconds_left\"v\n\x04Turn\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12!\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x12.tutelage.v1.Event\x12%\n\x07options\x18\x03 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x04 \x01(\t\"\xbd\x01\n\x08\x44\x65\x63ision\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12#\n\x06\x61\x63tion\x18\x03 \x01(\x0b\x32\x13.tutelage.v1.Action\x12)\n\x0c\x61lternatives\x18\x04 \x03(\x0b\x32\x13.tutelage.v1.Action\x12\x1d\n\x15selection_probability\x18\x05 \x01(\x01\x12\x15\n\rexperiment_id\x18\x06 \x01(\t\x12\x0b\n\x03\x61rm\x18\x07 \x01(\t\"\xbd\x03\n\x06\x41\x63tion\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x14\n\x07mastery\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tp_correct\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x1b\n\x0e\x65xpected_error\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12!\n\x14\x65xpected_error_after\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12)\n\x08practice\x18\n \x01(\x0b\x32\x15.tutelage.v1.PracticeH\x00\x12\x30\n\x0cshow_example\x18\x0b \x01(\x0b\x32\x18.tutelage.v1.ShowExampleH\x00\x12#\n\x05teach\x18\x0c \x01(\x0b\x32\x12.tutelage.v1.TeachH\x00\x12\x1f\n\x03\x61sk\x18\r \x01(\x0b\x32\x10.tutelage.v1.AskH\x00\x12!\n\x04test\x18\x0e \x01(\x0b\x32\x11.tutelage.v1.TestH\x00\x12!\n\x04stop\x18\x0f \x01(\x0b\x32\x11.tutelage.v1.StopH\x00\x42\x06\n\x04kindB\n\n\x08_masteryB\x0c\n\n_p_correctB\x11\n\x0f_expected_errorB\x17\n\x15_expected_error_after\"&\n\x07\x43ontent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07payload\x18\x02 \x01(\t\"U\n\x08Practice\x12\"\n\x04item\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12\x10\n\x08skill_id\x18\x02 \x01(\t\x12\x13\n\x0binstruction\x18\x03 \x01(\x08\"\x93\x01\n\x0bShowExample\x12%\n\x07\x65xample\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x65xplanation\x18\x03 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x03(\x01\x12\x15\n\rconfused_with\x18\x05 \x01(\t\x12\x10\n\x08\x63ontrast\x18\x06 \x01(\t\"b\n\x05Teach\x12\"\n\x04word\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12#\n\x05image\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Content\x12\x10\n\x08negative\x18\x03 \x01(\x08\"O\n\x03\x41sk\x12\"\n\x04word\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12$\n\x06images\x18\x02 \x03(\x0b\x32\x14.tutelage.v1.Content\"/\n\x04Test\x12\'\n\tquestions\x18\x01 \x03(\x0b\x32\x14.tutelage.v1.Content\"\\\n\x04Stop\x12%\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x16.tutelage.v1.StopCause\x12-\n\tcome_back\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\xbb\x01\n\tStopCause\x12\x1a\n\x16STOP_CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13STOP_CAUSE_MASTERED\x10\x01\x12\x14\n\x10STOP_CAUSE_STUCK\x10\x02\x12\x18\n\x14STOP_CAUSE_EXHAUSTED\x10\x03\x12\x16\n\x12STOP_CAUSE_BLOCKED\x10\x04\x12\x15\n\x11STOP_CAUSE_BUDGET\x10\x05\x12\x1a\n\x16STOP_CAUSE_UNREACHABLE\x10\x06\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btutelage/v1/decisions.proto\x12\x0btutelage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tutelage/v1/events.proto\"\x9d\x01\n\x07Options\x12\x0c\n\x04goal\x18\x01 \x03(\t\x12\x0f\n\x07include\x18\x02 \x03(\t\x12\x0f\n\x07\x65xclude\x18\x03 \x03(\t\x12\r\n\x05top_k\x18\x04 \x01(\r\x12\x19\n\x0cseconds_left\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\'\n\x08homework\x18\x1e \x01(\x0b\x32\x15.tutelage.v1.HomeworkB\x0f\n\r_seconds_left\"J\n\x08Homework\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12,\n\x08set_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"v\n\x04Turn\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12!\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x12.tutelage.v1.Event\x12%\n\x07options\x18\x03 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x04 \x01(\t\"\xbd\x01\n\x08\x44\x65\x63ision\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12#\n\x06\x61\x63tion\x18\x03 \x01(\x0b\x32\x13.tutelage.v1.Action\x12)\n\x0c\x61lternatives\x18\x04 \x03(\x0b\x32\x13.tutelage.v1.Action\x12\x1d\n\x15selection_probability\x18\x05 \x01(\x01\x12\x15\n\rexperiment_id\x18\x06 \x01(\t\x12\x0b\n\x03\x61rm\x18\x07 \x01(\t\"\xbd\x03\n\x06\x41\x63tion\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x14\n\x07mastery\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tp_correct\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x1b\n\x0e\x65xpected_error\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12!\n\x14\x65xpected_error_after\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12)\n\x08practice\x18\n \x01(\x0b\x32\x15.tutelage.v1.PracticeH\x00\x12\x30\n\x0cshow_example\x18\x0b \x01(\x0b\x32\x18.tutelage.v1.ShowExampleH\x00\x12#\n\x05teach\x18\x0c \x01(\x0b\x32\x12.tutelage.v1.TeachH\x00\x12\x1f\n\x03\x61sk\x18\r \x01(\x0b\x32\x10.tutelage.v1.AskH\x00\x12!\n\x04test\x18\x0e \x01(\x0b\x32\x11.tutelage.v1.TestH\x00\x12!\n\x04stop\x18\x0f \x01(\x0b\x32\x11.tutelage.v1.StopH\x00\x42\x06\n\x04kindB\n\n\x08_masteryB\x0c\n\n_p_correctB\x11\n\x0f_expected_errorB\x17\n\x15_expected_error_after\"&\n\x07\x43ontent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07payload\x18\x02 \x01(\t\"\xed\x01\n\x08Practice\x12\"\n\x04item\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12\x10\n\x08skill_id\x18\x02 \x01(\t\x12\x13\n\x0binstruction\x18\x03 \x01(\x08\x12\x13\n\x0bskill_title\x18\x1e \x01(\t\x12\x11\n\tgenerated\x18\x1f \x01(\x08\x12\x17\n\ndifficulty\x18  \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nproblem_id\x18! \x01(\t\x12\x0c\n\x04step\x18\" \x01(\r\x12\r\n\x05steps\x18# \x01(\r\x12\x15\n\rhomework_left\x18$ \x01(\rB\r\n\x0b_difficulty\"\x93\x01\n\x0bShowExample\x12%\n\x07\x65xample\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x65xplanation\x18\x03 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x04 \x03(\x01\x12\x15\n\rconfused_with\x18\x05 \x01(\t\x12\x10\n\x08\x63ontrast\x18\x06 \x01(\t\"b\n\x05Teach\x12\"\n\x04word\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12#\n\x05image\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Content\x12\x10\n\x08negative\x18\x03 \x01(\x08\"O\n\x03\x41sk\x12\"\n\x04word\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Content\x12$\n\x06images\x18\x02 \x03(\x0b\x32\x14.tutelage.v1.Content\"/\n\x04Test\x12\'\n\tquestions\x18\x01 \x03(\x0b\x32\x14.tutelage.v1.Content\"\\\n\x04Stop\x12%\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x16.tutelage.v1.StopCause\x12-\n\tcome_back\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\xd0\x01\n\tStopCause\x12\x1a\n\x16STOP_CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13STOP_CAUSE_MASTERED\x10\x01\x12\x14\n\x10STOP_CAUSE_STUCK\x10\x02\x12\x18\n\x14STOP_CAUSE_EXHAUSTED\x10\x03\x12\x16\n\x12STOP_CAUSE_BLOCKED\x10\x04\x12\x15\n\x11STOP_CAUSE_BUDGET\x10\x05\x12\x1a\n\x16STOP_CAUSE_UNREACHABLE\x10\x06\x12\x13\n\x0fSTOP_CAUSE_DONE\x10\x1e\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tutelage.v1.decisions_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STOPCAUSE']._serialized_start=1583
-  _globals['_STOPCAUSE']._serialized_end=1770
-  _globals['_OPTIONS']._serialized_start=103
-  _globals['_OPTIONS']._serialized_end=219
-  _globals['_TURN']._serialized_start=221
-  _globals['_TURN']._serialized_end=339
-  _globals['_DECISION']._serialized_start=342
-  _globals['_DECISION']._serialized_end=531
-  _globals['_ACTION']._serialized_start=534
-  _globals['_ACTION']._serialized_end=979
-  _globals['_CONTENT']._serialized_start=981
-  _globals['_CONTENT']._serialized_end=1019
-  _globals['_PRACTICE']._serialized_start=1021
-  _globals['_PRACTICE']._serialized_end=1106
-  _globals['_SHOWEXAMPLE']._serialized_start=1109
-  _globals['_SHOWEXAMPLE']._serialized_end=1256
-  _globals['_TEACH']._serialized_start=1258
-  _globals['_TEACH']._serialized_end=1356
-  _globals['_ASK']._serialized_start=1358
-  _globals['_ASK']._serialized_end=1437
-  _globals['_TEST']._serialized_start=1439
-  _globals['_TEST']._serialized_end=1486
-  _globals['_STOP']._serialized_start=1488
-  _globals['_STOP']._serialized_end=1580
+  _globals['_STOPCAUSE']._serialized_start=1854
+  _globals['_STOPCAUSE']._serialized_end=2062
+  _globals['_OPTIONS']._serialized_start=104
+  _globals['_OPTIONS']._serialized_end=261
+  _globals['_HOMEWORK']._serialized_start=263
+  _globals['_HOMEWORK']._serialized_end=337
+  _globals['_TURN']._serialized_start=339
+  _globals['_TURN']._serialized_end=457
+  _globals['_DECISION']._serialized_start=460
+  _globals['_DECISION']._serialized_end=649
+  _globals['_ACTION']._serialized_start=652
+  _globals['_ACTION']._serialized_end=1097
+  _globals['_CONTENT']._serialized_start=1099
+  _globals['_CONTENT']._serialized_end=1137
+  _globals['_PRACTICE']._serialized_start=1140
+  _globals['_PRACTICE']._serialized_end=1377
+  _globals['_SHOWEXAMPLE']._serialized_start=1380
+  _globals['_SHOWEXAMPLE']._serialized_end=1527
+  _globals['_TEACH']._serialized_start=1529
+  _globals['_TEACH']._serialized_end=1627
+  _globals['_ASK']._serialized_start=1629
+  _globals['_ASK']._serialized_end=1708
+  _globals['_TEST']._serialized_start=1710
+  _globals['_TEST']._serialized_end=1757
+  _globals['_STOP']._serialized_start=1759
+  _globals['_STOP']._serialized_end=1851
 # @@protoc_insertion_point(module_scope)

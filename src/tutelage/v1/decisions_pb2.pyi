@@ -41,6 +41,8 @@ class _StopCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """The course or the session allows no more teaching, and work is left."""
     STOP_CAUSE_UNREACHABLE: _StopCause.ValueType  # 6
     """No further teaching from this course could reach the goal."""
+    STOP_CAUSE_DONE: _StopCause.ValueType  # 30
+    """Every item of the request's homework has been done."""
 
 class StopCause(_StopCause, metaclass=_StopCauseEnumTypeWrapper):
     """Why teaching stopped. Treat a cause you do not know as "not mastered"."""
@@ -59,6 +61,8 @@ STOP_CAUSE_BUDGET: StopCause.ValueType  # 5
 """The course or the session allows no more teaching, and work is left."""
 STOP_CAUSE_UNREACHABLE: StopCause.ValueType  # 6
 """No further teaching from this course could reach the goal."""
+STOP_CAUSE_DONE: StopCause.ValueType  # 30
+"""Every item of the request's homework has been done."""
 global___StopCause = StopCause
 
 @typing.final
@@ -72,6 +76,7 @@ class Options(google.protobuf.message.Message):
     EXCLUDE_FIELD_NUMBER: builtins.int
     TOP_K_FIELD_NUMBER: builtins.int
     SECONDS_LEFT_FIELD_NUMBER: builtins.int
+    HOMEWORK_FIELD_NUMBER: builtins.int
     top_k: builtins.int
     """How many actions to return at most, up to 100. 0 means 1."""
     seconds_left: builtins.float
@@ -95,6 +100,10 @@ class Options(google.protobuf.message.Message):
     def exclude(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Never choose these items, examples or images, in concept tests too."""
 
+    @property
+    def homework(self) -> global___Homework:
+        """Skills: offer these items and nothing else, until they are done."""
+
     def __init__(
         self,
         *,
@@ -103,12 +112,47 @@ class Options(google.protobuf.message.Message):
         exclude: collections.abc.Iterable[builtins.str] | None = ...,
         top_k: builtins.int = ...,
         seconds_left: builtins.float | None = ...,
+        homework: global___Homework | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_seconds_left", b"_seconds_left", "seconds_left", b"seconds_left"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seconds_left", b"_seconds_left", "exclude", b"exclude", "goal", b"goal", "include", b"include", "seconds_left", b"seconds_left", "top_k", b"top_k"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seconds_left", b"_seconds_left", "homework", b"homework", "seconds_left", b"seconds_left"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seconds_left", b"_seconds_left", "exclude", b"exclude", "goal", b"goal", "homework", b"homework", "include", b"include", "seconds_left", b"seconds_left", "top_k", b"top_k"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seconds_left", b"_seconds_left"]) -> typing.Literal["seconds_left"] | None: ...
 
 global___Options = Options
+
+@typing.final
+class Homework(google.protobuf.message.Message):
+    """Items that must be done, whatever is mastered, stuck or locked. They come in
+    the order given, except that a problem's steps come together and in their own
+    order. After the last, the action is a stop with the cause DONE. The goal is
+    ignored; `include`, `exclude` and the time left still apply.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ITEM_IDS_FIELD_NUMBER: builtins.int
+    SET_TIME_FIELD_NUMBER: builtins.int
+    @property
+    def item_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Required. Up to 1,000 items, of any type. One that is retired is passed over."""
+
+    @property
+    def set_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Required. When it was set; send the same time with every request. An item is
+        done once it has an answer from then on, right or wrong. Instruction is done
+        once it has been viewed.
+        """
+
+    def __init__(
+        self,
+        *,
+        item_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        set_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["set_time", b"set_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["item_ids", b"item_ids", "set_time", b"set_time"]) -> None: ...
+
+global___Homework = Homework
 
 @typing.final
 class Turn(google.protobuf.message.Message):
@@ -305,20 +349,41 @@ global___Content = Content
 
 @typing.final
 class Practice(google.protobuf.message.Message):
-    """Present an item."""
+    """Present an item, or ask a question of your own."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     ITEM_FIELD_NUMBER: builtins.int
     SKILL_ID_FIELD_NUMBER: builtins.int
     INSTRUCTION_FIELD_NUMBER: builtins.int
+    SKILL_TITLE_FIELD_NUMBER: builtins.int
+    GENERATED_FIELD_NUMBER: builtins.int
+    DIFFICULTY_FIELD_NUMBER: builtins.int
+    PROBLEM_ID_FIELD_NUMBER: builtins.int
+    STEP_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    HOMEWORK_LEFT_FIELD_NUMBER: builtins.int
     skill_id: builtins.str
     """The skill that it was chosen for."""
     instruction: builtins.bool
     """The item is instruction, for a learner who is stuck: record a View of it."""
+    skill_title: builtins.str
+    """The skill's title, if the course gives one."""
+    generated: builtins.bool
+    """Make up a question on the skill, and record a SkillAnswer."""
+    difficulty: builtins.float
+    """With `generated`: how hard to make it, on the scale of an item's `difficulty`."""
+    problem_id: builtins.str
+    """The problem of which the item is a step, if any."""
+    step: builtins.int
+    """Which step of that problem it is, from 1."""
+    steps: builtins.int
+    """How many steps that problem has."""
+    homework_left: builtins.int
+    """With homework: how many of its items are not done yet, this one included."""
     @property
     def item(self) -> global___Content:
-        """The item."""
+        """The item. Its id is empty if the question is to be generated."""
 
     def __init__(
         self,
@@ -326,9 +391,17 @@ class Practice(google.protobuf.message.Message):
         item: global___Content | None = ...,
         skill_id: builtins.str = ...,
         instruction: builtins.bool = ...,
+        skill_title: builtins.str = ...,
+        generated: builtins.bool = ...,
+        difficulty: builtins.float | None = ...,
+        problem_id: builtins.str = ...,
+        step: builtins.int = ...,
+        steps: builtins.int = ...,
+        homework_left: builtins.int = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["item", b"item"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["instruction", b"instruction", "item", b"item", "skill_id", b"skill_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty", "item", b"item"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty", "generated", b"generated", "homework_left", b"homework_left", "instruction", b"instruction", "item", b"item", "problem_id", b"problem_id", "skill_id", b"skill_id", "skill_title", b"skill_title", "step", b"step", "steps", b"steps"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_difficulty", b"_difficulty"]) -> typing.Literal["difficulty"] | None: ...
 
 global___Practice = Practice
 

@@ -8,11 +8,78 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.duration_pb2
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
+import sys
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _MarkState:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _MarkStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_MarkState.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    MARK_STATE_UNSPECIFIED: _MarkState.ValueType  # 0
+    """Refused."""
+    MARK_STATE_MASTERED: _MarkState.ValueType  # 1
+    """It unlocks what requires it, and is neither practised nor reviewed. No
+    answer and no forgetting undoes that.
+    """
+    MARK_STATE_OPEN: _MarkState.ValueType  # 2
+    """It is taught afresh, whether it was stuck or mastered, and becomes neither
+    before its third answer.
+    """
+
+class MarkState(_MarkState, metaclass=_MarkStateEnumTypeWrapper):
+    """What a teacher can mark a skill as."""
+
+MARK_STATE_UNSPECIFIED: MarkState.ValueType  # 0
+"""Refused."""
+MARK_STATE_MASTERED: MarkState.ValueType  # 1
+"""It unlocks what requires it, and is neither practised nor reviewed. No
+answer and no forgetting undoes that.
+"""
+MARK_STATE_OPEN: MarkState.ValueType  # 2
+"""It is taught afresh, whether it was stuck or mastered, and becomes neither
+before its third answer.
+"""
+global___MarkState = MarkState
+
+class _ChangeKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ChangeKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_ChangeKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    CHANGE_KIND_UNSPECIFIED: _ChangeKind.ValueType  # 0
+    """Never sent."""
+    CHANGE_KIND_MASTERED: _ChangeKind.ValueType  # 1
+    """It was not mastered, and now is."""
+    CHANGE_KIND_LOST: _ChangeKind.ValueType  # 2
+    """It was mastered, and no longer is."""
+    CHANGE_KIND_STUCK: _ChangeKind.ValueType  # 3
+    """The learner was not stuck on it, and now is."""
+
+class ChangeKind(_ChangeKind, metaclass=_ChangeKindEnumTypeWrapper):
+    """What can happen to a skill, class or word. Ignore a kind that you do not know."""
+
+CHANGE_KIND_UNSPECIFIED: ChangeKind.ValueType  # 0
+"""Never sent."""
+CHANGE_KIND_MASTERED: ChangeKind.ValueType  # 1
+"""It was not mastered, and now is."""
+CHANGE_KIND_LOST: ChangeKind.ValueType  # 2
+"""It was mastered, and no longer is."""
+CHANGE_KIND_STUCK: ChangeKind.ValueType  # 3
+"""The learner was not stuck on it, and now is."""
+global___ChangeKind = ChangeKind
 
 @typing.final
 class Event(google.protobuf.message.Message):
@@ -37,6 +104,9 @@ class Event(google.protobuf.message.Message):
     TEST_TAKEN_FIELD_NUMBER: builtins.int
     VOID_FIELD_NUMBER: builtins.int
     RESET_FIELD_NUMBER: builtins.int
+    MARK_FIELD_NUMBER: builtins.int
+    SEED_FIELD_NUMBER: builtins.int
+    SKILL_ANSWER_FIELD_NUMBER: builtins.int
     CLASS_CHANGE_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Required. Chosen by the caller and unique for this learner in this course.
@@ -98,6 +168,18 @@ class Event(google.protobuf.message.Message):
         """Any kind: the learner starts afresh."""
 
     @property
+    def mark(self) -> global___Mark:
+        """Skills: a teacher marked skills as mastered, or reopened them."""
+
+    @property
+    def seed(self) -> global___Seed:
+        """Skills: the learner's standing in another course was carried over."""
+
+    @property
+    def skill_answer(self) -> global___SkillAnswer:
+        """Skills: a question that is no item of the course was answered."""
+
+    @property
     def class_change(self) -> global___ClassChange:
         """Any kind: the learner moves to other classes."""
 
@@ -119,12 +201,15 @@ class Event(google.protobuf.message.Message):
         test_taken: global___TestTaken | None = ...,
         void: global___Void | None = ...,
         reset: global___Reset | None = ...,
+        mark: global___Mark | None = ...,
+        seed: global___Seed | None = ...,
+        skill_answer: global___SkillAnswer | None = ...,
         class_change: global___ClassChange | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answer", b"answer", "class_change", b"class_change", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "class_change", b"class_change", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "reset", b"reset", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["answer", b"answer", "class_change", b"class_change", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "mark", b"mark", "reset", b"reset", "seed", b"seed", "skill_answer", b"skill_answer", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "class_change", b"class_change", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "mark", b"mark", "reset", b"reset", "seed", b"seed", "skill_answer", b"skill_answer", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset", "class_change"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset", "mark", "seed", "skill_answer", "class_change"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["when", b"when"]) -> typing.Literal["time", "untimed"] | None: ...
 
@@ -165,6 +250,53 @@ class Answer(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
 
 global___Answer = Answer
+
+@typing.final
+class SkillAnswer(google.protobuf.message.Message):
+    """An answer to a question that has no id, such as one that a chat tutor made up.
+    Each counts as a new question, and refits use it.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SKILL_IDS_FIELD_NUMBER: builtins.int
+    SCORE_FIELD_NUMBER: builtins.int
+    DIFFICULTY_FIELD_NUMBER: builtins.int
+    ATTEMPT_FIELD_NUMBER: builtins.int
+    HINTS_FIELD_NUMBER: builtins.int
+    score: builtins.float
+    """Required. From 0 to 1, as in Answer."""
+    difficulty: builtins.float
+    """How hard the question was, from -5 to 5, on the scale of an item's
+    `difficulty`. Leave it out for a question that is usual for its skills.
+    """
+    attempt: builtins.int
+    """Which try at the question it is. 0 means 1."""
+    hints: builtins.int
+    """How many hints the learner took before answering."""
+    @property
+    def skill_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Required. The skills that the question used, up to 16. They need not be
+        declared as generated.
+        """
+
+    def __init__(
+        self,
+        *,
+        skill_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        score: builtins.float | None = ...,
+        difficulty: builtins.float | None = ...,
+        attempt: builtins.int = ...,
+        hints: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "_score", b"_score", "difficulty", b"difficulty", "score", b"score"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "_score", b"_score", "attempt", b"attempt", "difficulty", b"difficulty", "hints", b"hints", "score", b"score", "skill_ids", b"skill_ids"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_difficulty", b"_difficulty"]) -> typing.Literal["difficulty"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
+
+global___SkillAnswer = SkillAnswer
 
 @typing.final
 class View(google.protobuf.message.Message):
@@ -400,6 +532,86 @@ class ClassChange(google.protobuf.message.Message):
 global___ClassChange = ClassChange
 
 @typing.final
+class Mark(google.protobuf.message.Message):
+    """A teacher's decision about some skills. It is never evidence: refits,
+    experiments and learning curves leave it out. Void it to take it back.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SKILL_IDS_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    state: global___MarkState.ValueType
+    """Required. What they are marked as."""
+    @property
+    def skill_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Required. The skills."""
+
+    def __init__(
+        self,
+        *,
+        skill_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        state: global___MarkState.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["skill_ids", b"skill_ids", "state", b"state"]) -> None: ...
+
+global___Mark = Mark
+
+@typing.final
+class Seed(google.protobuf.message.Message):
+    """A learner's standing in another course, as SeedLearner records it. It sets
+    where they start on each skill that they have not answered here and that no
+    teacher has marked. Like a Mark, it is never evidence.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class Skill(google.protobuf.message.Message):
+        """Their standing on one skill."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        SKILL_ID_FIELD_NUMBER: builtins.int
+        MASTERY_FIELD_NUMBER: builtins.int
+        MASTERED_FIELD_NUMBER: builtins.int
+        skill_id: builtins.str
+        """Required. The skill, whose id is the same in both courses."""
+        mastery: builtins.float
+        """From 0 to 1."""
+        mastered: builtins.bool
+        """Whether it was mastered."""
+        def __init__(
+            self,
+            *,
+            skill_id: builtins.str = ...,
+            mastery: builtins.float = ...,
+            mastered: builtins.bool = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["mastered", b"mastered", "mastery", b"mastery", "skill_id", b"skill_id"]) -> None: ...
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    SKILLS_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """Required. The other course, for people to read. It need not exist any more.
+    An event id that is sent again with a seed from the same course is a
+    duplicate, whatever the skills.
+    """
+    @property
+    def skills(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seed.Skill]:
+        """Required. The skills."""
+
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+        skills: collections.abc.Iterable[global___Seed.Skill] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "skills", b"skills"]) -> None: ...
+
+global___Seed = Seed
+
+@typing.final
 class LearnerEvent(google.protobuf.message.Message):
     """An event and whose it is."""
 
@@ -439,6 +651,7 @@ class Receipt(google.protobuf.message.Message):
     EVENT_ID_FIELD_NUMBER: builtins.int
     DUPLICATE_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
     event_id: builtins.str
     """The id that was sent."""
     duplicate: builtins.bool
@@ -447,17 +660,49 @@ class Receipt(google.protobuf.message.Message):
     def error(self) -> global___RowError:
         """Why the event was not recorded. Set only for rows of a batch or a stream."""
 
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TopicChange]:
+        """What was mastered, lost or became stuck with this event, in the course's
+        order. It includes anything that faded since the learner's last event. If a
+        call has several events of one learner, the last new one lists their net
+        effect. A retry lists the same again, unless over 16 events came between.
+        Two calls that race for one learner may both list a change.
+        """
+
     def __init__(
         self,
         *,
         event_id: builtins.str = ...,
         duplicate: builtins.bool = ...,
         error: global___RowError | None = ...,
+        changes: collections.abc.Iterable[global___TopicChange] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["duplicate", b"duplicate", "error", b"error", "event_id", b"event_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changes", b"changes", "duplicate", b"duplicate", "error", b"error", "event_id", b"event_id"]) -> None: ...
 
 global___Receipt = Receipt
+
+@typing.final
+class TopicChange(google.protobuf.message.Message):
+    """News about one skill, or about a concept course's class or a word."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOPIC_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    topic: builtins.str
+    """The skill, class or word."""
+    kind: global___ChangeKind.ValueType
+    """What happened to it."""
+    def __init__(
+        self,
+        *,
+        topic: builtins.str = ...,
+        kind: global___ChangeKind.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "topic", b"topic"]) -> None: ...
+
+global___TopicChange = TopicChange
 
 @typing.final
 class RowError(google.protobuf.message.Message):

@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from tutelage.v1 import events_pb2 as tutelage_dot_v1_dot_events__pb2
+from tutelage.v1 import learners_pb2 as tutelage_dot_v1_dot_learners__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atutelage/v1/insights.proto\x12\x0btutelage.v1\x1a\x18tutelage/v1/events.proto\"u\n\x15SummariseClassRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x15\n\x08\x63lass_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\tB\x0b\n\t_class_id\"\x89\x01\n\x16SummariseClassResponse\x12)\n\x06topics\x18\x01 \x03(\x0b\x32\x19.tutelage.v1.TopicSummary\x12+\n\x08learners\x18\x02 \x03(\x0b\x32\x19.tutelage.v1.LearnerMarks\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"t\n\x0cTopicSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07started\x18\x02 \x01(\r\x12\x10\n\x08mastered\x18\x03 \x01(\r\x12\r\n\x05stuck\x18\x04 \x01(\r\x12\x17\n\nmean_level\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_mean_level\"\xe4\x01\n\x0cLearnerMarks\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\t\x12\x0e\n\x06\x65vents\x18\x03 \x01(\r\x12\x12\n\nrelease_id\x18\x04 \x01(\t\x12\x0b\n\x03\x61rm\x18\x05 \x01(\t\x12\x35\n\x06levels\x18\x06 \x03(\x0b\x32%.tutelage.v1.LearnerMarks.LevelsEntry\x12\x10\n\x08mastered\x18\x07 \x03(\t\x12\r\n\x05stuck\x18\x08 \x03(\t\x1a-\n\x0bLevelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"c\n\x13TraceLearnerRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x12\n\nlearner_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"j\n\x14TraceLearnerResponse\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12%\n\x05steps\x18\x02 \x03(\x0b\x32\x16.tutelage.v1.TraceStep\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"\x87\x01\n\tTraceStep\x12!\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x12.tutelage.v1.Event\x12\x11\n\tcancelled\x18\x02 \x01(\t\x12\x11\n\tp_correct\x18\x03 \x03(\x01\x12\x0f\n\x07\x63orrect\x18\x04 \x03(\x08\x12 \n\x05moves\x18\x05 \x03(\x0b\x32\x11.tutelage.v1.Move\"U\n\x04Move\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x01\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x01\x12\x10\n\x08mastered\x18\x04 \x01(\x08\x12\r\n\x05stuck\x18\x05 \x01(\x08\x32\xc0\x01\n\x0eInsightService\x12Y\n\x0eSummariseClass\x12\".tutelage.v1.SummariseClassRequest\x1a#.tutelage.v1.SummariseClassResponse\x12S\n\x0cTraceLearner\x12 .tutelage.v1.TraceLearnerRequest\x1a!.tutelage.v1.TraceLearnerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atutelage/v1/insights.proto\x12\x0btutelage.v1\x1a\x18tutelage/v1/events.proto\x1a\x1atutelage/v1/learners.proto\"u\n\x15SummariseClassRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x15\n\x08\x63lass_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\tB\x0b\n\t_class_id\"\x89\x01\n\x16SummariseClassResponse\x12)\n\x06topics\x18\x01 \x03(\x0b\x32\x19.tutelage.v1.TopicSummary\x12+\n\x08learners\x18\x02 \x03(\x0b\x32\x19.tutelage.v1.LearnerMarks\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"t\n\x0cTopicSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07started\x18\x02 \x01(\r\x12\x10\n\x08mastered\x18\x03 \x01(\r\x12\r\n\x05stuck\x18\x04 \x01(\r\x12\x17\n\nmean_level\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_mean_level\"\xe2\x02\n\x0cLearnerMarks\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\t\x12\x0e\n\x06\x65vents\x18\x03 \x01(\r\x12\x12\n\nrelease_id\x18\x04 \x01(\t\x12\x0b\n\x03\x61rm\x18\x05 \x01(\t\x12\x35\n\x06levels\x18\x06 \x03(\x0b\x32%.tutelage.v1.LearnerMarks.LevelsEntry\x12\x10\n\x08mastered\x18\x07 \x03(\t\x12\r\n\x05stuck\x18\x08 \x03(\t\x12\x33\n\x05\x62\x61ses\x18\x1e \x03(\x0b\x32$.tutelage.v1.LearnerMarks.BasesEntry\x1a-\n\x0bLevelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aG\n\nBasesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0e\x32\x19.tutelage.v1.MasteryBasis:\x02\x38\x01\"c\n\x13TraceLearnerRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x12\n\nlearner_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"j\n\x14TraceLearnerResponse\x12\x12\n\nrelease_id\x18\x01 \x01(\t\x12%\n\x05steps\x18\x02 \x03(\x0b\x32\x16.tutelage.v1.TraceStep\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"\x87\x01\n\tTraceStep\x12!\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x12.tutelage.v1.Event\x12\x11\n\tcancelled\x18\x02 \x01(\t\x12\x11\n\tp_correct\x18\x03 \x03(\x01\x12\x0f\n\x07\x63orrect\x18\x04 \x03(\x08\x12 \n\x05moves\x18\x05 \x03(\x0b\x32\x11.tutelage.v1.Move\"U\n\x04Move\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x01\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x01\x12\x10\n\x08mastered\x18\x04 \x01(\x08\x12\r\n\x05stuck\x18\x05 \x01(\x08\x32\xc0\x01\n\x0eInsightService\x12Y\n\x0eSummariseClass\x12\".tutelage.v1.SummariseClassRequest\x1a#.tutelage.v1.SummariseClassResponse\x12S\n\x0cTraceLearner\x12 .tutelage.v1.TraceLearnerRequest\x1a!.tutelage.v1.TraceLearnerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,24 +35,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LEARNERMARKS_LEVELSENTRY']._loaded_options = None
   _globals['_LEARNERMARKS_LEVELSENTRY']._serialized_options = b'8\001'
-  _globals['_SUMMARISECLASSREQUEST']._serialized_start=69
-  _globals['_SUMMARISECLASSREQUEST']._serialized_end=186
-  _globals['_SUMMARISECLASSRESPONSE']._serialized_start=189
-  _globals['_SUMMARISECLASSRESPONSE']._serialized_end=326
-  _globals['_TOPICSUMMARY']._serialized_start=328
-  _globals['_TOPICSUMMARY']._serialized_end=444
-  _globals['_LEARNERMARKS']._serialized_start=447
-  _globals['_LEARNERMARKS']._serialized_end=675
-  _globals['_LEARNERMARKS_LEVELSENTRY']._serialized_start=630
-  _globals['_LEARNERMARKS_LEVELSENTRY']._serialized_end=675
-  _globals['_TRACELEARNERREQUEST']._serialized_start=677
-  _globals['_TRACELEARNERREQUEST']._serialized_end=776
-  _globals['_TRACELEARNERRESPONSE']._serialized_start=778
-  _globals['_TRACELEARNERRESPONSE']._serialized_end=884
-  _globals['_TRACESTEP']._serialized_start=887
-  _globals['_TRACESTEP']._serialized_end=1022
-  _globals['_MOVE']._serialized_start=1024
-  _globals['_MOVE']._serialized_end=1109
-  _globals['_INSIGHTSERVICE']._serialized_start=1112
-  _globals['_INSIGHTSERVICE']._serialized_end=1304
+  _globals['_LEARNERMARKS_BASESENTRY']._loaded_options = None
+  _globals['_LEARNERMARKS_BASESENTRY']._serialized_options = b'8\001'
+  _globals['_SUMMARISECLASSREQUEST']._serialized_start=97
+  _globals['_SUMMARISECLASSREQUEST']._serialized_end=214
+  _globals['_SUMMARISECLASSRESPONSE']._serialized_start=217
+  _globals['_SUMMARISECLASSRESPONSE']._serialized_end=354
+  _globals['_TOPICSUMMARY']._serialized_start=356
+  _globals['_TOPICSUMMARY']._serialized_end=472
+  _globals['_LEARNERMARKS']._serialized_start=475
+  _globals['_LEARNERMARKS']._serialized_end=829
+  _globals['_LEARNERMARKS_LEVELSENTRY']._serialized_start=711
+  _globals['_LEARNERMARKS_LEVELSENTRY']._serialized_end=756
+  _globals['_LEARNERMARKS_BASESENTRY']._serialized_start=758
+  _globals['_LEARNERMARKS_BASESENTRY']._serialized_end=829
+  _globals['_TRACELEARNERREQUEST']._serialized_start=831
+  _globals['_TRACELEARNERREQUEST']._serialized_end=930
+  _globals['_TRACELEARNERRESPONSE']._serialized_start=932
+  _globals['_TRACELEARNERRESPONSE']._serialized_end=1038
+  _globals['_TRACESTEP']._serialized_start=1041
+  _globals['_TRACESTEP']._serialized_end=1176
+  _globals['_MOVE']._serialized_start=1178
+  _globals['_MOVE']._serialized_end=1263
+  _globals['_INSIGHTSERVICE']._serialized_start=1266
+  _globals['_INSIGHTSERVICE']._serialized_end=1458
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
 import tutelage.v1.events_pb2
+import tutelage.v1.learners_pb2
 import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
@@ -138,6 +139,22 @@ class LearnerMarks(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class BasesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: tutelage.v1.learners_pb2.MasteryBasis.ValueType
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: tutelage.v1.learners_pb2.MasteryBasis.ValueType = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ID_FIELD_NUMBER: builtins.int
     CLASS_ID_FIELD_NUMBER: builtins.int
     EVENTS_FIELD_NUMBER: builtins.int
@@ -146,6 +163,7 @@ class LearnerMarks(google.protobuf.message.Message):
     LEVELS_FIELD_NUMBER: builtins.int
     MASTERED_FIELD_NUMBER: builtins.int
     STUCK_FIELD_NUMBER: builtins.int
+    BASES_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
     class_id: builtins.str
@@ -168,6 +186,10 @@ class LearnerMarks(google.protobuf.message.Message):
     def stuck(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The skills with which practice has stopped helping."""
 
+    @property
+    def bases(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, tutelage.v1.learners_pb2.MasteryBasis.ValueType]:
+        """How each mastered skill came to be so, for those that were not demonstrated."""
+
     def __init__(
         self,
         *,
@@ -179,8 +201,9 @@ class LearnerMarks(google.protobuf.message.Message):
         levels: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         mastered: collections.abc.Iterable[builtins.str] | None = ...,
         stuck: collections.abc.Iterable[builtins.str] | None = ...,
+        bases: collections.abc.Mapping[builtins.str, tutelage.v1.learners_pb2.MasteryBasis.ValueType] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["arm", b"arm", "class_id", b"class_id", "events", b"events", "id", b"id", "levels", b"levels", "mastered", b"mastered", "release_id", b"release_id", "stuck", b"stuck"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["arm", b"arm", "bases", b"bases", "class_id", b"class_id", "events", b"events", "id", b"id", "levels", b"levels", "mastered", b"mastered", "release_id", b"release_id", "stuck", b"stuck"]) -> None: ...
 
 global___LearnerMarks = LearnerMarks
 

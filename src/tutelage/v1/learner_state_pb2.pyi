@@ -249,8 +249,11 @@ class BatchRecordEventsRequest(google.protobuf.message.Message):
 
     COURSE_ID_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
+    SKIP_CHANGES_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
+    skip_changes: builtins.bool
+    """Leave the receipts' `changes` empty, which saves time in a bulk import."""
     @property
     def rows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tutelage.v1.events_pb2.LearnerEvent]:
         """The events. Each learner's arrive in this order."""
@@ -260,8 +263,9 @@ class BatchRecordEventsRequest(google.protobuf.message.Message):
         *,
         course_id: builtins.str = ...,
         rows: collections.abc.Iterable[tutelage.v1.events_pb2.LearnerEvent] | None = ...,
+        skip_changes: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "rows", b"rows"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "rows", b"rows", "skip_changes", b"skip_changes"]) -> None: ...
 
 global___BatchRecordEventsRequest = BatchRecordEventsRequest
 

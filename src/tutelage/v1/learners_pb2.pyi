@@ -7,10 +7,49 @@ import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import sys
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _MasteryBasis:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _MasteryBasisEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_MasteryBasis.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    MASTERY_BASIS_UNSPECIFIED: _MasteryBasis.ValueType  # 0
+    """It is not mastered."""
+    MASTERY_BASIS_DEMONSTRATED: _MasteryBasis.ValueType  # 1
+    """The learner's answers on it showed it."""
+    MASTERY_BASIS_INFERRED: _MasteryBasis.ValueType  # 2
+    """It was inferred from their answers on other skills."""
+    MASTERY_BASIS_MARKED: _MasteryBasis.ValueType  # 3
+    """A teacher marked it."""
+    MASTERY_BASIS_SEEDED: _MasteryBasis.ValueType  # 4
+    """It was carried over from another course, and has had no right answer since."""
+
+class MasteryBasis(_MasteryBasis, metaclass=_MasteryBasisEnumTypeWrapper):
+    """How a skill came to be mastered."""
+
+MASTERY_BASIS_UNSPECIFIED: MasteryBasis.ValueType  # 0
+"""It is not mastered."""
+MASTERY_BASIS_DEMONSTRATED: MasteryBasis.ValueType  # 1
+"""The learner's answers on it showed it."""
+MASTERY_BASIS_INFERRED: MasteryBasis.ValueType  # 2
+"""It was inferred from their answers on other skills."""
+MASTERY_BASIS_MARKED: MasteryBasis.ValueType  # 3
+"""A teacher marked it."""
+MASTERY_BASIS_SEEDED: MasteryBasis.ValueType  # 4
+"""It was carried over from another course, and has had no right answer since."""
+global___MasteryBasis = MasteryBasis
 
 @typing.final
 class Learner(google.protobuf.message.Message):
@@ -243,6 +282,8 @@ class SkillState(google.protobuf.message.Message):
     ANSWERS_FIELD_NUMBER: builtins.int
     FITTED_FIELD_NUMBER: builtins.int
     STUCK_FIELD_NUMBER: builtins.int
+    BASIS_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
     mastery: builtins.float
     """From 0 to 1. By default the skill is mastered exactly when this is at least
     its threshold. Under a named stop rule it is BKT's P(the skill is known).
@@ -259,6 +300,10 @@ class SkillState(google.protobuf.message.Message):
     """False while the skill runs on declared, pooled or default parameters."""
     stuck: builtins.bool
     """Whether practice has stopped helping with it."""
+    basis: global___MasteryBasis.ValueType
+    """How it came to be mastered. Unspecified if it is not."""
+    title: builtins.str
+    """Its title, if the course gives one."""
     def __init__(
         self,
         *,
@@ -268,8 +313,10 @@ class SkillState(google.protobuf.message.Message):
         answers: builtins.int = ...,
         fitted: builtins.bool = ...,
         stuck: builtins.bool = ...,
+        basis: global___MasteryBasis.ValueType = ...,
+        title: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["answers", b"answers", "fitted", b"fitted", "mastered", b"mastered", "mastery", b"mastery", "p_correct", b"p_correct", "stuck", b"stuck"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["answers", b"answers", "basis", b"basis", "fitted", b"fitted", "mastered", b"mastered", "mastery", b"mastery", "p_correct", b"p_correct", "stuck", b"stuck", "title", b"title"]) -> None: ...
 
 global___SkillState = SkillState
 

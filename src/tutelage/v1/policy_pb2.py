@@ -26,7 +26,7 @@ from tutelage.v1 import decisions_pb2 as tutelage_dot_v1_dot_decisions__pb2
 from tutelage.v1 import events_pb2 as tutelage_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tutelage/v1/policy.proto\x12\x0btutelage.v1\x1a\x1btutelage/v1/decisions.proto\x1a\x18tutelage/v1/events.proto\"s\n\x11NextActionRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x12\n\nlearner_id\x18\x02 \x01(\t\x12%\n\x07options\x18\x03 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x04 \x01(\t\"=\n\x12NextActionResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.tutelage.v1.Decision\"\x90\x01\n\x0bStepRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x12\n\nlearner_id\x18\x02 \x01(\t\x12!\n\x05\x65vent\x18\x03 \x01(\x0b\x32\x12.tutelage.v1.Event\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x05 \x01(\t\"^\n\x0cStepResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.tutelage.v1.Decision\x12%\n\x07receipt\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Receipt\"\xb6\x01\n\x16\x42\x61tchNextActionRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x35\n\x04rows\x18\x02 \x03(\x0b\x32\'.tutelage.v1.BatchNextActionRequest.Row\x1aR\n\x03Row\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12%\n\x07options\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\"C\n\x17\x42\x61tchNextActionResponse\x12(\n\x07results\x18\x01 \x03(\x0b\x32\x17.tutelage.v1.TurnResult\"F\n\x10\x42\x61tchStepRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x1f\n\x04rows\x18\x02 \x03(\x0b\x32\x11.tutelage.v1.Turn\"=\n\x11\x42\x61tchStepResponse\x12(\n\x07results\x18\x01 \x03(\x0b\x32\x17.tutelage.v1.TurnResult\"\x82\x01\n\nTurnResult\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.tutelage.v1.Decision\x12%\n\x07receipt\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Receipt\x12$\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x15.tutelage.v1.RowError2\xc5\x02\n\rPolicyService\x12M\n\nNextAction\x12\x1e.tutelage.v1.NextActionRequest\x1a\x1f.tutelage.v1.NextActionResponse\x12;\n\x04Step\x12\x18.tutelage.v1.StepRequest\x1a\x19.tutelage.v1.StepResponse\x12\\\n\x0f\x42\x61tchNextAction\x12#.tutelage.v1.BatchNextActionRequest\x1a$.tutelage.v1.BatchNextActionResponse\x12J\n\tBatchStep\x12\x1d.tutelage.v1.BatchStepRequest\x1a\x1e.tutelage.v1.BatchStepResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tutelage/v1/policy.proto\x12\x0btutelage.v1\x1a\x1btutelage/v1/decisions.proto\x1a\x18tutelage/v1/events.proto\"s\n\x11NextActionRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x12\n\nlearner_id\x18\x02 \x01(\t\x12%\n\x07options\x18\x03 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x04 \x01(\t\"=\n\x12NextActionResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.tutelage.v1.Decision\"\x90\x01\n\x0bStepRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x12\n\nlearner_id\x18\x02 \x01(\t\x12!\n\x05\x65vent\x18\x03 \x01(\x0b\x32\x12.tutelage.v1.Event\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x05 \x01(\t\"\x89\x01\n\x0cStepResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.tutelage.v1.Decision\x12%\n\x07receipt\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Receipt\x12)\n\x07\x63hanges\x18\x1e \x03(\x0b\x32\x18.tutelage.v1.TopicChange\"\xb6\x01\n\x16\x42\x61tchNextActionRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x35\n\x04rows\x18\x02 \x03(\x0b\x32\'.tutelage.v1.BatchNextActionRequest.Row\x1aR\n\x03Row\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12%\n\x07options\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Options\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\"C\n\x17\x42\x61tchNextActionResponse\x12(\n\x07results\x18\x01 \x03(\x0b\x32\x17.tutelage.v1.TurnResult\"F\n\x10\x42\x61tchStepRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\x1f\n\x04rows\x18\x02 \x03(\x0b\x32\x11.tutelage.v1.Turn\"=\n\x11\x42\x61tchStepResponse\x12(\n\x07results\x18\x01 \x03(\x0b\x32\x17.tutelage.v1.TurnResult\"\x82\x01\n\nTurnResult\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.tutelage.v1.Decision\x12%\n\x07receipt\x18\x02 \x01(\x0b\x32\x14.tutelage.v1.Receipt\x12$\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x15.tutelage.v1.RowError2\xc5\x02\n\rPolicyService\x12M\n\nNextAction\x12\x1e.tutelage.v1.NextActionRequest\x1a\x1f.tutelage.v1.NextActionResponse\x12;\n\x04Step\x12\x18.tutelage.v1.StepRequest\x1a\x19.tutelage.v1.StepResponse\x12\\\n\x0f\x42\x61tchNextAction\x12#.tutelage.v1.BatchNextActionRequest\x1a$.tutelage.v1.BatchNextActionResponse\x12J\n\tBatchStep\x12\x1d.tutelage.v1.BatchStepRequest\x1a\x1e.tutelage.v1.BatchStepResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,20 +39,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NEXTACTIONRESPONSE']._serialized_end=274
   _globals['_STEPREQUEST']._serialized_start=277
   _globals['_STEPREQUEST']._serialized_end=421
-  _globals['_STEPRESPONSE']._serialized_start=423
-  _globals['_STEPRESPONSE']._serialized_end=517
-  _globals['_BATCHNEXTACTIONREQUEST']._serialized_start=520
-  _globals['_BATCHNEXTACTIONREQUEST']._serialized_end=702
-  _globals['_BATCHNEXTACTIONREQUEST_ROW']._serialized_start=620
-  _globals['_BATCHNEXTACTIONREQUEST_ROW']._serialized_end=702
-  _globals['_BATCHNEXTACTIONRESPONSE']._serialized_start=704
-  _globals['_BATCHNEXTACTIONRESPONSE']._serialized_end=771
-  _globals['_BATCHSTEPREQUEST']._serialized_start=773
-  _globals['_BATCHSTEPREQUEST']._serialized_end=843
-  _globals['_BATCHSTEPRESPONSE']._serialized_start=845
-  _globals['_BATCHSTEPRESPONSE']._serialized_end=906
-  _globals['_TURNRESULT']._serialized_start=909
-  _globals['_TURNRESULT']._serialized_end=1039
-  _globals['_POLICYSERVICE']._serialized_start=1042
-  _globals['_POLICYSERVICE']._serialized_end=1367
+  _globals['_STEPRESPONSE']._serialized_start=424
+  _globals['_STEPRESPONSE']._serialized_end=561
+  _globals['_BATCHNEXTACTIONREQUEST']._serialized_start=564
+  _globals['_BATCHNEXTACTIONREQUEST']._serialized_end=746
+  _globals['_BATCHNEXTACTIONREQUEST_ROW']._serialized_start=664
+  _globals['_BATCHNEXTACTIONREQUEST_ROW']._serialized_end=746
+  _globals['_BATCHNEXTACTIONRESPONSE']._serialized_start=748
+  _globals['_BATCHNEXTACTIONRESPONSE']._serialized_end=815
+  _globals['_BATCHSTEPREQUEST']._serialized_start=817
+  _globals['_BATCHSTEPREQUEST']._serialized_end=887
+  _globals['_BATCHSTEPRESPONSE']._serialized_start=889
+  _globals['_BATCHSTEPRESPONSE']._serialized_end=950
+  _globals['_TURNRESULT']._serialized_start=953
+  _globals['_TURNRESULT']._serialized_end=1083
+  _globals['_POLICYSERVICE']._serialized_start=1086
+  _globals['_POLICYSERVICE']._serialized_end=1411
 # @@protoc_insertion_point(module_scope)

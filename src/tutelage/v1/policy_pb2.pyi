@@ -117,6 +117,7 @@ class StepResponse(google.protobuf.message.Message):
 
     DECISION_FIELD_NUMBER: builtins.int
     RECEIPT_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
     @property
     def decision(self) -> tutelage.v1.decisions_pb2.Decision:
         """What to do next."""
@@ -125,14 +126,19 @@ class StepResponse(google.protobuf.message.Message):
     def receipt(self) -> tutelage.v1.events_pb2.Receipt:
         """What became of the event."""
 
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tutelage.v1.events_pb2.TopicChange]:
+        """What has just been mastered, lost or become stuck: the receipt's `changes`."""
+
     def __init__(
         self,
         *,
         decision: tutelage.v1.decisions_pb2.Decision | None = ...,
         receipt: tutelage.v1.events_pb2.Receipt | None = ...,
+        changes: collections.abc.Iterable[tutelage.v1.events_pb2.TopicChange] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["decision", b"decision", "receipt", b"receipt"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["decision", b"decision", "receipt", b"receipt"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changes", b"changes", "decision", b"decision", "receipt", b"receipt"]) -> None: ...
 
 global___StepResponse = StepResponse
 

@@ -12,7 +12,10 @@ from tutelage.core.events import (
     ClassChange,
     ExampleShown,
     Interaction,
+    Mark,
     Reset,
+    Seed,
+    SkillAnswer,
     TestTaken,
     View,
     Void,
@@ -35,6 +38,8 @@ def step_fields(step: TraceStep) -> dict[str, Any]:
     details = asdict(event.interaction)
     if isinstance(event.interaction, TestTaken):
         details["responses"] = list(map(asdict, event.interaction.responses))
+    if isinstance(event.interaction, Seed):
+        details["skills"] = list(map(asdict, event.interaction.skills))
     return {
         "event_id": event.id,
         "time": None if event.time == UNTIMED else event.time,
@@ -62,9 +67,11 @@ def step_row(step: TraceStep) -> tuple[str, ...]:
 
 def _in_words(interaction: Interaction) -> str:
     match interaction:
-        case Answer(item, score, attempt, hints):
-            notes = [f"score {score:g}"] * (0 < score < 1) + [f"attempt {attempt}"] * (attempt > 1)
-            return ", ".join([f"answered {item}", *notes, *[count(hints, "hint")] * (hints > 0)])
+        case Answer(item):
+            return _answered(item, interaction)
+        case SkillAnswer(skills, _, difficulty):
+            hard = "" if difficulty is None else f", difficulty {difficulty:g}"
+            return _answered(f"a question on {' and '.join(skills)}{hard}", interaction)
         case View(item):
             return f"viewed {item}"
         case ExampleShown(example, choice):
@@ -75,12 +82,28 @@ def _in_words(interaction: Interaction) -> str:
             return f"taught that {image} {'does not show' if negative else 'shows'} {word}"
         case WordAsked(word, _, choice):
             return f"chose {choice} for {word}"
+    return _change_in_words(interaction)
+
+
+def _change_in_words(change: Mark | Seed | ClassChange | Void | Reset) -> str:
+    """Words for an event that is nothing that the learner did."""
+    match change:
+        case Mark(skills, state):
+            return f"a teacher marked {', '.join(skills)} as {state}"
+        case Seed(course, seeded):
+            return f"carried {count(len(seeded), 'skill')} over from {course}"
         case ClassChange(class_ids):
             return f"moved to {', '.join(class_ids) or 'no class'}"
         case Void(event_id):
             return f"void of {event_id}"
         case Reset(skills):
             return f"reset of {', '.join(skills) or 'everything'}"
+
+
+def _answered(what: str, answer: Answer | SkillAnswer) -> str:
+    score, attempt, hints = answer.score, answer.attempt, answer.hints
+    notes = [f"score {score:g}"] * (0 < score < 1) + [f"attempt {attempt}"] * (attempt > 1)
+    return ", ".join([f"answered {what}", *notes, *[count(hints, "hint")] * (hints > 0)])
 
 
 def _effect(step: TraceStep) -> str:

@@ -28,6 +28,7 @@ def action_fields(action: Action) -> Fields:
                 "skill_id": action.skill,
                 "instruction": action.instruction,
             }
+            _add_details(action, fields["practice"])
         case ShowExample():
             fields["p_correct"], fields["expected_error"] = action.p_correct, action.expected_error
             fields["expected_error_after"] = action.expected_error_after
@@ -67,6 +68,13 @@ def read_action(message: pb.Action) -> Action:
                 payload=message.practice.item.payload,
                 skill=message.practice.skill_id,
                 instruction=message.practice.instruction,
+                skill_title=message.practice.skill_title,
+                generated=message.practice.generated,
+                difficulty=message.practice.difficulty if message.practice.generated else None,
+                problem=message.practice.problem_id,
+                step=message.practice.step,
+                steps=message.practice.steps,
+                homework_left=message.practice.homework_left,
                 reason=message.reason,
                 mastery=message.mastery,
                 p_correct=message.p_correct,
@@ -112,6 +120,18 @@ def read_action(message: pb.Action) -> Action:
             return Stop(cause=cause, reason=message.reason, expected_error=error, come_back=back)
         case other:
             raise FailedPrecondition(f"this client is too old for the action {other}; upgrade it")
+
+
+def _add_details(action: Practice, fields: Fields) -> None:
+    """Most practice has none of these, and even an empty field takes time to set."""
+    if action.skill_title:
+        fields["skill_title"] = action.skill_title
+    if action.generated:
+        fields.update(generated=True, difficulty=action.difficulty)
+    if action.problem:
+        fields.update(problem_id=action.problem, step=action.step, steps=action.steps)
+    if action.homework_left:
+        fields["homework_left"] = action.homework_left
 
 
 def _content_fields(content: Content) -> Fields:

@@ -1,27 +1,31 @@
 """Options, turns and decisions, to and from their messages."""
 
 import math
+from datetime import UTC, datetime
 
-from tutelage.core.actions import Decision, Options, Turn
+from tutelage.core.actions import MAX_HOMEWORK_ITEMS, Decision, Homework, Options, Turn
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import Receipt
+from tutelage.core.events import Receipt, check_time
 from tutelage.rpc.limits import MAX_TOP_K
 from tutelage.rpc.messages.actions import action_fields, read_action
-from tutelage.rpc.messages.events import read_event, write_event
+from tutelage.rpc.messages.events import read_event, read_time, write_event
 from tutelage.rpc.messages.mirror import Fields
 from tutelage.v1 import decisions_pb2 as pb
 
 _PLAIN, _PLAIN_MESSAGE = Options(), pb.Options(top_k=1)
+_HOMEWORK_ITEMS, _SET_TIME = "options.homework.item_ids", "options.homework.set_time"
 
 
 def options_message(options: Options) -> pb.Options | None:
     """None for the defaults, which the servers then need not read."""
-    lists = {"goal": options.goal, "include": options.include, "exclude": options.exclude}
+    lists: Fields = {"goal": options.goal, "include": options.include, "exclude": options.exclude}
     for name, ids in lists.items():
         if isinstance(ids, str):
             raise InvalidArgument(f"{name} takes a list of ids, not one id", f"options.{name}")
     _check_top_k(options.top_k)
     message = pb.Options(top_k=options.top_k, seconds_left=options.seconds_left, **lists)
+    if options.homework:
+        _write_homework(options.homework, message.homework)
     return None if message == _PLAIN_MESSAGE else message
 
 
@@ -37,7 +41,29 @@ def read_options(turn: pb.Turn) -> Options:
         exclude=tuple(message.exclude),
         top_k=_check_top_k(message.top_k or 1),
         seconds_left=seconds_left,
+        homework=_read_homework(message.homework) if message.HasField("homework") else None,
     )
+
+
+def _write_homework(homework: Homework, message: pb.Homework) -> None:
+    if isinstance(homework.item_ids, str):
+        raise InvalidArgument("homework takes a list of ids, not one id", _HOMEWORK_ITEMS)
+    if homework.set_time.utcoffset() is None:
+        raise InvalidArgument(f"the time {homework.set_time} has no time zone", _SET_TIME)
+    message.item_ids.extend(homework.item_ids)
+    message.set_time.FromDatetime(homework.set_time)
+
+
+def _read_homework(message: pb.Homework) -> Homework:
+    if not 1 <= len(message.item_ids) <= MAX_HOMEWORK_ITEMS:
+        raise InvalidArgument(f"homework takes 1 to {MAX_HOMEWORK_ITEMS:,} items", _HOMEWORK_ITEMS)
+    if not message.HasField("set_time"):
+        raise InvalidArgument(
+            "say when the homework was set, since earlier answers do not count", _SET_TIME
+        )
+    set_time = read_time(message.set_time, _SET_TIME)
+    check_time(set_time, datetime.now(UTC), _SET_TIME)
+    return Homework(tuple(message.item_ids), set_time)
 
 
 def _check_top_k(top_k: int) -> int:

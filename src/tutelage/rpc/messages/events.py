@@ -1,11 +1,13 @@
 """Events and receipts, to and from their messages."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, get_args
 
 from google.protobuf.timestamp_pb2 import Timestamp
 from msgspec.structs import asdict
 
+from tutelage.core.changes import TopicChange
 from tutelage.core.errors import InvalidArgument, TutelageError
 from tutelage.core.events import (
     EPOCH,
@@ -13,18 +15,23 @@ from tutelage.core.events import (
     Answer,
     Event,
     Interaction,
+    Mark,
     Receipt,
     Response,
+    Seed,
+    SeededSkill,
+    SkillAnswer,
     TestTaken,
 )
 from tutelage.core.wording import quote
-from tutelage.rpc.messages.mirror import Fields
+from tutelage.rpc.messages.mirror import Fields, from_message, to_message
 from tutelage.rpc.status import error_for
 from tutelage.v1 import events_pb2 as pb
 
 _MAX_COUNT = 2**32 - 1
 _SCALARS = (str, int, float)
 _RESPONSES = "event.test_taken.responses"
+_MARK_STATES = {"mastered": pb.MARK_STATE_MASTERED, "open": pb.MARK_STATE_OPEN}
 # Most interactions have a message with the same name and fields, and need no code here.
 _KINDS: dict[str, Any] = {
     field.name: kind
@@ -64,7 +71,17 @@ def write_event(event: Event, message: pb.Event) -> None:
 
 def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
     if isinstance(interaction, Answer):
-        _write_answer(interaction, message.answer)
+        message.answer.item_id = interaction.item_id
+        _write_outcome(interaction, message.answer, "event.answer")
+    elif isinstance(interaction, SkillAnswer):
+        skill_ids, difficulty = _listed(interaction.skill_ids), interaction.difficulty
+        message.skill_answer.CopyFrom(pb.SkillAnswer(skill_ids=skill_ids, difficulty=difficulty))
+        _write_outcome(interaction, message.skill_answer, "event.skill_answer")
+    elif isinstance(interaction, Mark):
+        state = _MARK_STATES.get(interaction.state, pb.MARK_STATE_UNSPECIFIED)
+        message.mark.CopyFrom(pb.Mark(skill_ids=_listed(interaction.skill_ids), state=state))
+    elif isinstance(interaction, Seed):
+        message.seed.CopyFrom(to_message(interaction, pb.Seed))
     elif isinstance(interaction, TestTaken):
         responses = map(_response_message, interaction.responses)
         message.test_taken.CopyFrom(pb.TestTaken(responses=responses))
@@ -75,13 +92,20 @@ def _write_interaction(interaction: Interaction, message: pb.Event) -> None:
         raise InvalidArgument(f"{quote(interaction)} is not an interaction", "event")
 
 
-def _write_answer(answer: Answer, message: pb.Answer) -> None:
+def _listed(skill_ids: Sequence[str]) -> Sequence[str]:
+    if isinstance(skill_ids, str):
+        raise InvalidArgument("skills takes a list of ids, not one id", "skills")
+    return skill_ids
+
+
+def _write_outcome(
+    answer: Answer | SkillAnswer, message: pb.Answer | pb.SkillAnswer, field: str
+) -> None:
     if not 1 <= answer.attempt <= _MAX_COUNT:
-        raise InvalidArgument("the attempt must be a 32-bit count from 1", "event.answer.attempt")
+        raise InvalidArgument("the attempt must be a 32-bit count from 1", f"{field}.attempt")
     if not 0 <= answer.hints <= _MAX_COUNT:
-        raise InvalidArgument("the hints must be a 32-bit count from 0", "event.answer.hints")
-    message.item_id, message.score = answer.item_id, answer.score
-    message.attempt, message.hints = answer.attempt, answer.hints
+        raise InvalidArgument("the hints must be a 32-bit count from 0", f"{field}.hints")
+    message.score, message.attempt, message.hints = answer.score, answer.attempt, answer.hints
 
 
 def _response_message(response: Response) -> pb.TestTaken.Response:
@@ -99,19 +123,19 @@ def read_event(message: pb.Event) -> Event:
     """The event in `message`, or `InvalidArgument` if it does not hold one."""
     time = None
     if when := message.WhichOneof("when"):
-        time = _read_time(message.time) if when == "time" else UNTIMED if message.untimed else None
+        time = read_time(message.time) if when == "time" else UNTIMED if message.untimed else None
     duration = message.duration.ToNanoseconds() / 1e9 if message.HasField("duration") else None
     labels = message.decision_id, message.experiment_id, message.arm
     return Event(message.id, _read_interaction(message), time, duration, *labels)
 
 
-def _read_time(stamp: Timestamp) -> datetime:
+def read_time(stamp: Timestamp, field: str = "event.time") -> datetime:
     try:
         return EPOCH + timedelta(0, stamp.seconds, stamp.nanos // 1000)
     except OverflowError:
         raise InvalidArgument(
             f"the time, {stamp.seconds} seconds from 1970, is not in any year from 1 to 9999",
-            "event.time",
+            field,
         ) from None
 
 
@@ -122,6 +146,13 @@ def _read_interaction(message: pb.Event) -> Interaction:
             if not answer.HasField("score"):
                 raise InvalidArgument("the answer has no score", "event.answer.score")
             return Answer(answer.item_id, answer.score, answer.attempt or 1, answer.hints)
+        case "skill_answer":
+            return _read_skill_answer(message.skill_answer)
+        case "mark":
+            return _read_mark(message.mark)
+        case "seed":
+            skills = (SeededSkill(s.skill_id, s.mastery, s.mastered) for s in message.seed.skills)
+            return Seed(message.seed.course_id, tuple(skills))
         case "test_taken":
             return TestTaken(tuple(map(_read_response, message.test_taken.responses)))
         case str(name):
@@ -130,6 +161,21 @@ def _read_interaction(message: pb.Event) -> Interaction:
             done: Interaction = kind(*(v if isinstance(v, _SCALARS) else tuple(v) for v in values))
             return done
     raise InvalidArgument("the event has no answer, view or other known interaction", "event")
+
+
+def _read_skill_answer(message: pb.SkillAnswer) -> SkillAnswer:
+    if not message.HasField("score"):
+        raise InvalidArgument("the answer has no score", "event.skill_answer.score")
+    difficulty = message.difficulty if message.HasField("difficulty") else None
+    skill_ids, attempt = tuple(message.skill_ids), message.attempt or 1
+    return SkillAnswer(skill_ids, message.score, difficulty, attempt, message.hints)
+
+
+def _read_mark(message: pb.Mark) -> Mark:
+    if message.state not in _MARK_STATES.values():
+        raise InvalidArgument("a skill is marked as mastered or as open", "event.mark.state")
+    mastered = message.state == pb.MARK_STATE_MASTERED
+    return Mark(tuple(message.skill_ids), "mastered" if mastered else "open")
 
 
 def _read_response(message: pb.TestTaken.Response) -> Response:
@@ -155,9 +201,12 @@ def receipt_fields(receipt: Receipt) -> Fields:
         fields["duplicate"] = True
     if receipt.error:
         fields["error"] = error_message(receipt.error)
+    if receipt.changes:
+        fields["changes"] = [to_message(change, pb.TopicChange) for change in receipt.changes]
     return fields
 
 
 def read_receipt(message: pb.Receipt) -> Receipt:
     error = read_error(message.error) if message.HasField("error") else None
-    return Receipt(message.event_id, message.duplicate, error)
+    changes = tuple([from_message(change, TopicChange) for change in message.changes[:]])
+    return Receipt(message.event_id, message.duplicate, error, changes)

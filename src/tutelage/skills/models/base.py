@@ -256,7 +256,7 @@ class SkillsModel(ABC):
             statuses["known"] - self._init
         )  # instruction moves `known`
         found = (levels, work > 0, flags, statuses["stuck"], work)
-        return Marks._make(column[self._current] for column in found)
+        return Marks._make([*(column[self._current] for column in found), {}])
 
     def encode(self, belief: Belief) -> bytes:
         return msgspec.msgpack.encode(belief)

@@ -24,6 +24,6 @@ ENV PATH=/opt/tutelage/bin:/usr/local/bin:/usr/bin:/bin \
 # A number, so that the kubelet can tell that it is not root.
 USER 10001:10001
 WORKDIR /data
-EXPOSE 50051 50052
+EXPOSE 50051 50052 8080
 ENTRYPOINT ["tutelage"]
 CMD ["--help"]

@@ -93,6 +93,20 @@ class CourseCalls(Connection):
         first, document = documents.join(pieces, limit=math.inf)
         return from_message(first.release, Release), msgspec.json.decode(document, type=Bundle)
 
+    def export_model(self, course: str, release: str = "") -> tuple[Release, ModelFile]:
+        """Return a release, and its model as a file that `publish_release` takes.
+
+        Raises:
+            NotFound: There is no such release.
+        """
+        from tutelage.skills.pass_scores import pass_score_of
+
+        found, bundle = self.get_release(course, release)
+        pass_score = pass_score_of(bundle) if bundle.model.kind == "skills" else None
+        origin = found.provenance or Provenance()
+        provenance = Provenance(snapshot=origin.snapshot, seed=origin.seed)
+        return found, ModelFile(model=bundle.model, provenance=provenance, pass_score=pass_score)
+
     def publish_release(
         self,
         course: str,

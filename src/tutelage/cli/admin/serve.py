@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from tutelage.rpc.serving.server import Safeguards
     from tutelage.rpc.tls import Tls
+    from tutelage_gateway.server import HttpServer
     from tutelage_learner_state.store.base import Store
 
 
@@ -42,8 +43,13 @@ class Role(StrEnum):
     ALL = "all"
     LEARNER_STATE = "learner-state"
     POLICY = "policy"
+    GATEWAY = "gateway"
     WORKER = "worker"
     SCHEDULER = "scheduler"
+
+
+_USUAL_PORTS = {Role.POLICY: 50052, Role.GATEWAY: 8080}
+_SERVING_HTTP = (Role.ALL, Role.GATEWAY)
 
 
 @grouped
@@ -54,9 +60,26 @@ def serve(
         int | None,
         setting(
             "--port",
-            "The port to listen on; 0 picks a free one. Default: 50051, or 50052 for policy.",
+            "The port to listen on; 0 picks a free one. Default: 50051, 50052 for policy, "
+            "and 8080 for gateway.",
             min=0,
             max=65535,
+        ),
+    ] = None,
+    http_port: Annotated[
+        int | None,
+        setting(
+            "--http-port",
+            "Also serve HTTP and JSON on this port. For gateway it is the same as --port.",
+            min=0,
+            max=65535,
+        ),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        setting(
+            "--allow-host",
+            "A host name that HTTP answers to without --auth, besides localhost. Repeatable.",
         ),
     ] = None,
     threads: Annotated[int, setting("--threads", "How many calls are served at once.", min=1)] = 32,
@@ -78,9 +101,12 @@ def serve(
     address: Annotated[
         str,
         setting(
-            "--address", "Where policy and worker reach the learner-state service, as HOST:PORT."
+            "--address", "Where the other roles reach the learner-state service, as HOST:PORT."
         ),
     ] = LOCAL,
+    policy_address: Annotated[
+        str, setting("--policy-address", "Where gateway reaches the policy service, as HOST:PORT.")
+    ] = "127.0.0.1:50052",
     concurrency: Annotated[
         int, setting("--concurrency", "How many refits a worker runs at once.", min=1)
     ] = 1,
@@ -95,11 +121,10 @@ def serve(
     """Run the services until interrupted.
 
     By default one process runs every role and stores its data in SQLite. To scale out, run
-    learner-state, policy, worker and scheduler as separate processes, with Redis. It prints a line
-    containing "ready" once it has started.
+    learner-state, policy, worker and scheduler as separate processes, with Redis, and gateway for
+    HTTP. It prints a line containing "ready" once it has started.
     """
-    if port is None:
-        port = 50052 if role is Role.POLICY else 50051
+    port = _USUAL_PORTS.get(role, 50051) if port is None else port
     with telemetry.started(role.value, host) as ready, ExitStack() as running:
 
         def announce(listening: str = "") -> None:
@@ -107,9 +132,8 @@ def serve(
             name = "tutelage" if role is Role.ALL else f"tutelage {role}"
             say(f"{name} ready" + (listening and f" on {listening}"))
 
-        _warn(role, security, address, broker_url)
-        if not broker_url and not (role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "")):
-            broker_url = redis_url
+        _warn(role, security, address, broker_url, http_port)
+        broker_url = broker_url or _store_as_broker(role, redis_url)
         if role is Role.WORKER:
             celery = _celery(broker_url)
             celery.conf.telemetry = telemetry.settings
@@ -125,7 +149,11 @@ def serve(
         else:
             safeguards = security.safeguards(host)
             listener = (host, port, threads)
-            if role is Role.POLICY:
+            http = _http(role, port, http_port, allow_host or [])
+            if role is Role.GATEWAY:
+                behind = (address, policy_address)
+                service = _gateway(behind, security.onward_tls(), listener, safeguards, http)
+            elif role is Role.POLICY:
                 service = _policy(address, security.onward_tls(), listener, safeguards)
             else:
                 store = running.enter_context(
@@ -134,22 +162,39 @@ def serve(
                 if role is Role.ALL:
                     from tutelage.cli.embedded import serve_all
 
-                    service = serve_all(store, *listener, refit_interval, safeguards=safeguards)
+                    service = serve_all(
+                        store, *listener, refit_interval, safeguards=safeguards, http=http
+                    )
                 else:
                     service = _learner_state(store, broker_url, listener, safeguards)
             listening = running.enter_context(service)
+            if http and role is Role.ALL:
+                say(f"HTTP and JSON on {http.url}")
         announce(listening)
         # Handlers run on this thread alone, and a signal that reaches another does not wake it.
         while not signals:
             time.sleep(0.1)
 
 
-def _warn(role: Role, security: SecurityOptions, address: str, broker_url: str | None) -> None:
+def _warn(
+    role: Role,
+    security: SecurityOptions,
+    address: str,
+    broker_url: str | None,
+    http_port: int | None,
+) -> None:
     warnings = security.warnings(role.value, address)
+    if http_port is not None and role not in _SERVING_HTTP:
+        warnings.append("--http-port is unused by this role; run `tutelage serve gateway` too")
     if broker_url and role is Role.ALL:
         warnings.append("--broker-url is unused when one process runs every role")
     for warning in warnings:
         _log.warning("%s", warning)
+
+
+def _store_as_broker(role: Role, redis_url: str | None) -> str | None:
+    """Celery cannot queue on a Cluster, and learner-state can run with no broker."""
+    return None if role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "") else redis_url
 
 
 def _noted_signals() -> list[int]:
@@ -230,6 +275,42 @@ def _policy(
         served, keyring = [PolicyServicer(link)], RemoteKeyring(link)
         with serving(served, keyring, *listener, safeguards) as address:
             yield address
+
+
+def _http(role: Role, port: int, http_port: int | None, names: list[str]) -> "HttpServer | None":
+    if role is Role.GATEWAY and http_port is None:
+        http_port = port
+    if http_port is None or role not in _SERVING_HTTP:
+        return None
+    from tutelage_gateway.server import HttpServer
+
+    return HttpServer(http_port, names)
+
+
+@contextmanager
+def _gateway(
+    behind: tuple[str, str],
+    tls: "Tls | None",
+    listener: _Listener,
+    safeguards: "Safeguards",
+    http: "HttpServer | None",
+) -> Iterator[str]:
+    """Serve HTTP alone. `behind` has the addresses of learner-state and of policy."""
+    from tutelage.rpc.serving.remote_keyring import RemoteKeyring
+    from tutelage.rpc.serving.server import serving
+    from tutelage.rpc.status import Unreachable
+    from tutelage.rpc.transports import GrpcTransport
+    from tutelage_gateway.remote import servicers
+
+    host, _, threads = listener
+    learner_state, policy = (GrpcTransport(at, 3, tls=tls, retry_on=Unreachable) for at in behind)
+    served, keyring = servicers(learner_state, policy), RemoteKeyring(learner_state)
+    with (
+        closing(learner_state),
+        closing(policy),
+        serving(served, keyring, host, None, threads, safeguards, http) as url,
+    ):
+        yield url
 
 
 def _work(

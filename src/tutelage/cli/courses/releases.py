@@ -7,7 +7,7 @@ import typer
 
 from tutelage.cli.options.common import CourseId, Json, ModelPath, ServerOptions, actor, grouped
 from tutelage.cli.output import emit, table
-from tutelage.core.releases import Provenance, Release
+from tutelage.core.releases import Release
 
 app = typer.Typer(
     help="List, export, publish, promote and roll back releases.", no_args_is_help=True
@@ -76,15 +76,9 @@ def export(
 
     The file can be given to `diagnose`, `evaluate` or `release publish`.
     """
-    from tutelage.formats.model_file import ModelFile
-    from tutelage.skills.pass_scores import pass_score_of
-
     with server.connect() as client:
-        found, bundle = client.get_release(course, release)
-    pass_score = pass_score_of(bundle) if bundle.model.kind == "skills" else None
-    origin = found.provenance or Provenance()
-    provenance = Provenance(snapshot=origin.snapshot, seed=origin.seed)
-    ModelFile(model=bundle.model, provenance=provenance, pass_score=pass_score).write(out)
+        found, file = client.export_model(course, release)
+    file.write(out)
     result = {"release": found.id, "model": found.model}
     emit(as_json, result, f"Wrote release {found.id} ({found.model}) to {out}.")
 

@@ -34,15 +34,15 @@ class SecurityOptions:
     tls_client_ca: Annotated[
         Path | None, setting("--tls-client-ca", "Require a client certificate from this CA.")
     ] = None
-    tls: Annotated[bool, setting("--tls", "Reach learner-state over TLS.")] = False
+    tls: Annotated[bool, setting("--tls", "Reach learner-state and policy over TLS.")] = False
     tls_ca: Annotated[
-        Path | None, setting("--tls-ca", "The CA of learner-state's certificate. Implies --tls.")
+        Path | None, setting("--tls-ca", "The CA of their certificates. Implies --tls.")
     ] = None
     tls_server_name: Annotated[
         str | None,
         setting(
             "--tls-server-name",
-            "The name in learner-state's certificate, if it is not the host in --address.",
+            "The name in their certificates, if it is not the host that is dialled.",
         ),
     ] = None
     insecure: Annotated[
@@ -114,7 +114,7 @@ class SecurityOptions:
         )
 
     def onward_tls(self) -> "Tls | None":
-        """The TLS settings with which policy and workers connect to learner-state, if any."""
+        """The TLS settings with which this role connects to the services behind it, if any."""
         from tutelage.rpc.tls import Tls
 
         if not (self.tls or self.tls_ca or self.tls_server_name):
@@ -125,7 +125,7 @@ class SecurityOptions:
 
     def warnings(self, role: str, learner_state: str) -> list[str]:
         """Warn of settings that protect a role less than they appear to."""
-        onward = role in ("policy", "worker")
+        onward = role in ("policy", "worker", "gateway")
         remote = not _is_loopback(learner_state.rpartition(":")[0].strip("[]"))
         keyed = self.auth or self.service_key
         found = {

@@ -18,8 +18,8 @@ Writer = Callable[[BinaryIO, Iterator[ExportedEvent]], None]
 
 def write_export(path: Path, rows: Iterable[ExportedEvent], form: str | None = None) -> int:
     """Write `rows` in a `form` that is otherwise told by the file's name, and count them."""
-    form = form or next((end for end in _WRITERS if path.name.lower().endswith(f".{end}")), "")
-    if form not in _WRITERS:
+    form = form or next((end for end in WRITERS if path.name.lower().endswith(f".{end}")), "")
+    if form not in WRITERS:
         raise InvalidArgument(f"{path}: name it .parquet, .csv or .csv.gz, or give --format")
     written = 0
 
@@ -30,7 +30,7 @@ def write_export(path: Path, rows: Iterable[ExportedEvent], form: str | None = N
             yield row
 
     with private_file(path) as file:
-        _WRITERS[form](file, counted())
+        WRITERS[form](file, counted())
     return written
 
 
@@ -63,7 +63,7 @@ def _write_parquet(file: BinaryIO, rows: Iterator[ExportedEvent]) -> None:
         pl.scan_parquet(parts, glob=False).sink_parquet(file)
 
 
-_WRITERS: dict[str, Writer] = {
+WRITERS: dict[str, Writer] = {
     "parquet": _write_parquet,
     "csv": _write_csv,
     "csv.gz": _write_gzipped_csv,

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
 
-from tutelage.core.events import Answer, Event
+from tutelage.core.events import Answer, Event, SkillAnswer
 from tutelage.core.metrics import MasteryScores
 from tutelage.core.protocols import Check
 from tutelage.core.randomness import RandomStream
@@ -46,7 +46,7 @@ class MasteryAudit:
             belief = model.update(belief, (event,), _RANDOMNESS)
             for credit in model.outcomes(event.interaction):
                 counts["answers"] += 1
-                for skill in model.item_skills[model.shown(event.interaction)[0]]:
+                for skill, *_ in model.task_of(event.interaction).effects:
                     status = belief.status(skill)
                     if to_judge.get(skill):
                         to_judge[skill] -= 1
@@ -105,7 +105,7 @@ class _Probes:
     def __init__(self, model: SkillsModel) -> None:
         self._model = model
         items = defaultdict(list)
-        for item, skills in zip(model.course.items, model.item_skills, strict=False):
+        for item, skills in zip(model.items, model.item_skills, strict=True):
             for skill in skills if item.type == "practice" and not item.retired else ():
                 items[skill].append(item.id)
         every = -(-len(items) // _PROBED_SKILLS) or 1
@@ -114,10 +114,10 @@ class _Probes:
     def _practise(
         self, belief: Belief, skill: int, scores: Iterable[bool], until_mastered: bool = True
     ) -> Belief:
-        for score, item in zip(scores, cycle(self._items[skill])):
-            belief = self._model.update(
-                belief, [Event("", Answer(item, float(score)))], _RANDOMNESS
-            )
+        names = (self._model.course.skills[skill].id,)
+        for score, item in zip(map(float, scores), cycle(self._items[skill])):
+            answer = Answer(item, score) if item else SkillAnswer(names, score)
+            belief = self._model.update(belief, [Event("", answer)], _RANDOMNESS)
             if until_mastered and belief.status(skill).mastered:
                 break
         return belief

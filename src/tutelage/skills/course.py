@@ -16,7 +16,7 @@ from tutelage.core.courses import (
     check_size,
     check_unique,
 )
-from tutelage.core.events import Answer, Interaction
+from tutelage.core.events import MAX_DIFFICULTY, Answer, Interaction, SkillAnswer
 from tutelage.core.wording import quote
 from tutelage.skills.bkt import THRESHOLD, StepKind
 from tutelage.skills.family import FitSettings
@@ -26,6 +26,7 @@ MAX_ITEMS = 200_000
 DEFAULT_SECONDS = 30.0
 LEAST_ITEMS = 3
 WHOLE_LEARNER = "whole-learner"
+ANSWERS = (Answer, SkillAnswer)
 
 Chance = Annotated[float, Field(ge=0, lt=1)]
 # At 0, one kind of answer would be impossible, and seeing it would divide by zero.
@@ -36,6 +37,8 @@ Seconds = Annotated[float, Field(ge=0.1, le=86_400)]
 
 
 class Skill(Entry):
+    title: str | None = Field(default=None, max_length=200)
+    generated: bool | None = None
     requires: tuple[Id, ...] = ()
     threshold: Threshold | None = None
     init: Chance | None = None
@@ -58,8 +61,9 @@ class Item(Entry):
     payload: Payload = ""
     seconds: Seconds | None = None
     choices: int | None = Field(default=None, ge=2, le=1000)
-    difficulty: float | None = Field(default=None, ge=-5, le=5)
+    difficulty: float | None = Field(default=None, ge=-MAX_DIFFICULTY, le=MAX_DIFFICULTY)
     template: bool | None = None
+    problem: Id | None = None
 
     @property
     def cost(self) -> float:
@@ -93,7 +97,7 @@ class Grading(Section):
         """What an interaction with an item of this type means, or None if it means nothing."""
         if item_type == "instruction":
             return StepKind.INSTRUCTED
-        if not isinstance(interaction, Answer):
+        if not isinstance(interaction, ANSWERS):
             return None
         if interaction.attempt > 1 and self.attempts == "first":
             return None
@@ -102,7 +106,7 @@ class Grading(Section):
             return StepKind.ASSESSED_RIGHT if right else StepKind.ASSESSED_WRONG
         return StepKind.RIGHT if right else StepKind.WRONG
 
-    def credit(self, answer: Answer) -> float:
+    def credit(self, answer: Answer | SkillAnswer) -> float:
         """1 if the answer passes and 0 if it fails. With no pass score, its score."""
         if answer.hints > 0 and self.hints == "wrong":
             return 0.0
@@ -155,7 +159,7 @@ class TeacherSettings(Section):
 
 class SkillsCourse(Course):
     skills: tuple[Skill, ...] = Field(min_length=1)
-    items: tuple[Item, ...] = Field(min_length=1)
+    items: tuple[Item, ...] = ()
     threshold: Threshold = THRESHOLD
     grading: Grading = Grading()
     teacher: TeacherSettings = TeacherSettings()
@@ -167,6 +171,8 @@ class SkillsCourse(Course):
 
 def check_structure(course: SkillsCourse) -> None:
     """Refuse a course that is too large, repeats an id, names a missing skill or has a cycle."""
+    if not (course.items or any(skill.generated for skill in course.skills)):
+        raise CourseError("it needs at least 1 entry, unless a skill is generated", "items")
     for key, entries, limit in (
         ("skills", course.skills, MAX_SKILLS),
         ("items", course.items, MAX_ITEMS),
@@ -203,7 +209,7 @@ def _check_names(
 def unteachable_skills(course: SkillsCourse) -> list[str]:
     """Skills with no practice item that can be offered before the skill is mastered."""
     requires = {skill.id: skill.requires for skill in course.skills}
-    teachable: set[str] = set()
+    teachable = {skill.id for skill in course.skills if skill.generated}
     for item in course.items:
         if item.type == "practice" and not item.retired:
             needed = {name for skill in item.skills for name in requires[skill]}
@@ -213,7 +219,7 @@ def unteachable_skills(course: SkillsCourse) -> list[str]:
 
 def skills_short_of_items(course: SkillsCourse) -> list[str]:
     """Skills with some practice items, but so few that a learner soon meets them again."""
-    counts: Counter[str] = Counter()
+    counts = Counter({skill.id: LEAST_ITEMS for skill in course.skills if skill.generated})
     for item in course.items:
         if item.type == "practice" and not item.retired:
             counts.update(dict.fromkeys(item.skills, LEAST_ITEMS if item.template else 1))

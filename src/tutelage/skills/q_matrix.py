@@ -43,7 +43,7 @@ class QMatrix(Struct, frozen=True):
         index = {skill.id: position for position, skill in enumerate(course.skills)}
         return cls(
             list(index),
-            [item.id for item in course.items] + [""] * len(index),
+            [item.id for item in course.items] + [f"(any question on {name})" for name in index],
             [item.resource for item in course.items] + [None] * len(index),
             [[index[name] for name in item.skills] for item in course.items]
             + [[skill] for skill in index.values()],
@@ -51,7 +51,10 @@ class QMatrix(Struct, frozen=True):
         )
 
     def typical_item(self, skill: int) -> int:
-        """The index of an imaginary item that has only this skill, and no traits of its own."""
+        """The index of an imaginary item that has only this skill, and no traits of its own.
+
+        Answers to generated questions count as answers to it.
+        """
         return len(self.items) - len(self.skills) + skill
 
     def onto(self, item_skills: Sequence[Sequence[str]]) -> "QMatrix":

@@ -81,7 +81,7 @@ class _AnswerNumber(CurveAxis):
     def answer_positions(self, before: Any, done: Interaction) -> list[list[CurvePosition]]:
         model = self._model
         answers, skills = before.columns()["answers"], model.course.skills
-        own = model.item_skills[model.interpret(done)[0]]
+        own = [effect.skill for effect in model.task_of(done).effects]
         return [[(skills[n].id, int(answers[n]) + 1) for n in own if not skills[n].retired]]
 
     def levels(

@@ -1,4 +1,4 @@
-"""What every skills learner model shares: reading events, and running the release's fitted model.
+"""What every skills learner model shares: following events, and running the release's fitted model.
 
 The fitted model is BKT on each skill, perhaps with a predictor that gives a sharper P(correct).
 Subclasses decide what counts as mastered: `whole_learner` by default, and `by_skill` under the
@@ -9,59 +9,67 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
+from statistics import fmean
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from tutelage.core.arrays import Flags, Floats
-from tutelage.core.courses import find_entry
-from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, Answer, Event, Interaction, Reset, View, misfit, time_of
-from tutelage.core.learners import BeliefDescription, SkillState
+from tutelage.core.events import (
+    EPOCH,
+    Answer,
+    Event,
+    Interaction,
+    Mark,
+    Reset,
+    Seed,
+    time_of,
+)
+from tutelage.core.learners import BeliefDescription, MasteryBasis, SkillState
 from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
-from tutelage.core.wording import quote
 from tutelage.skills import bkt, predictors
 from tutelage.skills.bkt import StepKind
 from tutelage.skills.chains import BktChains
 from tutelage.skills.course import SkillsCourse, TeacherSettings
-from tutelage.skills.models import sessions
+from tutelage.skills.models import done_times, sessions
 from tutelage.skills.models.belief import Belief, SkillStatus
+from tutelage.skills.models.generated import Task, as_if_usual
+from tutelage.skills.models.grader import NO_TRAITS, OVERRIDES, SkillsGrader
+from tutelage.skills.models.overrides import Overrides
 from tutelage.skills.parameters import Decay, Parameters
 from tutelage.skills.predictors.extended_bkt import ExtendedBkt
 from tutelage.skills.q_matrix import QMatrix
 
-_OF_AN_ITEM = (Answer, View)
+_NO_OVERRIDES = Overrides()
+_LEAST_SEED = 1e-4
 _BELIEFS = msgspec.msgpack.Decoder(Belief)
 
 
-class SkillsModel(ABC):
+class SkillsModel(SkillsGrader, ABC):
     """The `LearnerModel` of a skills course.
 
     It holds the teacher's `settings`, so that "mastered" and "stuck" mean the same to the teacher
     as to whoever reads a learner's record.
 
     Attributes:
-        grading: The course's grading, as it applies with this teacher.
         by_bkt_alone: For each item, whether the predictor is passed over, because the author
             declared parameters for skills that the fit never saw.
     """
 
-    version = 4
+    version = 5
 
     def __init__(
         self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
     ) -> None:
-        self.course, self.settings, self.grading = course, settings, course.grading.under(settings)
+        self.settings = settings
         self._assumed_decay = settings.assumed_decay if parameters.decay is None else None
         if self._assumed_decay:
             parameters = replace(parameters, decay=Decay(*self._assumed_decay))
-        self.skill_index = {skill.id: index for index, skill in enumerate(course.skills)}
-        self.item_index = {item.id: index for index, item in enumerate(course.items)}
         self.parameters = [parameters.of(skill) for skill in course.skills]
-        self.chains = BktChains(QMatrix.of(course), self.parameters, parameters)
-        self.item_skills = self.chains.q_matrix.item_skills
+        chains = BktChains(QMatrix.of(course), self.parameters, parameters)
+        super().__init__(course, chains, settings)
         self.predictor = predictors.load(parameters.predictor, self.chains.q_matrix)
         self.topics = [skill.id for skill in course.skills if not skill.retired]
         self.forgets = any(self.chains.decays)
@@ -76,20 +84,18 @@ class SkillsModel(ABC):
         self._initial = b"".join(SkillStatus(init).pack() for init in self.chains.init)
 
     @abstractmethod
-    def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
+    def _take(self, belief: Belief, task: Task, step: StepKind, credit: float) -> None:
         """Update the belief, in place, with a step at `belief.now`."""
 
     @abstractmethod
-    def mastery(self, belief: Belief, skill: int) -> float:
-        """A skill's mastery as it is shown to users, from 0 to 1."""
+    def _mastery(self, belief: Belief, skill: int) -> float:
+        """`mastery`, apart from teachers' marks. `_standing` and `_flags` are likewise."""
 
     @abstractmethod
-    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
-        """Every skill's `mastery`, and whether each is mastered."""
+    def _standing(self, belief: Belief) -> tuple[Floats, Flags]: ...
 
     @abstractmethod
-    def flags(self, belief: Belief) -> Flags:
-        """Whether each skill is mastered."""
+    def _flags(self, belief: Belief) -> Flags: ...
 
     @abstractmethod
     def target(self, skill: int) -> float:
@@ -103,6 +109,34 @@ class SkillsModel(ABC):
     def fade_times(self, belief: Belief) -> Floats:
         """When each mastered skill would be lost to time alone, in seconds. Infinite if never."""
 
+    def mastery(self, belief: Belief, skill: int) -> float:
+        """A skill's mastery as it is shown to users, from 0 to 1."""
+        level = self._mastery(belief, skill)
+        return max(level, self.target(skill)) if skill in belief.overrides.marked else level
+
+    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        """Every skill's `mastery`, and whether each is mastered."""
+        levels, flags = self._standing(belief)
+        for skill in belief.overrides.marked:
+            levels[skill], flags[skill] = max(levels[skill], self.target(skill)), True
+        return levels, flags
+
+    def flags(self, belief: Belief) -> Flags:
+        """Whether each skill is mastered."""
+        flags = self._flags(belief)
+        if marked := belief.overrides.marked:
+            flags.put(marked, True)
+        return flags
+
+    def bases(self, belief: Belief, mastered: Flags) -> dict[str, MasteryBasis]:
+        """How each of the `mastered` skills came to be so, unless it was demonstrated."""
+        found = dict.fromkeys(belief.overrides.seeded, MasteryBasis.SEEDED)
+        found |= dict.fromkeys(belief.overrides.marked, MasteryBasis.MARKED)
+        skills = self.course.skills
+        return {
+            skills[n].id: why for n, why in found.items() if mastered[n] and not skills[n].retired
+        }
+
     def learned(self, belief: Belief, masteries: Floats) -> Floats:
         """For each skill, the chance that practice has nothing left to teach."""
         return masteries
@@ -112,59 +146,6 @@ class SkillsModel(ABC):
         known: Floats = belief.columns()["known"].copy()
         return known * self.chains.retentions(belief.clocks, belief.now) if self.forgets else known
 
-    def find_item(self, item_id: str, field: str) -> int:
-        """An item's index, or `InvalidArgument` naming `field`."""
-        return find_entry(self.course, self.item_index, "item", item_id, field)
-
-    def check(self, interaction: Interaction) -> None:
-        if isinstance(interaction, Reset):
-            self._skills_of(interaction)
-            return
-        if not isinstance(interaction, _OF_AN_ITEM):
-            raise misfit(interaction, "skills")
-        answered = isinstance(interaction, Answer)
-        field = "event.answer.item_id" if answered else "event.view.item_id"
-        item = self.course.items[self.find_item(interaction.item_id, field)]
-        if answered and item.type == "instruction":
-            raise InvalidArgument(f"{quote(item.id)} is instruction, so it takes no score", field)
-
-    def shown(self, interaction: Interaction) -> Sequence[int]:
-        if isinstance(interaction, Reset):
-            return self._items_of(self._skills_of(interaction))
-        return (self._item_of(interaction),)
-
-    def _skills_of(self, reset: Reset) -> set[int]:
-        field = "event.reset.skill_ids"
-        return {
-            find_entry(self.course, self.skill_index, "skill", s, field) for s in reset.skill_ids
-        }
-
-    def _items_of(self, skills: set[int]) -> list[int]:
-        return [item for item, own in enumerate(self.item_skills) if not skills.isdisjoint(own)]
-
-    def _item_of(self, interaction: Interaction) -> int:
-        assert isinstance(interaction, _OF_AN_ITEM)  # `check` has ensured it
-        return self.item_index[interaction.item_id]
-
-    def outcomes(self, interaction: Interaction) -> Sequence[float]:
-        if isinstance(interaction, Reset):
-            return ()
-        _, step, credit = self.interpret(interaction)
-        return () if step is None or step is StepKind.INSTRUCTED else (credit,)
-
-    def assesses(self, interaction: Interaction) -> bool:
-        if isinstance(interaction, Reset):
-            return False
-        return self.course.items[self._item_of(interaction)].type == "assessment"
-
-    def interpret(self, interaction: Interaction) -> tuple[int, StepKind | None, float]:
-        """The index of the interaction's item, its kind of step, and its credit."""
-        item = self._item_of(interaction)
-        step = self.grading.step(interaction, self.course.items[item].type)
-        if isinstance(interaction, Answer) and step is not StepKind.INSTRUCTED:
-            return item, step, self.grading.credit(interaction)
-        return item, step, 0.0
-
     def initial(self, randomness: RandomStream) -> Belief:
         return Belief(bytearray(self._initial))
 
@@ -172,24 +153,80 @@ class SkillsModel(ABC):
         return replace(belief, now=_seconds(time))
 
     def update(self, belief: Belief, events: Sequence[Event], randomness: RandomStream) -> Belief:
-        belief = _copy(belief)
+        belief = belief.copy()
         for event in events:
-            if isinstance(event.interaction, Reset):
-                for skill in self._skills_of(event.interaction):
-                    self._reset(belief, skill)
-                continue
-            item, step, credit = self.interpret(event.interaction)
             belief.now = _seconds(time_of(event))
-            usual = 0.0 if step is None else self.course.items[item].cost
-            seconds = usual if event.duration is None else event.duration
-            sessions.spend(belief.clocks, belief.now, seconds)
-            if step is None:
-                continue
-            if self.predictor:
-                predictors.update(self.predictor, belief.memory, item, step, credit, belief.now)
-            self._take(belief, item, step, credit)
+            if isinstance(event.interaction, OVERRIDES):
+                self._override(belief, event.interaction)
+            else:
+                self._work(belief, event.interaction, event.duration)
         belief.now = bkt.NEVER
         return belief
+
+    def _work(self, belief: Belief, done: Interaction, seconds: float | None) -> None:
+        """Update the belief, in place, with an answer or a view."""
+        item, step, credit = self.interpret(done)
+        entry = self.items[item]
+        usual = 0.0 if step is None else entry.cost
+        sessions.spend(belief.clocks, belief.now, usual if seconds is None else seconds)
+        if isinstance(done, Answer) or step is StepKind.INSTRUCTED:
+            done_times.note(belief.done, item, belief.now)
+        if entry.problem:
+            belief.problem_step = item
+        elif entry.type == "practice":  # the platform has left the problem for something else
+            belief.problem_step = None
+        if step is None:
+            return
+        task = self.task(item) if entry.id else self.task_of(done)
+        if self.predictor:
+            plain = self.usual_credit(belief, task, credit) if task.generated else credit
+            kind = step & ~1 | (plain == 1)
+            for each in task.items:
+                predictors.update(self.predictor, belief.memory, each, kind, plain, belief.now)
+        self._take(belief, task, step, credit)
+        if belief.overrides != _NO_OVERRIDES:
+            for effect in task.effects:
+                belief.uphold_overrides(effect.skill)
+
+    def usual_credit(self, belief: Belief, task: Task, credit: float) -> float:
+        """The credit for a generated question, had it been of its skills' usual difficulty."""
+        if not task.traits.difficulty:
+            return credit
+        return as_if_usual(credit, self.chance(belief, task), task.traits.difficulty)
+
+    def _override(self, belief: Belief, event: Reset | Mark | Seed) -> None:
+        skills = self._skills_of(event)
+        if isinstance(event, Seed):
+            self._take_seed(belief, skills, event)
+        elif isinstance(event, Mark) and event.state == "mastered":
+            belief.overrides = belief.overrides.marking(skills)
+            for skill in skills:
+                belief.uphold_overrides(skill)
+        else:
+            for skill in skills:
+                answers = belief.answers(skill)
+                self._reset(belief, skill)
+                belief.overrides = belief.overrides.without(skill)
+                if isinstance(event, Mark):
+                    belief.overrides = belief.overrides.reopening(skill, answers)
+
+    def _take_seed(self, belief: Belief, skills: Sequence[int], seed: Seed) -> None:
+        """Own answers and teachers' marks outrank a seed, and it takes no mastery away."""
+        by_teacher = {*belief.overrides.marked, *belief.overrides.reopened}
+        mastered, gained = self.flags(belief), []
+        for skill, (_, level, is_mastered) in zip(skills, map(astuple, seed.skills), strict=True):
+            if skill in by_teacher or belief.status(skill).answers or mastered[skill] > is_mastered:
+                continue
+            level = min(max(level, self.target(skill) * is_mastered, _LEAST_SEED), bkt.CAP)
+            belief.put(skill, SkillStatus(level, mastered=is_mastered))
+            self.chains.tick(belief.clocks, skill, StepKind.INSTRUCTED, belief.now)
+            self._seed(belief, skill, level, is_mastered)
+            gained += [skill] * is_mastered
+        belief.overrides = belief.overrides.seeding(gained)
+
+    def _seed(self, belief: Belief, skill: int, mastery: float, mastered: bool) -> None:
+        """Start the model's own estimate of a skill at this mastery, if it keeps one."""
+        return
 
     def _reset(self, belief: Belief, skill: int) -> None:
         belief.put(skill, SkillStatus(self.chains.init[skill]))
@@ -202,15 +239,21 @@ class SkillsModel(ABC):
         return belief.status(skill).known * self.chains.retention(belief.clocks, skill, belief.now)
 
     def p_correct(self, belief: Belief, item: int) -> float:
-        """The release's prediction for an item. BKT's is the mean over the item's skills."""
-        effects = self.chains.effects[item]
+        return self.chance(belief, self.task(item))
+
+    def chance(self, belief: Belief, task: Task) -> float:
+        """The release's prediction for a task. BKT's is the mean over the task's skills."""
+        items, effects, question, generated = task
         chances = [bkt.p_correct(self.known(belief, k.skill), k.guess, k.slip) for k in effects]
         by_bkt = sum(chances) / len(effects)
-        if self.predictor is None or self.by_bkt_alone[item]:
+        if self.predictor is None or all(self.by_bkt_alone[item] for item in items):
             return by_bkt
-        p = self.predictor.p_correct(belief.memory, item, belief.now, by_bkt)
-        if question := self.chains.q_matrix.questions.get(item):
-            if not self.predictor.allows_for[item]:
+        if generated:  # the predictor knows only usual questions, and is given BKT's view of those
+            p = fmean([SkillsModel.chance(self, belief, self.task(item)) for item in items])
+            return float(bkt.shifted(p, math.exp(-question.difficulty)))
+        p = self.predictor.p_correct(belief.memory, items[0], belief.now, by_bkt)
+        if question is not NO_TRAITS:
+            if not self.predictor.allows_for[items[0]]:
                 p = bkt.shifted(p, math.exp(-question.difficulty))
             p = max(p, question.least_chance)
         if not self._assumed_decay:
@@ -226,22 +269,26 @@ class SkillsModel(ABC):
 
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         then, done = self.as_of(belief, time_of(event)), event.interaction
-        return [self.p_correct(then, self._item_of(done)) for _ in self.outcomes(done)]
+        return [self.chance(then, self.task_of(done)) for _ in self.outcomes(done)]
 
     def mastered(self, belief: Belief) -> frozenset[str]:
         skills = (self.course.skills[i] for i in np.flatnonzero(self.flags(belief)))
         return frozenset(skill.id for skill in skills if not skill.retired)
 
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
-        levels, flags = (column.tolist() for column in self.standing(belief))
+        standing = self.standing(belief)
+        (levels, flags), bases = (c.tolist() for c in standing), self.bases(belief, standing[1])
+        usual = {True: MasteryBasis.DEMONSTRATED, False: MasteryBasis.UNSPECIFIED}
         skills = {
             self.course.skills[skill].id: SkillState(
                 mastery=levels[skill],
                 p_correct=self.typical_chance(belief, skill),
                 mastered=flags[skill],
-                answers=(status := belief.status(skill)).answers,
+                answers=belief.answers(skill),
                 fitted=self.parameters[skill].answers > 0,
-                stuck=status.stuck,
+                stuck=belief.status(skill).stuck,
+                basis=bases.get(self.course.skills[skill].id, usual[flags[skill]]),
+                title=self.course.skills[skill].title or "",
             )
             for skill in self._current.tolist()
         }
@@ -255,19 +302,16 @@ class SkillsModel(ABC):
         work = statuses["answers"] + np.abs(
             statuses["known"] - self._init
         )  # instruction moves `known`
-        found = (levels, work > 0, flags, statuses["stuck"], work)
-        return Marks._make([*(column[self._current] for column in found), {}])
+        started = (work > 0) | flags
+        started[list(belief.overrides.reopened)] = True
+        found = (levels, started, flags, statuses["stuck"], work)
+        return Marks._make([*(each[self._current] for each in found), self.bases(belief, flags)])
 
     def encode(self, belief: Belief) -> bytes:
         return msgspec.msgpack.encode(belief)
 
     def decode(self, data: bytes) -> Belief:
         return _BELIEFS.decode(data)
-
-
-def _copy(belief: Belief) -> Belief:
-    statuses, clocks, memory = belief.statuses[:], dict(belief.clocks), dict(belief.memory)
-    return Belief(statuses, clocks, memory, replace(belief.overall), belief.estimates[:])
 
 
 def _seconds(time: datetime) -> float:

@@ -5,12 +5,14 @@ import struct
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tutelage.core.arrays import Flags
 from tutelage.skills import bkt
 from tutelage.skills.chains import Memory
 from tutelage.skills.models.ensemble import LearnerEstimate
+from tutelage.skills.models.overrides import LEAST_ANSWERS, Overrides
 
 # The same bytes are read one skill at a time to update, and as numpy columns to decide.
 _STATUS = struct.Struct("<dIHbB??")
@@ -77,6 +79,8 @@ class Belief(Struct, array_like=True):
         memory: The predictor's state.
         overall, estimates: The whole-learner model's state.
         now: The time at which the belief is being read, in seconds since 1970.
+        done: When each item was last done, as `done_times` keeps it.
+        problem_step: The latest step that was shown, while its problem may have more to come.
     """
 
     statuses: bytearray
@@ -85,12 +89,42 @@ class Belief(Struct, array_like=True):
     overall: LearnerEstimate = msgspec.field(default_factory=LearnerEstimate)
     estimates: bytearray = bytearray()
     now: float = bkt.NEVER
+    overrides: Overrides = Overrides()
+    done: bytearray = bytearray()
+    problem_step: int | None = None
+
+    def copy(self) -> "Belief":
+        """A belief that can be updated in place, without changing this one."""
+        return replace(
+            self,
+            statuses=self.statuses[:],
+            clocks=dict(self.clocks),
+            memory=dict(self.memory),
+            overall=replace(self.overall),
+            estimates=self.estimates[:],
+            done=self.done[:],
+        )
 
     def status(self, skill: int) -> SkillStatus:
         return SkillStatus(*_STATUS.unpack_from(self.statuses, skill * _STATUS.size))
 
     def put(self, skill: int, status: SkillStatus) -> None:
         _STATUS.pack_into(self.statuses, skill * _STATUS.size, *msgspec.structs.astuple(status))
+
+    def answers(self, skill: int) -> int:
+        """A skill's number of answers, including those from before it was reopened."""
+        return self.status(skill).answers + self.overrides.reopened.get(skill, 0)
+
+    def uphold_overrides(self, skill: int) -> None:
+        """Correct a skill's status, which a model settles without regard to `overrides`."""
+        overrides, status = self.overrides, self.status(skill)
+        if skill in overrides.reopened and status.answers < LEAST_ANSWERS:
+            status.mastered = status.stuck = False
+        if skill in overrides.marked:
+            status.stuck = False
+        if skill in overrides.seeded and (status.run > 0 or not status.mastered):
+            self.overrides = overrides.unseeding(skill)
+        self.put(skill, status)
 
     def columns(self) -> NDArray[np.void]:
         """The statuses as a structured array, with a field for each attribute."""

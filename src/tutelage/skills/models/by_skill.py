@@ -12,6 +12,7 @@ from tutelage.skills.chains import Memory
 from tutelage.skills.course import SkillsCourse, TeacherSettings
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
+from tutelage.skills.models.generated import Task
 from tutelage.skills.models.stopping import Answered, stop_rule
 from tutelage.skills.parameters import Parameters
 
@@ -29,8 +30,8 @@ class BktModel(SkillsModel):
         self._rule = stop_rule(course, parameters, settings)
         self._fades = self.forgets and not settings.by_threshold
 
-    def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
-        for effect in self.chains.effects[item]:
+    def _take(self, belief: Belief, task: Task, step: StepKind, credit: float) -> None:
+        for effect in task.effects:
             status = belief.status(effect.skill)
             retention = self.chains.tick(belief.clocks, effect.skill, step, belief.now)
             if self._fades and retention < _FADED:
@@ -64,13 +65,13 @@ class BktModel(SkillsModel):
         by_bkt = bkt.p_correct(mastery, effect.guess, effect.slip)
         return predictor.p_correct(memory, item, now, by_bkt) if predictor else by_bkt
 
-    def mastery(self, belief: Belief, skill: int) -> float:
+    def _mastery(self, belief: Belief, skill: int) -> float:
         return self.known(belief, skill)
 
-    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
-        return self.knowns(belief), self.flags(belief)
+    def _standing(self, belief: Belief) -> tuple[Floats, Flags]:
+        return self.knowns(belief), self._flags(belief)
 
-    def flags(self, belief: Belief) -> Flags:
+    def _flags(self, belief: Belief) -> Flags:
         flags = belief.stored_mastered()
         return flags & (self.fade_times(belief) > belief.now) if self._fades else flags
 

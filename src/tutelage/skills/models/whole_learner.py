@@ -33,9 +33,10 @@ from tutelage.skills.models.ensemble import (
     first_estimate,
     logit,
 )
+from tutelage.skills.models.generated import Task
 from tutelage.skills.models.stopping import STREAK
 from tutelage.skills.parameters import Parameters, declared_parameters
-from tutelage.skills.q_matrix import ItemTraits, least_chances, skill_difficulties
+from tutelage.skills.q_matrix import least_chances, skill_difficulties
 
 PROMISE = 0.8
 
@@ -50,7 +51,8 @@ _FAILING = 0.19  # the level for a chance of a third; below it, `stuck_after` mi
 _LEAST_REPEATED_MISSES = 5
 _HALF = 0.5  # the score below which a partial one counts in a run of wrong answers
 _BLAMED = 0.5  # a miss counts against each skill with this fraction of the weakest skill's share
-_TYPICAL = ItemTraits()
+# A seed's mastery counts as this many answers, and moves a skill's log odds by at most this much.
+_SEED_ANSWERS, _FURTHEST_SEED, _HIGHEST_SEED = 10.0, 6.0, 0.995
 
 # Only the skills that a learner has met are stored, sorted: each index, then its `SkillEstimate`.
 _FIELDS = len(SkillEstimate.__struct_fields__)
@@ -83,10 +85,10 @@ class WholeLearnerModel(SkillsModel):
         self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
         self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
 
-    def _take(self, belief: Belief, item: int, step: StepKind, credit: float) -> None:
-        effects, overall, ensemble = self.chains.effects[item], belief.overall, self._ensemble
+    def _take(self, belief: Belief, task: Task, step: StepKind, credit: float) -> None:
+        effects, overall, ensemble = task.effects, belief.overall, self._ensemble
         answered = step is not StepKind.INSTRUCTED
-        weight, repeats = self._note_repeat(belief, item, answered and credit < _HALF)
+        weight, repeats = self._note_repeat(belief, task.items[0], answered and credit < _HALF)
         statuses, estimates, by_bkt = [], [], 0.0
         for effect in effects:
             statuses.append(status := belief.status(effect.skill))
@@ -99,10 +101,14 @@ class WholeLearnerModel(SkillsModel):
             status.known = effect.after(known, step, credit)
         shares = [1.0] * len(effects)
         if answered:
-            question = self.chains.q_matrix.questions.get(item, _TYPICAL)
-            shares = ensemble.observe(overall, estimates, effects, question, by_bkt, credit, weight)
-        # An item with a stuck skill is offered for its other skills, so those take the blame.
-        most = max([0.0 if status.stuck else shares[at] for at, status in enumerate(statuses)])
+            shares = ensemble.observe(
+                overall, estimates, effects, task.traits, by_bkt, credit, weight
+            )
+        # An item with a stuck or marked skill is offered for its others, so those take the blame.
+        marked, most = belief.overrides.marked, 0.0
+        for at, status in enumerate(statuses):
+            if shares[at] > most and not (status.stuck or effects[at].skill in marked):
+                most = shares[at]
         for at, effect in enumerate(effects):
             skill, status, estimate, share = effect.skill, statuses[at], estimates[at], shares[at]
             if step.teaches:
@@ -122,7 +128,7 @@ class WholeLearnerModel(SkillsModel):
         """Return the step's weight, and how many times in a row its item has now been wrong."""
         last, before, misses = sessions.latest_items(belief.clocks)
         weight = 1.0
-        if not self.course.items[item].template:
+        if not self.items[item].template:
             weight = _JUST_MET if item == last else _MET_BEFORE_LAST if item == before else 1.0
         misses = (misses + 1 if weight == _JUST_MET else 1.0) * wrong
         sessions.note_items(belief.clocks, [float(item), last, misses])
@@ -182,6 +188,21 @@ class WholeLearnerModel(SkillsModel):
         del belief.estimates[_place(belief.estimates, skill)]
         sessions.note_items(belief.clocks, sessions.NO_ITEMS)
 
+    def _seed(self, belief: Belief, skill: int, mastery: float, mastered: bool) -> None:
+        """Move the skill's ease until it shows that mastery."""
+        estimate, level = SkillEstimate(*self._first_values[skill]), min(mastery, _HIGHEST_SEED)
+        estimate.known = mastery
+        if mastered:  # it was measured, so a poor start on other skills says little about it
+            level = max(shifted(level, 1 / _BENEFIT), self.target(skill))
+            estimate.by_ability, estimate.practice = 0.0, _SEED_ANSWERS
+            estimate.answers, estimate.right = _SEED_ANSWERS, _SEED_ANSWERS * level
+        at_first = self._ensemble.log_odds(belief.overall, estimate)
+        estimate.base += 1
+        slope = self._ensemble.log_odds(belief.overall, estimate) - at_first
+        shift = (logit(level) / _STEEPNESS - at_first) / slope
+        estimate.base += max(-_FURTHEST_SEED, min(shift, _FURTHEST_SEED)) - 1
+        _store(belief.estimates, skill, estimate)
+
     def _estimate(self, belief: Belief, skill: int) -> SkillEstimate:
         """A skill's estimate, after forgetting since its last step."""
         record = belief.estimates[_place(belief.estimates, skill)]
@@ -216,13 +237,13 @@ class WholeLearnerModel(SkillsModel):
     def _keeps(self, skill: int, level: float) -> bool:
         return bool(level >= self._least_kept.item(skill))
 
-    def mastery(self, belief: Belief, skill: int) -> float:
+    def _mastery(self, belief: Belief, skill: int) -> float:
         level = self._level(belief.overall, self._estimate(belief, skill))
         if belief.status(skill).mastered and self._keeps(skill, level):
             return float(shifted(level, _BENEFIT))
         return min(level, _cap(level, self._thresholds.item(skill)))
 
-    def standing(self, belief: Belief) -> tuple[Floats, Flags]:
+    def _standing(self, belief: Belief) -> tuple[Floats, Flags]:
         values, (skills, own) = self._firsts.copy(), self._met(belief)
         values[:, skills] = own
         levels = self._levels(belief, slice(None), values)
@@ -230,7 +251,7 @@ class WholeLearnerModel(SkillsModel):
         short = np.minimum(levels, _cap(levels, self._thresholds))
         return np.where(kept, shifted(levels, _BENEFIT), short), kept
 
-    def flags(self, belief: Belief) -> Flags:
+    def _flags(self, belief: Belief) -> Flags:
         flags = belief.stored_mastered()
         if np.count_nonzero(flags):
             skills, values = self._met(belief)
@@ -256,25 +277,21 @@ class WholeLearnerModel(SkillsModel):
         times = self.chains.times_of_retention(belief.clocks, least)
         return np.maximum(times, sessions.next_start(belief.clocks))
 
-    def p_correct(self, belief: Belief, item: int) -> float:
+    def chance(self, belief: Belief, task: Task) -> float:
         """A fitted model's prediction. With no fit, BKT's is blended with the ensemble's."""
-        by_release = super().p_correct(belief, item)
+        by_release = super().chance(belief, task)
         if self._fitted:
             return by_release
         odds = belief.overall.for_bkt
-        return (odds * by_release + self._by_ensemble(belief, item)) / (odds + 1)
+        return (odds * by_release + self._by_ensemble(belief, task)) / (odds + 1)
 
     def typical_chance(self, belief: Belief, skill: int) -> float:
-        chance = self._by_ensemble(belief, self.chains.q_matrix.typical_item(skill))
+        chance = self._by_ensemble(belief, self.task(self.chains.q_matrix.typical_item(skill)))
         return max(chance, self._least_chances.get(self.course.skills[skill].id, 0.0))
 
-    def _by_ensemble(self, belief: Belief, item: int) -> float:
-        effects, question = (
-            self.chains.effects[item],
-            self.chains.q_matrix.questions.get(item, _TYPICAL),
-        )
-        estimates = [self._estimate(belief, effect.skill) for effect in effects]
-        return self._ensemble.p_correct(belief.overall, estimates, effects, question)
+    def _by_ensemble(self, belief: Belief, task: Task) -> float:
+        estimates = [self._estimate(belief, effect.skill) for effect in task.effects]
+        return self._ensemble.p_correct(belief.overall, estimates, task.effects, task.traits)
 
 
 def model_for(

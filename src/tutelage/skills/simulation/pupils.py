@@ -12,7 +12,7 @@ from pydantic import Field
 
 from tutelage.core.actions import Action, Practice
 from tutelage.core.courses import Section
-from tutelage.core.events import Answer, View
+from tutelage.core.events import Answer, SkillAnswer, View
 from tutelage.core.randomness import RandomStream
 from tutelage.skills import bkt
 from tutelage.skills.chains import ItemEffect
@@ -110,15 +110,17 @@ class SkillsPupil(ABC):
         """How many more skills they know than they did."""
         return sum(self.known.values()) - self._known_at_first
 
-    def respond(self, action: Action) -> Answer | View:
+    def respond(self, action: Action) -> Answer | SkillAnswer | View:
         assert isinstance(action, Practice)
-        return self.attempt(self._model.item_index[action.item])
+        return self.attempt(self._model.offered(action))
 
-    def attempt(self, index: int) -> Answer | View:
+    def attempt(self, index: int) -> Answer | SkillAnswer | View:
         """Answer or view an item, by its index."""
-        item = self._model.course.items[index]
+        item = self._model.items[index]
         self.now += item.cost
         right = self._work(index)
+        if not item.id:  # a simulated tutor's questions are all of the usual difficulty
+            return SkillAnswer(item.skills, float(right))
         return View(item.id) if item.type == "instruction" else Answer(item.id, float(right))
 
     def _readiness(self, skill: int) -> float:
@@ -155,7 +157,7 @@ class AdditivePupil(SkillsPupil):
         return fmean(expit(self._log_odds[skill] - one) for one in _TYPICAL_DIFFICULTIES)
 
     def _work(self, index: int) -> bool:
-        item, skills = self._model.course.items[index], self._model.item_skills[index]
+        item, skills = self._model.items[index], self._model.item_skills[index]
         difficulty = _hidden_difficulty(item.id) if item.difficulty is None else item.difficulty
         solved = expit(fmean(self._log_odds[skill] for skill in skills) - difficulty)
         floor = item.least_chance
@@ -214,7 +216,7 @@ class BktPupil(SkillsPupil):
         )
 
     def _work(self, index: int) -> bool:
-        item = self._model.course.items[index]
+        item = self._model.items[index]
         effects = self.effects(index)
         luck = [self._stream(effect.skill).random(3).tolist() for effect in effects]
         viewed = item.type == "instruction"

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tutelage.core.actions import Options, Practice
 from tutelage.core.courses import CourseError
-from tutelage.core.events import EPOCH, Answer, Event
+from tutelage.core.events import EPOCH, Event, View
 from tutelage.core.protocols import Teacher
 from tutelage.core.randomness import RandomStream
 from tutelage.core.replay import fold, replay
@@ -67,7 +67,7 @@ class SkillsScenario:
         self._assemble = assemble
         self._traits = traits
         self._truth = dict(zip(model.skill_index, model.parameters, strict=True))
-        items = model.course.items
+        items = model.items
         practice = (
             i for i, item in enumerate(items) if item.type == "practice" and not item.retired
         )
@@ -120,7 +120,7 @@ class SkillsScenario:
         """Run every session. With `days`, that leaves the pupil on the day after the last."""
         state = replay(model, seed, ())
         filler = state.randomness.generator("filler")
-        items, days = model.course.items, self._traits.days
+        items, days = model.items, self._traits.days
         for day in range(1, (days or 1) + 1):
             left = self.seconds + _ROUNDING
             while True:
@@ -129,7 +129,7 @@ class SkillsScenario:
                     Options(seconds_left=left),
                 )
                 action = teacher.decide(belief, state.progress, options, state.randomness).action
-                item = model.item_index[action.item] if isinstance(action, Practice) else None
+                item = model.offered(action) if isinstance(action, Practice) else None
                 chosen = True
                 if item is None or items[item].cost > left:
                     fitting = bisect_right(self._costs, left)
@@ -142,7 +142,7 @@ class SkillsScenario:
                 state = fold(model, state, [event])
                 left -= items[item].cost
                 yield SimulatedEvent(
-                    event, state.belief, chosen and isinstance(done, Answer), known
+                    event, state.belief, chosen and not isinstance(done, View), known
                 )
             if days:
                 pupil.now = max(pupil.now, START + day * DAY)

@@ -2,12 +2,14 @@
 
 1. The `Syllabus` works out the learner's `Situation`: what is wanted, locked and stuck.
 
-2. A learner who is stuck gets instruction, if the course has any.
+2. `SetWork` comes first: the request's homework, or the rest of a problem that has been begun.
 
-3. Otherwise the teacher ranks the `Candidates`, the practice that may be offered. This is the only
+3. A learner who is stuck gets instruction, if the course has any.
+
+4. Otherwise the teacher ranks the `Candidates`, the practice that may be offered. This is the only
 step in which teachers differ.
 
-4. If there are none, it stops and says why.
+5. If there are none, it stops and says why.
 """
 
 from abc import ABC, abstractmethod
@@ -31,6 +33,8 @@ from tutelage.skills import bkt
 from tutelage.skills.models import sessions
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
+from tutelage.skills.teachers.offers import Offers
+from tutelage.skills.teachers.set_work import SetWork
 from tutelage.skills.teachers.syllabus import Candidates, Situation, Syllabus
 
 _LONGEST_WAIT = 100 * 365 * bkt.DAY
@@ -53,6 +57,8 @@ class SkillsTeacher(ABC):
         self.model = model
         self.syllabus = Syllabus(model, self.ranks_by_mastery)
         self.bank = self.syllabus.practice
+        self.offers = Offers(model, self.syllabus)
+        self._set_work = SetWork(model, self.syllabus, self.offers)
 
     @abstractmethod
     def rank(self, belief: Belief, now: Situation, candidates: Candidates) -> Floats | None:
@@ -76,6 +82,7 @@ class SkillsTeacher(ABC):
             return stop
         goal = syllabus.mask(syllabus.goal(options)) if options.goal else syllabus.active
         resting = goal & ~now.wanted & (self.bank.counts > 0)
+        resting.put(belief.overrides.marked, False)
         soonest = self.return_times(belief).min(initial=inf, where=resting)
         if soonest > max(belief.now, 0) + _LONGEST_WAIT:
             return stop
@@ -100,6 +107,8 @@ class SkillsTeacher(ABC):
         asked = inf if options.seconds_left is None else options.seconds_left
         left = min(asked, self._session_left(belief))
         now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
+        if choice := self._set_work.choose(belief, now, options):
+            return choice
         last = self._just_shown(progress)
         picks = list(islice(self._picks(belief, now, last, randomness), options.top_k))
         if picks:
@@ -119,7 +128,7 @@ class SkillsTeacher(ABC):
         if self.model.settings.by_threshold or not progress.packed_seen:
             return None
         item: int = progress.seen.item(-1)
-        return None if self.model.course.items[item].template else item
+        return None if self.model.items[item].template else item
 
     def _session_left(self, belief: Belief) -> float:
         budget = self.model.settings.session_seconds
@@ -144,25 +153,26 @@ class SkillsTeacher(ABC):
                 first_skills.setdefault(item, skill)
             for item, skill in first_skills.items():
                 yield self._action(belief, skill, item, None), 1.0
-        for part in (now,) if last is None else self.syllabus.repeat_last(now, last):
+        for part in self.syllabus.by_preference(now, last):
             if (candidates := self.syllabus.candidates(part)) is None:
                 continue
             scores = self.rank(belief, now, candidates)
             if (target := self.model.settings.success_rate) is not None:
                 near = self._near(belief, candidates, scores, target)
-                yield from self._in_order(belief, *_only(candidates, scores, near), randomness)
-                candidates, scores = _only(
-                    candidates, scores, ~np.isin(candidates.items, candidates.items[near])
-                )
-            yield from self._in_order(belief, candidates, scores, randomness)
+                yield from self._in_order(belief, now, *_only(candidates, scores, near), randomness)
+                problems = self.syllabus.problems.first[candidates.items]
+                candidates, scores = _only(candidates, scores, ~np.isin(problems, problems[near]))
+            yield from self._in_order(belief, now, candidates, scores, randomness)
 
     def _in_order(
         self,
         belief: Belief,
+        now: Situation,
         candidates: Candidates,
         scores: Floats | None,
         randomness: RandomStream,
     ) -> Iterator[tuple[Practice, float]]:
+        problems = self.syllabus.problems
         while len(candidates.pairs):
             tied = None if scores is None else (scores == scores.max()).nonzero()[0]
             pick, chance = self.break_tie(candidates, tied, randomness)
@@ -171,8 +181,24 @@ class SkillsTeacher(ABC):
                 self.bank.skill.item(candidates.pairs.item(pick)),
                 candidates.items.item(pick),
             )
-            yield self._action(belief, skill, item, why), chance
-            candidates, scores = _only(candidates, scores, candidates.items != item)
+            action = self._action(belief, skill, item, why)
+            if action.problem:
+                action = self._from_the_start(belief, now, item, action)
+                if chance < 1:  # drawing any of its steps would have started the problem
+                    chance *= np.isin(problems.steps(item), candidates.items).sum().item()
+            yield action, chance
+            others = problems.first[candidates.items] != problems.first[item]
+            candidates, scores = _only(candidates, scores, others)
+
+    def _from_the_start(
+        self, belief: Belief, now: Situation, item: int, picked: Practice
+    ) -> Practice:
+        """The action that starts the problem of a step that was picked."""
+        first = self.syllabus.first_offered(self.syllabus.problems.steps(item), now)
+        if first is None or first == item:
+            return picked
+        reason = f"this leads up to {quote(picked.item)}, where {picked.reason}"
+        return self.offers.unranked(belief, now, first, reason)
 
     def _near(
         self, belief: Belief, candidates: Candidates, scores: Floats | None, rate: float
@@ -204,17 +230,7 @@ class SkillsTeacher(ABC):
             reason = f"{quote(name)} is due for review ({shown}), and {why}"
         else:
             reason = f"{quote(name)} is not mastered yet ({shown}, {model.aim(skill)}), and {why}"
-        return Practice(
-            item=model.course.items[item].id,
-            skill=name,
-            payload=model.course.items[item].payload,
-            mastery=mastery,
-            p_correct=model.typical_chance(belief, skill)
-            if why is None
-            else model.p_correct(belief, item),
-            reason=reason,
-            instruction=why is None,
-        )
+        return self.offers.of(belief, skill, item, reason)
 
 
 def _least(recency: NDArray[np.int64]) -> int:

@@ -18,6 +18,8 @@ class MasteryTeacher(SkillsTeacher):
         return None
 
     def why(self, belief: Belief, candidates: Candidates, pick: int, score: float) -> str:
+        if not self.model.items[candidates.items.item(pick)].id:
+            return "its questions are generated"
         return "this item " + (
             "was seen longest ago" if candidates.recency.item(pick) else "is unseen"
         )

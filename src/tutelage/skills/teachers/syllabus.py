@@ -1,19 +1,20 @@
 """What a learner may be offered: the rules that bind every skills teacher."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tutelage.core.actions import Options, Stop, StopCause
+from tutelage.core.actions import Homework, Options, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
 from tutelage.core.wording import first_few, quote
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
+from tutelage.skills.teachers.problems import Problems
 
 _MOST_INSTRUCTION = 3  # items for one stuck skill; after that the learner needs a person
 _NO_LEVELS = np.empty(0)
@@ -53,18 +54,23 @@ class Candidates(Struct, frozen=True):
 
 
 class ItemBank:
-    """The current items of one type, as pairs of a skill and an item, in the course's order."""
+    """The current items of one type, as pairs of a skill and an item, in the course's order.
 
-    def __init__(self, model: SkillsModel, item_type: str) -> None:
+    Instruction that is a step of a problem is left out, since it is only shown in its turn.
+    """
+
+    def __init__(self, model: SkillsModel, problems: Problems, item_type: str) -> None:
         self.skill, self.item = _columns(
             (skill, index)
-            for index, item in enumerate(model.course.items)
+            for index, item in enumerate(model.items)
             if item.type == item_type and not item.retired
+            if item_type == "practice" or not item.problem
             for skill in model.item_skills[index]
         )
         self.counts = np.bincount(self.skill, minlength=len(model.course.skills))
-        self.cost = np.array([item.cost for item in model.course.items])[self.item]
-        self.longest = float(self.cost.max(initial=0))
+        self.cost = np.array([item.cost for item in model.items])[self.item]
+        self._whole_cost = problems.seconds[self.item]
+        self.longest = float(self._whole_cost.max(initial=0))
         self._may_lock = any(skill.requires for skill in model.course.skills)
         # An item is also locked by its other skills, so list those that have prerequisites.
         self._shared, self._sharer = _columns(
@@ -80,7 +86,7 @@ class ItemBank:
         if now.allowed is not None:
             pairs &= now.allowed.take(self.item)
         if now.seconds_left < self.longest:
-            pairs &= self.cost <= now.seconds_left
+            pairs &= self._whole_cost <= now.seconds_left
         return pairs
 
     def candidates(self, skills: Flags, now: Situation) -> Candidates:
@@ -104,18 +110,23 @@ class Syllabus:
         self.dependant, self.prerequisite = _columns(
             (skill, needed) for skill, needs in enumerate(self.requires) for needed in needs
         )
-        self.practice, self.instruction = (
-            ItemBank(model, "practice"),
-            ItemBank(model, "instruction"),
-        )
-        self._none, self._every_item = self.mask([]), np.ones(len(model.course.items), bool)
-        self._ranks = np.arange(1, len(model.course.items) + 1, dtype=np.int64)
+        self.problems = Problems(model)
+        self.practice = ItemBank(model, self.problems, "practice")
+        self.instruction = ItemBank(model, self.problems, "instruction")
+        self._none, self._every_item = self.mask([]), np.ones(len(model.items), bool)
+        self._ranks = np.arange(1, len(model.items) + 1, dtype=np.int64)
 
     def check(self, options: Options) -> None:
         """Refuse options that name what the course does not have."""
         if options.goal or options.include or options.exclude:
             self.goal(options)
             self._allowed(options)
+        if options.homework:
+            self.homework(options.homework)
+
+    def homework(self, homework: Homework) -> list[int]:
+        field = "options.homework.item_ids"
+        return [self._model.find_item(item_id, field) for item_id in homework.item_ids]
 
     def situation(
         self, belief: Belief, progress: Progress, options: Options, due: Flags | None, left: float
@@ -141,12 +152,36 @@ class Syllabus:
             levels, mastered, wanted, locked, stuck, self._allowed(options), recency, left
         )
 
-    def repeat_last(self, now: Situation, item: int) -> tuple[Situation, Situation]:
-        """Two situations: one that allows every item but this, and one that allows only this."""
+    def by_preference(self, now: Situation, last: int | None) -> Iterator[Situation]:
+        """Divide the allowed items among situations, to be tried in turn.
+
+        The problem of the item `last` comes after all others. Later still come problems with a
+        locked step, which are offered only when a skill cannot be practised without them.
+        """
+        locked = self.problems.locked(now.mastered)
+        if last is None and locked is None:
+            yield now
+            return
         allowed = self._every_item if now.allowed is None else now.allowed
-        others = allowed.copy()
-        others[item] = False
-        return replace(now, allowed=others), replace(now, allowed=allowed ^ others)
+        unlocked = allowed if locked is None else _but_not(allowed, locked)
+        others = unlocked.copy()
+        for step in () if last is None else self.problems.steps(last):
+            others[step] = False
+        yield replace(now, allowed=others)
+        yield replace(now, allowed=unlocked ^ others)
+        if locked is not None:
+            yield replace(now, allowed=allowed & locked)
+
+    def first_offered(self, steps: Iterable[int], now: Situation) -> int | None:
+        """The first of a problem's steps that the request allows, and that is not used up."""
+        for step in steps:
+            if (
+                self._model.items[step].type != "assessment"
+                and (now.allowed is None or now.allowed[step])
+                and (self._model.settings.recycle or not now.recency[step])
+            ):
+                return step
+        return None
 
     def instruction_for(self, belief: Belief, now: Situation) -> Candidates | None:
         """Instruction for the stuck skills that have not yet had as much as they may."""

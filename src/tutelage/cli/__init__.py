@@ -16,7 +16,7 @@ from tutelage.cli import skills_models
 from tutelage.cli.admin import keys, serve
 from tutelage.cli.courses import authoring, definitions, experiments, refits, releases, simulation
 from tutelage.cli.demos.command import demo
-from tutelage.cli.learners import beliefs, data, insights, logs, record, roster
+from tutelage.cli.learners import beliefs, data, insights, logs, overrides, record, roster
 from tutelage.cli.output import complain
 from tutelage.core.errors import TutelageError
 
@@ -71,6 +71,8 @@ app.add_typer(data.app)
 definitions.app.command()(authoring.create)
 app.add_typer(definitions.app, name="course")
 beliefs.app.command()(roster.move)
+beliefs.app.command()(overrides.mark)
+beliefs.app.command()(overrides.seed)
 app.add_typer(beliefs.app, name="learner")
 app.add_typer(releases.app, name="release")
 app.add_typer(experiments.app, name="experiment")

@@ -5,13 +5,16 @@ from tutelage.client.experiments import ExperimentCalls
 from tutelage.client.insights import InsightCalls
 from tutelage.client.keys import KeyCalls
 from tutelage.client.learners import EventRow
+from tutelage.client.overrides import OverrideCalls
 from tutelage.client.refits import RefitCalls
 from tutelage.client.teaching import TeachingCalls
 
 __all__ = ["Client", "EventRow"]
 
 
-class Client(TeachingCalls, InsightCalls, DataCalls, ExperimentCalls, RefitCalls, KeyCalls):
+class Client(
+    TeachingCalls, InsightCalls, DataCalls, OverrideCalls, ExperimentCalls, RefitCalls, KeyCalls
+):
     """A connection to Tutelage that threads can share.
 
     Every call has a deadline, and is retried within it while a service is unavailable. Writes

@@ -8,7 +8,7 @@ from tutelage.client.connection import Connection, make_id
 from tutelage.client.streams import converse
 from tutelage.core.classes import FormerClass
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import Answer, ClassChange, Event, Interaction, Receipt, View
+from tutelage.core.events import Answer, ClassChange, Event, Interaction, Receipt, SkillAnswer, View
 from tutelage.core.learners import Learner, LearnerSummary
 from tutelage.rpc.messages.events import read_event, read_receipt, write_event
 from tutelage.rpc.messages.mirror import from_message
@@ -28,6 +28,8 @@ class LearnerCalls(Connection):
         item: str | None = None,
         score: float | None = None,
         viewed: bool = False,
+        skills: Sequence[str] = (),
+        difficulty: float | None = None,
         event_id: str | None = None,
         at: datetime | None = None,
         attempt: int = 1,
@@ -36,13 +38,15 @@ class LearnerCalls(Connection):
         decision_id: str = "",
         class_id: str = "",
     ) -> Receipt:
-        """Record one event: either an `interaction`, or an `item` with its outcome.
+        """Record one event: an `interaction`, an `item` with its outcome, or `skills` with a score.
 
         Args:
             interaction: What happened, such as the result of `ShowExample.shown` or `Test.taken`.
             item: The id of the item that was answered or viewed.
             score: From 0 to 1.
             viewed: In place of a score: the item was shown, and not answered.
+            skills: In place of an item: the skills of a question that the course does not list.
+            difficulty: How hard that question was, on the scale of an item's `difficulty`.
             event_id: Pass your own to make repeats of this whole call harmless.
             at: When it happened, with a time zone. The default is now.
             attempt: Which try at this showing of the item it is.
@@ -52,7 +56,7 @@ class LearnerCalls(Connection):
             class_id: The learner's class. If they are not in it, they move to it.
 
         Returns:
-            A receipt with the event's id, and whether it had already been recorded.
+            A receipt with the event's id, whether it had already been recorded, and its `changes`.
 
         Raises:
             InvalidArgument: The event is malformed, or does not fit the course.
@@ -60,18 +64,25 @@ class LearnerCalls(Connection):
             FailedPrecondition: The learner has been erased.
         """
         request = pb.RecordEventRequest(course_id=course, learner_id=learner, class_id=class_id)
-        interaction = read_interaction(interaction, item, score, viewed, attempt, hints)
+        interaction = read_interaction(
+            interaction, item, score, viewed, attempt, hints, skills, difficulty
+        )
         write_event(Event(make_id(event_id), interaction, at, duration, decision_id), request.event)
         return read_receipt(self._state.RecordEvent(request, timeout=self._timeout).receipt)
 
-    def record_batch(self, course: str, rows: Iterable[EventRow]) -> list[Receipt]:
+    def record_batch(
+        self, course: str, rows: Iterable[EventRow], *, skip_changes: bool = False
+    ) -> list[Receipt]:
         """Record up to 1,000 rows, each (learner, event) or (learner, event, class id).
+
+        Args:
+            skip_changes: Leave the receipts' `changes` empty, which saves time in a bulk import.
 
         Returns:
             A receipt for each row, in order. A row that fails has the error in its receipt, and
             does not stop the others.
         """
-        request = pb.BatchRecordEventsRequest(course_id=course)
+        request = pb.BatchRecordEventsRequest(course_id=course, skip_changes=skip_changes)
         _write_rows(rows, request)
         response = self._state.BatchRecordEvents(request, timeout=self._timeout)
         return [read_receipt(receipt) for receipt in response.receipts]
@@ -155,16 +166,31 @@ def read_interaction(
     viewed: bool,
     attempt: int,
     hints: int,
+    skills: Sequence[str],
+    difficulty: float | None,
 ) -> Interaction:
+    if skills or difficulty is not None:
+        if not skills or score is None or (given, item, viewed) != (None, None, False):
+            cause = "a question with no item takes skills, a score and perhaps a difficulty"
+            raise InvalidArgument(f"{cause}, and no item or interaction", "event")
+        return SkillAnswer(skill_list(skills), score, difficulty, attempt, hints)
     if given is not None and (item, score, viewed, attempt, hints) == (None, None, False, 1, 0):
         return given
     if given is not None or item is None:
-        raise InvalidArgument("give either an interaction, or an item with its outcome", "event")
+        raise InvalidArgument(
+            "give either an interaction, or an item or skills with the outcome", "event"
+        )
     if viewed == (score is not None):
         raise InvalidArgument(
             "give either a score, or say that the item was only viewed", "event.answer.score"
         )
     return View(item) if score is None else Answer(item, score, attempt, hints)
+
+
+def skill_list(skills: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(skills, str):
+        raise InvalidArgument("skills takes a list of ids, not one id", "skills")
+    return tuple(dict.fromkeys(skills))
 
 
 def _write_rows(

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from tutelage.client.connection import Connection, make_id
 from tutelage.client.learners import read_interaction
-from tutelage.core.actions import Decision, Options, Turn
+from tutelage.core.actions import Decision, Homework, Options, Turn
 from tutelage.core.errors import InvalidArgument, TutelageError
 from tutelage.core.events import Event, Interaction
 from tutelage.rpc.messages.decisions import options_message, read_decision, turn_message
@@ -24,6 +24,7 @@ class TeachingCalls(Connection):
         exclude: Sequence[str] = (),
         top_k: int = 1,
         seconds_left: float | None = None,
+        homework: Homework | None = None,
         class_id: str = "",
     ) -> Decision:
         """Ask what a learner should do next. Nothing is recorded.
@@ -39,7 +40,12 @@ class TeachingCalls(Connection):
         """
         options = options_message(
             Options(
-                goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
+                goal=goal,
+                include=include,
+                exclude=exclude,
+                top_k=top_k,
+                seconds_left=seconds_left,
+                homework=homework,
             )
         )
         request = policy_pb2.NextActionRequest(
@@ -56,6 +62,8 @@ class TeachingCalls(Connection):
         item: str | None = None,
         score: float | None = None,
         viewed: bool = False,
+        skills: Sequence[str] = (),
+        difficulty: float | None = None,
         event_id: str | None = None,
         at: datetime | None = None,
         attempt: int = 1,
@@ -67,6 +75,7 @@ class TeachingCalls(Connection):
         exclude: Sequence[str] = (),
         top_k: int = 1,
         seconds_left: float | None = None,
+        homework: Homework | None = None,
         class_id: str = "",
     ) -> Decision:
         """Record an event and ask what the learner should do next, in one call.
@@ -74,17 +83,24 @@ class TeachingCalls(Connection):
         It takes the arguments of `record` and `next_action`, and raises the errors of both.
 
         Returns:
-            The next decision, with the event's receipt in its `receipt`.
+            The next decision, with the event's `receipt`, and the `changes` that it made.
         """
         options = options_message(
             Options(
-                goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
+                goal=goal,
+                include=include,
+                exclude=exclude,
+                top_k=top_k,
+                seconds_left=seconds_left,
+                homework=homework,
             )
         )
         request = policy_pb2.StepRequest(
             course_id=course, learner_id=learner, options=options, class_id=class_id
         )
-        interaction = read_interaction(interaction, item, score, viewed, attempt, hints)
+        interaction = read_interaction(
+            interaction, item, score, viewed, attempt, hints, skills, difficulty
+        )
         write_event(Event(make_id(event_id), interaction, at, duration, decision_id), request.event)
         response = self._policy.Step(request, timeout=self._timeout)
         return read_decision(response.decision, read_receipt(response.receipt))
@@ -99,6 +115,7 @@ class TeachingCalls(Connection):
         exclude: Sequence[str] = (),
         top_k: int = 1,
         seconds_left: float | None = None,
+        homework: Homework | None = None,
         class_id: str = "",
     ) -> list[Decision | TutelageError]:
         """Do `next_action` for up to 256 learners, with the same options.
@@ -108,7 +125,12 @@ class TeachingCalls(Connection):
         """
         options = options_message(
             Options(
-                goal=goal, include=include, exclude=exclude, top_k=top_k, seconds_left=seconds_left
+                goal=goal,
+                include=include,
+                exclude=exclude,
+                top_k=top_k,
+                seconds_left=seconds_left,
+                homework=homework,
             )
         )
         if isinstance(learners, str):

@@ -24,6 +24,7 @@ MAX_DURATION_SECONDS = 366 * 86400
 MAX_RESPONSES = 1000
 MAX_ANSWER_SKILLS = 16
 MAX_DIFFICULTY = 5
+_MAX_SKILL_BYTES = 2**20  # so that any event fits in a page
 MAX_CLASSES = 20
 
 
@@ -138,10 +139,14 @@ class SeededSkill(_Logged, frozen=True):
 
 
 class Seed(_Logged, frozen=True, tag=31):
-    """A learner's standing in another course. It holds a copy, so replay reads only this log."""
+    """A learner's standing in another course. It holds a copy, so replay reads only this log.
+
+    Attributes:
+        skills: Leave it empty for the server to fill in.
+    """
 
     course_id: str
-    skills: tuple[SeededSkill, ...]
+    skills: tuple[SeededSkill, ...] = ()
 
     @property
     def skill_ids(self) -> tuple[str, ...]:
@@ -324,6 +329,8 @@ def _check_seed(seed: Seed) -> None:
 def _check_skills(skill_ids: Sequence[str], field: str) -> None:
     if not skill_ids:
         raise InvalidArgument("name at least one skill", field)
+    if sum(len(name.encode()) for name in skill_ids) > _MAX_SKILL_BYTES:
+        raise InvalidArgument(f"the skills' ids take over {_MAX_SKILL_BYTES:,} bytes", field)
     if len(set(skill_ids)) < len(skill_ids):
         raise InvalidArgument("a skill is named twice", field)
 

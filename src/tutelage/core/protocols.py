@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from tutelage.core.actions import Choice, Options
 from tutelage.core.callbacks import OnProgress
+from tutelage.core.changes import Milestones
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import BeliefDescription
 from tutelage.core.metrics import MasteryScores
@@ -70,6 +71,9 @@ class BeliefReader(Protocol[Belief]):
 
     def mastered(self, belief: Belief) -> frozenset[str]:
         """The skills, classes or words that the learner counts as knowing."""
+
+    def milestones(self, belief: Belief) -> Milestones:
+        """Which topics are mastered and stuck, as in `marks`. Every write asks, so it is quick."""
 
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
         """The belief for people, with a prediction for each item named."""

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutelage.core.events import Event
+from tutelage.core.events import Event, Override
 from tutelage.core.experiments import Experiment
 from tutelage.core.metrics import Scores, score
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Release
-from tutelage.core.replay import in_time_order
+from tutelage.core.replay import in_time_order, replay
 from tutelage.registry import Engine
 from tutelage.report.curves import Curves, LearnerCurve
 
@@ -53,13 +53,18 @@ class Survey:
         model = engine.model
         belief = model.initial(RandomStream(name, 0))
         curve = LearnerCurve(engine.kind.reporter.axis(model))
-        for position, event in enumerate(in_time_order(log)):
+        events = in_time_order(log)
+        # Marks and seeds are no evidence. They count in the learner's row, and nowhere else.
+        evidence = [event for event in events if not isinstance(event.interaction, Override)]
+        for position, event in enumerate(evidence):
             before, belief = belief, model.update(belief, (event,), RandomStream(name, position))
             predicted, correct = model.predict(before, event), model.outcomes(event.interaction)
             self._predicted.extend(predicted)
             self._correct.extend(correct)
             marked = list(zip(predicted, correct, strict=True))
             self.curves.add(curve, event, before, belief, marked)
+        if len(evidence) < len(events):
+            belief = replay(model, name, log).belief
         self.rows.append(self._row(name, class_id, engine, belief))
 
     def _row(self, name: str, class_id: str, engine: Engine, belief: Any) -> LearnerRow:

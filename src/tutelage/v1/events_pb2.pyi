@@ -559,9 +559,9 @@ global___Mark = Mark
 
 @typing.final
 class Seed(google.protobuf.message.Message):
-    """A learner's standing in another course, as SeedLearner records it. It sets
-    where they start on each skill that they have not answered here and that no
-    teacher has marked. Like a Mark, it is never evidence.
+    """A learner's standing in another course. It sets where they start on each skill
+    that they have not answered here and that no teacher has marked. Like a Mark,
+    it is never evidence, and can be voided.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -593,13 +593,15 @@ class Seed(google.protobuf.message.Message):
     COURSE_ID_FIELD_NUMBER: builtins.int
     SKILLS_FIELD_NUMBER: builtins.int
     course_id: builtins.str
-    """Required. The other course, for people to read. It need not exist any more.
-    An event id that is sent again with a seed from the same course is a
-    duplicate, whatever the skills.
+    """Required. The other course. An event id that is sent again with a seed from
+    the same course is a duplicate, whatever the skills.
     """
     @property
     def skills(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Seed.Skill]:
-        """Required. The skills."""
+        """Leave it empty, and the server copies in each skill with the same id that the
+        learner has started there, or fails with NOT_FOUND if there is none. If it
+        is given, as by an import, the other course is not read.
+        """
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 from msgspec.structs import asdict
 
+from tutelage.cli.learners.record import read_time
 from tutelage.cli.options.common import (
     ClassId,
     CourseId,
@@ -15,13 +16,14 @@ from tutelage.cli.options.common import (
     setting,
 )
 from tutelage.cli.output import emit, fields, table
-from tutelage.core.actions import Action, Ask, Practice, ShowExample, Stop, Teach, Test
-from tutelage.core.learners import BeliefDescription
+from tutelage.core.actions import Action, Ask, Homework, Practice, ShowExample, Stop, Teach, Test
+from tutelage.core.learners import BeliefDescription, MasteryBasis
 from tutelage.core.wording import count
 
 app = typer.Typer(help="Read, move, merge, export, reset and erase learners.", no_args_is_help=True)
 
 Ids = list[str] | None
+_PLAIN_BASES = (MasteryBasis.UNSPECIFIED, MasteryBasis.DEMONSTRATED)
 
 
 @grouped
@@ -36,6 +38,13 @@ def next_action(
     top_k: Annotated[int, typer.Option(help="How many actions to list at most.")] = 1,
     seconds_left: Annotated[
         float | None, typer.Option(help="The seconds left in the learner's session.")
+    ] = None,
+    homework: Annotated[
+        Ids, typer.Option(help="An item that must be done, whatever is mastered. Repeatable.")
+    ] = None,
+    set_at: Annotated[
+        str | None,
+        typer.Option(help="When the homework was set, in ISO 8601. Earlier answers do not count."),
     ] = None,
     class_id: ClassId = "",
     *,
@@ -53,6 +62,9 @@ def next_action(
     Prints the teacher's choice and the reason for it. Nothing is recorded, so use `record` once the
     learner has done it.
     """
+    if bool(homework) != bool(set_at):
+        raise typer.BadParameter("--homework and --set-at go together")
+    work = Homework(homework, read_time(set_at, "--set-at")) if homework and set_at else None
     with server.connect(policy_address) as client:
         decision = client.next_action(
             course,
@@ -62,6 +74,7 @@ def next_action(
             exclude=exclude or (),
             top_k=top_k,
             seconds_left=seconds_left,
+            homework=work,
             class_id=class_id,
         )
     result = {
@@ -81,12 +94,21 @@ def _action_fields(action: Action) -> dict[str, Any]:
     return {"kind": action.kind, **asdict(action)}
 
 
+def _question(action: Practice) -> str:
+    if action.generated:
+        about = action.skill_title or action.skill
+        return f"a new question on {about} of difficulty {action.difficulty:g}"
+    return action.item + f" (step {action.step} of {action.steps})" * (action.steps > 1)
+
+
 def _sentence(action: Action) -> str:
     match action:
         case Practice(instruction=True):
             return f"show {action.item}: {action.reason}"
         case Practice():
-            return f"practice {action.item}, P(correct) {action.p_correct:.2f}: {action.reason}"
+            return (
+                f"practice {_question(action)}, P(correct) {action.p_correct:.2f}: {action.reason}"
+            )
         case ShowExample():
             drawn = f" with the features {list(action.features)}" if action.features else ""
             contrast = action.contrast and f". {action.contrast}"
@@ -147,12 +169,15 @@ def _belief_table(found: BeliefDescription) -> list[str]:
             f"{s.mastery:.3f}",
             f"{s.p_correct:.3f}",
             s.answers,
-            yes[s.mastered] + ", stuck" * s.stuck,
+            yes[s.mastered] + ", stuck" * s.stuck + f", {s.basis}" * (s.basis not in _PLAIN_BASES),
+            s.title,
         )
         for skill, s in found.skills.items()
     ]
     ability = [] if found.ability is None else [f"ability {found.ability:+.2f} (0 is average)"]
-    return table(("skill", "mastery", "P(correct)", "answers", "mastered"), skills) + ability
+    titled = any(s.title for s in found.skills.values())
+    header = ("skill", "mastery", "P(correct)", "answers", "mastered", "title" * titled)
+    return table(header, skills) + ability
 
 
 @app.command("list")

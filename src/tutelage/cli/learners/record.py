@@ -1,5 +1,6 @@
 """`tutelage record`: storing one event from the command line."""
 
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -7,16 +8,30 @@ import typer
 
 from tutelage.cli.options.common import ClassId, CourseId, Json, LearnerId, ServerOptions, grouped
 from tutelage.cli.output import emit
+from tutelage.core.changes import ChangeKind, TopicChange
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import ExampleShown, Receipt, Response, TestTaken, WordAsked, WordTaught
 from tutelage.core.wording import quote
+
+_NEWS = {
+    ChangeKind.MASTERED: "Now mastered",
+    ChangeKind.LOST: "No longer mastered",
+    ChangeKind.STUCK: "Now stuck on",
+}
 
 
 @grouped
 def record(
     course: CourseId,
     learner: LearnerId,
-    item: Annotated[str, typer.Option(help="The id of the item, example or word.")],
+    item: Annotated[str | None, typer.Option(help="The id of the item, example or word.")] = None,
+    skill: Annotated[
+        list[str] | None,
+        typer.Option(help="In place of --item: a skill of a generated question. Repeatable."),
+    ] = None,
+    difficulty: Annotated[
+        float | None, typer.Option(help="How hard that question was, from -5 to 5 in log odds.")
+    ] = None,
     score: Annotated[
         float | None, typer.Option(help="The answer's score, from 0 (wrong) to 1 (right).")
     ] = None,
@@ -64,25 +79,28 @@ def record(
 ) -> None:
     """Record one answer, or something that was shown.
 
-    In a skills course, give --score or --viewed. In a concept course, give --viewed or the
+    In a skills course, give --score or --viewed; a question that the course does not list takes
+    --skill in place of --item. In a concept course, give --viewed or the
     learner's --choice. In a vocabulary course, give the --image that was shown, or two images and
     the --choice between them. For a test question on a concept or word, add --test.
     """
     what: dict[str, Any] = {"item": item, "score": score, "viewed": viewed}
+    if (item is None) == (not skill):
+        raise typer.BadParameter("give either --item or --skill")
+    if difficulty is not None and not skill:
+        raise InvalidArgument("--difficulty goes only with --skill; an item's is in the course")
     if (attempt, hints) != (1, 0) and (image or test or choice is not None):
         raise InvalidArgument("--attempt and --hints go only with a plain --score")
-    if image or negative:
+    if item is None:
+        if score is None or viewed or test or image or negative or choice is not None:
+            raise InvalidArgument("--skill goes only with a plain --score")
+        what = {"skills": skill, "score": score, "difficulty": difficulty}
+    elif image or negative:
         if test or viewed or score is not None:
             raise InvalidArgument("--image goes with none of --score, --viewed and --test")
         what = {"interaction": _with_images(item, image or [], negative, choice)}
     elif test or choice is not None:
-        if viewed or (choice is None) == (score is None):
-            raise InvalidArgument(
-                "give one of --choice, --score and --viewed; a test is not viewed"
-            )
-        if score not in (None, 0, 1):
-            raise InvalidArgument("the score of a test's question is 0 or 1")
-        response = Response(item, score == 1 if choice is None else choice)
+        response = _response(item, score, choice, viewed)
         what = {"interaction": TestTaken((response,)) if test else ExampleShown(item, choice or "")}
     with server.connect() as client:
         receipt = client.record(
@@ -100,9 +118,27 @@ def record(
 
 
 def emit_receipt(as_json: bool, receipt: Receipt, what: str = "") -> None:
-    result = {"event_id": receipt.event_id, "duplicate": receipt.duplicate}
+    result = {
+        "event_id": receipt.event_id,
+        "duplicate": receipt.duplicate,
+        "changes": receipt.changes,
+    }
     done = "Already recorded" if receipt.duplicate else "Recorded"
-    emit(as_json, result, f"{done}: event {receipt.event_id}{what}.")
+    emit(as_json, result, f"{done}: event {receipt.event_id}{what}.", *_news(receipt.changes))
+
+
+def _news(changes: Sequence[TopicChange]) -> Iterator[str]:
+    for kind, words in _NEWS.items():
+        if topics := [change.topic for change in changes if change.kind is kind]:
+            yield f"{words}: {', '.join(topics)}."
+
+
+def _response(item: str, score: float | None, choice: str | None, viewed: bool) -> Response:
+    if viewed or (choice is None) == (score is None):
+        raise InvalidArgument("give one of --choice, --score and --viewed; a test is not viewed")
+    if score not in (None, 0, 1):
+        raise InvalidArgument("the score of a test's question is 0 or 1")
+    return Response(item, score == 1 if choice is None else choice)
 
 
 def _with_images(
@@ -115,9 +151,11 @@ def _with_images(
     return WordAsked(word, tuple(images), choice)
 
 
-def read_time(text: str) -> datetime:
+def read_time(text: str, flag: str = "--at") -> datetime:
     try:
         time = datetime.fromisoformat(text)
     except ValueError:
-        raise InvalidArgument(f"--at {quote(text)} is not a time like 2024-03-14T09:00Z") from None
+        raise InvalidArgument(
+            f"{flag} {quote(text)} is not a time like 2024-03-14T09:00Z"
+        ) from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -32,6 +32,7 @@ from tutelage.concepts.models.observations import Observation
 from tutelage.concepts.parameters import Parameters
 from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, normalise
+from tutelage.core.changes import Milestones
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import BeliefDescription, ClassState
 from tutelage.core.randomness import RandomStream
@@ -197,6 +198,10 @@ class HypothesisModel:
 
     def mastered(self, belief: Belief) -> frozenset[str]:
         return frozenset(name for name, state in self.classes(belief).items() if state.mastered)
+
+    def milestones(self, belief: Belief) -> Milestones:
+        marks = self.marks(belief)
+        return Milestones(marks.mastered.tobytes(), marks.stuck.tobytes())
 
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
         space = self.space

@@ -16,6 +16,7 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from tutelage.core.arrays import Flags, Floats
+from tutelage.core.changes import Milestones
 from tutelage.core.events import (
     EPOCH,
     Answer,
@@ -274,6 +275,12 @@ class SkillsModel(SkillsGrader, ABC):
     def mastered(self, belief: Belief) -> frozenset[str]:
         skills = (self.course.skills[i] for i in np.flatnonzero(self.flags(belief)))
         return frozenset(skill.id for skill in skills if not skill.retired)
+
+    def milestones(self, belief: Belief) -> Milestones:
+        mastered, stuck = self.flags(belief), belief.stuck()
+        if len(self._current) < len(mastered):
+            mastered, stuck = mastered[self._current], belief.columns()["stuck"][self._current]
+        return Milestones(mastered.tobytes(), bytes(len(mastered) if stuck is None else stuck))
 
     def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
         standing = self.standing(belief)

@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from tutelage.core.arrays import Floats, Singles, normalise
+from tutelage.core.changes import Milestones
 from tutelage.core.events import (
     EPOCH,
     Answer,
@@ -340,6 +341,10 @@ class ParticleModel:
     def mastered(self, belief: Belief) -> frozenset[str]:
         passed = belief.records["passed"][self.lexicon.lesson_of >= 0]
         return frozenset(named(self.topics, passed))
+
+    def milestones(self, belief: Belief) -> Milestones:
+        live, records = self.lexicon.lesson_of >= 0, belief.records
+        return Milestones(records["passed"][live].tobytes(), stuck(records)[live].tobytes())
 
     def _levels(self, belief: Belief) -> Floats:
         """Each word's goodness now: what was learnt of it, less what faded before this session."""

@@ -1,0 +1,75 @@
+"""Telling a writer what their events caused to be mastered, lost or stuck."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from tutelage.core.changes import TopicChange, changes_between
+from tutelage.core.events import Event, Receipt
+from tutelage.core.replay import State, advance, replay
+from tutelage.registry import Engine
+from tutelage_learner_state.learners.checks import Result
+from tutelage_learner_state.learners.reading import CurrentLearner
+from tutelage_learner_state.logs.reading import read_logs
+from tutelage_learner_state.store.base import LogStore, Scope, Span
+
+_RETRY_REACH = 16  # a duplicate that more events have followed is no retry, and is not replayed
+
+
+def add_changes(
+    store: LogStore,
+    scope: Scope,
+    events: Mapping[int, Event],
+    before: CurrentLearner,
+    after: CurrentLearner,
+    results: list[Result],
+) -> None:
+    """Put the net effect of one learner's events in the receipt of the last that was new.
+
+    Args:
+        events: By their position in `results`.
+    """
+    receipts = [(n, receipt) for n in events if isinstance(receipt := results[n], Receipt)]
+    if new := [each for each in receipts if not each[1].duplicate]:
+        changes = _between(before.engine, before.state, after.engine, after.state)
+    elif receipts:
+        changes = _of_retry(store, scope, after, {receipt.event_id for _, receipt in receipts})
+    else:
+        return
+    if changes:
+        row, receipt = (new or receipts)[-1]
+        results[row] = replace(receipt, changes=changes)
+
+
+def _between(
+    old: Engine, before: State[Any], new: Engine, after: State[Any]
+) -> tuple[TopicChange, ...]:
+    """Each state is read as of its latest event, so what fades is reported with the next one."""
+    then = before.progress.last_time
+    was = old.model.milestones(old.model.as_of(before.belief, then))
+    now = new.model.milestones(new.model.as_of(after.belief, max(then, after.progress.last_time)))
+    if old is not new:  # a release went live during the write
+        was = was.onto(old.model.topics, new.model.topics)
+    return changes_between(new.model.topics, was, now)
+
+
+def _of_retry(
+    store: LogStore, scope: Scope, learner: CurrentLearner, ids: Collection[str]
+) -> tuple[TopicChange, ...]:
+    """What some events changed when they were first recorded, found by replaying the log."""
+    name, engine, length = learner.id, learner.engine, learner.state.progress.events
+    start = max(length - _RETRY_REACH - 1, 0)
+    (log,) = read_logs(store, scope, [Span(name, start, length)])
+    while log and log[-1].id not in ids:
+        log.pop()
+    if not log:
+        return ()
+    if start:
+        log = read_logs(store, scope, [Span(name, 0, start)])[0] + log
+    first = len(log)
+    while first and log[first - 1].id in ids:
+        first -= 1
+    before = replay(engine.model, name, log[:first])
+    after = advance(engine.model, before, log[first:]) or replay(engine.model, name, log)
+    return _between(engine, before, engine, after)

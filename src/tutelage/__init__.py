@@ -67,6 +67,7 @@ if TYPE_CHECKING:
         Learner,
         LearnerSummary,
         MasteryBasis,
+        Merge,
         SkillState,
         WordState,
     )
@@ -145,6 +146,7 @@ __all__ = [
     "MasteryBasis",
     "MasteryScores",
     "Measure",
+    "Merge",
     "Model",
     "Move",
     "NotFound",

@@ -1,12 +1,13 @@
 """The kinds of course by name. Services reach a teaching method only through this module."""
 
-import threading
 from collections.abc import Callable, Hashable, Mapping
-from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
+import msgspec
+
 from tutelage.concepts.kind import ConceptsKind
+from tutelage.core.caches import SizedCache
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.experiments import MAX_ARMS
@@ -24,7 +25,9 @@ KINDS: Mapping[str, Kind[Any]] = {
 
 Key = TypeVar("Key", bound=Hashable)
 
-_CACHED_COURSES = 128
+CACHE_BYTES = 384 * 2**20
+"""About how much memory a service's cached releases may take."""
+
 _CACHED_RELEASES = MAX_ARMS + 1  # an experiment uses its arms' and the live one at once
 
 
@@ -103,28 +106,10 @@ def first_release(course: Course) -> Revision:
 
 
 def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Engine]:
-    """Wrap `load` in a cache that holds many courses, but only a few releases of each.
-
-    A release can be large, and an old one soon stops being used.
-    """
-
-    @lru_cache(_CACHED_COURSES)
-    def releases_of(course: Key) -> Callable[[str], _Once]:
-        return lru_cache(_CACHED_RELEASES)(lambda release: _Once(partial(load, course, release)))
-
-    return lambda course, release_id: releases_of(course)(release_id).get()
+    """Wrap `load` in a cache of `CACHE_BYTES`, which holds only a few releases of each course."""
+    return SizedCache(load, _memory_of, CACHE_BYTES, _CACHED_RELEASES)
 
 
-class _Once:
-    """Loads an engine once, however many threads ask for it at the same time."""
-
-    def __init__(self, load: Callable[[], Engine]) -> None:
-        self._load = load
-        self._engine: Engine | None = None
-        self._lock = threading.Lock()
-
-    def get(self) -> Engine:
-        if self._engine is None:
-            with self._lock:
-                self._engine = self._engine or self._load()
-        return self._engine
+def _memory_of(engine: Engine) -> int:
+    """An estimate from the size of its JSON, by a ratio that was measured on skills courses."""
+    return 50_000 + 25 * len(msgspec.json.encode(engine.bundle))

@@ -155,8 +155,8 @@ def test_a_damaged_file_is_refused_before_anything_is_written(pilot, tmp_path):
         for bad in damaged:
             with pytest.raises(InvalidArgument, match="damaged"):
                 restore(store, io.BytesIO(bad))
-        with pytest.raises(InvalidArgument, match="version 2, from a newer"):
-            restore(store, io.BytesIO(gzip.compress(plain.replace(b"\n\x01", b"\n\x02", 1))))
+        with pytest.raises(InvalidArgument, match="version 3, from a newer"):
+            restore(store, io.BytesIO(gzip.compress(plain.replace(b"\n\x02", b"\n\x03", 1))))
         assert store.tenants() == []
 
 

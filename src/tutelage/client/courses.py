@@ -29,6 +29,7 @@ class CourseCalls(Connection):
         self,
         source: str | Path | Mapping[str, Any],
         *,
+        edit: bool = False,
         dry_run: bool = False,
         retire: bool = False,
         expected_revision: int | None = None,
@@ -38,6 +39,8 @@ class CourseCalls(Connection):
 
         Args:
             source: The path of a course file, or the file's values.
+            edit: `source` holds the course's `id` and only what is to change. An entry is found
+                by its id, and the keys given replace its own. `retired: true` retires it.
             dry_run: Report the changes without applying them.
             retire: Allow it to retire over a fifth of the course, which is otherwise refused.
             expected_revision: Apply it only if the course is still at this revision.
@@ -52,7 +55,11 @@ class CourseCalls(Connection):
             FailedPrecondition: It changes the course's kind, or retires too much without `retire`.
         """
         first = pb.ApplyCourseRequest(
-            validate_only=dry_run, retire=retire, expected_revision=expected_revision, actor=actor
+            edit=edit,
+            validate_only=dry_run,
+            retire=retire,
+            expected_revision=expected_revision,
+            actor=actor,
         )
 
         def send(document: str) -> Applied:

@@ -14,7 +14,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Receipt, Reset, Void
 from tutelage.core.export import ExportedEvent, entries_of, rows_of
 from tutelage.core.ids import derive_id, imported_ids
-from tutelage.core.learners import Erasure
+from tutelage.core.learners import Erasure, Merge
 from tutelage.rpc.messages.events import read_event
 from tutelage.rpc.messages.mirror import from_message
 from tutelage.v1 import data_pb2 as pb
@@ -95,6 +95,36 @@ class DataCalls(LearnerCalls, CourseCalls):
             raise InvalidArgument("skills is a list of one or more, or None for all", "skills")
         reset = Reset(tuple(dict.fromkeys(skills or ())))
         return self.record(course, learner, reset, event_id=event_id, at=at)
+
+    def merge_learners(self, course: str, source: str, into: str) -> Merge:
+        """Move a learner's events into another's log, so that both ids mean the same learner.
+
+        It cannot be undone. It is safe to repeat, which also finishes one that was cut short.
+
+        Raises:
+            FailedPrecondition: One of them was erased, or `source` was merged into someone else.
+        """
+        return self._merge(source, into, course_id=course)
+
+    def merge_learners_everywhere(self, source: str, into: str) -> Merge:
+        """Merge two learners in every course, including any made later."""
+        return self._merge(source, into, all_courses=True)
+
+    def _merge(self, source: str, into: str, **scope: Any) -> Merge:
+        request = pb.MergeLearnersRequest(from_learner_id=source, into_learner_id=into, **scope)
+        return from_message(self._data.MergeLearners(request, self._document_timeout), Merge)
+
+    def delete_course(self, course: str) -> None:
+        """Permanently delete a course, with its learners and releases.
+
+        If this fails part-way, the course already answers no calls; call it again to finish.
+
+        Raises:
+            NotFound: There is no such course.
+        """
+        request = pb.DeleteCourseRequest(course_id=course)
+        while not self._data.DeleteCourse(request, timeout=self._document_timeout).done:
+            pass
 
     def erase_learner(self, course: str, learner: str) -> Erasure:
         """Permanently delete a learner from a course, and refuse their events from now on.

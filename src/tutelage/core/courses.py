@@ -37,6 +37,7 @@ class CourseError(InvalidArgument):
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
         field = "".join(steps).removeprefix(".")
         super().__init__(f"{field}: {cause}" if field else cause, field)
+        self.cause = cause
         self.location: Location = location
 
 

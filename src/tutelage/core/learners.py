@@ -126,3 +126,16 @@ class Erasure(Struct, frozen=True, kw_only=True):
     courses: int
     duplicate: bool = False
     remains: str = ""
+
+
+class Merge(Struct, frozen=True, kw_only=True):
+    """What a call to merge two learners did.
+
+    Attributes:
+        events: How many it moved, in how many `courses`.
+        duplicate: The two had been merged before, and nothing was left to move.
+    """
+
+    events: int
+    courses: int
+    duplicate: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Generic
 
 import numpy as np
 from msgspec import Struct
@@ -46,27 +47,37 @@ class Trace(Struct, frozen=True):
     steps: tuple[TraceStep, ...]
 
 
-def trace(
-    model: LearnerModel[Belief], seed: str, log: Sequence[Event], first: str = ""
-) -> Iterator[TraceStep]:
-    """Yield a step for each event of a log, starting at the event with the id `first` if any."""
-    everything = by_time(log)
-    counted, gone = {event.id for event in in_time_order(log)}, voided(log)
-    start = next((n for n, event in enumerate(everything) if event.id == first), 0)
-    state = fold(model, replay(model, seed, ()), [e for e in everything[:start] if e.id in counted])
-    for event in everything[start:]:
-        if event.id in counted:
-            before, state = state.belief, fold(model, state, [event])
-            yield TraceStep(
-                event,
-                p_correct=tuple(model.predict(before, event)),
-                correct=tuple(credit > 0.5 for credit in model.outcomes(event.interaction)),
-                moves=_moves(model, before, state.belief, time_of(event)),
-            )
-        elif event.id in gone:
-            yield TraceStep(event, "voided")
-        else:
-            yield TraceStep(event, "" if bypasses_model(event.interaction) else "reset")
+class Tracer(Generic[Belief]):
+    """Walks one learner's log in time order. Going on from where it stopped costs nothing extra."""
+
+    def __init__(self, model: LearnerModel[Belief], seed: str, log: Sequence[Event]) -> None:
+        self._model, self._events = model, by_time(log)
+        self._positions = {event.id: position for position, event in enumerate(self._events)}
+        self._counted, self._voided = {event.id for event in in_time_order(log)}, voided(log)
+        self._initial = self._state = replay(model, seed, ())
+        self._done = 0  # how many of the events the state covers
+
+    def steps(self, first: str = "") -> Iterator[TraceStep]:
+        """Yield a step for each event, starting at the one with the id `first` if there is one."""
+        model, start = self._model, self._positions.get(first, 0)
+        if start < self._done:
+            self._state, self._done = self._initial, 0
+        skipped = [e for e in self._events[self._done : start] if e.id in self._counted]
+        state = fold(model, self._state, skipped)
+        for position in range(start, len(self._events)):
+            self._state, self._done, event = state, position, self._events[position]
+            if event.id in self._counted:
+                before, state = state.belief, fold(model, state, [event])
+                yield TraceStep(
+                    event,
+                    p_correct=tuple(model.predict(before, event)),
+                    correct=tuple(credit > 0.5 for credit in model.outcomes(event.interaction)),
+                    moves=_moves(model, before, state.belief, time_of(event)),
+                )
+            elif event.id in self._voided:
+                yield TraceStep(event, "voided")
+            else:
+                yield TraceStep(event, "" if bypasses_model(event.interaction) else "reset")
 
 
 def _moves(

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tutelage/v1/data.proto\x12\x0btutelage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"^\n\x13\x45raseLearnerRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"=\n\x14\x45raseLearnerResponse\x12%\n\x07\x65rasure\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Erasure\"\x8a\x01\n\x07\x45rasure\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\nerase_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x04\x12\x0f\n\x07\x63ourses\x18\x04 \x01(\r\x12\x11\n\tduplicate\x18\x05 \x01(\x08\x12\x0f\n\x07remains\x18\x06 \x01(\t\"]\n\x12LiftErasureRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"%\n\x13LiftErasureResponse\x12\x0e\n\x06lifted\x18\x01 \x01(\x08\x32\xb4\x01\n\x0b\x44\x61taService\x12S\n\x0c\x45raseLearner\x12 .tutelage.v1.EraseLearnerRequest\x1a!.tutelage.v1.EraseLearnerResponse\x12P\n\x0bLiftErasure\x12\x1f.tutelage.v1.LiftErasureRequest\x1a .tutelage.v1.LiftErasureResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tutelage/v1/data.proto\x12\x0btutelage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"^\n\x13\x45raseLearnerRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"=\n\x14\x45raseLearnerResponse\x12%\n\x07\x65rasure\x18\x01 \x01(\x0b\x32\x14.tutelage.v1.Erasure\"\x8a\x01\n\x07\x45rasure\x12\n\n\x02id\x18\x01 \x01(\t\x12.\n\nerase_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x04\x12\x0f\n\x07\x63ourses\x18\x04 \x01(\r\x12\x11\n\tduplicate\x18\x05 \x01(\x08\x12\x0f\n\x07remains\x18\x06 \x01(\t\"]\n\x12LiftErasureRequest\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12\x13\n\tcourse_id\x18\x02 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x03 \x01(\x08H\x00\x42\x07\n\x05scope\"%\n\x13LiftErasureResponse\x12\x0e\n\x06lifted\x18\x01 \x01(\x08\"}\n\x14MergeLearnersRequest\x12\x17\n\x0f\x66rom_learner_id\x18\x01 \x01(\t\x12\x17\n\x0finto_learner_id\x18\x02 \x01(\t\x12\x13\n\tcourse_id\x18\x03 \x01(\tH\x00\x12\x15\n\x0b\x61ll_courses\x18\x04 \x01(\x08H\x00\x42\x07\n\x05scope\"K\n\x15MergeLearnersResponse\x12\x0e\n\x06\x65vents\x18\x01 \x01(\x04\x12\x0f\n\x07\x63ourses\x18\x02 \x01(\r\x12\x11\n\tduplicate\x18\x03 \x01(\x08\"(\n\x13\x44\x65leteCourseRequest\x12\x11\n\tcourse_id\x18\x01 \x01(\t\"$\n\x14\x44\x65leteCourseResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x32\xe1\x02\n\x0b\x44\x61taService\x12S\n\x0c\x45raseLearner\x12 .tutelage.v1.EraseLearnerRequest\x1a!.tutelage.v1.EraseLearnerResponse\x12P\n\x0bLiftErasure\x12\x1f.tutelage.v1.LiftErasureRequest\x1a .tutelage.v1.LiftErasureResponse\x12V\n\rMergeLearners\x12!.tutelage.v1.MergeLearnersRequest\x1a\".tutelage.v1.MergeLearnersResponse\x12S\n\x0c\x44\x65leteCourse\x12 .tutelage.v1.DeleteCourseRequest\x1a!.tutelage.v1.DeleteCourseResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,6 +42,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LIFTERASUREREQUEST']._serialized_end=465
   _globals['_LIFTERASURERESPONSE']._serialized_start=467
   _globals['_LIFTERASURERESPONSE']._serialized_end=504
-  _globals['_DATASERVICE']._serialized_start=507
-  _globals['_DATASERVICE']._serialized_end=687
+  _globals['_MERGELEARNERSREQUEST']._serialized_start=506
+  _globals['_MERGELEARNERSREQUEST']._serialized_end=631
+  _globals['_MERGELEARNERSRESPONSE']._serialized_start=633
+  _globals['_MERGELEARNERSRESPONSE']._serialized_end=708
+  _globals['_DELETECOURSEREQUEST']._serialized_start=710
+  _globals['_DELETECOURSEREQUEST']._serialized_end=750
+  _globals['_DELETECOURSERESPONSE']._serialized_start=752
+  _globals['_DELETECOURSERESPONSE']._serialized_end=788
+  _globals['_DATASERVICE']._serialized_start=791
+  _globals['_DATASERVICE']._serialized_end=1144
 # @@protoc_insertion_point(module_scope)

@@ -150,3 +150,101 @@ class LiftErasureResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["lifted", b"lifted"]) -> None: ...
 
 global___LiftErasureResponse = LiftErasureResponse
+
+@typing.final
+class MergeLearnersRequest(google.protobuf.message.Message):
+    """The request of MergeLearners."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FROM_LEARNER_ID_FIELD_NUMBER: builtins.int
+    INTO_LEARNER_ID_FIELD_NUMBER: builtins.int
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    ALL_COURSES_FIELD_NUMBER: builtins.int
+    from_learner_id: builtins.str
+    """Required. The learner whose events move, such as a guest."""
+    into_learner_id: builtins.str
+    """Required. The learner who takes them, and who need not have any events yet.
+    They keep their classes, if they have any.
+    """
+    course_id: builtins.str
+    """One course."""
+    all_courses: builtins.bool
+    """Every course of the tenant, and any that it makes later."""
+    def __init__(
+        self,
+        *,
+        from_learner_id: builtins.str = ...,
+        into_learner_id: builtins.str = ...,
+        course_id: builtins.str = ...,
+        all_courses: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["all_courses", b"all_courses", "course_id", b"course_id", "scope", b"scope"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["all_courses", b"all_courses", "course_id", b"course_id", "from_learner_id", b"from_learner_id", "into_learner_id", b"into_learner_id", "scope", b"scope"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["scope", b"scope"]) -> typing.Literal["course_id", "all_courses"] | None: ...
+
+global___MergeLearnersRequest = MergeLearnersRequest
+
+@typing.final
+class MergeLearnersResponse(google.protobuf.message.Message):
+    """The response of MergeLearners."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: builtins.int
+    COURSES_FIELD_NUMBER: builtins.int
+    DUPLICATE_FIELD_NUMBER: builtins.int
+    events: builtins.int
+    """How many events this call moved."""
+    courses: builtins.int
+    """In how many courses it moved any."""
+    duplicate: builtins.bool
+    """The two had been merged before, and nothing was left to move."""
+    def __init__(
+        self,
+        *,
+        events: builtins.int = ...,
+        courses: builtins.int = ...,
+        duplicate: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["courses", b"courses", "duplicate", b"duplicate", "events", b"events"]) -> None: ...
+
+global___MergeLearnersResponse = MergeLearnersResponse
+
+@typing.final
+class DeleteCourseRequest(google.protobuf.message.Message):
+    """The request of DeleteCourse."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COURSE_ID_FIELD_NUMBER: builtins.int
+    course_id: builtins.str
+    """Required. The course. Once it is gone, this is NOT_FOUND."""
+    def __init__(
+        self,
+        *,
+        course_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id"]) -> None: ...
+
+global___DeleteCourseRequest = DeleteCourseRequest
+
+@typing.final
+class DeleteCourseResponse(google.protobuf.message.Message):
+    """The response of DeleteCourse."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DONE_FIELD_NUMBER: builtins.int
+    done: builtins.bool
+    """Everything has been deleted, and the id can be used again. A call works for
+    about five seconds, so a large course takes several.
+    """
+    def __init__(
+        self,
+        *,
+        done: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["done", b"done"]) -> None: ...
+
+global___DeleteCourseResponse = DeleteCourseResponse

@@ -26,8 +26,8 @@ if _version_not_supported:
 
 
 class DataServiceStub(object):
-    """Erasing learners. The learner-state role serves it. Voids and resets are
-    events, and ListEvents takes a log out.
+    """Merging and erasing learners, and deleting courses. The learner-state role
+    serves it. Voids and resets are events, and ListEvents takes a log out.
     """
 
     def __init__(self, channel):
@@ -46,11 +46,21 @@ class DataServiceStub(object):
                 request_serializer=tutelage_dot_v1_dot_data__pb2.LiftErasureRequest.SerializeToString,
                 response_deserializer=tutelage_dot_v1_dot_data__pb2.LiftErasureResponse.FromString,
                 _registered_method=True)
+        self.MergeLearners = channel.unary_unary(
+                '/tutelage.v1.DataService/MergeLearners',
+                request_serializer=tutelage_dot_v1_dot_data__pb2.MergeLearnersRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_data__pb2.MergeLearnersResponse.FromString,
+                _registered_method=True)
+        self.DeleteCourse = channel.unary_unary(
+                '/tutelage.v1.DataService/DeleteCourse',
+                request_serializer=tutelage_dot_v1_dot_data__pb2.DeleteCourseRequest.SerializeToString,
+                response_deserializer=tutelage_dot_v1_dot_data__pb2.DeleteCourseResponse.FromString,
+                _registered_method=True)
 
 
 class DataServiceServicer(object):
-    """Erasing learners. The learner-state role serves it. Voids and resets are
-    events, and ListEvents takes a log out.
+    """Merging and erasing learners, and deleting courses. The learner-state role
+    serves it. Voids and resets are events, and ListEvents takes a log out.
     """
 
     def EraseLearner(self, request, context):
@@ -69,6 +79,23 @@ class DataServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MergeLearners(self, request, context):
+        """Moves one learner's events into another's log, as when a guest signs up. From
+        then on both ids mean the same learner, and erasing either erases both. It
+        cannot be undone. Calling again finishes a merge that was cut short.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteCourse(self, request, context):
+        """Deletes a course with its learners, releases and history, for good. The course
+        stops answering at once. Call again until `done`, also after a failure.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DataServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -82,6 +109,16 @@ def add_DataServiceServicer_to_server(servicer, server):
                     request_deserializer=tutelage_dot_v1_dot_data__pb2.LiftErasureRequest.FromString,
                     response_serializer=tutelage_dot_v1_dot_data__pb2.LiftErasureResponse.SerializeToString,
             ),
+            'MergeLearners': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeLearners,
+                    request_deserializer=tutelage_dot_v1_dot_data__pb2.MergeLearnersRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_data__pb2.MergeLearnersResponse.SerializeToString,
+            ),
+            'DeleteCourse': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCourse,
+                    request_deserializer=tutelage_dot_v1_dot_data__pb2.DeleteCourseRequest.FromString,
+                    response_serializer=tutelage_dot_v1_dot_data__pb2.DeleteCourseResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'tutelage.v1.DataService', rpc_method_handlers)
@@ -91,8 +128,8 @@ def add_DataServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class DataService(object):
-    """Erasing learners. The learner-state role serves it. Voids and resets are
-    events, and ListEvents takes a log out.
+    """Merging and erasing learners, and deleting courses. The learner-state role
+    serves it. Voids and resets are events, and ListEvents takes a log out.
     """
 
     @staticmethod
@@ -139,6 +176,60 @@ class DataService(object):
             '/tutelage.v1.DataService/LiftErasure',
             tutelage_dot_v1_dot_data__pb2.LiftErasureRequest.SerializeToString,
             tutelage_dot_v1_dot_data__pb2.LiftErasureResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeLearners(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.DataService/MergeLearners',
+            tutelage_dot_v1_dot_data__pb2.MergeLearnersRequest.SerializeToString,
+            tutelage_dot_v1_dot_data__pb2.MergeLearnersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCourse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tutelage.v1.DataService/DeleteCourse',
+            tutelage_dot_v1_dot_data__pb2.DeleteCourseRequest.SerializeToString,
+            tutelage_dot_v1_dot_data__pb2.DeleteCourseResponse.FromString,
             options,
             channel_credentials,
             insecure,

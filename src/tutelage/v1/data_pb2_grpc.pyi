@@ -18,8 +18,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class DataServiceStub:
-    """Erasing learners. The learner-state role serves it. Voids and resets are
-    events, and ListEvents takes a log out.
+    """Merging and erasing learners, and deleting courses. The learner-state role
+    serves it. Voids and resets are events, and ListEvents takes a log out.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -38,9 +38,26 @@ class DataServiceStub:
     ]
     """Lets an erased learner's id take events again. Deleted data is not restored."""
 
+    MergeLearners: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.MergeLearnersRequest,
+        tutelage.v1.data_pb2.MergeLearnersResponse,
+    ]
+    """Moves one learner's events into another's log, as when a guest signs up. From
+    then on both ids mean the same learner, and erasing either erases both. It
+    cannot be undone. Calling again finishes a merge that was cut short.
+    """
+
+    DeleteCourse: grpc.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.DeleteCourseRequest,
+        tutelage.v1.data_pb2.DeleteCourseResponse,
+    ]
+    """Deletes a course with its learners, releases and history, for good. The course
+    stops answering at once. Call again until `done`, also after a failure.
+    """
+
 class DataServiceAsyncStub:
-    """Erasing learners. The learner-state role serves it. Voids and resets are
-    events, and ListEvents takes a log out.
+    """Merging and erasing learners, and deleting courses. The learner-state role
+    serves it. Voids and resets are events, and ListEvents takes a log out.
     """
 
     EraseLearner: grpc.aio.UnaryUnaryMultiCallable[
@@ -58,9 +75,26 @@ class DataServiceAsyncStub:
     ]
     """Lets an erased learner's id take events again. Deleted data is not restored."""
 
+    MergeLearners: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.MergeLearnersRequest,
+        tutelage.v1.data_pb2.MergeLearnersResponse,
+    ]
+    """Moves one learner's events into another's log, as when a guest signs up. From
+    then on both ids mean the same learner, and erasing either erases both. It
+    cannot be undone. Calling again finishes a merge that was cut short.
+    """
+
+    DeleteCourse: grpc.aio.UnaryUnaryMultiCallable[
+        tutelage.v1.data_pb2.DeleteCourseRequest,
+        tutelage.v1.data_pb2.DeleteCourseResponse,
+    ]
+    """Deletes a course with its learners, releases and history, for good. The course
+    stops answering at once. Call again until `done`, also after a failure.
+    """
+
 class DataServiceServicer(metaclass=abc.ABCMeta):
-    """Erasing learners. The learner-state role serves it. Voids and resets are
-    events, and ListEvents takes a log out.
+    """Merging and erasing learners, and deleting courses. The learner-state role
+    serves it. Voids and resets are events, and ListEvents takes a log out.
     """
 
     @abc.abstractmethod
@@ -81,5 +115,26 @@ class DataServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.data_pb2.LiftErasureResponse, collections.abc.Awaitable[tutelage.v1.data_pb2.LiftErasureResponse]]:
         """Lets an erased learner's id take events again. Deleted data is not restored."""
+
+    @abc.abstractmethod
+    def MergeLearners(
+        self,
+        request: tutelage.v1.data_pb2.MergeLearnersRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.data_pb2.MergeLearnersResponse, collections.abc.Awaitable[tutelage.v1.data_pb2.MergeLearnersResponse]]:
+        """Moves one learner's events into another's log, as when a guest signs up. From
+        then on both ids mean the same learner, and erasing either erases both. It
+        cannot be undone. Calling again finishes a merge that was cut short.
+        """
+
+    @abc.abstractmethod
+    def DeleteCourse(
+        self,
+        request: tutelage.v1.data_pb2.DeleteCourseRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tutelage.v1.data_pb2.DeleteCourseResponse, collections.abc.Awaitable[tutelage.v1.data_pb2.DeleteCourseResponse]]:
+        """Deletes a course with its learners, releases and history, for good. The course
+        stops answering at once. Call again until `done`, also after a failure.
+        """
 
 def add_DataServiceServicer_to_server(servicer: DataServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

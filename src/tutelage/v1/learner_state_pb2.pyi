@@ -28,6 +28,7 @@ class ApplyCourseRequest(google.protobuf.message.Message):
     EXPECTED_REVISION_FIELD_NUMBER: builtins.int
     ACTOR_FIELD_NUMBER: builtins.int
     RETIRE_FIELD_NUMBER: builtins.int
+    EDIT_FIELD_NUMBER: builtins.int
     document: builtins.str
     """Required. A piece of the course file, in YAML or JSON."""
     validate_only: builtins.bool
@@ -40,6 +41,11 @@ class ApplyCourseRequest(google.protobuf.message.Message):
     """Allow the file to retire over a fifth of the course. Without it, that is
     FAILED_PRECONDITION, unless it is 5 entries or fewer.
     """
+    edit: builtins.bool
+    """The document is an edit: it holds the course's `id` and only what is to
+    change. An entry is found by its id, and the keys given replace its own;
+    `retired: true` retires it. A new id is added at the end of its list.
+    """
     def __init__(
         self,
         *,
@@ -48,9 +54,10 @@ class ApplyCourseRequest(google.protobuf.message.Message):
         expected_revision: builtins.int | None = ...,
         actor: builtins.str = ...,
         retire: builtins.bool = ...,
+        edit: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_expected_revision", b"_expected_revision", "expected_revision", b"expected_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expected_revision", b"_expected_revision", "actor", b"actor", "document", b"document", "expected_revision", b"expected_revision", "retire", b"retire", "validate_only", b"validate_only"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_expected_revision", b"_expected_revision", "actor", b"actor", "document", b"document", "edit", b"edit", "expected_revision", b"expected_revision", "retire", b"retire", "validate_only", b"validate_only"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_expected_revision", b"_expected_revision"]) -> typing.Literal["expected_revision"] | None: ...
 
 global___ApplyCourseRequest = ApplyCourseRequest

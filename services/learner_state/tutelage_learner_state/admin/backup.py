@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from tutelage.core.classes import Membership
 from tutelage.core.errors import FailedPrecondition
+from tutelage.core.events import MAX_CLOCK_LEAD
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.paging import Cursor
 from tutelage_learner_state.admin.backup_file import (
@@ -22,6 +23,7 @@ from tutelage_learner_state.admin.backup_file import (
     write_frames,
 )
 from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.logs.aliases import Aliases
 from tutelage_learner_state.logs.event_codec import decode
 from tutelage_learner_state.logs.reading import page_of_learners
 from tutelage_learner_state.store.base import Scope, Span, Store
@@ -65,6 +67,7 @@ def _frames(store: Store, summary: Summary) -> Iterator[Frame]:
                 summary.learners += sum(not chunk.start for chunk in logs.chunks)
                 summary.events += sum(len(chunk.entries) for chunk in logs.chunks)
                 yield logs
+            yield from _logs_of(store, scope, _merged_into_since(store, scope, summary.time))
         yield from records(store, Scope(tenant, ""))
         for scope in pointers.scopes(tenant):
             yield from records(store, scope)
@@ -82,6 +85,15 @@ def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
     while cursor:
         learners, cursor = page_of_learners(store, scope, cursor, _AT_ONCE)
         yield from _logs_of(store, scope, learners)
+
+
+def _merged_into_since(store: Store, scope: Scope, began: datetime) -> list[LearnerSummary]:
+    """The learners to copy again. A merge may have moved events to them from a log not yet read."""
+    aliases = Aliases(store)
+    recent = [a.source for a in aliases.get_all(scope) if a.time >= began - MAX_CLOCK_LEAD]
+    names = sorted(set(aliases.targets(scope, recent).values()))
+    statuses = zip(names, store.statuses(scope, names), strict=True)
+    return [LearnerSummary(name, status.length) for name, status in statuses]
 
 
 def _logs_of(store: Store, scope: Scope, learners: list[LearnerSummary]) -> Iterator[Logs]:

@@ -16,6 +16,8 @@ from tutelage_learner_state.admin.backup_file import Logs, Summary, read_frames
 from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.learners import erasures
 from tutelage_learner_state.learners.erasures import Erasures
+from tutelage_learner_state.learners.merges import Merges
+from tutelage_learner_state.logs.aliases import Aliases
 from tutelage_learner_state.logs.reading import page_of_learners, read_logs
 from tutelage_learner_state.store.base import Scope, Span, Store
 from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
@@ -89,6 +91,8 @@ def restore(
         for record in shared:
             if record.bucket not in _KEPT:
                 _add(store, record)
+    _settle_merges(store, summary.time)
+    if not duplicate:
         markers.swap(STORE_ITSELF, MARKERS, RestoreMarker(summary.id), done)
     own_keys = (_KEY.decode(each.value).key for each in shared if each.bucket == keys.BUCKET)
     return Restored(summary, erased, sum(not key.revoke_time for key in own_keys), duplicate)
@@ -112,7 +116,9 @@ def _delete_courses(store: Store, summary: Summary) -> None:
     """The marker lists them first, so that a second try finds those whose pointers are gone."""
     markers = Bucket(store, MARKERS, RestoreMarker)
     earlier = markers.get(STORE_ITSELF, MARKERS)
-    scopes = tuple(dict.fromkeys((*_courses(store), *(earlier.replaced if earlier else ()))))
+    half_deleted = (s for t in store.tenants() for s in LivePointers(store).being_deleted(t))
+    listed = (*_courses(store), *half_deleted, *(earlier.replaced if earlier else ()))
+    scopes = tuple(dict.fromkeys(listed))
     clearing = RestoreMarker(summary.id, replaced=scopes)
     if not markers.swap(STORE_ITSELF, MARKERS, earlier, clearing):
         raise FailedPrecondition("another restore into this store is under way")
@@ -145,19 +151,20 @@ def _add_keys(
 
 def _fill_courses(store: Store, file: BinaryIO, summary: Summary, on_progress: OnProgress) -> int:
     """Write the courses' logs and buckets, and count the learners who were left out."""
-    erased = events = 0
+    erased: set[tuple[Scope, str]] = set()
+    events = 0
     for frame in read_frames(file):
         if isinstance(frame, Logs):
-            erased += _append(store, frame, summary.time)
+            erased |= {(frame.scope, name) for name in _append(store, frame, summary.time)}
             events += sum(len(chunk.entries) for chunk in frame.chunks)
-            on_progress(events / max(summary.events, 1))
+            on_progress(events / max(summary.events, events, 1))
         elif isinstance(frame, StoredRecord) and frame.scope.course:
             _add(store, frame)
-    return erased
+    return len(erased)
 
 
-def _append(store: Store, logs: Logs, backed_up: datetime) -> int:
-    """Append all but the erased learners' chunks, and count those learners."""
+def _append(store: Store, logs: Logs, backed_up: datetime) -> list[str]:
+    """Append all but the erased learners' chunks, and name those learners."""
     learners = [chunk.learner for chunk in logs.chunks]
     erased = Erasures(store).among(logs.scope, learners, since=backed_up)
     writes = [chunk.append() for chunk in logs.chunks if chunk.learner not in erased]
@@ -167,7 +174,20 @@ def _append(store: Store, logs: Logs, backed_up: datetime) -> int:
     found = zip(left_out, store.statuses(logs.scope, left_out), strict=True)
     # They were erased between two tries, when the course had no pointer to be found by.
     _delete(store, logs.scope, [learner for learner, status in found if status.length])
-    return len(left_out)
+    return left_out
+
+
+def _settle_merges(store: Store, backed_up: datetime) -> None:
+    """Drop the aliases of erased learners, and finish the merges that were half done."""
+    aliases, tenants = Aliases(store), [Scope(tenant, "") for tenant in store.tenants() if tenant]
+    for scope in (*tenants, *_courses(store)):
+        sources = [alias.source for alias in aliases.get_all(scope)]
+        if erased := Erasures(store).among(scope, sources, since=backed_up):
+            aliases.remove([scope], aliases.group([scope], erased))
+            store.rewrite_files()
+        for source, status in zip(sources, store.statuses(scope, sources), strict=True):
+            if status.length:
+                Merges(store).finish(scope, source)
 
 
 def _drop_erased(store: Store, scope: Scope, backed_up: datetime) -> int:

@@ -1,6 +1,7 @@
 """The RPCs of `LearnerStateService` on courses, releases, experiments and refits."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from celery import Celery
@@ -10,6 +11,7 @@ from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.releases import Provenance, RefitUpdate
 from tutelage.formats.courses.course_file import read_course
+from tutelage.formats.courses.edits import CourseEdit
 from tutelage.formats.model_file import parse_model_file
 from tutelage.rpc import limits
 from tutelage.rpc.calls import Call
@@ -36,16 +38,16 @@ class CourseHandlers:
     ) -> pb.ApplyCourseResponse:
         request, document = documents.join(pieces)
         _check_labels(actor=request.actor)
-        applied = self._catalogue.apply(
-            call.tenant,
-            read_course(document),
-            actor=call.signed(request.actor),
-            validate_only=request.validate_only,
-            retire=request.retire,
-            expected_revision=(
-                request.expected_revision if request.HasField("expected_revision") else None
-            ),
-        )
+        options: dict[str, Any] = {"validate_only": request.validate_only, "retire": request.retire}
+        options["actor"] = call.signed(request.actor)
+        if request.HasField("expected_revision"):
+            options["expected_revision"] = request.expected_revision
+        if request.edit:
+            edit = CourseEdit(document)
+            scope = Scope(call.tenant, edit.course_id)
+            applied = self._catalogue.edit(scope, edit.applied_to, **options)
+        else:
+            applied = self._catalogue.apply(call.tenant, read_course(document), **options)
         shown = replace(applied, changes=applied.changes[: limits.MAX_CHANGES])
         return to_message(shown, pb.ApplyCourseResponse)
 

@@ -1,8 +1,9 @@
 """The RPCs that proto/tutelage/v1/insights.proto documents."""
 
+from contextlib import closing
+
 from tutelage.core.ids import check_id
 from tutelage.core.summary import summarise
-from tutelage.core.trace import trace
 from tutelage.rpc.calls import Call
 from tutelage.rpc.limits import MAX_PAGE_BYTES
 from tutelage.rpc.messages.mirror import to_message
@@ -12,8 +13,8 @@ from tutelage.v1 import insights_pb2 as pb
 from tutelage_learner_state.courses.catalogue import Catalogue
 from tutelage_learner_state.learners.reading import Reader
 from tutelage_learner_state.learners.summaries import page_of_marks
-from tutelage_learner_state.logs.reading import read_logs
-from tutelage_learner_state.store.base import Scope, Span, Store
+from tutelage_learner_state.learners.traces import Traces
+from tutelage_learner_state.store.base import Scope, Store
 
 
 class InsightServicer:
@@ -23,6 +24,7 @@ class InsightServicer:
         self._store = store
         self._catalogue = catalogue
         self._reader = Reader(store, catalogue)
+        self._traces = Traces(store)
 
     def healthy(self) -> bool:
         """The store's health is told by the service that teaches."""
@@ -45,13 +47,15 @@ class InsightServicer:
         name = check_id(request.learner_id, "learner_id")
         page = Page(request, "trace", scope.course, name)
         learner = self._reader.read(scope, name)
-        engine, name, length = learner.engine, learner.id, learner.state.progress.events
-        (log,) = read_logs(self._store, scope, [Span(name, 0, length)]) if length else ([],)
-        response, room = pb.TraceLearnerResponse(release_id=engine.release_id), MAX_PAGE_BYTES
-        for step in trace(engine.model, name, log, first=page.start[0]):
-            if len(response.steps) == page.size or room < 0:
-                response.next_page_token = page.token((step.event.id, 0))
-                break
-            write_step(step, message := response.steps.add())
-            room -= message.ByteSize()
+        response, room = (
+            pb.TraceLearnerResponse(release_id=learner.engine.release_id),
+            MAX_PAGE_BYTES,
+        )
+        with closing(self._traces.steps(scope, learner, first=page.start[0])) as steps:
+            for step in steps:
+                if len(response.steps) == page.size or room < 0:
+                    response.next_page_token = page.token((step.event.id, 0))
+                    break
+                write_step(step, message := response.steps.add())
+                room -= message.ByteSize()
         return response

@@ -6,8 +6,10 @@ compare-and-set. A crash in between leaves at most some releases that never went
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -32,6 +34,8 @@ from tutelage_learner_state.courses.pointers import Intent, LivePointer, LivePoi
 from tutelage_learner_state.courses.releases import ReleaseStore
 from tutelage_learner_state.logs.reading import first_scores
 from tutelage_learner_state.store.base import Scope, Store
+
+_EDIT_RETRIES = 10
 
 
 class Catalogue:
@@ -74,6 +78,7 @@ class Catalogue:
     ) -> Applied:
         """Make a course file live. A file that changes nothing makes no revision."""
         scope = Scope(tenant, course.id)
+        self.pointers.check_not_being_deleted(scope)
         pointer = self.pointers.find(scope)
         revision = pointer.course.revision if pointer else 0
         live = self.engine(scope, pointer.course.release_id) if pointer else None
@@ -114,6 +119,26 @@ class Catalogue:
             refusal=refusal,
         )
 
+    def edit(
+        self,
+        scope: Scope,
+        change: Callable[[dict[str, Any]], Course],
+        expected_revision: int | None = None,
+        **options: Any,
+    ) -> Applied:
+        """`apply` what `change` makes of the live course. No one else's change is overwritten."""
+
+        def attempt() -> Applied:
+            now = self.course(scope)
+            course = change(self.engine(scope, now.release_id).bundle.course)
+            revision = now.revision if expected_revision is None else expected_revision
+            return self.apply(scope.tenant, course, expected_revision=revision, **options)
+
+        for _ in range(_EDIT_RETRIES if expected_revision is None else 0):
+            with suppress(Aborted):
+                return attempt()
+        return attempt()
+
     def _revise(self, scope: Scope, live: Bundle | None, course: Course) -> Revision:
         kind, now = KINDS[course.kind], datetime.now(UTC)
         revised = kind.revise(live, course, now)
@@ -146,7 +171,8 @@ class Catalogue:
         self, scope: Scope, model: Model, provenance: Provenance, request_id: str
     ) -> Release:
         """Pair new parameters with the current revision and teacher, without going live."""
-        course = self.course(scope)
+        pointer = self.pointers.get(scope)
+        course, request_id = pointer.course, request_id and pointer.salt + request_id
         live = self.engine(scope, course.release_id)
         check_model(live.course, model)
         bundle = replace(live.bundle, model=model)
@@ -246,6 +272,7 @@ class Catalogue:
             request_id=intent.request_id,
             experiment=experiment or (old.experiment if old else None),
             held=action == "rollback" or (action == "apply" and old is not None and old.held),
+            salt=old.salt if old else release.id,
         )
         return self.pointers.swap(scope, old, new)
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tutelage.core.errors import Aborted, NotFound
+from tutelage.core.errors import Aborted, FailedPrecondition, NotFound
 from tutelage.core.experiments import Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.releases import CourseInfo, Promotion
@@ -44,6 +44,7 @@ class LivePointer(Struct, frozen=True, kw_only=True):
         promotion: How the live release became so.
         experiment: The latest one, which may have ended.
         held: There was a rollback, and nobody has promoted or refitted by hand since.
+        salt: Keeps its releases' ids apart from those of a deleted course with the same id.
     """
 
     course: CourseInfo
@@ -53,6 +54,7 @@ class LivePointer(Struct, frozen=True, kw_only=True):
     request_id: str = ""
     experiment: Experiment | None = None
     held: bool = False
+    salt: str = ""
 
     @property
     def running(self) -> Experiment | None:
@@ -70,6 +72,7 @@ class LivePointers:
         self._decode = lru_cache(1024)(Codec(LivePointer).decode)
         self._pointers = Bucket(store, _BUCKET, LivePointer)
         self._history = Bucket(store, "history", LivePointer)
+        self._deleting = Bucket(store, "deleting", str)
 
     def find(self, scope: Scope) -> LivePointer | None:
         return self._pointers.get(Scope(scope.tenant, ""), check_id(scope.course, "course_id"))
@@ -100,6 +103,30 @@ class LivePointers:
         """The tenant's courses, by id."""
         names = sorted(pointer.course.id for pointer in self.get_all(tenant))
         return [Scope(tenant, name) for name in names]
+
+    def covered_by(self, scope: Scope) -> list[Scope]:
+        """The course, which must exist, or for a scope with no course all of the tenant's."""
+        return [scope] if scope.course and self.get(scope) else self.scopes(scope.tenant)
+
+    def begin_deletion(self, scope: Scope) -> None:
+        """Take a course out of service, unless an earlier call has."""
+        tenant = Scope(scope.tenant, "")
+        if scope not in self.being_deleted(scope.tenant):
+            self.get(scope)
+            self._deleting.add(tenant, scope.course, scope.course, urgent=True)
+        self._pointers.remove(tenant, scope.course, urgent=True)
+
+    def end_deletion(self, scope: Scope) -> None:
+        self._deleting.remove(Scope(scope.tenant, ""), scope.course, urgent=True)
+
+    def being_deleted(self, tenant: str) -> list[Scope]:
+        return [Scope(tenant, course) for course in self._deleting.get_all(Scope(tenant, ""))]
+
+    def check_not_being_deleted(self, scope: Scope) -> None:
+        if scope in self.being_deleted(scope.tenant):
+            raise FailedPrecondition(
+                f"the course {quote(scope.course)} is being deleted; run `course delete` to finish"
+            )
 
     def earlier(self, scope: Scope, number: int) -> LivePointer | None:
         return self._history.get(scope, str(number))

@@ -1,7 +1,5 @@
 """Releases as they are stored. Nothing here changes once it is written."""
 
-from hashlib import sha256
-
 import msgspec
 from msgspec import Struct
 
@@ -9,15 +7,17 @@ from tutelage.core.errors import NotFound
 from tutelage.core.releases import Bundle, Release
 from tutelage.core.wording import quote
 from tutelage.registry import Engine, engine_cache
+from tutelage_learner_state.courses.parts import Parts
 from tutelage_learner_state.store.base import RecordStore, Scope
 from tutelage_learner_state.store.records import Bucket
 
 
 class _Stored(Struct, frozen=True):
-    """A release, and the digest of each part of its bundle. Releases share equal parts."""
+    """A release, the key of each part of its bundle, and the parts that are in chunks."""
 
     release: Release
     parts: dict[str, str]
+    chunked: tuple[str, ...] = ()
 
 
 class ReleaseStore:
@@ -25,17 +25,18 @@ class ReleaseStore:
 
     def __init__(self, store: RecordStore) -> None:
         self._releases = Bucket(store, "releases", _Stored)
-        self._parts = Bucket(store, "parts", bytes)
+        self._parts = Parts(store)
         self.engine = engine_cache(self._load)
 
     def add(self, scope: Scope, release: Release, bundle: Bundle) -> Release:
         """RecordStore a release. If its id is taken, return the one that has it."""
-        parts = {}
-        for name, part in msgspec.structs.asdict(bundle).items():
-            text = msgspec.json.encode(part)
-            parts[name] = sha256(text).hexdigest()
-            self._parts.add(scope, parts[name], text)
-        self._releases.add(scope, release.id, _Stored(release, parts))
+        parts = {
+            name: self._parts.add(scope, msgspec.json.encode(part))
+            for name, part in msgspec.structs.asdict(bundle).items()
+        }
+        keys = {name: key for name, (key, _) in parts.items()}
+        chunked = tuple(name for name, (_, in_chunks) in parts.items() if in_chunks)
+        self._releases.add(scope, release.id, _Stored(release, keys, chunked))
         return self.get(scope, release.id)
 
     def get(self, scope: Scope, release_id: str) -> Release:
@@ -54,8 +55,9 @@ class ReleaseStore:
         )
 
     def _load(self, scope: Scope, release_id: str) -> Engine:
+        stored = self._stored(scope, release_id)
         parts = {
-            name: msgspec.json.decode(self._parts.get(scope, key) or b"")
-            for name, key in self._stored(scope, release_id).parts.items()
+            name: msgspec.json.decode(self._parts.get(scope, key, name in stored.chunked))
+            for name, key in stored.parts.items()
         }
         return Engine(release_id, msgspec.convert(parts, Bundle))

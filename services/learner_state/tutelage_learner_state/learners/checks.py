@@ -76,7 +76,7 @@ class Checks:
         """Why the store turned away a write that had passed these checks."""
         if self._erased(scope, {learner}):
             return _erased()
-        # An erasure that has since been lifted, or a failover to a replica that was behind.
+        # A merge, an erasure that has since been lifted, or a failover to a lagging replica.
         return Unavailable("the learner's log shrank during the write; send it again")
 
     def _erased(self, scope: Scope, learners: set[str]) -> set[str]:

@@ -18,6 +18,7 @@ from tutelage.core.errors import FailedPrecondition
 from tutelage.core.ids import digest, imported_ids
 from tutelage.core.learners import Erasure
 from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.logs.aliases import Aliases
 from tutelage_learner_state.store.base import Scope, Store
 from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
 
@@ -32,6 +33,7 @@ class Erasures:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pointers = LivePointers(store)
+        self._aliases = Aliases(store)
         self._keys = Bucket(store, _KEYS, bytes)  # several, if a restore has joined two stores' own
         self._tombstones = Bucket(store, _TOMBSTONES, Erasure)
         self._lifted = Bucket(store, _LIFTED, Erasure)
@@ -60,7 +62,8 @@ class Erasures:
 
     def erase(self, scope: Scope, learner: str) -> Erasure:
         """Calling again gives the same receipt, and finishes whatever a crash left undone."""
-        tenant, ids = Scope(scope.tenant, ""), [learner, *imported_ids(learner)]
+        tenant = Scope(scope.tenant, "")
+        ids = self._same_learner(scope, learner)
         keys = self._some_keys(tenant)
         names = [_name(keys[0], scope, id) for id in ids]
         logs = [self._store.statuses(course, ids) for course in self._courses(scope)]
@@ -79,7 +82,15 @@ class Erasures:
         final = _counting(receipt, self._store.erase(self._courses(scope), *ids))
         self._write(tenant, names, final)
         self._tombstones.confirm(tenant)
+        if self._aliases.remove([scope, *self._courses(scope)], ids):  # last, for a second try
+            self._store.rewrite_files()
         return replace(final, duplicate=earlier is not None, remains=self._store.remains())
+
+    def _same_learner(self, scope: Scope, learner: str) -> list[str]:
+        """The id, and all that merges or imports of an email address have joined to it."""
+        places = list({Scope(scope.tenant, ""), *self._courses(scope)})
+        merged = self._aliases.group(places, [learner, *imported_ids(learner)])
+        return list(dict.fromkeys(id for each in merged for id in (each, *imported_ids(each))))
 
     def _write(self, tenant: Scope, names: Sequence[str], receipt: Erasure) -> None:
         for name, old in zip(names, self._tombstones.get_many(tenant, names), strict=True):
@@ -89,7 +100,7 @@ class Erasures:
     def lift(self, scope: Scope, learner: str) -> bool:
         """Let the learner's id be written again, and say whether anything stood in the way."""
         tenant, courses = Scope(scope.tenant, ""), self._courses(scope)
-        ids = [learner, *imported_ids(learner)]
+        ids = self._same_learner(scope, learner)
         if scope.course and self.among(tenant, ids):
             raise FailedPrecondition("the learner was erased from all courses, so lift it for all")
         for id in ids:
@@ -119,10 +130,8 @@ class Erasures:
                 self._store.swap(tenant, _TOMBSTONES, name, stone, None)
 
     def _courses(self, scope: Scope) -> list[Scope]:
-        if not scope.course:
-            return self._pointers.scopes(scope.tenant)
-        self._pointers.get(scope)
-        return [scope]
+        half_deleted = [] if scope.course else self._pointers.being_deleted(scope.tenant)
+        return [*self._pointers.covered_by(scope), *half_deleted]
 
     def _some_keys(self, tenant: Scope) -> list[bytes]:
         if not self._keys.get_all(tenant):

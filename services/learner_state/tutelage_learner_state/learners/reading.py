@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tutelage.core.classes import Membership, class_in_experiment
 from tutelage.core.experiments import Experiment
@@ -12,7 +11,7 @@ from tutelage.core.replay import State, pack
 from tutelage.registry import Engine
 from tutelage_learner_state.courses.catalogue import Catalogue
 from tutelage_learner_state.learners.states import current_states
-from tutelage_learner_state.logs.addresses import stored_ids
+from tutelage_learner_state.logs.aliases import stored_ids
 from tutelage_learner_state.store.base import LogStatus, Scope, Store
 
 
@@ -24,7 +23,7 @@ class Lookup(Struct, frozen=True):
         experiment: The one that is running, if any.
         last_experiment: The number of the latest one, running or not, or 0.
         statuses: By the id that each log is stored under.
-        stored_ids: That id, for each learner who was named by an email address instead.
+        stored_ids: That id, for each learner who was named by an alias or an email address.
     """
 
     scope: Scope
@@ -70,6 +69,9 @@ class Reader:
         (found,) = self.load(self.look_up(scope, [learner])).values()
         return found
 
+    def course_exists(self, scope: Scope) -> bool:
+        return self._catalogue.pointers.find(scope) is not None
+
     def look_up(self, scope: Scope, learners: Collection[str]) -> Lookup:
         """The learners' log statuses, and then the course's live release.
 
@@ -80,8 +82,9 @@ class Reader:
         found, pointer = self._catalogue.pointers.get_after(self._store, scope, names)
         statuses = dict(zip(names, found, strict=True))
         if stored := stored_ids(self._store, scope, statuses):
-            again = self.look_up(scope, {stored.get(name, name) for name in names})
-            return replace(again, stored_ids=stored)
+            names = list({stored.get(name, name) for name in names})
+            found, pointer = self._catalogue.pointers.get_after(self._store, scope, names)
+            statuses = dict(zip(names, found, strict=True))
         live = self._catalogue.engine(scope, pointer.course.release_id)
         last_experiment = int(pointer.experiment.id) if pointer.experiment else 0
         return Lookup(scope, live, pointer.running, last_experiment, statuses, stored)

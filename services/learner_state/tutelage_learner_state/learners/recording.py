@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
-from tutelage.core.errors import AlreadyExists
+from tutelage.core.errors import AlreadyExists, NotFound
 from tutelage.core.events import UNTIMED, ClassChange, Event, Interaction, Receipt, Reset, time_of
 from tutelage.core.replay import pack
 from tutelage.core.wording import quote
@@ -136,6 +136,8 @@ class Recorder:
             writes.append(write)
 
         outcomes = self._store.append(lookup.scope, writes)
+        if new := [write.learner for write in writes if not write.known_length]:
+            self._check_not_deleted(lookup.scope, new)
         for (name, events), outcome in zip(arrivals.items(), outcomes, strict=True):
             if outcome.refused:
                 refusal = self._checks.refusal(lookup.scope, name)
@@ -145,6 +147,14 @@ class Recorder:
                 for (number, event), earlier in zip(events.items(), outcome.earlier, strict=True):
                     results[number] = _receipt(event, earlier)
         return after if all(outcome.cached for outcome in outcomes) else None
+
+    def _check_not_deleted(self, scope: Scope, new: Sequence[str]) -> None:
+        """A deletion of the course cannot have found learners whose first write was under way."""
+        if not self._reader.course_exists(scope):
+            self._store.erase([scope], *new)
+            for learner in new:
+                self._store.unfence([scope], learner)
+            raise NotFound(f"the course {quote(scope.course)} has been deleted", "course_id")
 
 
 def _renamed(turn: ParsedTurn, ids: Mapping[str, str]) -> ParsedTurn:

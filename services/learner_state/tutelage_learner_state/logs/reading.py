@@ -6,9 +6,9 @@ from tutelage.core.events import Answer, Event
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.limits import MAX_PAGE_BYTES
 from tutelage.rpc.paging import MAX_EVENTS, Cursor
-from tutelage_learner_state.logs.addresses import stored_ids
+from tutelage_learner_state.logs.aliases import stored_ids
 from tutelage_learner_state.logs.event_codec import decode
-from tutelage_learner_state.store.base import LogStore, Scope, Span
+from tutelage_learner_state.store.base import LogStore, Scope, Span, Store
 
 _LEARNERS_PER_PAGE_OF_EVENTS = 500
 _ROW_OVERHEAD_BYTES = 64  # at least what a row's message adds to its id and stored entry
@@ -32,7 +32,7 @@ def page_of_learners(
 
 
 def page_of_events(
-    store: LogStore, scope: Scope, only: str | None, start: Cursor, size: int, max_bytes: int
+    store: Store, scope: Scope, only: str | None, start: Cursor, size: int, max_bytes: int
 ) -> tuple[list[tuple[str, Event, str]], Cursor | None]:
     """Up to `size` of (learner, event, class), perhaps of `only` one, and the next page's start."""
     if only is None:
@@ -40,7 +40,7 @@ def page_of_events(
     else:
         (found,) = store.statuses(scope, [only])
         if stored := stored_ids(store, scope, {only: found}).get(only):
-            return page_of_events(store, scope, stored, start, size, max_bytes)
+            only, (found,) = stored, store.statuses(scope, [stored])
         learners, following = [LearnerSummary(only, found.length, found.membership.class_id)], None
     classes = {learner.id: learner.class_id for learner in learners}
     spans = list(_spans(learners, start, size + 1))  # one more shows where the next page starts
@@ -56,7 +56,7 @@ def page_of_events(
     return page, following
 
 
-def first_scores(store: LogStore, scope: Scope) -> Iterator[float]:
+def first_scores(store: Store, scope: Scope) -> Iterator[float]:
     """The scores among a course's first events. Nothing is read until one is asked for."""
     cursor: Cursor | None = ("", 0)
     room = MAX_EVENTS

@@ -80,9 +80,9 @@ class Bucket(Generic[T]):
         """See `RecordStore.confirm`."""
         self._store.confirm(scope)
 
-    def remove(self, scope: Scope, name: str) -> bool:
+    def remove(self, scope: Scope, name: str, *, urgent: bool = False) -> bool:
         """Delete a record, and say whether there was one."""
         while (data := self._store.get(scope, self._name, name)) is not None:
-            if self._store.swap(scope, self._name, name, data, None):
+            if self._store.swap(scope, self._name, name, data, None, urgent=urgent):
                 return True
         return False

@@ -1,32 +1,43 @@
-"""`tutelage course apply`, `show` and `list`: the courses that a server holds."""
+"""`tutelage course apply`, `edit`, `delete`, `show` and `list`: the courses that a server holds."""
 
+import sys
 from typing import Annotated
 
 import typer
 
-from tutelage.cli.options.common import CourseId, CoursePath, Json, ServerOptions, actor, grouped
-from tutelage.cli.output import complain, emit, fields, table
+from tutelage.cli.options.common import (
+    CourseId,
+    CoursePath,
+    Json,
+    ServerOptions,
+    Yes,
+    actor,
+    grouped,
+)
+from tutelage.cli.output import complain, confirm, emit, fields, table
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Applied
 from tutelage.core.wording import count
 
-app = typer.Typer(help="Create, apply and read courses.", no_args_is_help=True)
+app = typer.Typer(help="Create, apply, edit, read and delete courses.", no_args_is_help=True)
 
 _LISTED_CHANGES = 40
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes without applying them.")]
+Retire = Annotated[
+    bool,
+    typer.Option(
+        "--retire", help="Allow the file to retire more than a fifth of the course's content."
+    ),
+]
 
 
 @app.command()
 @grouped
 def apply(
     file: CoursePath,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the changes without applying them.")
-    ] = False,
-    retire: Annotated[
-        bool,
-        typer.Option(
-            "--retire", help="Allow the file to retire more than a fifth of the course's content."
-        ),
-    ] = False,
+    dry_run: DryRun = False,
+    retire: Retire = False,
     *,
     server: ServerOptions,
     as_json: Json = False,
@@ -38,6 +49,49 @@ def apply(
     """
     with server.connect() as client:
         applied = client.apply_course(file, dry_run=dry_run, retire=retire, actor=actor())
+    _emit_applied(applied, dry_run, as_json)
+
+
+@app.command()
+@grouped
+def edit(
+    file: CoursePath,
+    dry_run: DryRun = False,
+    retire: Retire = False,
+    *,
+    server: ServerOptions,
+    as_json: Json = False,
+) -> None:
+    """Add, change or retire some of a live course's entries.
+
+    The file holds the course's `id` and only what is to change. An entry is found by its id, and
+    the keys given replace its own. `retired: true` retires it. All else stays as it is.
+    """
+    with server.connect() as client:
+        applied = client.apply_course(
+            file, edit=True, dry_run=dry_run, retire=retire, actor=actor()
+        )
+    _emit_applied(applied, dry_run, as_json)
+
+
+@app.command()
+@grouped
+def delete(
+    course: CourseId, yes: Yes = False, *, server: ServerOptions, as_json: Json = False
+) -> None:
+    """Delete a course permanently, with its learners and releases.
+
+    This cannot be undone. If it is interrupted, run it again to finish.
+    """
+    if not (yes or sys.stdin.isatty()):
+        raise InvalidArgument(f"this deletes {course} and all of its learners; pass --yes to do so")
+    confirm(f"Delete {course} with all of its learners? It cannot be undone.", yes)
+    with server.connect() as client:
+        client.delete_course(course)
+    emit(as_json, {"course": course, "deleted": True}, f"Deleted {course}.")
+
+
+def _emit_applied(applied: Applied, dry_run: bool, as_json: bool) -> None:
     complain("warning", *applied.warnings)
     result = {**fields(applied), "course": applied.course and fields(applied.course)}
     emit(as_json, result, *_diff(applied), summary(applied, dry_run))

@@ -5,8 +5,11 @@ from typing import Annotated
 import typer
 
 from tutelage.cli.learners import beliefs
+from tutelage.cli.learners.data import AllCourses
 from tutelage.cli.learners.record import emit_receipt, read_time
 from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, grouped
+from tutelage.cli.output import emit, fields
+from tutelage.core.wording import count
 
 
 @grouped
@@ -42,3 +45,35 @@ def move(
     new = " (a new learner)" if found.events == 1 else ""
     now = ", ".join(found.class_ids) or "no class"
     emit_receipt(as_json, receipt, f", and {learner}{new} is now in {now}")
+
+
+@grouped
+def merge(
+    who: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[COURSE] FROM INTO",
+            help="The course's id and two learners'. With --all-courses, only the learners'.",
+        ),
+    ],
+    all_courses: AllCourses = False,
+    *,
+    server: ServerOptions,
+    as_json: Json = False,
+) -> None:
+    """Move one learner's events into another's, as when a guest signs up.
+
+    From then on both ids mean the same learner, and erasing either erases both. This cannot be
+    undone. If it is interrupted, run it again to finish.
+    """
+    if len(who) != (2 if all_courses else 3):
+        raise typer.BadParameter("give a course and two learners, or two and --all-courses")
+    source, into = who[-2:]
+    with server.connect() as client:
+        if all_courses:
+            done = client.merge_learners_everywhere(source, into)
+        else:
+            done = client.merge_learners(who[0], source, into)
+    moved = f"{count(done.events, 'event')} in {count(done.courses, 'course')}"
+    said = f"Merged {source} into {into}: {moved}."
+    emit(as_json, fields(done), f"{source} is already {into}." if done.duplicate else said)

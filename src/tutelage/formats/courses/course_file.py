@@ -7,6 +7,7 @@ such as `no` or `1.10` stays what the author typed.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,13 @@ _Dumper.add_implicit_resolver("!ambiguous", re.compile(r"[-+.]*\d[\d_.oeE+-]*$|[
 
 def read_course(text: str) -> Course:
     """Parse and validate a course file, or raise `InvalidArgument` naming the line."""
+    values = read_values(text)
+    with located(text):
+        return parse_course(values)
+
+
+def read_values(text: str) -> dict[str, Any]:
+    """A course file's values, not yet validated."""
     text = text.removeprefix("\ufeff")
     try:
         # JSON has escapes and tabs that YAML refuses, and parses far faster.
@@ -45,12 +53,18 @@ def read_course(text: str) -> Course:
             "a course file is a mapping with `id`, `kind` and the course's content"
         )
     values.pop("$schema", None)  # how a JSON file tells an editor of its schema
+    return values
+
+
+@contextmanager
+def located(text: str) -> Iterator[None]:
+    """Gives an error in the block the line of `text` that it is about."""
     try:
-        return parse_course(values)
+        yield
     except RecursionError:  # JSON and aliases can nest more deeply than a message can show
         raise InvalidArgument("it is nested too deeply") from None
     except CourseError as error:
-        if line := _line_of(error.location, text):
+        if error.location and (line := _line_of(error.location, text.removeprefix("\ufeff"))):
             raise at_line(line, error, error.field) from None
         raise
 

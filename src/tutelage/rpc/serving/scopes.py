@@ -5,7 +5,7 @@ from tutelage.core.keys import ADMIN, AUTHOR, FIT, SERVICE, TEACH
 _OPEN_TO = {
     (TEACH, AUTHOR, FIT, ADMIN): "GetCaller ListCourses GetCourse GetRelease",
     (TEACH, ADMIN): (
-        "NextAction Step BatchNextAction BatchStep AdvanceLearners "
+        "MergeLearners NextAction Step BatchNextAction BatchStep AdvanceLearners "
         "RecordEvent BatchRecordEvents StreamEvents GetLearner SummariseClass TraceLearner"
     ),
     (TEACH, FIT, ADMIN): "ListLearners",
@@ -14,7 +14,7 @@ _OPEN_TO = {
         "ListReleases PromoteRelease RollbackRelease GetExperiment ListExperiments"
     ),
     (FIT, ADMIN): "ListEvents PublishRelease StartRefit GetRefit ListRefits UpdateRefit",
-    (ADMIN,): "EraseLearner LiftErasure CreateKey ListKeys RevokeKey",
+    (ADMIN,): "DeleteCourse EraseLearner LiftErasure CreateKey ListKeys RevokeKey",
     (SERVICE,): "ListTenants",
 }
 

@@ -52,6 +52,8 @@ class Rewrites:
             for table in _TABLES:
                 self._discard_copy(table)  # of a rewrite that was cut short
                 self._copy(table)
+            self._fill_free_pages()
+            for table in (*_TABLES, "blanks"):
                 self._discard_copy(table)
             with self._db.locked():
                 if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
@@ -85,8 +87,18 @@ class Rewrites:
             for before, now in ((table, "swapping"), (copy, table), ("swapping", copy)):
                 execute(f"ALTER TABLE {before} RENAME TO {now}")
 
+    def _fill_free_pages(self) -> None:
+        """Overwrite any that another program freed without zeroing, such as SQLite's shell."""
+        execute, free = self._db.execute, 1
+        while free:
+            with self._step():
+                execute("CREATE TABLE IF NOT EXISTS blanks_copy (zeros BLOB)")
+                (free,) = execute("PRAGMA freelist_count").fetchone()
+                execute("INSERT INTO blanks_copy VALUES (zeroblob(?))", (min(free, 256) * 4096,))
+
     def _discard_copy(self, table: str) -> None:
-        execute, (key, size), copy = self._db.execute, _TABLES[table], f"{table}_copy"
+        execute, copy = self._db.execute, f"{table}_copy"
+        key, size = _TABLES.get(table, ("rowid", 1))
         some = f"({key}) IN (SELECT {key} FROM {copy} LIMIT {size})"
         while True:
             with self._step():

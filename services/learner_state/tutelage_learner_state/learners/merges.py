@@ -1,0 +1,140 @@
+"""Merging one learner into another, as when a guest signs up.
+
+An alias is stored first. Then the source's events are copied to the target, where their ids keep a
+second try from doubling them. Last, the source's log is deleted if it has not grown meanwhile, and
+from then on the alias sends the source's calls to the target.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tutelage.core.classes import Membership
+from tutelage.core.errors import Aborted, FailedPrecondition, InvalidArgument
+from tutelage.core.events import Event, Reset, Void
+from tutelage.core.ids import derive_id, imported_ids
+from tutelage.core.learners import Merge
+from tutelage.core.replay import by_time
+from tutelage.core.wording import quote
+from tutelage.rpc.limits import MAX_BATCH_EVENTS
+from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.learners.erasures import Erasures
+from tutelage_learner_state.logs.aliases import Aliases, holder_of
+from tutelage_learner_state.logs.event_codec import encode
+from tutelage_learner_state.logs.reading import read_logs
+from tutelage_learner_state.store.base import Append, Scope, Span, Store
+
+_TRIES = 20
+_RANDOM_ID_LENGTH = 16  # an id this long, such as a UUID, is taken not to repeat by chance
+
+
+class Merges:
+    """A scope with no course stands for all of a tenant's courses, present and future."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._aliases = Aliases(store)
+        self._erasures = Erasures(store)
+        self._pointers = LivePointers(store)
+
+    def merge(self, scope: Scope, source: str, target: str) -> Merge:
+        """Calling again changes nothing, except to finish whatever a crash left undone."""
+        if source == target:
+            raise InvalidArgument("a learner cannot be merged into themselves", "into_learner_id")
+        courses = self._pointers.covered_by(scope)
+        if any(self._erasures.among(where, [source, target]) for where in {scope, *courses}):
+            raise FailedPrecondition("one of the two learners was erased, so they cannot be merged")
+        added = self._link(scope, courses, source, target)
+        # An import may have stored the owner of an email address under other ids.
+        ends = {target, *self._aliases.targets(scope, [target]).values()}
+        imported = [id for id in imported_ids(source) if id not in ends]
+        for id in imported:
+            self._link(scope, courses, id, target)
+        moved = [sum(self.finish(course, id) for id in (source, *imported)) for course in courses]
+        self._store.confirm(scope)
+        events, touched = sum(moved), sum(map(bool, moved))
+        return Merge(events=events, courses=touched, duplicate=not (added or events))
+
+    def _link(self, scope: Scope, courses: Sequence[Scope], source: str, target: str) -> bool:
+        """Store the alias, and say whether it is new."""
+        self._check_unmerged(scope, source, target)
+        added = self._aliases.add(scope, source, target)
+        # Checked after the write, so that of two merges in opposite directions one sees the other.
+        if not all(self._aliases.targets(where, [source]) for where in {scope, *courses}):
+            self._aliases.withdraw(scope, source)
+            raise FailedPrecondition(f"{quote(target)} has been merged into {quote(source)}")
+        self._check_unmerged(scope, source, target)
+        return added
+
+    def _check_unmerged(self, scope: Scope, source: str, target: str) -> None:
+        ends = self._aliases.targets(scope, [source, target])
+        if source in ends and ends[source] != ends.get(target, target):
+            raise FailedPrecondition(f"{quote(source)} has been merged into {quote(ends[source])}")
+
+    def finish(self, scope: Scope, source: str) -> int:
+        """Move any log that an aliased id still has, and return its length."""
+        for _ in range(_TRIES):
+            if not (end := self._aliases.targets(scope, [source]).get(source)):
+                break
+            holder = holder_of(self._store, scope, end)
+            target = end if holder == source else holder
+            status, other = self._store.statuses(scope, [source, target])
+            spans = Span(source, 0, status.length), Span(target, 0, other.length)
+            events = _to_copy(source, *read_logs(self._store, scope, spans))
+            classes = None if other.membership.class_ids else status.membership
+            if self._copy(scope, events, target, other.length, classes):
+                self._aliases.touch(scope, source)  # for a backup that is under way
+                if self._store.delete_log(scope, source, status.length):
+                    return status.length
+        raise Aborted("the learners kept changing during the merge; run it again")
+
+    def _copy(
+        self,
+        scope: Scope,
+        events: Sequence[Event],
+        target: str,
+        length: int,
+        classes: Membership | None,
+    ) -> bool:
+        """Append events to the target, and say whether it took every one as new."""
+        for first in range(0, len(events), MAX_BATCH_EVENTS):
+            entries = [(e.id, encode(e)) for e in events[first : first + MAX_BATCH_EVENTS]]
+            write = Append(target, length, entries)
+            if classes and classes.class_ids:
+                write = replace(write, membership=classes, joined=classes.class_ids)
+            (outcome,) = self._store.append(scope, [write])
+            if outcome.refused or any(outcome.earlier):
+                return False
+        return True
+
+
+def _to_copy(source: str, log: Sequence[Event], target_log: Sequence[Event]) -> list[Event]:
+    """The source's events that the target lacks. One whose id the target has used gets another.
+
+    Voids come last, so that each can name its event's new id.
+    """
+    taken = {event.id: event for event in target_log}
+    new_ids: dict[str, str] = {}
+    events = []
+    for event in sorted(by_time(log), key=lambda event: isinstance(event.interaction, Void)):
+        if isinstance(done := event.interaction, Void):
+            event = replace(event, interaction=Void(new_ids.get(done.event_id, done.event_id)))
+        elif isinstance(done, Reset):  # `by_time` has seen to `follows_log`, within its own log
+            event = replace(event, interaction=Reset(done.skill_ids))
+        own_id = event.id
+        while event.id in taken and not _same(event, taken[event.id]):
+            event = replace(event, id=derive_id("merged", source, event.id))
+        new_ids[own_id] = event.id
+        if event.id not in taken:
+            events.append(event)
+    return events
+
+
+def _same(one: Event, other: Event) -> bool:
+    """Whether two events with one id are one event, sent under both learners' ids.
+
+    A resent event can have a new time, but so does another learner's event number 1.
+    """
+    if one.interaction != other.interaction:
+        return False
+    return one.time == other.time or len(one.id) >= _RANDOM_ID_LENGTH

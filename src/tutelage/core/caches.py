@@ -1,0 +1,72 @@
+"""A cache that is bounded by the size of what it holds."""
+
+import threading
+from collections.abc import Callable, Hashable
+from itertools import count
+from typing import Generic, TypeVar
+
+Group = TypeVar("Group", bound=Hashable)
+Value = TypeVar("Value")
+
+
+class _Slot(Generic[Value]):
+    def __init__(self) -> None:
+        self.value: Value | None = None
+        self.size = self.used = 0
+        self.loading = threading.Lock()
+
+
+class SizedCache(Generic[Group, Value]):
+    """Loads each value once, however many threads ask, and drops those that were used longest ago.
+
+    A value that is loading holds up only the threads that want that one.
+
+    Args:
+        size_of: A value's size in bytes.
+        budget: The most bytes to hold. The last `per_group` values are held whatever their size.
+        per_group: The most values to hold of one group, such as the releases of one course.
+    """
+
+    def __init__(
+        self,
+        load: Callable[[Group, str], Value],
+        size_of: Callable[[Value], int],
+        budget: int,
+        per_group: int,
+    ) -> None:
+        self._load, self._size_of = load, size_of
+        self._budget, self._per_group = budget, per_group
+        self._slots: dict[tuple[Group, str], _Slot[Value]] = {}
+        self._clock = count(1)
+
+    def __call__(self, group: Group, name: str) -> Value:
+        key = group, name
+        slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
+        slot.used = next(self._clock)
+        if slot.value is None:
+            with slot.loading:
+                if slot.value is None:
+                    return self._fill(key, slot)
+        return slot.value
+
+    def _fill(self, key: tuple[Group, str], slot: _Slot[Value]) -> Value:
+        try:
+            value = self._load(*key)
+        except BaseException:
+            self._slots.pop(key, None)
+            raise
+        slot.size, slot.value = self._size_of(value), value
+        self._evict(key[0])
+        return value
+
+    def _evict(self, group: Group) -> None:
+        loaded = [(key, slot) for key, slot in self._slots.copy().items() if slot.size]
+        loaded.sort(key=lambda each: -each[1].used)
+        held = siblings = 0
+        for rank, (key, slot) in enumerate(loaded):
+            siblings += key[0] == group
+            surplus = key[0] == group and siblings > self._per_group
+            if surplus or (held + slot.size > self._budget and rank >= self._per_group):
+                self._slots.pop(key, None)
+            else:
+                held += slot.size

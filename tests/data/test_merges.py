@@ -1,0 +1,173 @@
+"""A guest signs up: two learners become one, with nothing lost or doubled."""
+
+import gzip
+import io
+from contextlib import closing
+from uuid import uuid4
+
+import pytest
+
+from tests.support.commands import run_json
+from tests.support.courses import answer, applied
+from tests.support.stores import Interrupted, client_on, crash, empty_store
+from tutelage import Answer, Event, FailedPrecondition, InvalidArgument, Merge, Void
+from tutelage.core.ids import email_digest
+from tutelage_learner_state.admin.backup import back_up
+from tutelage_learner_state.admin.restore import restore
+from tutelage_learner_state.store import open_store
+
+GUEST = [answer("q1", 1, minute=1), answer("q2", 0, minute=3), answer("q1", 1, minute=5)]
+ADA = [answer("q1", 0, minute=2), answer("q3", 1, minute=4)]
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def own(request, tmp_path):
+    with empty_store(request.param, request, tmp_path / "store") as store:
+        yield store
+
+
+def two_learners(client, guest="guest", ada="ada"):
+    course = applied(client)
+    client.record_batch(course, [(guest, e, "7B") for e in GUEST] + [(ada, e) for e in ADA])
+    return course
+
+
+def ids_of(client, course):
+    return sorted((learner, event.id) for learner, event in client.list_events(course))
+
+
+def assert_merged(client, course, extra=()):
+    assert ids_of(client, course) == sorted(("ada", e.id) for e in (*GUEST, *ADA, *extra))
+
+
+def test_the_belief_is_that_of_one_learner_who_did_it_all(client, address):
+    course = two_learners(client)
+    merge = ("learner", "merge", course, "guest", "ada", "--address", address)
+    assert run_json(*merge) == {"events": 3, "courses": 1, "duplicate": False}
+    assert run_json(*merge) == {"events": 0, "courses": 0, "duplicate": True}
+    assert_merged(client, course)
+    assert [(s.id, s.class_id) for s in client.list_learners(course, "7B")] == [("ada", "7B")]
+    client.record_batch(course, [("one", e) for e in sorted(GUEST + ADA, key=lambda e: e.time)])
+    for learner in ("ada", "guest"):
+        assert (
+            client.get_learner(course, learner).skills == client.get_learner(course, "one").skills
+        )
+
+
+def test_the_guests_id_goes_on_working_through_later_merges(client):
+    course = two_learners(client)
+    client.merge_learners(course, "guest", "ada")
+    client.merge_learners(course, "ada", "account")
+    assert client.record_batch(course, [("guest", GUEST[0])])[0].duplicate
+    client.step(course, "guest", item="q1", score=1)
+    assert [(s.id, s.events) for s in client.list_learners(course)] == [("account", 6)]
+
+
+def test_events_that_share_an_id_are_one_only_if_they_are_the_same(client):
+    course, resent = applied(client), Event(str(uuid4()), Answer("q3", 1.0))
+    for learner, score in (("guest", 1), ("ada", 0)):
+        client.record(course, learner, item="q1", score=score, event_id="1")
+        client.record(course, learner, item="q2", score=1, event_id="2")
+        client.record_batch(course, [(learner, resent)])
+    client.void_event(course, "guest", "1")
+    client.merge_learners(course, "guest", "ada")
+    steps = client.trace_learner(course, "ada").steps
+    answers = [(s.event.interaction, s.cancelled) for s in steps]
+    assert [each for each in answers if not isinstance(each[0], Void)] == [
+        (Answer("q1", 1.0), "voided"),
+        (Answer("q2", 1.0), ""),
+        (Answer("q1", 0.0), ""),
+        (Answer("q2", 1.0), ""),
+        (resent.interaction, ""),
+    ]
+
+
+@pytest.mark.parametrize(("method", "count"), [("swap", 2), ("append", 1), ("delete_log", 1)])
+def test_a_merge_that_is_cut_short_is_finished_by_the_next(own, method, count):
+    course = two_learners(client := client_on(own))
+    with pytest.raises(KeyboardInterrupt):
+        client_on(Interrupted(own, method, crash, count)).merge_learners(course, "guest", "ada")
+    assert client.merge_learners(course, "guest", "ada").events == 3
+    assert_merged(client, course)
+
+
+@pytest.mark.parametrize("learner", ["guest", "ada"])
+@pytest.mark.parametrize("method", ["append", "delete_log"])
+def test_a_write_during_a_merge_is_kept(own, method, learner):
+    course, late = two_learners(client := client_on(own)), answer("q1", 0)
+    racing = Interrupted(own, method, lambda: client.record_batch(course, [(learner, late)]))
+    client_on(racing).merge_learners(course, "guest", "ada")
+    assert_merged(client, course, [late])
+
+
+def test_a_write_that_a_merge_overtakes_is_refused_and_lands_when_resent(own):
+    course, late = two_learners(client := client_on(own)), answer("q1", 0)
+    slow = Interrupted(own, "append", lambda: client.merge_learners(course, "guest", "ada"))
+    assert client_on(slow).record_batch(course, [("guest", late)])[0].error.code == "UNAVAILABLE"
+    client.record_batch(course, [("guest", late)])
+    assert_merged(client, course, [late])
+
+
+def test_merges_that_contradict_each_other_are_refused(client):
+    course = two_learners(client)
+    client.merge_learners(course, "guest", "ada")
+    for source, into in (("ada", "guest"), ("guest", "bob")):
+        with pytest.raises(FailedPrecondition, match="'guest' has been merged into 'ada'"):
+            client.merge_learners(course, source, into)
+    with pytest.raises(InvalidArgument, match="themselves"):
+        client.merge_learners(course, "ada", "ada")
+    client.erase_learner(course, "cy")
+    with pytest.raises(FailedPrecondition, match="erased"):
+        client.merge_learners(course, "ada", "cy")
+    assert_merged(client, course)
+
+
+@pytest.mark.parametrize("named", ["guest", "ada"])
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_erasing_either_id_erases_both(own, tmp_path, named, everywhere):
+    course = two_learners(client := client_on(own))
+    client.merge_learners(course, "guest", "ada")
+    back_up(own, backup := io.BytesIO())
+    erasure = (
+        client.erase_learner_everywhere(named)
+        if everywhere
+        else client.erase_learner(course, named)
+    )
+    assert erasure.events == 5
+    for _ in ("now", "after restoring a backup from before"):
+        assert ids_of(client, course) == []
+        back_up(own, copy := io.BytesIO())
+        assert not any(name in gzip.decompress(copy.getvalue()) for name in (b"guest", b"\xa3ada"))
+        for learner in ("guest", "ada"):
+            with pytest.raises(FailedPrecondition, match="erased"):
+                client.record(course, learner, item="q1", score=1)
+        assert restore(own, backup, replace=True).erased == 1
+
+
+def test_a_merge_in_all_courses_holds_in_those_made_later(own):
+    client = client_on(own)
+    courses = [two_learners(client), two_learners(client)]
+    assert client.merge_learners_everywhere("guest", "ada") == Merge(events=6, courses=2)
+    for course in (*courses, two_learners(client)):
+        assert_merged(client, course)
+
+
+def test_an_address_merges_the_log_that_was_imported_for_it(client):
+    address = "ada@example.org"
+    for source, into, kept in ((address, "ada", "ada"), ("ada", address, email_digest(address))):
+        course = two_learners(client, guest=email_digest(address))
+        client.merge_learners(course, source, into)
+        assert [(s.id, s.events) for s in client.list_learners(course)] == [(kept, 5)]
+        for name in (address, "ada", email_digest(address)):
+            assert client.get_learner(course, name).events == 5
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_backup_that_a_merge_overtakes_has_every_event_once(own, tmp_path, monkeypatch, count):
+    course = two_learners(client := client_on(own))
+    monkeypatch.setattr("tutelage_learner_state.admin.backup._AT_ONCE", len(ADA))
+    merging = Interrupted(own, "read", lambda: client.merge_learners(course, "guest", "ada"), count)
+    back_up(merging, file := io.BytesIO())
+    with closing(open_store(None, tmp_path / "restored")) as restored:
+        restore(restored, file)
+        assert_merged(client_on(restored), course)

@@ -12,6 +12,7 @@ BENCHMARKS = (
     "skills_teaching",
     "exact_teaching",
     "serving",
+    "scaling",
     "teacher_speed",
     "concept_teaching",
     "concept_speed",

@@ -64,8 +64,8 @@ class Rig:
         found = np.array(
             [
                 (
-                    _cpu_of(of or self.services, job, calls),
-                    _cpu_of([self.echo], self.echo.call, 300),
+                    cpu_of(of or self.services, job, calls),
+                    cpu_of([self.echo], self.echo.call, 300),
                 )
                 for _ in range(rounds)
             ]
@@ -73,7 +73,7 @@ class Rig:
         return np.median(found[:, 0]), np.median(found[:, 0] / found[:, 1])
 
 
-def _cpu_of(processes: Sequence[Process], job: Callable[[], object], calls: int) -> float:
+def cpu_of(processes: Sequence[Process], job: Callable[[], object], calls: int) -> float:
     def used() -> float:  # the clock ids that clock_getcpuclockid would give
         return sum(time.clock_gettime(~each.process.pid << 3 | 2) for each in processes)
 

@@ -17,7 +17,7 @@ from tests.support.courses import (
     simulated_log,
     with_history,
 )
-from tests.support.vocabulary import world
+from tests.support.vocabulary import material
 from tutelage import Arm, FailedPrecondition, fit
 
 ONE_STORE = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
@@ -35,7 +35,7 @@ def drills(items=50, **settings):
 
 @pytest.mark.parametrize(
     ("make", "key"),
-    [(drills, "items"), (partial(random_course, 0, examples=30), "examples"), (world, "images")],
+    [(drills, "items"), (partial(random_course, 0, examples=30), "examples"), (material, "images")],
 )
 def test_retiring_much_of_a_course_must_be_asked_for(client, make, key):
     whole = make()

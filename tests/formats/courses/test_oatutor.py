@@ -121,3 +121,13 @@ def test_a_real_course_is_taught_to_the_end(client, datasets, tmp_path):
         teach(client, out.stem, lesson["goal"])
     skills = client.get_learner(out.stem, "ada").skills
     assert [skill.mastered for skill in skills.values()] == [True] * 11
+
+
+def test_steps_that_differ_only_in_their_last_letter_are_one_problem(content, tmp_path):
+    steps = dict.fromkeys(["sum1b", "sum2a", "sum1{", "sum1a", "sum1", "sum2"], ("add",))
+    (content / "skillModel.json").write_text(json.dumps(steps))
+    course = read_course(Path(convert_course(content, tmp_path).files[0].path).read_text())
+    assert [(item.id, item.problem) for item in course.items] == [
+        *((f"sum1{letter}", "sum1") for letter in "ab{"),
+        *((step, None) for step in ("sum2a", "sum1", "sum2")),
+    ]

@@ -130,3 +130,23 @@ def test_the_command_names_the_next_step_and_replaces_nothing_unasked(tmp_path, 
     assert json.loads(run("my course.yaml", "--force", "--json").stdout)["files"] == [
         {"path": "my course.yaml", "kind": "course", "course": "m", "skills": 1, "items": 1}
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("problem_id,item", {}),
+        ("problem,item_id", {}),
+        ("problem,step", {"columns": {"item": "step"}}),
+    ],
+)
+def test_a_problem_column_beside_the_items_makes_them_its_steps(convert, header, options):
+    course, notes = convert(f"{header},skill\np,q1,a\np,q2,b\n,q3,a\n", **options)
+    assert {item.id: item.problem for item in course.items} == {"q1": "p", "q2": "p", "q3": None}
+    assert "makes 2 items the steps of 1 problem" in notes
+
+
+def test_a_problem_column_that_groups_nothing_is_not_used(convert):
+    course, notes = convert("id,problem,skill\nq1,1 + 1,a\nq1,1 + 1,b\nq2,2 + 2,a\n")
+    assert [item.problem for item in course.items] == [None, None]
+    assert "columns not used: 'problem'" in notes

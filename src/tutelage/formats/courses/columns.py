@@ -16,7 +16,9 @@ USUAL_NAMES = {
     "seconds": "seconds expected_seconds duration_seconds",
     "payload": "payload url link",
     "resource": "resource template template_id",
+    "problem": "problem_id problem problem_name",
 }
+_STEP_NAMES = ("item", "stepid")  # beside a problem's column, these hold the items
 WORD_NAMES = {
     "word": "word words term vocabulary vocab front",
     "meaning": "meaning meanings translation definition gloss back",
@@ -56,7 +58,17 @@ class CourseRoles(Roles):
             return {role: position for role, position in found.items() if role in WORD_NAMES}
         if len(header) > 2 and not header[0] and all(header[1:]):
             found.setdefault("item", 0)  # a matrix with an empty corner, as pandas and R save one
+        if "problem" in found and found["problem"] == found.get("item"):
+            self._separate_problem(found, header)
         return {role: position for role, position in found.items() if role in USUAL_NAMES}
+
+    def _separate_problem(self, found: dict[str, int], header: Sequence[str]) -> None:
+        """A column such as `problem_id` holds the items, unless another clearly does."""
+        steps = [at for at, name in enumerate(header) if fold_name(name) in _STEP_NAMES]
+        if steps and "item" not in self._mapping:
+            found["item"] = steps[0]
+        else:
+            del found["problem"]
 
     def fault(self, header: Sequence[str]) -> str | None:
         found, names = self.positions(header), [name for name in header if name]

@@ -1,7 +1,7 @@
 """OATutor's content: its course plans, the skills of each step, and each skill's parameters."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -125,8 +125,12 @@ class OatutorContent:
                 "teacher": {"recycle": recycles},
                 "skills": list(map(self._skill, skills)),
                 "items": [
-                    {"id": step, "skills": [tag for tag in dict.fromkeys(tags) if tag in skills]}
-                    for step, tags in steps.items()
+                    {
+                        "id": step,
+                        "skills": [tag for tag in dict.fromkeys(steps[step]) if tag in skills],
+                        "problem": problem,
+                    }
+                    for step, problem in _with_problems(steps)
                 ],
             }
         )
@@ -157,6 +161,19 @@ class OatutorContent:
     def _skill(self, name: str) -> dict[str, Any]:
         own = self._parameters.get(name)
         return {"id": name} | (msgspec.structs.asdict(own) if own else {})
+
+
+def _with_problems(steps: Iterable[str]) -> Iterator[tuple[str, str | None]]:
+    """Each step, in order within its problem, and that problem if it has several.
+
+    A step's id is its problem's followed by one character, which counts up from "a".
+    """
+    problems: dict[tuple[str, bool], list[str]] = {}
+    for step in steps:
+        lettered = len(step) > 1 and step[-1] >= "a"
+        problems.setdefault((step[:-1] if lettered else step, lettered), []).append(step)
+    for (problem, _), own in problems.items():
+        yield from ((step, problem if len(own) > 1 else None) for step in sorted(own))
 
 
 def _lesson(lesson: _Lesson, skills: Container[str]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from tutelage.skills.course import Item
 
 _ZEROS = r"([.,]0+)?(e[-+]?0+)?"
 _YES, _NO = rf"1{_ZEROS}|x|y|yes|true|✓|✔", rf"0{_ZEROS}|n|no|false|-|"
+_DETAILS = ("type", "seconds", "payload", "resource", "problem")
 _NUMBERED = r"(skill|kc|concept|topic|objective|tag)\d+"
 
 
@@ -35,9 +36,11 @@ class _ItemTable:
     def __init__(self, table: LoadedTable, ignore: Collection[str], separator: str | None) -> None:
         kept = {p: cells(table, p) for p, name in enumerate(table.names) if name not in ignore}
         roles = table.ignoring(ignore, "item").positions
-        for role in roles.keys() & {"type", "payload", "resource"}:
+        for role in roles.keys() & {"type", "payload", "resource", "problem"}:
             if "skill" not in roles and _holds_marks(kept[roles[role]]):
                 del roles[role]  # a matrix may have a skill called "link" or "template"
+        if "problem" in roles and not _groups(kept[roles["item"]], kept[roles["problem"]]):
+            del roles["problem"]  # it may be the questions' text
         self.table = table._replace(positions=roles)
         self.notes: list[str] = []
         self.ids = self.table.texts("item")
@@ -108,7 +111,7 @@ class _ItemTable:
 
     def items(self) -> list[dict[str, Any]]:
         """The items. Several rows of one item are merged, and must agree on its details."""
-        details = {key: self.table.texts(key) for key in ("type", "seconds", "payload", "resource")}
+        details = {key: self.table.texts(key) for key in _DETAILS}
         items: dict[str, dict[str, Any]] = {}
         for row, name in enumerate(self.ids):
             if not name:
@@ -125,6 +128,12 @@ class _ItemTable:
         if bare := [name for name, item in items.items() if not item["skills"]]:
             self.notes.append(
                 f"left out {count(len(bare), 'item')} with no skill: {first_few(bare)}"
+            )
+        if steps := [item["problem"] for item in items.values() if "problem" in item]:
+            column = quote(self.table.names[self.table.positions["problem"]])
+            self.notes.append(
+                f"{column} makes {count(len(steps), 'item')} the steps of "
+                f"{count(len(set(steps)), 'problem')}; if it means something else, use --ignore"
             )
         if len(bare) == len(items):
             raise InvalidArgument("no item has a skill")
@@ -165,6 +174,12 @@ class _ItemTable:
 
 def _is(pattern: str, cell: Cell) -> bool:
     return isinstance(cell, str) and bool(re.fullmatch(pattern, cell.lower()))
+
+
+def _groups(items: list[Cell], problems: list[Cell]) -> bool:
+    """Whether any two items have the same problem."""
+    named = {(str(item), str(name)) for item, name in zip(items, problems, strict=True) if name}
+    return len({name for _, name in named}) < len(named)
 
 
 def _holds_marks(column: list[Cell]) -> bool:

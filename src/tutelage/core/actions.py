@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tutelage.core.changes import TopicChange
 from tutelage.core.events import (
@@ -83,6 +84,7 @@ class Practice(Struct, frozen=True, kw_only=True):
         generated: There is no item. Make up a question of about that `difficulty`.
         problem: The problem of which the item is step number `step` of `steps`, if any.
         homework_left: How many of the request's homework items are not done, this one included.
+        placement: It is a placement question, which may be on something not yet taught.
     """
 
     kind: ClassVar[str] = "practice"
@@ -100,12 +102,17 @@ class Practice(Struct, frozen=True, kw_only=True):
     step: int = 0
     steps: int = 0
     homework_left: int = 0
+    placement: bool = False
 
     def answered(self, score: float) -> Answer | SkillAnswer:
         """What to record afterwards, whether the question was an item or was generated."""
         if self.generated:
             return SkillAnswer((self.skill,), score, self.difficulty)
         return Answer(self.item, score)
+
+    def not_learned(self) -> Answer | SkillAnswer:
+        """What to record if the learner says that they have not learned this."""
+        return replace(self.answered(0.0), not_learned=True)
 
 
 class ShowExample(Struct, frozen=True, kw_only=True):

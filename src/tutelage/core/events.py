@@ -33,12 +33,17 @@ class _Logged(Struct, frozen=True, array_like=True, omit_defaults=True):
 
 
 class Answer(_Logged, frozen=True, tag=1):
-    """An answer to an item, with a score from 0 to 1, and the hints taken before it."""
+    """An answer to an item, with a score from 0 to 1, and the hints taken before it.
+
+    Attributes:
+        not_learned: The learner said "I have not learned this". The score must be 0.
+    """
 
     item_id: str
     score: float
     attempt: int = 1
     hints: int = 0
+    not_learned: bool = False
 
 
 class SkillAnswer(_Logged, frozen=True, tag=32):
@@ -53,6 +58,7 @@ class SkillAnswer(_Logged, frozen=True, tag=32):
     difficulty: float | None = None
     attempt: int = 1
     hints: int = 0
+    not_learned: bool = False
 
 
 class View(_Logged, frozen=True, tag=2):
@@ -153,7 +159,11 @@ class Seed(_Logged, frozen=True, tag=31):
         return tuple(skill.skill_id for skill in self.skills)
 
 
-Override = Mark | Seed
+class PlacementRequest(_Logged, frozen=True, tag=20):
+    """The platform asks for the learner to be placed again, as after a holiday."""
+
+
+Override = Mark | Seed | PlacementRequest
 """What sets a learner's standing without being anything that they did. It is never evidence."""
 
 
@@ -297,6 +307,9 @@ def _check_interaction(interaction: Interaction) -> None:
         case Answer(score=score) | SkillAnswer(score=score) if not 0 <= score <= 1:
             field = f"{field_of(interaction)}.score"
             raise InvalidArgument(f"the score is {score}; it must be from 0 to 1", field)
+        case Answer(not_learned=True) | SkillAnswer(not_learned=True) if interaction.score:
+            field = f"{field_of(interaction)}.score"
+            raise InvalidArgument('an answer of "not learned" has no score but 0', field)
         case SkillAnswer() as answer:
             _check_skill_answer(answer)
         case Mark(skill_ids):

@@ -35,7 +35,8 @@ class ExportedEvent(NamedTuple):
     Attributes:
         skill: The item's skills today, or those that an answer named, joined by `~~`.
         correct: The score, from 0 to 1.
-        type: "answer", "view" or another interaction's name; "voided" for any voided event.
+        type: "answer", "view" or another interaction's name; "not_learned" for such an answer;
+            "voided" for any voided event.
         details: The interaction as JSON, unless the other columns say all of it. Its key `ids`
             holds exact copies of any of the row's ids that a spreadsheet might trim.
     """
@@ -66,6 +67,7 @@ def rows_of(
         done, stands = event.interaction, event.id not in gone
         item = done.item_id if isinstance(done, Answer | View) else None
         answer = done if stands and isinstance(done, Answer | SkillAnswer) else None
+        plain = stands and not (answer and answer.not_learned)  # the columns say all of it
         row = ExportedEvent(
             learner=learner,
             item=item,
@@ -79,11 +81,11 @@ def rows_of(
             hints=answer.hints if answer else None,
             duration=event.duration,
             class_id=class_id or None,
-            type=type_of(done) if stands else "voided",
+            type=type_of(done) if plain else "not_learned" if stands else "voided",
             decision_id=event.decision_id or None,
             experiment_id=event.experiment_id or None,
             arm=event.arm or None,
-            details=None if item and stands else details_of(done),
+            details=None if item and plain else details_of(done),
         )
         ids = {name: text for name in _ID_COLUMNS if _is_fragile(text := getattr(row, name))}
         yield row._replace(details=details_of(done, ids=ids)) if ids else row
@@ -139,6 +141,8 @@ def _named(interaction: Interaction) -> dict[str, Any]:
         values["skills"] = [asdict(skill) for skill in interaction.skills]
     if isinstance(interaction, Reset) and not interaction.follows_log:
         del values["follows_log"]
+    if isinstance(interaction, Answer | SkillAnswer) and not interaction.not_learned:
+        del values["not_learned"]
     return values
 
 

@@ -18,6 +18,14 @@ class MasteryBasis(StrEnum):
     SEEDED = "seeded"  # from another course
 
 
+class ExpectedScore(Struct, frozen=True):
+    """The fraction of right answers expected on a long test of some skills, with a 90% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
 class SkillState(Struct, frozen=True, kw_only=True):
     """A learner's standing on one skill.
 
@@ -77,6 +85,9 @@ class BeliefDescription(Struct, frozen=True, kw_only=True):
         items: P(correct) for each item, example or word that was asked about.
         expected_error: The share of examples that the learner is expected to misclassify.
         ability: Under a skills model that has one, how far it raises the log odds of an answer.
+        ready: The skills that can be learned next on the way to the goal, in the course's order.
+        expected_score: In a skills course, how the learner would do on a test of the goal.
+        placement_questions_left: The most that are still to come. 0 once placement is over.
     """
 
     skills: dict[str, SkillState] = {}
@@ -85,6 +96,9 @@ class BeliefDescription(Struct, frozen=True, kw_only=True):
     expected_error: float | None = None
     words: dict[str, WordState] = {}
     ability: float | None = None
+    ready: tuple[str, ...] = ()
+    expected_score: ExpectedScore | None = None
+    placement_questions_left: int = 0
 
 
 class Learner(BeliefDescription, frozen=True, kw_only=True):

@@ -75,8 +75,13 @@ class BeliefReader(Protocol[Belief]):
     def milestones(self, belief: Belief) -> Milestones:
         """Which topics are mastered and stuck, as in `marks`. Every write asks, so it is quick."""
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
-        """The belief for people, with a prediction for each item named."""
+    def describe(
+        self, belief: Belief, item_ids: Sequence[str], goal: Sequence[str] = ()
+    ) -> BeliefDescription:
+        """The belief for people, with a prediction for each item named.
+
+        A kind of course that gives an `expected_score` narrows it to the `goal`, if there is one.
+        """
 
     def marks(self, belief: Belief) -> Marks:
         """The belief by topic. Unlike `describe`, it is cheap enough for a whole school."""

@@ -356,6 +356,7 @@ class Practice(google.protobuf.message.Message):
     ITEM_FIELD_NUMBER: builtins.int
     SKILL_ID_FIELD_NUMBER: builtins.int
     INSTRUCTION_FIELD_NUMBER: builtins.int
+    PLACEMENT_FIELD_NUMBER: builtins.int
     SKILL_TITLE_FIELD_NUMBER: builtins.int
     GENERATED_FIELD_NUMBER: builtins.int
     DIFFICULTY_FIELD_NUMBER: builtins.int
@@ -367,6 +368,10 @@ class Practice(google.protobuf.message.Message):
     """The skill that it was chosen for."""
     instruction: builtins.bool
     """The item is instruction, for a learner who is stuck: record a View of it."""
+    placement: builtins.bool
+    """This is a placement question, which may be on something that has not been
+    taught. Record the answer as usual, and offer "I have not learned this".
+    """
     skill_title: builtins.str
     """The skill's title, if the course gives one."""
     generated: builtins.bool
@@ -391,6 +396,7 @@ class Practice(google.protobuf.message.Message):
         item: global___Content | None = ...,
         skill_id: builtins.str = ...,
         instruction: builtins.bool = ...,
+        placement: builtins.bool = ...,
         skill_title: builtins.str = ...,
         generated: builtins.bool = ...,
         difficulty: builtins.float | None = ...,
@@ -400,7 +406,7 @@ class Practice(google.protobuf.message.Message):
         homework_left: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty", "item", b"item"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty", "generated", b"generated", "homework_left", b"homework_left", "instruction", b"instruction", "item", b"item", "problem_id", b"problem_id", "skill_id", b"skill_id", "skill_title", b"skill_title", "step", b"step", "steps", b"steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "difficulty", b"difficulty", "generated", b"generated", "homework_left", b"homework_left", "instruction", b"instruction", "item", b"item", "placement", b"placement", "problem_id", b"problem_id", "skill_id", b"skill_id", "skill_title", b"skill_title", "step", b"step", "steps", b"steps"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_difficulty", b"_difficulty"]) -> typing.Literal["difficulty"] | None: ...
 
 global___Practice = Practice

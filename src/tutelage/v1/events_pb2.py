@@ -26,53 +26,55 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tutelage/v1/events.proto\x12\x0btutelage.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x05\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12*\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x11\n\x07untimed\x18\x03 \x01(\x08H\x00\x12+\n\x08\x64uration\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x05 \x01(\t\x12\x15\n\rexperiment_id\x18\x06 \x01(\t\x12\x0b\n\x03\x61rm\x18\x07 \x01(\t\x12%\n\x06\x61nswer\x18\n \x01(\x0b\x32\x13.tutelage.v1.AnswerH\x01\x12!\n\x04view\x18\x0b \x01(\x0b\x32\x11.tutelage.v1.ViewH\x01\x12\x32\n\rexample_shown\x18\x0c \x01(\x0b\x32\x19.tutelage.v1.ExampleShownH\x01\x12.\n\x0bword_taught\x18\r \x01(\x0b\x32\x17.tutelage.v1.WordTaughtH\x01\x12,\n\nword_asked\x18\x0e \x01(\x0b\x32\x16.tutelage.v1.WordAskedH\x01\x12,\n\ntest_taken\x18\x0f \x01(\x0b\x32\x16.tutelage.v1.TestTakenH\x01\x12!\n\x04void\x18\x10 \x01(\x0b\x32\x11.tutelage.v1.VoidH\x01\x12#\n\x05reset\x18\x11 \x01(\x0b\x32\x12.tutelage.v1.ResetH\x01\x12!\n\x04mark\x18\x1e \x01(\x0b\x32\x11.tutelage.v1.MarkH\x01\x12!\n\x04seed\x18\x1f \x01(\x0b\x32\x11.tutelage.v1.SeedH\x01\x12\x30\n\x0cskill_answer\x18  \x01(\x0b\x32\x18.tutelage.v1.SkillAnswerH\x01\x12\x30\n\x0c\x63lass_change\x18( \x01(\x0b\x32\x18.tutelage.v1.ClassChangeH\x01\x42\x06\n\x04whenB\r\n\x0binteraction\"W\n\x06\x41nswer\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\r\x12\r\n\x05hints\x18\x04 \x01(\rB\x08\n\x06_score\"\x86\x01\n\x0bSkillAnswer\x12\x11\n\tskill_ids\x18\x01 \x03(\t\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\ndifficulty\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07\x61ttempt\x18\x04 \x01(\r\x12\r\n\x05hints\x18\x05 \x01(\rB\x08\n\x06_scoreB\r\n\x0b_difficulty\"\x17\n\x04View\x12\x0f\n\x07item_id\x18\x01 \x01(\t\"S\n\x0c\x45xampleShown\x12\x12\n\nexample_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63hoice\x18\x02 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\x01\x12\r\n\x05label\x18\x04 \x01(\t\"A\n\nWordTaught\x12\x0f\n\x07word_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x10\n\x08negative\x18\x03 \x01(\x08\"?\n\tWordAsked\x12\x0f\n\x07word_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\x12\x0e\n\x06\x63hoice\x18\x03 \x01(\t\"\x90\x01\n\tTestTaken\x12\x32\n\tresponses\x18\x01 \x03(\x0b\x32\x1f.tutelage.v1.TestTaken.Response\x1aO\n\x08Response\x12\x13\n\x0bquestion_id\x18\x01 \x01(\t\x12\x10\n\x06\x63hoice\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63orrect\x18\x03 \x01(\x08H\x00\x42\t\n\x07outcome\"\x18\n\x04Void\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\"/\n\x05Reset\x12\x11\n\tskill_ids\x18\x01 \x03(\t\x12\x13\n\x0b\x66ollows_log\x18\x02 \x01(\x08\" \n\x0b\x43lassChange\x12\x11\n\tclass_ids\x18\x01 \x03(\t\"@\n\x04Mark\x12\x11\n\tskill_ids\x18\x01 \x03(\t\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.tutelage.v1.MarkState\"\x80\x01\n\x04Seed\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\'\n\x06skills\x18\x02 \x03(\x0b\x32\x17.tutelage.v1.Seed.Skill\x1a<\n\x05Skill\x12\x10\n\x08skill_id\x18\x01 \x01(\t\x12\x0f\n\x07mastery\x18\x02 \x01(\x01\x12\x10\n\x08mastered\x18\x03 \x01(\x08\"W\n\x0cLearnerEvent\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12!\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x12.tutelage.v1.Event\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\"\x7f\n\x07Receipt\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\x12\x11\n\tduplicate\x18\x02 \x01(\x08\x12$\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x15.tutelage.v1.RowError\x12)\n\x07\x63hanges\x18\x1e \x03(\x0b\x32\x18.tutelage.v1.TopicChange\"C\n\x0bTopicChange\x12\r\n\x05topic\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.tutelage.v1.ChangeKind\"8\n\x08RowError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x66ield\x18\x03 \x01(\t*U\n\tMarkState\x12\x1a\n\x16MARK_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13MARK_STATE_MASTERED\x10\x01\x12\x13\n\x0fMARK_STATE_OPEN\x10\x02*p\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43HANGE_KIND_MASTERED\x10\x01\x12\x14\n\x10\x43HANGE_KIND_LOST\x10\x02\x12\x15\n\x11\x43HANGE_KIND_STUCK\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tutelage/v1/events.proto\x12\x0btutelage.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x87\x06\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12*\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x11\n\x07untimed\x18\x03 \x01(\x08H\x00\x12+\n\x08\x64uration\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x05 \x01(\t\x12\x15\n\rexperiment_id\x18\x06 \x01(\t\x12\x0b\n\x03\x61rm\x18\x07 \x01(\t\x12%\n\x06\x61nswer\x18\n \x01(\x0b\x32\x13.tutelage.v1.AnswerH\x01\x12!\n\x04view\x18\x0b \x01(\x0b\x32\x11.tutelage.v1.ViewH\x01\x12\x32\n\rexample_shown\x18\x0c \x01(\x0b\x32\x19.tutelage.v1.ExampleShownH\x01\x12.\n\x0bword_taught\x18\r \x01(\x0b\x32\x17.tutelage.v1.WordTaughtH\x01\x12,\n\nword_asked\x18\x0e \x01(\x0b\x32\x16.tutelage.v1.WordAskedH\x01\x12,\n\ntest_taken\x18\x0f \x01(\x0b\x32\x16.tutelage.v1.TestTakenH\x01\x12!\n\x04void\x18\x10 \x01(\x0b\x32\x11.tutelage.v1.VoidH\x01\x12#\n\x05reset\x18\x11 \x01(\x0b\x32\x12.tutelage.v1.ResetH\x01\x12:\n\x11placement_request\x18\x14 \x01(\x0b\x32\x1d.tutelage.v1.PlacementRequestH\x01\x12!\n\x04mark\x18\x1e \x01(\x0b\x32\x11.tutelage.v1.MarkH\x01\x12!\n\x04seed\x18\x1f \x01(\x0b\x32\x11.tutelage.v1.SeedH\x01\x12\x30\n\x0cskill_answer\x18  \x01(\x0b\x32\x18.tutelage.v1.SkillAnswerH\x01\x12\x30\n\x0c\x63lass_change\x18( \x01(\x0b\x32\x18.tutelage.v1.ClassChangeH\x01\x42\x06\n\x04whenB\r\n\x0binteraction\"l\n\x06\x41nswer\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\r\x12\r\n\x05hints\x18\x04 \x01(\r\x12\x13\n\x0bnot_learned\x18\x14 \x01(\x08\x42\x08\n\x06_score\"\x9b\x01\n\x0bSkillAnswer\x12\x11\n\tskill_ids\x18\x01 \x03(\t\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\ndifficulty\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07\x61ttempt\x18\x04 \x01(\r\x12\r\n\x05hints\x18\x05 \x01(\r\x12\x13\n\x0bnot_learned\x18\x14 \x01(\x08\x42\x08\n\x06_scoreB\r\n\x0b_difficulty\"\x17\n\x04View\x12\x0f\n\x07item_id\x18\x01 \x01(\t\"\x12\n\x10PlacementRequest\"S\n\x0c\x45xampleShown\x12\x12\n\nexample_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63hoice\x18\x02 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\x01\x12\r\n\x05label\x18\x04 \x01(\t\"A\n\nWordTaught\x12\x0f\n\x07word_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x10\n\x08negative\x18\x03 \x01(\x08\"?\n\tWordAsked\x12\x0f\n\x07word_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\x12\x0e\n\x06\x63hoice\x18\x03 \x01(\t\"\x90\x01\n\tTestTaken\x12\x32\n\tresponses\x18\x01 \x03(\x0b\x32\x1f.tutelage.v1.TestTaken.Response\x1aO\n\x08Response\x12\x13\n\x0bquestion_id\x18\x01 \x01(\t\x12\x10\n\x06\x63hoice\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x63orrect\x18\x03 \x01(\x08H\x00\x42\t\n\x07outcome\"\x18\n\x04Void\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\"/\n\x05Reset\x12\x11\n\tskill_ids\x18\x01 \x03(\t\x12\x13\n\x0b\x66ollows_log\x18\x02 \x01(\x08\" \n\x0b\x43lassChange\x12\x11\n\tclass_ids\x18\x01 \x03(\t\"@\n\x04Mark\x12\x11\n\tskill_ids\x18\x01 \x03(\t\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.tutelage.v1.MarkState\"\x80\x01\n\x04Seed\x12\x11\n\tcourse_id\x18\x01 \x01(\t\x12\'\n\x06skills\x18\x02 \x03(\x0b\x32\x17.tutelage.v1.Seed.Skill\x1a<\n\x05Skill\x12\x10\n\x08skill_id\x18\x01 \x01(\t\x12\x0f\n\x07mastery\x18\x02 \x01(\x01\x12\x10\n\x08mastered\x18\x03 \x01(\x08\"W\n\x0cLearnerEvent\x12\x12\n\nlearner_id\x18\x01 \x01(\t\x12!\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x12.tutelage.v1.Event\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\"\x7f\n\x07Receipt\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\x12\x11\n\tduplicate\x18\x02 \x01(\x08\x12$\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x15.tutelage.v1.RowError\x12)\n\x07\x63hanges\x18\x1e \x03(\x0b\x32\x18.tutelage.v1.TopicChange\"C\n\x0bTopicChange\x12\r\n\x05topic\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.tutelage.v1.ChangeKind\"8\n\x08RowError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x66ield\x18\x03 \x01(\t*U\n\tMarkState\x12\x1a\n\x16MARK_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13MARK_STATE_MASTERED\x10\x01\x12\x13\n\x0fMARK_STATE_OPEN\x10\x02*p\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43HANGE_KIND_MASTERED\x10\x01\x12\x14\n\x10\x43HANGE_KIND_LOST\x10\x02\x12\x15\n\x11\x43HANGE_KIND_STUCK\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tutelage.v1.events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MARKSTATE']._serialized_start=2090
-  _globals['_MARKSTATE']._serialized_end=2175
-  _globals['_CHANGEKIND']._serialized_start=2177
-  _globals['_CHANGEKIND']._serialized_end=2289
+  _globals['_MARKSTATE']._serialized_start=2212
+  _globals['_MARKSTATE']._serialized_end=2297
+  _globals['_CHANGEKIND']._serialized_start=2299
+  _globals['_CHANGEKIND']._serialized_end=2411
   _globals['_EVENT']._serialized_start=107
-  _globals['_EVENT']._serialized_end=822
-  _globals['_ANSWER']._serialized_start=824
-  _globals['_ANSWER']._serialized_end=911
-  _globals['_SKILLANSWER']._serialized_start=914
-  _globals['_SKILLANSWER']._serialized_end=1048
-  _globals['_VIEW']._serialized_start=1050
-  _globals['_VIEW']._serialized_end=1073
-  _globals['_EXAMPLESHOWN']._serialized_start=1075
-  _globals['_EXAMPLESHOWN']._serialized_end=1158
-  _globals['_WORDTAUGHT']._serialized_start=1160
-  _globals['_WORDTAUGHT']._serialized_end=1225
-  _globals['_WORDASKED']._serialized_start=1227
-  _globals['_WORDASKED']._serialized_end=1290
-  _globals['_TESTTAKEN']._serialized_start=1293
-  _globals['_TESTTAKEN']._serialized_end=1437
-  _globals['_TESTTAKEN_RESPONSE']._serialized_start=1358
-  _globals['_TESTTAKEN_RESPONSE']._serialized_end=1437
-  _globals['_VOID']._serialized_start=1439
-  _globals['_VOID']._serialized_end=1463
-  _globals['_RESET']._serialized_start=1465
-  _globals['_RESET']._serialized_end=1512
-  _globals['_CLASSCHANGE']._serialized_start=1514
-  _globals['_CLASSCHANGE']._serialized_end=1546
-  _globals['_MARK']._serialized_start=1548
-  _globals['_MARK']._serialized_end=1612
-  _globals['_SEED']._serialized_start=1615
-  _globals['_SEED']._serialized_end=1743
-  _globals['_SEED_SKILL']._serialized_start=1683
-  _globals['_SEED_SKILL']._serialized_end=1743
-  _globals['_LEARNEREVENT']._serialized_start=1745
-  _globals['_LEARNEREVENT']._serialized_end=1832
-  _globals['_RECEIPT']._serialized_start=1834
-  _globals['_RECEIPT']._serialized_end=1961
-  _globals['_TOPICCHANGE']._serialized_start=1963
-  _globals['_TOPICCHANGE']._serialized_end=2030
-  _globals['_ROWERROR']._serialized_start=2032
-  _globals['_ROWERROR']._serialized_end=2088
+  _globals['_EVENT']._serialized_end=882
+  _globals['_ANSWER']._serialized_start=884
+  _globals['_ANSWER']._serialized_end=992
+  _globals['_SKILLANSWER']._serialized_start=995
+  _globals['_SKILLANSWER']._serialized_end=1150
+  _globals['_VIEW']._serialized_start=1152
+  _globals['_VIEW']._serialized_end=1175
+  _globals['_PLACEMENTREQUEST']._serialized_start=1177
+  _globals['_PLACEMENTREQUEST']._serialized_end=1195
+  _globals['_EXAMPLESHOWN']._serialized_start=1197
+  _globals['_EXAMPLESHOWN']._serialized_end=1280
+  _globals['_WORDTAUGHT']._serialized_start=1282
+  _globals['_WORDTAUGHT']._serialized_end=1347
+  _globals['_WORDASKED']._serialized_start=1349
+  _globals['_WORDASKED']._serialized_end=1412
+  _globals['_TESTTAKEN']._serialized_start=1415
+  _globals['_TESTTAKEN']._serialized_end=1559
+  _globals['_TESTTAKEN_RESPONSE']._serialized_start=1480
+  _globals['_TESTTAKEN_RESPONSE']._serialized_end=1559
+  _globals['_VOID']._serialized_start=1561
+  _globals['_VOID']._serialized_end=1585
+  _globals['_RESET']._serialized_start=1587
+  _globals['_RESET']._serialized_end=1634
+  _globals['_CLASSCHANGE']._serialized_start=1636
+  _globals['_CLASSCHANGE']._serialized_end=1668
+  _globals['_MARK']._serialized_start=1670
+  _globals['_MARK']._serialized_end=1734
+  _globals['_SEED']._serialized_start=1737
+  _globals['_SEED']._serialized_end=1865
+  _globals['_SEED_SKILL']._serialized_start=1805
+  _globals['_SEED_SKILL']._serialized_end=1865
+  _globals['_LEARNEREVENT']._serialized_start=1867
+  _globals['_LEARNEREVENT']._serialized_end=1954
+  _globals['_RECEIPT']._serialized_start=1956
+  _globals['_RECEIPT']._serialized_end=2083
+  _globals['_TOPICCHANGE']._serialized_start=2085
+  _globals['_TOPICCHANGE']._serialized_end=2152
+  _globals['_ROWERROR']._serialized_start=2154
+  _globals['_ROWERROR']._serialized_end=2210
 # @@protoc_insertion_point(module_scope)

@@ -104,6 +104,7 @@ class Event(google.protobuf.message.Message):
     TEST_TAKEN_FIELD_NUMBER: builtins.int
     VOID_FIELD_NUMBER: builtins.int
     RESET_FIELD_NUMBER: builtins.int
+    PLACEMENT_REQUEST_FIELD_NUMBER: builtins.int
     MARK_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     SKILL_ANSWER_FIELD_NUMBER: builtins.int
@@ -168,6 +169,10 @@ class Event(google.protobuf.message.Message):
         """Any kind: the learner starts afresh."""
 
     @property
+    def placement_request(self) -> global___PlacementRequest:
+        """Skills: the platform asks for the learner to be placed again."""
+
+    @property
     def mark(self) -> global___Mark:
         """Skills: a teacher marked skills as mastered, or reopened them."""
 
@@ -201,15 +206,16 @@ class Event(google.protobuf.message.Message):
         test_taken: global___TestTaken | None = ...,
         void: global___Void | None = ...,
         reset: global___Reset | None = ...,
+        placement_request: global___PlacementRequest | None = ...,
         mark: global___Mark | None = ...,
         seed: global___Seed | None = ...,
         skill_answer: global___SkillAnswer | None = ...,
         class_change: global___ClassChange | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answer", b"answer", "class_change", b"class_change", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "mark", b"mark", "reset", b"reset", "seed", b"seed", "skill_answer", b"skill_answer", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "class_change", b"class_change", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "mark", b"mark", "reset", b"reset", "seed", b"seed", "skill_answer", b"skill_answer", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["answer", b"answer", "class_change", b"class_change", "duration", b"duration", "example_shown", b"example_shown", "interaction", b"interaction", "mark", b"mark", "placement_request", b"placement_request", "reset", b"reset", "seed", b"seed", "skill_answer", b"skill_answer", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answer", b"answer", "arm", b"arm", "class_change", b"class_change", "decision_id", b"decision_id", "duration", b"duration", "example_shown", b"example_shown", "experiment_id", b"experiment_id", "id", b"id", "interaction", b"interaction", "mark", b"mark", "placement_request", b"placement_request", "reset", b"reset", "seed", b"seed", "skill_answer", b"skill_answer", "test_taken", b"test_taken", "time", b"time", "untimed", b"untimed", "view", b"view", "void", b"void", "when", b"when", "word_asked", b"word_asked", "word_taught", b"word_taught"]) -> None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset", "mark", "seed", "skill_answer", "class_change"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["interaction", b"interaction"]) -> typing.Literal["answer", "view", "example_shown", "word_taught", "word_asked", "test_taken", "void", "reset", "placement_request", "mark", "seed", "skill_answer", "class_change"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["when", b"when"]) -> typing.Literal["time", "untimed"] | None: ...
 
@@ -225,6 +231,7 @@ class Answer(google.protobuf.message.Message):
     SCORE_FIELD_NUMBER: builtins.int
     ATTEMPT_FIELD_NUMBER: builtins.int
     HINTS_FIELD_NUMBER: builtins.int
+    NOT_LEARNED_FIELD_NUMBER: builtins.int
     item_id: builtins.str
     """Required. The item."""
     score: builtins.float
@@ -237,6 +244,10 @@ class Answer(google.protobuf.message.Message):
     """
     hints: builtins.int
     """How many hints the learner took before answering."""
+    not_learned: builtins.bool
+    """The learner said "I have not learned this". It counts as a wrong answer, and
+    tells placement more than one does. Leave the score out, or give 0.
+    """
     def __init__(
         self,
         *,
@@ -244,9 +255,10 @@ class Answer(google.protobuf.message.Message):
         score: builtins.float | None = ...,
         attempt: builtins.int = ...,
         hints: builtins.int = ...,
+        not_learned: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_score", b"_score", "score", b"score"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_score", b"_score", "attempt", b"attempt", "hints", b"hints", "item_id", b"item_id", "score", b"score"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_score", b"_score", "attempt", b"attempt", "hints", b"hints", "item_id", b"item_id", "not_learned", b"not_learned", "score", b"score"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
 
 global___Answer = Answer
@@ -264,6 +276,7 @@ class SkillAnswer(google.protobuf.message.Message):
     DIFFICULTY_FIELD_NUMBER: builtins.int
     ATTEMPT_FIELD_NUMBER: builtins.int
     HINTS_FIELD_NUMBER: builtins.int
+    NOT_LEARNED_FIELD_NUMBER: builtins.int
     score: builtins.float
     """Required. From 0 to 1, as in Answer."""
     difficulty: builtins.float
@@ -274,6 +287,8 @@ class SkillAnswer(google.protobuf.message.Message):
     """Which try at the question it is. 0 means 1."""
     hints: builtins.int
     """How many hints the learner took before answering."""
+    not_learned: builtins.bool
+    """The learner said "I have not learned this", as in Answer."""
     @property
     def skill_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Required. The skills that the question used, up to 16. They need not be
@@ -288,9 +303,10 @@ class SkillAnswer(google.protobuf.message.Message):
         difficulty: builtins.float | None = ...,
         attempt: builtins.int = ...,
         hints: builtins.int = ...,
+        not_learned: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "_score", b"_score", "difficulty", b"difficulty", "score", b"score"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "_score", b"_score", "attempt", b"attempt", "difficulty", b"difficulty", "hints", b"hints", "score", b"score", "skill_ids", b"skill_ids"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_difficulty", b"_difficulty", "_score", b"_score", "attempt", b"attempt", "difficulty", b"difficulty", "hints", b"hints", "not_learned", b"not_learned", "score", b"score", "skill_ids", b"skill_ids"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_difficulty", b"_difficulty"]) -> typing.Literal["difficulty"] | None: ...
     @typing.overload
@@ -315,6 +331,20 @@ class View(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["item_id", b"item_id"]) -> None: ...
 
 global___View = View
+
+@typing.final
+class PlacementRequest(google.protobuf.message.Message):
+    """Starts a new placement, as after a holiday. What is mastered stays so unless
+    the new answers speak against it. The course must have `placement`.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___PlacementRequest = PlacementRequest
 
 @typing.final
 class ExampleShown(google.protobuf.message.Message):

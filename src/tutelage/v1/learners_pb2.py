@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atutelage/v1/learners.proto\x12\x0btutelage.v1\"\xb6\x05\n\x07Learner\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x0e\n\x06\x65vents\x18\x03 \x01(\r\x12\x15\n\rseconds_spent\x18\x04 \x01(\x01\x12\x30\n\x06skills\x18\x05 \x03(\x0b\x32 .tutelage.v1.Learner.SkillsEntry\x12.\n\x05items\x18\x06 \x03(\x0b\x32\x1f.tutelage.v1.Learner.ItemsEntry\x12\x32\n\x07\x63lasses\x18\x07 \x03(\x0b\x32!.tutelage.v1.Learner.ClassesEntry\x12\x1b\n\x0e\x65xpected_error\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12.\n\x05words\x18\t \x03(\x0b\x32\x1f.tutelage.v1.Learner.WordsEntry\x12\x14\n\x07\x61\x62ility\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x63lass_id\x18\x0b \x01(\t\x12\x15\n\rexperiment_id\x18\x0c \x01(\t\x12\x0b\n\x03\x61rm\x18\r \x01(\t\x12\x11\n\tclass_ids\x18( \x03(\t\x1a\x46\n\x0bSkillsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.SkillState:\x02\x38\x01\x1a,\n\nItemsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aG\n\x0c\x43lassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.ClassState:\x02\x38\x01\x1a\x44\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.tutelage.v1.WordState:\x02\x38\x01\x42\x11\n\x0f_expected_errorB\n\n\x08_ability\"_\n\tWordState\x12\x0e\n\x06lesson\x18\x01 \x01(\t\x12\x10\n\x08goodness\x18\x02 \x01(\x01\x12\x11\n\tp_correct\x18\x03 \x01(\x01\x12\x0e\n\x06passed\x18\x04 \x01(\x08\x12\r\n\x05stuck\x18\x05 \x01(\x08\"6\n\nClassState\x12\x16\n\x0e\x65xpected_error\x18\x01 \x01(\x01\x12\x10\n\x08mastered\x18\x02 \x01(\x08\"\xab\x01\n\nSkillState\x12\x0f\n\x07mastery\x18\x01 \x01(\x01\x12\x11\n\tp_correct\x18\x02 \x01(\x01\x12\x10\n\x08mastered\x18\x03 \x01(\x08\x12\x0f\n\x07\x61nswers\x18\x04 \x01(\r\x12\x0e\n\x06\x66itted\x18\x05 \x01(\x08\x12\r\n\x05stuck\x18\x06 \x01(\x08\x12(\n\x05\x62\x61sis\x18\x1e \x01(\x0e\x32\x19.tutelage.v1.MasteryBasis\x12\r\n\x05title\x18\x1f \x01(\t\"\x83\x01\n\x0eLearnerSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65vents\x18\x02 \x01(\r\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\x12\x11\n\tclass_ids\x18( \x03(\t\x12\x30\n\x0e\x66ormer_classes\x18) \x03(\x0b\x32\x18.tutelage.v1.FormerClass\"8\n\x0b\x46ormerClass\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\t\x12\x17\n\x0flast_experiment\x18\x02 \x01(\r*\x9d\x01\n\x0cMasteryBasis\x12\x1d\n\x19MASTERY_BASIS_UNSPECIFIED\x10\x00\x12\x1e\n\x1aMASTERY_BASIS_DEMONSTRATED\x10\x01\x12\x1a\n\x16MASTERY_BASIS_INFERRED\x10\x02\x12\x18\n\x14MASTERY_BASIS_MARKED\x10\x03\x12\x18\n\x14MASTERY_BASIS_SEEDED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atutelage/v1/learners.proto\x12\x0btutelage.v1\"\x9b\x06\n\x07Learner\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nrelease_id\x18\x02 \x01(\t\x12\x0e\n\x06\x65vents\x18\x03 \x01(\r\x12\x15\n\rseconds_spent\x18\x04 \x01(\x01\x12\x30\n\x06skills\x18\x05 \x03(\x0b\x32 .tutelage.v1.Learner.SkillsEntry\x12.\n\x05items\x18\x06 \x03(\x0b\x32\x1f.tutelage.v1.Learner.ItemsEntry\x12\x32\n\x07\x63lasses\x18\x07 \x03(\x0b\x32!.tutelage.v1.Learner.ClassesEntry\x12\x1b\n\x0e\x65xpected_error\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12.\n\x05words\x18\t \x03(\x0b\x32\x1f.tutelage.v1.Learner.WordsEntry\x12\x14\n\x07\x61\x62ility\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x08\x63lass_id\x18\x0b \x01(\t\x12\x15\n\rexperiment_id\x18\x0c \x01(\t\x12\x0b\n\x03\x61rm\x18\r \x01(\t\x12\r\n\x05ready\x18\x14 \x03(\t\x12\x32\n\x0e\x65xpected_score\x18\x15 \x01(\x0b\x32\x1a.tutelage.v1.ExpectedScore\x12 \n\x18placement_questions_left\x18\x16 \x01(\r\x12\x11\n\tclass_ids\x18( \x03(\t\x1a\x46\n\x0bSkillsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.SkillState:\x02\x38\x01\x1a,\n\nItemsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aG\n\x0c\x43lassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.tutelage.v1.ClassState:\x02\x38\x01\x1a\x44\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.tutelage.v1.WordState:\x02\x38\x01\x42\x11\n\x0f_expected_errorB\n\n\x08_ability\"_\n\tWordState\x12\x0e\n\x06lesson\x18\x01 \x01(\t\x12\x10\n\x08goodness\x18\x02 \x01(\x01\x12\x11\n\tp_correct\x18\x03 \x01(\x01\x12\x0e\n\x06passed\x18\x04 \x01(\x08\x12\r\n\x05stuck\x18\x05 \x01(\x08\"6\n\nClassState\x12\x16\n\x0e\x65xpected_error\x18\x01 \x01(\x01\x12\x10\n\x08mastered\x18\x02 \x01(\x08\"\xab\x01\n\nSkillState\x12\x0f\n\x07mastery\x18\x01 \x01(\x01\x12\x11\n\tp_correct\x18\x02 \x01(\x01\x12\x10\n\x08mastered\x18\x03 \x01(\x08\x12\x0f\n\x07\x61nswers\x18\x04 \x01(\r\x12\x0e\n\x06\x66itted\x18\x05 \x01(\x08\x12\r\n\x05stuck\x18\x06 \x01(\x08\x12(\n\x05\x62\x61sis\x18\x1e \x01(\x0e\x32\x19.tutelage.v1.MasteryBasis\x12\r\n\x05title\x18\x1f \x01(\t\"8\n\rExpectedScore\x12\x0c\n\x04mean\x18\x01 \x01(\x01\x12\x0b\n\x03low\x18\x02 \x01(\x01\x12\x0c\n\x04high\x18\x03 \x01(\x01\"\x83\x01\n\x0eLearnerSummary\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65vents\x18\x02 \x01(\r\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\t\x12\x11\n\tclass_ids\x18( \x03(\t\x12\x30\n\x0e\x66ormer_classes\x18) \x03(\x0b\x32\x18.tutelage.v1.FormerClass\"8\n\x0b\x46ormerClass\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\t\x12\x17\n\x0flast_experiment\x18\x02 \x01(\r*\x9d\x01\n\x0cMasteryBasis\x12\x1d\n\x19MASTERY_BASIS_UNSPECIFIED\x10\x00\x12\x1e\n\x1aMASTERY_BASIS_DEMONSTRATED\x10\x01\x12\x1a\n\x16MASTERY_BASIS_INFERRED\x10\x02\x12\x18\n\x14MASTERY_BASIS_MARKED\x10\x03\x12\x18\n\x14MASTERY_BASIS_SEEDED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,26 +39,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LEARNER_CLASSESENTRY']._serialized_options = b'8\001'
   _globals['_LEARNER_WORDSENTRY']._loaded_options = None
   _globals['_LEARNER_WORDSENTRY']._serialized_options = b'8\001'
-  _globals['_MASTERYBASIS']._serialized_start=1260
-  _globals['_MASTERYBASIS']._serialized_end=1417
+  _globals['_MASTERYBASIS']._serialized_start=1419
+  _globals['_MASTERYBASIS']._serialized_end=1576
   _globals['_LEARNER']._serialized_start=44
-  _globals['_LEARNER']._serialized_end=738
-  _globals['_LEARNER_SKILLSENTRY']._serialized_start=448
-  _globals['_LEARNER_SKILLSENTRY']._serialized_end=518
-  _globals['_LEARNER_ITEMSENTRY']._serialized_start=520
-  _globals['_LEARNER_ITEMSENTRY']._serialized_end=564
-  _globals['_LEARNER_CLASSESENTRY']._serialized_start=566
-  _globals['_LEARNER_CLASSESENTRY']._serialized_end=637
-  _globals['_LEARNER_WORDSENTRY']._serialized_start=639
-  _globals['_LEARNER_WORDSENTRY']._serialized_end=707
-  _globals['_WORDSTATE']._serialized_start=740
-  _globals['_WORDSTATE']._serialized_end=835
-  _globals['_CLASSSTATE']._serialized_start=837
-  _globals['_CLASSSTATE']._serialized_end=891
-  _globals['_SKILLSTATE']._serialized_start=894
-  _globals['_SKILLSTATE']._serialized_end=1065
-  _globals['_LEARNERSUMMARY']._serialized_start=1068
-  _globals['_LEARNERSUMMARY']._serialized_end=1199
-  _globals['_FORMERCLASS']._serialized_start=1201
-  _globals['_FORMERCLASS']._serialized_end=1257
+  _globals['_LEARNER']._serialized_end=839
+  _globals['_LEARNER_SKILLSENTRY']._serialized_start=549
+  _globals['_LEARNER_SKILLSENTRY']._serialized_end=619
+  _globals['_LEARNER_ITEMSENTRY']._serialized_start=621
+  _globals['_LEARNER_ITEMSENTRY']._serialized_end=665
+  _globals['_LEARNER_CLASSESENTRY']._serialized_start=667
+  _globals['_LEARNER_CLASSESENTRY']._serialized_end=738
+  _globals['_LEARNER_WORDSENTRY']._serialized_start=740
+  _globals['_LEARNER_WORDSENTRY']._serialized_end=808
+  _globals['_WORDSTATE']._serialized_start=841
+  _globals['_WORDSTATE']._serialized_end=936
+  _globals['_CLASSSTATE']._serialized_start=938
+  _globals['_CLASSSTATE']._serialized_end=992
+  _globals['_SKILLSTATE']._serialized_start=995
+  _globals['_SKILLSTATE']._serialized_end=1166
+  _globals['_EXPECTEDSCORE']._serialized_start=1168
+  _globals['_EXPECTEDSCORE']._serialized_end=1224
+  _globals['_LEARNERSUMMARY']._serialized_start=1227
+  _globals['_LEARNERSUMMARY']._serialized_end=1358
+  _globals['_FORMERCLASS']._serialized_start=1360
+  _globals['_FORMERCLASS']._serialized_end=1416
 # @@protoc_insertion_point(module_scope)

@@ -140,6 +140,9 @@ class Learner(google.protobuf.message.Message):
     CLASS_ID_FIELD_NUMBER: builtins.int
     EXPERIMENT_ID_FIELD_NUMBER: builtins.int
     ARM_FIELD_NUMBER: builtins.int
+    READY_FIELD_NUMBER: builtins.int
+    EXPECTED_SCORE_FIELD_NUMBER: builtins.int
+    PLACEMENT_QUESTIONS_LEFT_FIELD_NUMBER: builtins.int
     CLASS_IDS_FIELD_NUMBER: builtins.int
     id: builtins.str
     """The learner."""
@@ -163,6 +166,8 @@ class Learner(google.protobuf.message.Message):
     """The running experiment, if the learner is in it."""
     arm: builtins.str
     """The learner's arm in it."""
+    placement_questions_left: builtins.int
+    """The most placement questions that are still to come. 0 once placement is over."""
     @property
     def skills(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___SkillState]:
         """Skills courses: each skill that is not retired, by id."""
@@ -178,6 +183,17 @@ class Learner(google.protobuf.message.Message):
     @property
     def words(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___WordState]:
         """Vocabulary courses: each word that is not retired, by id."""
+
+    @property
+    def ready(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Skills courses: the skills that they are ready to learn next, in the course's
+        order. Each is in the goal or leads to it, is neither mastered nor stuck, and
+        has all of its prerequisites mastered.
+        """
+
+    @property
+    def expected_score(self) -> global___ExpectedScore:
+        """Skills courses: how they would do on a test of the goal."""
 
     @property
     def class_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -199,10 +215,13 @@ class Learner(google.protobuf.message.Message):
         class_id: builtins.str = ...,
         experiment_id: builtins.str = ...,
         arm: builtins.str = ...,
+        ready: collections.abc.Iterable[builtins.str] | None = ...,
+        expected_score: global___ExpectedScore | None = ...,
+        placement_questions_left: builtins.int = ...,
         class_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "expected_error", b"expected_error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "arm", b"arm", "class_id", b"class_id", "class_ids", b"class_ids", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "experiment_id", b"experiment_id", "id", b"id", "items", b"items", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "expected_error", b"expected_error", "expected_score", b"expected_score"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_ability", b"_ability", "_expected_error", b"_expected_error", "ability", b"ability", "arm", b"arm", "class_id", b"class_id", "class_ids", b"class_ids", "classes", b"classes", "events", b"events", "expected_error", b"expected_error", "expected_score", b"expected_score", "experiment_id", b"experiment_id", "id", b"id", "items", b"items", "placement_questions_left", b"placement_questions_left", "ready", b"ready", "release_id", b"release_id", "seconds_spent", b"seconds_spent", "skills", b"skills", "words", b"words"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_ability", b"_ability"]) -> typing.Literal["ability"] | None: ...
     @typing.overload
@@ -319,6 +338,34 @@ class SkillState(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["answers", b"answers", "basis", b"basis", "fitted", b"fitted", "mastered", b"mastered", "mastery", b"mastery", "p_correct", b"p_correct", "stuck", b"stuck", "title", b"title"]) -> None: ...
 
 global___SkillState = SkillState
+
+@typing.final
+class ExpectedScore(google.protobuf.message.Message):
+    """The fraction of right answers that a learner would get on a long test, with
+    typical items and the same number on each skill.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MEAN_FIELD_NUMBER: builtins.int
+    LOW_FIELD_NUMBER: builtins.int
+    HIGH_FIELD_NUMBER: builtins.int
+    mean: builtins.float
+    """The expected fraction."""
+    low: builtins.float
+    """The lower end of a 90% interval."""
+    high: builtins.float
+    """Its upper end."""
+    def __init__(
+        self,
+        *,
+        mean: builtins.float = ...,
+        low: builtins.float = ...,
+        high: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["high", b"high", "low", b"low", "mean", b"mean"]) -> None: ...
+
+global___ExpectedScore = ExpectedScore
 
 @typing.final
 class LearnerSummary(google.protobuf.message.Message):

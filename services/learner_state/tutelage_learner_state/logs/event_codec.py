@@ -32,7 +32,7 @@ _CODEC = Codec(_Entry, version=2)
 def encode(event: Event) -> bytes:
     done = event.interaction
     if isinstance(done, Answer):
-        done = Answer(done.item_id, _whole(done.score), done.attempt, done.hints)
+        done = Answer(done.item_id, _whole(done.score), done.attempt, done.hints, done.not_learned)
     duration = event.duration and _whole(event.duration)
     labels = _pack(event.decision_id), _pack(event.experiment_id), event.arm
     return _CODEC.encode(_Entry(_pack(event.id), done, event.time, duration, *labels))

@@ -13,6 +13,8 @@ from tutelage.core.events import (
     ExampleShown,
     Interaction,
     Mark,
+    Override,
+    PlacementRequest,
     Reset,
     Seed,
     SkillAnswer,
@@ -85,13 +87,15 @@ def _in_words(interaction: Interaction) -> str:
     return _change_in_words(interaction)
 
 
-def _change_in_words(change: Mark | Seed | ClassChange | Void | Reset) -> str:
+def _change_in_words(change: Override | ClassChange | Void | Reset) -> str:
     """Words for an event that is nothing that the learner did."""
     match change:
         case Mark(skills, state):
             return f"a teacher marked {', '.join(skills)} as {state}"
         case Seed(course, seeded):
             return f"carried {count(len(seeded), 'skill')} over from {course}"
+        case PlacementRequest():
+            return "placement was requested"
         case ClassChange(class_ids):
             return f"moved to {', '.join(class_ids) or 'no class'}"
         case Void(event_id):
@@ -101,6 +105,8 @@ def _change_in_words(change: Mark | Seed | ClassChange | Void | Reset) -> str:
 
 
 def _answered(what: str, answer: Answer | SkillAnswer) -> str:
+    if answer.not_learned:
+        return f"had not learned {what}"
     score, attempt, hints = answer.score, answer.attempt, answer.hints
     notes = [f"score {score:g}"] * (0 < score < 1) + [f"attempt {attempt}"] * (attempt > 1)
     return ", ".join([f"answered {what}", *notes, *[count(hints, "hint")] * (hints > 0)])

@@ -203,7 +203,9 @@ class HypothesisModel:
         marks = self.marks(belief)
         return Milestones(marks.mastered.tobytes(), marks.stuck.tobytes())
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
+    def describe(
+        self, belief: Belief, item_ids: Sequence[str], goal: Sequence[str] = ()
+    ) -> BeliefDescription:
         space = self.space
         found = {name: observations.find_example(space, name, "item_ids") for name in item_ids}
         return BeliefDescription(

@@ -27,6 +27,7 @@ def action_fields(action: Action) -> Fields:
                 "item": {"id": action.item, "payload": action.payload},
                 "skill_id": action.skill,
                 "instruction": action.instruction,
+                "placement": action.placement,
             }
             _add_details(action, fields["practice"])
         case ShowExample():
@@ -68,6 +69,7 @@ def read_action(message: pb.Action) -> Action:
                 payload=message.practice.item.payload,
                 skill=message.practice.skill_id,
                 instruction=message.practice.instruction,
+                placement=message.practice.placement,
                 skill_title=message.practice.skill_title,
                 generated=message.practice.generated,
                 difficulty=message.practice.difficulty if message.practice.generated else None,

@@ -106,6 +106,7 @@ def _write_outcome(
     if not 0 <= answer.hints <= _MAX_COUNT:
         raise InvalidArgument("the hints must be a 32-bit count from 0", f"{field}.hints")
     message.score, message.attempt, message.hints = answer.score, answer.attempt, answer.hints
+    message.not_learned = answer.not_learned
 
 
 def _response_message(response: Response) -> pb.TestTaken.Response:
@@ -143,9 +144,11 @@ def _read_interaction(message: pb.Event) -> Interaction:
     match message.WhichOneof("interaction"):
         case "answer":
             answer = message.answer
-            if not answer.HasField("score"):
+            if not (answer.HasField("score") or answer.not_learned):
                 raise InvalidArgument("the answer has no score", "event.answer.score")
-            return Answer(answer.item_id, answer.score, answer.attempt or 1, answer.hints)
+            return Answer(
+                answer.item_id, answer.score, answer.attempt or 1, answer.hints, answer.not_learned
+            )
         case "skill_answer":
             return _read_skill_answer(message.skill_answer)
         case "mark":
@@ -164,11 +167,13 @@ def _read_interaction(message: pb.Event) -> Interaction:
 
 
 def _read_skill_answer(message: pb.SkillAnswer) -> SkillAnswer:
-    if not message.HasField("score"):
+    if not (message.HasField("score") or message.not_learned):
         raise InvalidArgument("the answer has no score", "event.skill_answer.score")
     difficulty = message.difficulty if message.HasField("difficulty") else None
     skill_ids, attempt = tuple(message.skill_ids), message.attempt or 1
-    return SkillAnswer(skill_ids, message.score, difficulty, attempt, message.hints)
+    return SkillAnswer(
+        skill_ids, message.score, difficulty, attempt, message.hints, message.not_learned
+    )
 
 
 def _read_mark(message: pb.Mark) -> Mark:

@@ -23,6 +23,7 @@ from tutelage.core.events import (
     Event,
     Interaction,
     Mark,
+    PlacementRequest,
     Reset,
     Seed,
     time_of,
@@ -195,7 +196,10 @@ class SkillsModel(SkillsGrader, ABC):
             return credit
         return as_if_usual(credit, self.chance(belief, task), task.traits.difficulty)
 
-    def _override(self, belief: Belief, event: Reset | Mark | Seed) -> None:
+    def _override(self, belief: Belief, event: Reset | Mark | Seed | PlacementRequest) -> None:
+        if isinstance(event, PlacementRequest):
+            self._place_again(belief)
+            return
         skills = self._skills_of(event)
         if isinstance(event, Seed):
             self._take_seed(belief, skills, event)
@@ -210,6 +214,10 @@ class SkillsModel(SkillsGrader, ABC):
                 belief.overrides = belief.overrides.without(skill)
                 if isinstance(event, Mark):
                     belief.overrides = belief.overrides.reopening(skill, answers)
+
+    def _place_again(self, belief: Belief) -> None:
+        """Begin a new placement, if the course still has any."""
+        return
 
     def _take_seed(self, belief: Belief, skills: Sequence[int], seed: Seed) -> None:
         """Own answers and teachers' marks outrank a seed, and it takes no mastery away."""
@@ -282,7 +290,9 @@ class SkillsModel(SkillsGrader, ABC):
             mastered, stuck = mastered[self._current], belief.columns()["stuck"][self._current]
         return Milestones(mastered.tobytes(), bytes(len(mastered) if stuck is None else stuck))
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
+    def describe(
+        self, belief: Belief, item_ids: Sequence[str], goal: Sequence[str] = ()
+    ) -> BeliefDescription:
         standing = self.standing(belief)
         (levels, flags), bases = (c.tolist() for c in standing), self.bases(belief, standing[1])
         usual = {True: MasteryBasis.DEMONSTRATED, False: MasteryBasis.UNSPECIFIED}

@@ -9,6 +9,7 @@ from tutelage.core.events import (
     Answer,
     Interaction,
     Mark,
+    PlacementRequest,
     Reset,
     Seed,
     SkillAnswer,
@@ -24,7 +25,7 @@ from tutelage.skills.course import ANSWERS, SkillsCourse, TeacherSettings
 from tutelage.skills.models.generated import GeneratedQuestions, Task
 from tutelage.skills.q_matrix import ItemTraits
 
-OVERRIDES = (Reset, Mark, Seed)
+OVERRIDES = (Reset, Mark, Seed, PlacementRequest)
 """The events that set a skill's state, and are nothing that the learner did."""
 
 NO_TRAITS = ItemTraits()
@@ -38,7 +39,10 @@ class SkillsGrader:
     Attributes:
         items: The course's items, and then each skill's typical item, as in the Q-matrix.
         grading: The course's grading, as it applies with this teacher.
+        places: Whether learners are given a placement.
     """
+
+    places = False
 
     def __init__(self, course: SkillsCourse, chains: BktChains, settings: TeacherSettings) -> None:
         self.course, self.chains, self.grading = course, chains, course.grading.under(settings)
@@ -61,6 +65,10 @@ class SkillsGrader:
     def check(self, interaction: Interaction) -> None:
         if isinstance(interaction, SkillAnswer | Reset | Mark | Seed):
             self._skills_of(interaction)
+            return
+        if isinstance(interaction, PlacementRequest):
+            if not self.places:
+                raise InvalidArgument("the course has no placement", field_of(interaction))
             return
         if not isinstance(interaction, _OF_AN_ITEM):
             raise misfit(interaction, "skills")

@@ -366,7 +366,9 @@ class ParticleModel:
         result: Floats = 1 / meanings[lexicon.lesson_of]
         return result
 
-    def describe(self, belief: Belief, item_ids: Sequence[str]) -> BeliefDescription:
+    def describe(
+        self, belief: Belief, item_ids: Sequence[str], goal: Sequence[str] = ()
+    ) -> BeliefDescription:
         lexicon, states = self.lexicon, {}
         levels, aside = self._levels(belief).tolist(), stuck(belief.records).tolist()
         passed = belief.records["passed"].tolist()

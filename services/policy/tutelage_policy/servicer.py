@@ -52,7 +52,8 @@ class PolicyServicer:
 
     def Step(self, request: pb.StepRequest, call: Call) -> pb.StepResponse:
         turn = _turn(request) | {"event": request.event}
-        return pb.StepResponse(**self._one(request.course_id, turn, call))
+        result = self._one(request.course_id, turn, call)
+        return pb.StepResponse(**result, changes=result["receipt"].changes or None)
 
     def BatchNextAction(
         self, request: pb.BatchNextActionRequest, call: Call

@@ -23,8 +23,11 @@ from tutelage.core.events import (
     Answer,
     Event,
     Interaction,
+    Mark,
     Receipt,
     Reset,
+    Seed,
+    SkillAnswer,
     View,
     Void,
     bypasses_model,
@@ -42,6 +45,7 @@ from tutelage.importing.overlaps import Overlaps, fingerprint
 from tutelage.registry import Engine
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
 
+_NAMING_SKILLS = (SkillAnswer, Reset, Mark, Seed)
 _LISTED_REFUSALS = 10
 _SAMPLED_LEARNERS = 50
 _DERIVED_ID = re.compile(r"[\w-]{16}")
@@ -106,7 +110,7 @@ class Backfill:
             raise InvalidArgument(f"{quote(done.item_id)} is instruction, so it takes no score")
 
     def _check_other(self, done: Interaction) -> None:
-        if bypasses_model(done) or (self._creates and isinstance(done, Reset)):
+        if bypasses_model(done) or (self._creates and isinstance(done, _NAMING_SKILLS)):
             return
         if not self._revision:
             raise InvalidArgument(
@@ -171,7 +175,10 @@ class Backfill:
         return [step.event for step in self._client.trace_learner(self._course_id, learner).steps]
 
     def extend_course(self, log: StreamedLog, actor: str) -> Applied:
-        """Add what the course lacks. An item that is only ever viewed is instruction."""
+        """Add what the course lacks. An item that is only ever viewed is instruction.
+
+        A new skill whose answers name no item is generated.
+        """
         if not self._creates:
             return Applied()
         answered = {each.item_id for each in log.answers if isinstance(each, Answer)}
@@ -182,8 +189,15 @@ class Backfill:
         ]
         known = {skill["id"] for skill in self._definition["skills"]}
         used = [skill for item in items for skill in item["skills"]]
-        used += [s for each in log.answers if isinstance(each, Reset) for s in each.skill_ids]
-        skills = [{"id": skill} for skill in dict.fromkeys(used) if skill not in known]
+        used += [
+            s for each in log.answers if isinstance(each, _NAMING_SKILLS) for s in each.skill_ids
+        ]
+        asked = {s for each in log.answers if isinstance(each, SkillAnswer) for s in each.skill_ids}
+        skills = [
+            {"id": skill, "generated": skill in asked or None}
+            for skill in dict.fromkeys(used)
+            if skill not in known
+        ]
         if not (items or skills):
             return Applied()
         self._definition["skills"] += skills
@@ -216,7 +230,7 @@ class Backfill:
         classes = log.learner_classes
         while batch := list(islice(events, MAX_BATCH_EVENTS)):
             rows = [(row.learner, event, classes.get(row.learner, "")) for row, event in batch]
-            receipts = self._client.record_batch(self._course_id, rows)
+            receipts = self._client.record_batch(self._course_id, rows, skip_changes=True)
             yield from zip((row for row, _ in batch), receipts, strict=True)
 
     def _predict_receipts(self, log: StreamedLog) -> Iterator[tuple[LogRow, Receipt]]:

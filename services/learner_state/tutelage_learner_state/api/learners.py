@@ -44,7 +44,9 @@ class LearnerHandlers:
     def BatchRecordEvents(
         self, request: pb.BatchRecordEventsRequest, call: Call
     ) -> pb.BatchRecordEventsResponse:
-        receipts = self._record(Scope(call.tenant, request.course_id), request.rows)
+        receipts = self._record(
+            Scope(call.tenant, request.course_id), request.rows, not request.skip_changes
+        )
         return pb.BatchRecordEventsResponse(receipts=receipts)
 
     def StreamEvents(
@@ -54,9 +56,12 @@ class LearnerHandlers:
             receipts = self._record(Scope(call.tenant, request.course_id), request.rows)
             yield pb.StreamEventsResponse(receipts=receipts)
 
-    def _record(self, scope: Scope, rows: Sequence[events_pb2.LearnerEvent]) -> list[Fields]:
+    def _record(
+        self, scope: Scope, rows: Sequence[events_pb2.LearnerEvent], with_changes: bool = True
+    ) -> list[Fields]:
         limits.check_batch(rows, limits.MAX_BATCH_EVENTS)
-        results = self._recorder.record(scope, [_parse_turn(row) for row in rows]).results
+        turns = [_parse_turn(row) for row in rows]
+        results = self._recorder.record(scope, turns, with_changes=with_changes).results
         return [
             receipt_fields(r if isinstance(r, Receipt) else Receipt(rows[n].event.id, error=r))
             for n, r in enumerate(results)

@@ -22,14 +22,17 @@ def add_changes(
     scope: Scope,
     events: Mapping[int, Event],
     before: CurrentLearner,
-    after: CurrentLearner,
+    after: CurrentLearner | None,
     results: list[Result],
 ) -> None:
     """Put the net effect of one learner's events in the receipt of the last that was new.
 
     Args:
         events: By their position in `results`.
+        after: None if the learner was merged into another during the write.
     """
+    if after is None:
+        return
     receipts = [(n, receipt) for n in events if isinstance(receipt := results[n], Receipt)]
     if new := [each for each in receipts if not each[1].duplicate]:
         changes = _between(before.engine, before.state, after.engine, after.state)

@@ -12,15 +12,26 @@ from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
 from tutelage.core.errors import AlreadyExists, NotFound
-from tutelage.core.events import UNTIMED, ClassChange, Event, Interaction, Receipt, Reset, time_of
+from tutelage.core.events import (
+    UNTIMED,
+    ClassChange,
+    Event,
+    Interaction,
+    Receipt,
+    Reset,
+    Seed,
+    time_of,
+)
 from tutelage.core.replay import pack
 from tutelage.core.wording import quote
+from tutelage_learner_state.learners.changes import add_changes
 from tutelage_learner_state.learners.checkpoints import advance_saving
 from tutelage_learner_state.learners.checks import Checks, ParsedTurn, Result
 from tutelage_learner_state.learners.dating import stamped
 from tutelage_learner_state.learners.metrics import Scorer, count_results
 from tutelage_learner_state.learners.moves import moving, stated_classes
 from tutelage_learner_state.learners.reading import CurrentLearner, Lookup, Reader
+from tutelage_learner_state.learners.seeding import with_seed_filled
 from tutelage_learner_state.learners.states import caching
 from tutelage_learner_state.logs.event_codec import decode, encode
 from tutelage_learner_state.logs.reading import read_logs
@@ -54,15 +65,22 @@ class Recorder:
         self._scorer = Scorer()
 
     def record(
-        self, scope: Scope, turns: Sequence[ParsedTurn], *, with_learners: bool = False
+        self,
+        scope: Scope,
+        turns: Sequence[ParsedTurn],
+        *,
+        with_learners: bool = False,
+        with_changes: bool = True,
     ) -> Recorded:
         """Record the event of each turn that has one and passes its checks.
 
         Args:
             with_learners: Also return each learner as they stand afterwards, as a `Step` needs.
+            with_changes: Have the receipts say what was mastered, lost or became stuck.
         """
         names = {turn.learner_id for turn in turns if isinstance(turn, Turn)}
         lookup = self._reader.look_up(scope, names)
+        turns = [with_seed_filled(self._reader, lookup, turn) for turn in turns]
         if lookup.stored_ids:
             turns = [_renamed(turn, lookup.stored_ids) for turn in turns]
 
@@ -76,12 +94,14 @@ class Recorder:
         count_results(results)
         self._scorer.sample(scope, before, arrivals, results)
 
-        if not with_learners:
+        if not (with_learners or with_changes):
             return Recorded(lookup.live.release_id, results, {})
         if after is None:
             lookup = self._reader.look_up(scope, names)
             after = self._reader.load(lookup, classes)
-        named = {name: after[lookup.stored_ids.get(name, name)] for name in names}
+        for name, events in arrivals.items() if with_changes else ():
+            add_changes(self._store, scope, events, before[name], after.get(name), results)
+        named = {name: after[lookup.stored_ids.get(name, name)] for name in names if with_learners}
         return Recorded(lookup.live.release_id, results, named)
 
     def _arrivals(
@@ -165,6 +185,8 @@ def _renamed(turn: ParsedTurn, ids: Mapping[str, str]) -> ParsedTurn:
 
 def _as_sent(event: Event) -> Interaction:
     done = event.interaction
+    if isinstance(done, Seed):  # the standing that the server fills in may have changed since
+        return Seed(done.course_id)
     return Reset(done.skill_ids) if isinstance(done, Reset) else done
 
 

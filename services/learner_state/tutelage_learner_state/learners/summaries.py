@@ -62,4 +62,5 @@ def _marks(learner: CurrentLearner, now: datetime) -> LearnerMarks:
         levels=dict(zip(started, marks.level[marks.started].tolist(), strict=True)),
         mastered=named(model.topics, marks.mastered),
         stuck=named(model.topics, marks.stuck),
+        bases=dict(marks.bases),
     )

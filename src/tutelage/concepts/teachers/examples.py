@@ -9,6 +9,7 @@ from tutelage.concepts.teachers.contrast import Contrasts
 from tutelage.concepts.teachers.picks import Pick, Picker, PickRequest
 from tutelage.core.actions import Choice, Options, ShowExample, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats
+from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import derive_id
 from tutelage.core.progress import Progress
 from tutelage.core.randomness import RandomStream
@@ -27,6 +28,8 @@ class ExampleTeacher:
         self._contrasts = Contrasts(model.space)
 
     def check(self, options: Options) -> None:
+        if options.homework:
+            raise InvalidArgument("a concepts course takes no homework", "options.homework")
         self._classes(options)
         self._permitted(options)
 

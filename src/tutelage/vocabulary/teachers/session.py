@@ -29,6 +29,8 @@ class VocabularyTeacher:
         self._lessons = LessonTeacher(model, settings)
 
     def check(self, options: Options) -> None:
+        if options.homework:
+            raise InvalidArgument("a vocabulary course takes no homework", "options.homework")
         for word in options.goal:
             if self._lexicon.find_word(word, "options.goal") not in self._lexicon.place:
                 raise InvalidArgument(f"the word {quote(word)} is retired", "options.goal")

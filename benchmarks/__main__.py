@@ -13,6 +13,7 @@ BENCHMARKS = (
     "exact_teaching",
     "serving",
     "scaling",
+    "gateway",
     "teacher_speed",
     "concept_teaching",
     "concept_speed",

@@ -72,7 +72,8 @@ EXPORTS = {
         _write_events,
     ),
     "learner": Export(
-        "Everything held on a learner in a course, as `tutelage learner export` writes it.",
+        "Everything held on a learner in a course, as `tutelage learner export` writes it. "
+        "It reads their belief too, so a key with the scope `fit` also needs `teach`.",
         "/tutelage.v1.LearnerStateService/ListEvents",
         _COURSE | {"learner_id": Parameter("The learner.")},
         _write_learner,

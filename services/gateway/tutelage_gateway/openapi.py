@@ -40,7 +40,8 @@ _ERROR = {
     "description": "Why a call failed.",
     "required": ["code", "message"],
     "properties": {
-        "code": _STRING | {"enum": [code.lower() for code in STATUS_OF]},
+        "code": _STRING
+        | {"description": "The kind of failure.", "enum": [*map(str.lower, STATUS_OF)]},
         "message": _STRING | {"description": "The cause, in words. Do not parse it."},
         "field": _STRING | {"description": "The field at fault, as the protos spell it."},
         "details": {

@@ -48,6 +48,17 @@ services:
     ports: ["127.0.0.1:50052:50052"]
     depends_on: [learner-state]
 
+  gateway:
+    <<: *role
+    command: [serve, gateway]
+    environment:
+      <<: [*settings, *server]
+      TUTELAGE_ADDRESS: learner-state:50051
+      TUTELAGE_POLICY_ADDRESS: policy:50052
+      TUTELAGE_ALLOW_HOST: gateway  # as other containers know it
+    ports: ["127.0.0.1:8080:8080"]
+    depends_on: [learner-state, policy]
+
   worker:
     <<: *role
     command: [serve, worker]

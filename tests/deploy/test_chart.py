@@ -32,19 +32,21 @@ def test_it_lints_and_has_the_packages_version():
 def test_the_defaults_are_secure():
     manifests = render()
     pods = manifests.pods
-    assert pods.keys() == {"learner-state", "policy", "worker", "scheduler", "redis"}
+    assert pods.keys() == {"learner-state", "policy", "gateway", "worker", "scheduler", "redis"}
     for pod in pods.values():
         assert pod["spec"]["enableServiceLinks"] is False
         assert pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
         assert "tutelage-ca" not in secrets_used(pod)
-    assert secrets_used(pods["policy"]) == {"tutelage-tls"}
-    for role, port in (("learner-state", 50051), ("policy", 50052)):
+    assert secrets_used(pods["policy"]) == secrets_used(pods["gateway"]) == {"tutelage-tls"}
+    for role, port in (("learner-state", 50051), ("policy", 50052), ("gateway", 8080)):
         found = settings(pods[role])
         assert (found["TUTELAGE_AUTH"], found["TUTELAGE_INSECURE"]) == ("true", "false")
-        assert manifests.named("Service")[f"tutelage-{role}"]["spec"]["clusterIP"] == "None"
+        service = manifests.named("Service")[f"tutelage-{role}"]["spec"]
+        assert service.get("clusterIP") == (None if role == "gateway" else "None")
         assert manifests.admits(STRANGER, pods[role], port)
     assert not manifests.admits(STRANGER, pods["redis"], 6379)
     assert not manifests.admits(pods["policy"], pods["redis"], 6379)
+    assert not manifests.admits(pods["gateway"], pods["redis"], 6379)
     assert not manifests.admits(pods["worker"], STRANGER, 443)
 
 
@@ -61,7 +63,24 @@ def test_an_empty_list_of_clients_admits_no_one():
     manifests = render(OWN_CERTIFICATE | {"networkPolicy": {"clients": [], "monitors": []}})
     pods = manifests.pods
     assert not any(manifests.admits(STRANGER, pods["policy"], port) for port in (50052, 9090))
+    assert not manifests.admits(STRANGER, pods["gateway"], 8080)
     assert manifests.admits(pods["policy"], pods["learner-state"], 50051)
+    assert manifests.admits(pods["gateway"], pods["learner-state"], 50051)
+    assert manifests.admits(pods["gateway"], pods["policy"], 50052)
+
+
+@pytest.mark.parametrize("gateway", [{"enabled": False}, None])
+def test_the_gateway_can_be_left_out(gateway):
+    assert "gateway" not in str(render(OWN_CERTIFICATE | {"gateway": gateway}).objects)
+
+
+def test_a_gateway_that_needs_no_keys_answers_to_its_names():
+    values = {
+        "auth": {"enabled": False},
+        "tls": {"enabled": False, "extraNames": ["tutor.example"]},
+    }
+    names = settings(render(values).pods["gateway"])["TUTELAGE_ALLOW_HOST"].split()
+    assert {"tutelage-gateway", "tutelage-gateway.school.svc", "tutor.example"} <= set(names)
 
 
 def test_a_roles_own_settings_win_and_its_autoscaler_owns_its_replicas():
@@ -86,6 +105,7 @@ def test_the_longest_release_names_fit_and_stay_apart():
         ({"policy": {"replica": 3}}, "replica"),
         ({"policy": {"replicas": "many"}}, "replicas"),
         ({"policy": {"replicas": 20, "autoscaling": {"enabled": True}}}, "maxReplicas"),
+        ({"gateway": {"enable": False}}, "enable"),
         ({"scheduler": {"replicas": 2}}, "replicas"),
         ({"redis": {"enabled": False}}, "existingSecret"),
         ({"externalRedis": {"existingSecret": "unused"}}, "externalRedis"),

@@ -18,7 +18,7 @@ def test_each_role_gets_settings_that_it_takes_and_can_reach(service_key, monkey
     environment = {"PATH": os.defpath, "TUTELAGE_SERVICE_KEY": service_key}
     printed = subprocess.check_output([*command, "--format", "json"], env=environment)
     services = json.loads(printed)["services"]
-    assert services.keys() == {"learner-state", "policy", "worker", "scheduler", "redis"}
+    assert services.keys() == {"learner-state", "policy", "gateway", "worker", "scheduler", "redis"}
     serve = get_command(app).commands["serve"]
     for role in services.keys() - {"redis"}:
         service = services[role]
@@ -32,4 +32,5 @@ def test_each_role_gets_settings_that_it_takes_and_can_reach(service_key, monkey
             assert services[host]["networks"].keys() & service["networks"].keys()
         for port in service.get("ports", ()):
             assert (port["host_ip"], settings["auth"]) == ("127.0.0.1", bool(service_key))
+    assert services["gateway"]["ports"][0]["target"] == 8080
     assert "ports" not in services["redis"]

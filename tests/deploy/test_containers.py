@@ -6,6 +6,7 @@ import signal
 from contextlib import closing
 
 import pytest
+import requests
 
 from tests.deploy.chart import CHART, REFITS, render
 from tests.deploy.kubelet import Kubelet
@@ -14,8 +15,21 @@ from tests.support.courses import with_history
 from tests.support.processes import wait_until
 from tutelage import Client, StopCause, Unauthenticated
 
-ROLES = ("learner-state", "policy", "worker", "scheduler")
+ROLES = ("learner-state", "policy", "gateway", "worker", "scheduler")
 PLATFORM = {"metadata": {"labels": {}}}
+
+
+def next_action_over_http(address, key, reach):
+    scheme = "https" if "tls_ca" in reach else "http"
+    return requests.post(
+        f"{scheme}://{address}/tutelage.v1.PolicyService/NextAction",
+        json={"courseId": "fractions", "learnerId": "ada"},
+        headers={"Authorization": f"Bearer {key}"},
+        proxies={"no_proxy": "127.0.0.1"},
+        verify=reach.get("tls_ca"),
+        cert=(reach["tls_cert"], reach["tls_key"]) if "tls_cert" in reach else None,
+        timeout=60,
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,6 +70,10 @@ def test_the_containers_teach_and_refit(tls, tmp_path):
             while decision.item:
                 decision = client.step(course, "ada", item=decision.item, score=1)
             assert decision.action.cause is StopCause.MASTERED
+
+            gateway = kubelet.resolve(PLATFORM, "tutelage-gateway", 8080)
+            assert "STOP_CAUSE_MASTERED" in next_action_over_http(gateway, key, reach).text
+            assert next_action_over_http(gateway, "", reach).status_code == 401
 
             fit_key = run("key", "create", "--scope", "fit", **state.environment).stdout
             kubelet.secrets["refit-key"] = {"api-key": fit_key}

@@ -43,7 +43,7 @@ def test_install_upgrade_and_roll_back(tmp_path):
         assert secrets() == made
         assert policy() == first | {"replicas": 5}  # so no pod is restarted
         pods = Manifests(change("get", "manifest", "tutelage")).pods
-        assert len(pods) == 6
+        assert len(pods) == 7
         for pod in pods.values():
             status, reply = admit(server, pod)
             assert status == 201, reply

@@ -25,7 +25,7 @@ log:
   level: info
 otlpEndpoint: ""        # where traces go
 
-# Each of the four roles also takes env, podAnnotations, nodeSelector, tolerations, affinity and
+# Each role also takes env, podAnnotations, nodeSelector, tolerations, affinity and
 # priorityClassName. `env` is a map, for any other setting: {TUTELAGE_RATE_LIMIT: "500"}.
 learnerState:
   replicas: 2
@@ -38,6 +38,13 @@ policy:
   autoscaling: {enabled: false, maxReplicas: 10, cpuPercent: 70}
   resources:
     requests: {cpu: 500m, memory: 256Mi}
+    limits: {memory: 1Gi}
+gateway:                # HTTP and JSON, in front of those two
+  enabled: true
+  replicas: 2
+  autoscaling: {enabled: false, maxReplicas: 10, cpuPercent: 70}
+  resources:
+    requests: {cpu: 250m, memory: 192Mi}
     limits: {memory: 1Gi}
 worker:
   replicas: 1
@@ -52,7 +59,7 @@ scheduler:
     requests: {cpu: 20m, memory: 128Mi}
     limits: {memory: 256Mi}
 
-# How learner-state and policy hand their callers to other pods, in seconds.
+# How learner-state, policy and gateway hand their callers to other pods, in seconds.
 balancing:
   maxConnectionAge: 120  # callers reconnect this often, and so find new pods
   drainSeconds: 10       # a stopping pod still answers for this long

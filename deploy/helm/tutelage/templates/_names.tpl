@@ -7,6 +7,11 @@
 {{- $name }}
 {{- end }}
 
+{{/* Not empty if there is a gateway. After --reuse-values, its values can be missing. */}}
+{{- define "tutelage.hasGateway" -}}
+{{ if (.Values.gateway).enabled }}true{{ end }}
+{{- end }}
+
 {{/* The templates below take (list $ COMPONENT). An empty component means the whole release. */}}
 
 {{- define "tutelage.nameOf" -}}
@@ -39,7 +44,14 @@ labels:
 
 {{/* The port of a component that has a Service, and otherwise nothing. */}}
 {{- define "tutelage.port" -}}
-{{ get (dict "learner-state" 50051 "policy" 50052 "redis" 6379) (last .) }}
+{{ get (dict "learner-state" 50051 "policy" 50052 "gateway" 8080 "redis" 6379) (last .) }}
+{{- end }}
+
+{{/* The names by which a pod can reach a Service, with spaces between. */}}
+{{- define "tutelage.hostNames" -}}
+{{- $ := first . }}
+{{- $full := print (include "tutelage.nameOf" .) "." $.Release.Namespace -}}
+{{ include "tutelage.nameOf" . }} {{ $full }} {{ $full }}.svc {{ $full }}.svc.{{ $.Values.clusterDomain }}
 {{- end }}
 
 {{- define "tutelage.address" -}}

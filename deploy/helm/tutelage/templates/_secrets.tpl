@@ -26,10 +26,8 @@ cluster already holds is kept. It runs once, so that pods' checksums are of what
       {{- $ca = dict "tls.crt" (b64enc $new.Cert) "tls.key" (b64enc $new.Key) }}
     {{- end }}
     {{- $names := prepend .extraNames "localhost" }}
-    {{- range list "learner-state" "policy" "redis" }}
-      {{- $service := include "tutelage.nameOf" (list $ .) }}
-      {{- $full := print $service "." $.Release.Namespace }}
-      {{- $names = concat $names (list $service $full (print $full ".svc") (print $full ".svc." $.Values.clusterDomain)) }}
+    {{- range list "learner-state" "policy" "redis" (include "tutelage.hasGateway" $ | empty | ternary "" "gateway") | compact }}
+      {{- $names = concat $names (include "tutelage.hostNames" (list $ .) | splitList " ") }}
     {{- end }}
     {{- /* The certificate is issued again, by the same CA, when what was asked of it changes. */}}
     {{- $request := toJson (list $names .days (get $ca "tls.crt")) | sha256sum | b64enc }}

@@ -16,7 +16,7 @@
 {{- $ := first . }}
 {{- $component := index . 1 }}
 {{- $port := include "tutelage.port" (list $ $component) }}
-{{- $calls := has $component (list "policy" "worker" "refit") }}
+{{- $calls := has $component (list "policy" "gateway" "worker" "refit") }}
 {{- with $.Values }}
 
 {{- if eq $component "refit" }}
@@ -43,6 +43,13 @@ TUTELAGE_INSECURE: {{ not (and .auth.enabled .tls.enabled) }}
 
 {{- if $calls }}
 TUTELAGE_ADDRESS: {{ include "tutelage.address" (list $ "learner-state") }}
+{{- end }}
+
+{{- if eq $component "gateway" }}
+TUTELAGE_POLICY_ADDRESS: {{ include "tutelage.address" (list $ "policy") }}
+{{- if not .auth.enabled }}
+TUTELAGE_ALLOW_HOST: {{ prepend .tls.extraNames (include "tutelage.hostNames" (list $ "gateway")) | join " " | quote }}
+{{- end }}
 {{- end }}
 
 {{- if eq $component "scheduler" }}

@@ -30,6 +30,12 @@ spec:
   {{- end }}
 
 {{- $callers := dict "learner-state" (list "policy" "worker" "refit") "policy" list }}
+{{- if include "tutelage.hasGateway" $ }}
+{{- range $behind, $own := $callers }}
+{{- $_ := set $callers $behind (append $own "gateway") }}
+{{- end }}
+{{- $_ := set $callers "gateway" list }}
+{{- end }}
 {{- if $.Values.redis.enabled }}
 {{- $_ := set $callers "redis" (list "learner-state" "worker" "scheduler") }}
 {{- end }}

@@ -1,4 +1,7 @@
 {{- $roles := dict "learner-state" .Values.learnerState "policy" .Values.policy "worker" .Values.worker "scheduler" .Values.scheduler }}
+{{- if include "tutelage.hasGateway" . }}
+{{- $_ := set $roles "gateway" .Values.gateway }}
+{{- end }}
 {{- range $role, $own := $roles }}
 {{- $named := list $ $role }}
 {{- $whole := list $ $role $own }}
@@ -46,7 +49,7 @@ spec:
             - {name: metrics, containerPort: 9090}
           {{- $alive := "httpGet: {path: /healthz, port: metrics}" }}
           {{- if $port }}
-            - {name: grpc, containerPort: {{ $port }}}
+            - {name: {{ eq $role "gateway" | ternary "http" "grpc" }}, containerPort: {{ $port }}}
             - {name: health, containerPort: 8081}
           {{- /* The kubelet speaks no TLS. A store that is down makes a pod unready, not dead. */}}
           {{- $alive = "grpc: {port: 8081, service: live}" }}

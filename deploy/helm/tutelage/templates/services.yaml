@@ -17,3 +17,18 @@ spec:
       port: {{ include "tutelage.port" $named }}
 {{- end }}
 {{- end }}
+{{- if include "tutelage.hasGateway" . }}
+{{- $named := list . "gateway" }}
+---
+{{- /* HTTP clients do not balance, but they do reconnect, so this one has a cluster IP. */}}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "tutelage.metadata" $named | nindent 2 }}
+spec:
+  selector:
+    {{- include "tutelage.selector" $named | nindent 4 }}
+  ports:
+    - name: {{ .Values.tls.enabled | ternary "https" "http" }}
+      port: {{ include "tutelage.port" $named }}
+{{- end }}

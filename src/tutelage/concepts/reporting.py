@@ -1,6 +1,6 @@
 """A concept course's part of the class report, which plots error against examples seen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from tutelage.concepts.models.hypothesis import HypothesisModel
@@ -10,6 +10,7 @@ from tutelage.core.reporting import (
     CurveAxis,
     CurveLevels,
     CurvePosition,
+    Outline,
     Reporter,
     ReportLayout,
     ReportWords,
@@ -22,6 +23,7 @@ class ConceptsReporter(Reporter):
         topics="categories",
         mastered="mastered",
         level="expected accuracy",
+        item="example",
         x="Examples seen",
     )
     layout = ReportLayout(plots_errors=True)
@@ -31,6 +33,22 @@ class ConceptsReporter(Reporter):
         "persistence": "How far a learner keeps to one rule between answers",
         "memory": "Share of what was learned that outlasts each new example",
     }
+
+    def outline(self, model: HypothesisModel) -> Outline:
+        course = model.space.course
+        return Outline(
+            rules={
+                "Mastered": "A test has confirmed it. In a course that lists its hypotheses, it is "
+                "enough that the expected error is within the course's limit and the answers agree."
+            },
+            payloads={example.id: example.payload for example in course.examples},
+            choices=course.classes,
+        )
+
+    def items_asked(self, model: HypothesisModel, done: Interaction) -> Sequence[str]:
+        examples = model.space.course.examples
+        asked = (seen for seen in observe(model.space, done) if seen.answer is not None)
+        return [examples[seen.example].id if seen.example >= 0 else "" for seen in asked]
 
     def axis(self, model: HypothesisModel) -> CurveAxis:
         return _ExamplesSeen(model)

@@ -6,13 +6,14 @@ along a curve a learner is, and explains its own parameters.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from tutelage.core.events import Event, Interaction
+from tutelage.core.events import Event, Interaction, time_of
 from tutelage.core.releases import Model
+from tutelage.core.trace import Move, moves_between
 
 UNFITTED = "the model has not been fitted to any answers yet, so it runs on assumed values"
 
@@ -28,6 +29,7 @@ class ReportWords(Struct, frozen=True, kw_only=True):
         topic: A skill, class or word, of which `topics` is the plural.
         mastered: A topic that the learner counts as knowing.
         level: The number from 0 to 1 that says how well a topic is known.
+        item: What a learner is asked about.
         x: The title of the learning curves' x axis.
     """
 
@@ -35,6 +37,7 @@ class ReportWords(Struct, frozen=True, kw_only=True):
     topics: str
     mastered: str
     level: str
+    item: str
     x: str
 
 
@@ -47,6 +50,7 @@ class ReportLayout(Struct, frozen=True, kw_only=True):
         plots_errors: Curves show the share of wrong answers, instead of right ones.
         class_means: A class's cell shows its mean level, instead of the share who have mastered.
         parameters_by_topic: The parameter table has a row for each topic, and follows the filters.
+        takes_marks: A teacher can mark a topic as mastered, or reopen it.
     """
 
     marks_stuck: bool = False
@@ -54,6 +58,33 @@ class ReportLayout(Struct, frozen=True, kw_only=True):
     plots_errors: bool = False
     class_means: bool = False
     parameters_by_topic: bool = False
+    takes_marks: bool = False
+
+
+class Outline(Struct, frozen=True, kw_only=True):
+    """What the page shows of a course, apart from its learners.
+
+    Attributes:
+        rules: What it takes to be mastered, stuck and so on, as a sentence for each.
+        payloads: For each item, example or word.
+        choices: The answers that a learner can give in a test.
+        titles: For each topic that has one.
+        requires: For each topic that has prerequisites.
+    """
+
+    rules: Mapping[str, str]
+    payloads: Mapping[str, str]
+    choices: Sequence[str] = ()
+    titles: Mapping[str, str] = {}
+    requires: Mapping[str, Sequence[str]] = {}
+
+
+class Trouble(NamedTuple):
+    """A topic, by its index, on which a learner keeps giving wrong answers."""
+
+    topic: int
+    wrong: int
+    answers: int
 
 
 class ParameterTable(NamedTuple):
@@ -94,6 +125,25 @@ class Reporter(ABC):
     shows_refit_warnings: ClassVar[bool] = True
     """False if `warnings` already finds, from the parameters, whatever a refit warned of."""
 
+    judges_items: ClassVar[bool] = False
+    """Whether a topic's items are alike enough for one that stands out to be suspect."""
+
+    @abstractmethod
+    def outline(self, model: Any) -> Outline:
+        """Describe the course of a model that the kind assembled."""
+
+    @abstractmethod
+    def items_asked(self, model: Any, done: Interaction) -> Sequence[str]:
+        """The item of each of an interaction's outcomes, or "" if the course does not list it."""
+
+    def troubles(self, model: Any, belief: Any) -> list[Trouble]:
+        """The topics on which a learner is stuck, or is struggling and may soon be."""
+        return []
+
+    def moves(self, model: Any, before: Any, after: Any, event: Event) -> Sequence[Move]:
+        """What an event did to the topics that it was about."""
+        return moves_between(model, before, after, time_of(event))
+
     @abstractmethod
     def axis(self, model: Any) -> CurveAxis:
         """Return a new axis for one learner, under a model that the kind assembled."""
@@ -101,6 +151,10 @@ class Reporter(ABC):
     def warnings(self, course: Any, model: Model) -> list[str]:
         """Return any reasons not to trust the model's parameters."""
         return [] if model.parameters.get("answers") else [UNFITTED]
+
+    def topic_warnings(self, course: Any, model: Model) -> Mapping[str, Sequence[str]]:
+        """Those of the `warnings` that concern single topics, by topic."""
+        return {}
 
     def parameter_table(self, course: Any, model: Model) -> ParameterTable:
         meanings = {**self.meanings, "answers": "Answers that these were fitted on"}

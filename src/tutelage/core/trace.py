@@ -72,7 +72,7 @@ class Tracer(Generic[Belief]):
                     event,
                     p_correct=tuple(model.predict(before, event)),
                     correct=tuple(credit > 0.5 for credit in model.outcomes(event.interaction)),
-                    moves=_moves(model, before, state.belief, time_of(event)),
+                    moves=moves_between(model, before, state.belief, time_of(event)),
                 )
             elif event.id in self._voided:
                 yield TraceStep(event, "voided")
@@ -80,9 +80,10 @@ class Tracer(Generic[Belief]):
                 yield TraceStep(event, "" if bypasses_model(event.interaction) else "reset")
 
 
-def _moves(
+def moves_between(
     model: BeliefReader[Belief], before: Belief, after: Belief, time: datetime
 ) -> tuple[Move, ...]:
+    """The topics that differ between two beliefs, when both are read at `time`."""
     old, new = (model.marks(model.as_of(belief, time)) for belief in (before, after))
     changed = np.abs(new.level - old.level) > _ROUNDING
     if new.work is not None:

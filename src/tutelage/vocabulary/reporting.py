@@ -1,7 +1,7 @@
 """A vocabulary course's part of the class report, which follows each word as it is taught."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from tutelage.core.events import Event, Interaction, WordTaught
@@ -9,6 +9,7 @@ from tutelage.core.reporting import (
     CurveAxis,
     CurveLevels,
     CurvePosition,
+    Outline,
     Reporter,
     ReportLayout,
     ReportWords,
@@ -22,6 +23,7 @@ class VocabularyReporter(Reporter):
         topics="words",
         mastered="passed",
         level="belief in the right meaning",
+        item="word",
         x="Times the word was taught",
     )
     # A lesson's words are passed together, so only their mean levels tell them apart.
@@ -31,6 +33,21 @@ class VocabularyReporter(Reporter):
         "absorption": "Chance of taking in a picture, from the weakest learner to the strongest",
         "strength": "How far a picture moves a belief, from the weakest learner to the strongest",
     }
+
+    def outline(self, model: ParticleModel) -> Outline:
+        course = model.lexicon.course
+        return Outline(
+            rules={
+                "Passed": f"{course.pass_mark:.0%} of its lesson's words were right in one test, "
+                "and it has not been missed since.",
+                "Stuck": "It has been taught and missed many times, with no right answer.",
+            },
+            payloads={word.id: word.payload for word in course.words},
+            choices=course.concepts,
+        )
+
+    def items_asked(self, model: ParticleModel, done: Interaction) -> Sequence[str]:
+        return model.words_asked(done)
 
     def axis(self, model: ParticleModel) -> CurveAxis:
         return _TimesTaught(model)

@@ -8,25 +8,15 @@ from msgspec.structs import asdict
 
 from tutelage.core.events import (
     UNTIMED,
-    Answer,
     ClassChange,
-    ExampleShown,
-    Interaction,
-    Mark,
-    Override,
-    PlacementRequest,
     Reset,
     Seed,
-    SkillAnswer,
     TestTaken,
-    View,
     Void,
-    WordAsked,
-    WordTaught,
     field_of,
     time_of,
 )
-from tutelage.core.wording import count
+from tutelage.core.narration import in_words
 
 if TYPE_CHECKING:
     from tutelage.core.trace import Move, TraceStep
@@ -53,7 +43,7 @@ def step_fields(step: TraceStep) -> dict[str, Any]:
 
 def step_row(step: TraceStep) -> tuple[str, ...]:
     time, answers = time_of(step.event), len(step.correct)
-    happened = _in_words(step.event.interaction)
+    happened = in_words(step.event.interaction)
     if answers == 1:
         happened += ", right" if step.correct[0] else ", wrong"
     elif answers:
@@ -65,51 +55,6 @@ def step_row(step: TraceStep) -> tuple[str, ...]:
         f"{sum(step.p_correct) / answers:.2f}" if answers else "",
         _effect(step),
     )
-
-
-def _in_words(interaction: Interaction) -> str:
-    match interaction:
-        case Answer(item):
-            return _answered(item, interaction)
-        case SkillAnswer(skills, _, difficulty):
-            hard = "" if difficulty is None else f", difficulty {difficulty:g}"
-            return _answered(f"a question on {' and '.join(skills)}{hard}", interaction)
-        case View(item):
-            return f"viewed {item}"
-        case ExampleShown(example, choice):
-            return f"shown {example}" + (choice and f", said {choice}")
-        case TestTaken(responses):
-            return f"test of {len(responses)}"
-        case WordTaught(word, image, negative):
-            return f"taught that {image} {'does not show' if negative else 'shows'} {word}"
-        case WordAsked(word, _, choice):
-            return f"chose {choice} for {word}"
-    return _change_in_words(interaction)
-
-
-def _change_in_words(change: Override | ClassChange | Void | Reset) -> str:
-    """Words for an event that is nothing that the learner did."""
-    match change:
-        case Mark(skills, state):
-            return f"a teacher marked {', '.join(skills)} as {state}"
-        case Seed(course, seeded):
-            return f"carried {count(len(seeded), 'skill')} over from {course}"
-        case PlacementRequest():
-            return "placement was requested"
-        case ClassChange(class_ids):
-            return f"moved to {', '.join(class_ids) or 'no class'}"
-        case Void(event_id):
-            return f"void of {event_id}"
-        case Reset(skills):
-            return f"reset of {', '.join(skills) or 'everything'}"
-
-
-def _answered(what: str, answer: Answer | SkillAnswer) -> str:
-    if answer.not_learned:
-        return f"had not learned {what}"
-    score, attempt, hints = answer.score, answer.attempt, answer.hints
-    notes = [f"score {score:g}"] * (0 < score < 1) + [f"attempt {attempt}"] * (attempt > 1)
-    return ", ".join([f"answered {what}", *notes, *[count(hints, "hint")] * (hints > 0)])
 
 
 def _effect(step: TraceStep) -> str:

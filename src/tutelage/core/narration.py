@@ -6,6 +6,8 @@ from tutelage.core.events import (
     ExampleShown,
     Interaction,
     Mark,
+    Override,
+    PlacementRequest,
     Reset,
     Seed,
     SkillAnswer,

@@ -11,7 +11,6 @@ that one slip does not take it away.
 
 import math
 import struct
-from bisect import bisect, bisect_left
 
 import numpy as np
 from msgspec.structs import astuple
@@ -34,6 +33,7 @@ from tutelage.skills.models.ensemble import (
     logit,
 )
 from tutelage.skills.models.generated import Task
+from tutelage.skills.models.records import place
 from tutelage.skills.models.stopping import STREAK
 from tutelage.skills.parameters import Parameters, declared_parameters
 from tutelage.skills.q_matrix import least_chances, skill_difficulties
@@ -52,7 +52,7 @@ _LEAST_REPEATED_MISSES = 5
 _HALF = 0.5  # the score below which a partial one counts in a run of wrong answers
 _BLAMED = 0.5  # a miss counts against each skill with this fraction of the weakest skill's share
 # A seed's mastery counts as this many answers, and moves a skill's log odds by at most this much.
-_SEED_ANSWERS, _FURTHEST_SEED, _HIGHEST_SEED = 10.0, 6.0, 0.995
+_SEED_ANSWERS, _FURTHEST_SEED, _HIGHEST_SEED = 10.0, 6.0, 0.9999
 
 # Only the skills that a learner has met are stored, sorted: each index, then its `SkillEstimate`.
 _FIELDS = len(SkillEstimate.__struct_fields__)
@@ -185,12 +185,12 @@ class WholeLearnerModel(SkillsModel):
 
     def _reset(self, belief: Belief, skill: int) -> None:
         super()._reset(belief, skill)
-        del belief.estimates[_place(belief.estimates, skill)]
+        del belief.estimates[place(belief.estimates, _RECORD.size, skill)]
         sessions.note_items(belief.clocks, sessions.NO_ITEMS)
 
     def _seed(self, belief: Belief, skill: int, mastery: float, mastered: bool) -> None:
         """Move the skill's ease until it shows that mastery."""
-        estimate, level = SkillEstimate(*self._first_values[skill]), min(mastery, _HIGHEST_SEED)
+        estimate, level = SkillEstimate(*self._first_values[skill]), mastery
         estimate.known = mastery
         if mastered:  # it was measured, so a poor start on other skills says little about it
             level = max(shifted(level, 1 / _BENEFIT), self.target(skill))
@@ -199,13 +199,13 @@ class WholeLearnerModel(SkillsModel):
         at_first = self._ensemble.log_odds(belief.overall, estimate)
         estimate.base += 1
         slope = self._ensemble.log_odds(belief.overall, estimate) - at_first
-        shift = (logit(level) / _STEEPNESS - at_first) / slope
+        shift = (logit(min(level, _HIGHEST_SEED)) / _STEEPNESS - at_first) / slope
         estimate.base += max(-_FURTHEST_SEED, min(shift, _FURTHEST_SEED)) - 1
         _store(belief.estimates, skill, estimate)
 
     def _estimate(self, belief: Belief, skill: int) -> SkillEstimate:
         """A skill's estimate, after forgetting since its last step."""
-        record = belief.estimates[_place(belief.estimates, skill)]
+        record = belief.estimates[place(belief.estimates, _RECORD.size, skill)]
         values = _RECORD.unpack(record)[1:] if record else self._first_values[skill]
         estimate = SkillEstimate(*values)
         if self.forgets:
@@ -318,11 +318,5 @@ def _session_start(belief: Belief) -> float:
     return sessions.start(belief.clocks, belief.now)
 
 
-def _place(estimates: bytearray, skill: int) -> slice:
-    """The position of a skill's record, or an empty slice where it should be inserted."""
-    skills = memoryview(estimates).cast("I")[:: 1 + _FIELDS]
-    return slice(bisect_left(skills, skill) * _RECORD.size, bisect(skills, skill) * _RECORD.size)
-
-
 def _store(estimates: bytearray, skill: int, estimate: SkillEstimate) -> None:
-    estimates[_place(estimates, skill)] = _RECORD.pack(skill, *astuple(estimate))
+    estimates[place(estimates, _RECORD.size, skill)] = _RECORD.pack(skill, *astuple(estimate))

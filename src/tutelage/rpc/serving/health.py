@@ -1,25 +1,25 @@
 """gRPC health: "" and each service's name say whether it is ready, and "live" that it runs."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from grpc_health.v1.health import HealthServicer
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from tutelage.rpc.calls import Servicer
 
 _SECONDS = 1.0
 
 
-def is_ready(board: HealthServicer) -> bool:
-    response = board.Check(HealthCheckRequest(), None)  # type: ignore[arg-type]
-    return bool(response.status == HealthCheckResponse.SERVING)
-
-
 @contextmanager
-def reporting(board: HealthServicer, servicers: Sequence[Servicer]) -> Iterator[None]:
-    """Keep the statuses current. After the block nothing is ready, though the process is live."""
+def reporting(board: HealthServicer, servicers: Sequence[Servicer]) -> Iterator[Callable[[], bool]]:
+    """Keep the statuses current. After the block nothing is ready, though the process is live.
+
+    Yields:
+        A function that tells whether every service is ready.
+    """
+    posted: dict[str, bool] = {}
     stopping, posting = threading.Event(), threading.Lock()
 
     def post() -> None:
@@ -27,6 +27,7 @@ def reporting(board: HealthServicer, servicers: Sequence[Servicer]) -> Iterator[
         with posting:
             for name, healthy in (*well.items(), ("", all(well.values()))):
                 ready = healthy and not stopping.is_set()  # it may have been set during the check
+                posted[name] = ready
                 board.set(
                     name, HealthCheckResponse.SERVING if ready else HealthCheckResponse.NOT_SERVING
                 )
@@ -40,7 +41,7 @@ def reporting(board: HealthServicer, servicers: Sequence[Servicer]) -> Iterator[
     watcher = threading.Thread(target=watch, name="health", daemon=True)
     watcher.start()
     try:
-        yield
+        yield lambda: posted[""]
     finally:
         stopping.set()
         post()

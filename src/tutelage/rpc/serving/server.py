@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from copy import copy
-from functools import partial
 from typing import Protocol
 
 import grpc
@@ -18,7 +17,7 @@ from tutelage.rpc.calls import Servicer
 from tutelage.rpc.serving.dispatch import Dispatcher
 from tutelage.rpc.serving.gate import Gate, Keyring
 from tutelage.rpc.serving.handlers import Handlers, on_own_threads
-from tutelage.rpc.serving.health import is_ready, reporting
+from tutelage.rpc.serving.health import reporting
 from tutelage.rpc.tls import Tls, server_credentials
 
 DEFAULT_THREADS = 32
@@ -72,10 +71,9 @@ def serving(
     board = health.HealthServicer()
     dispatcher = Dispatcher(servicers, gate, threads, safeguards.max_waiting)
     # On the way out: not ready, then the drain, then calls under way, and the health port last.
-    with ExitStack() as outermost, ExitStack() as running, reporting(board, servicers):
+    with ExitStack() as outermost, ExitStack() as running, reporting(board, servicers) as ready:
         outermost.callback(dispatcher.close)
         if http:
-            ready = partial(is_ready, board)
             address = running.enter_context(http.listening(dispatcher, host, safeguards, ready))
         if port is not None:
             handlers = outermost.enter_context(closing(Handlers(dispatcher)))

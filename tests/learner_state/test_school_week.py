@@ -62,7 +62,9 @@ def test_a_mark_is_shown_as_a_teachers_and_can_be_voided(client, course, say):
         "--event-id",
         "m",
     )
-    assert "Now mastered: a." in say(*words).stdout
+    marked = say(*words)
+    assert "Now mastered: a." in marked.stdout
+    assert "'ada' has no other events" in marked.stderr
     assert "Already recorded" in say(*words).stdout
     assert client.next_action(course, "ada").action.skill == "b"
     assert "yes, marked  Adding" in say("learner", "show", course, "ada").stdout
@@ -101,10 +103,11 @@ def test_a_learner_goes_on_to_the_next_course(client, course, say):
     assert event.interaction == Seed(before, (SeededSkill("a", level, True),))
     client.record(before, "ada", item="b0", score=0)
     assert client.seed_learner(course, "ada", before, event_id=event.id).duplicate
-    client.erase_learner(before, "ada")
+    client.reset_learner(before, "ada", ["a"])
     client.void_event(course, "ada", client.record(course, "ada", item="b0", score=0).event_id)
     assert client.get_learner(course, "ada").skills["a"].basis == "seeded"  # after a replay
     assert client.void_event(course, "ada", event.id).changes == (TopicChange("a", "lost"),)
+    assert client.seed_learner(course, "ada", before, event_id=event.id).changes == ()
 
 
 def test_a_seed_with_nothing_to_carry_is_refused_row_by_row(client, course):

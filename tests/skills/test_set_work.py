@@ -84,8 +84,16 @@ def test_a_problem_starts_at_its_first_step_and_is_finished_after_the_goal_is_re
     lesson = Lesson({"a": {}, "c": {}}, steps("p", "a", "c", "a"))
     lesson.do(Mark(("a",), "mastered"))
     assert (lesson.next().item, lesson.next().skill) == ("p1", "a")
-    lesson.do(Answer("p1", 1), Mark(("c",), "mastered"))
-    assert items(lesson.teach(1)) == ["p2", "p3"]
+    lesson.do(Answer("p1", 1))
+    assert lesson.next(goal=["a"]).item == "p2"
+
+
+def test_a_teacher_can_excuse_the_rest_of_a_problem_or_have_it_start_again():
+    lesson = Lesson({"a": {}}, steps("p", *"aaa"))
+    lesson.do(Answer("p1", 0), Mark(("a",), "mastered"))
+    assert lesson.next().cause is StopCause.MASTERED
+    lesson.do(Mark(("a",), "open"))
+    assert items(lesson.teach(1))[:3] == ["p1", "p2", "p3"]
 
 
 def test_a_video_or_a_skipped_step_does_not_break_a_problem_but_other_practice_does():

@@ -48,3 +48,15 @@ def changes_between(
         if stuck > was_stuck:
             found.append(TopicChange(topic, ChangeKind.STUCK))
     return tuple(found)
+
+
+def still_true(
+    changes: Sequence[TopicChange], topics: Sequence[str], now: Milestones
+) -> tuple[TopicChange, ...]:
+    """The changes that later events have not undone."""
+
+    def holds(change: TopicChange) -> bool:
+        column = now.stuck if change.kind is ChangeKind.STUCK else now.mastered
+        return column[topics.index(change.topic)] != (change.kind is ChangeKind.LOST)
+
+    return tuple(filter(holds, changes))

@@ -697,8 +697,8 @@ class Receipt(google.protobuf.message.Message):
         """What was mastered, lost or became stuck with this event, in the course's
         order. It includes anything that faded since the learner's last event. If a
         call has several events of one learner, the last new one lists their net
-        effect. A retry lists the same again, unless over 16 events came between.
-        Two calls that race for one learner may both list a change.
+        effect. A retry lists again those that still hold, unless over 16 events
+        came between. Two calls that race for one learner may both list a change.
         """
 
     def __init__(

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tutelage.core.changes import TopicChange, changes_between
+from tutelage.core.changes import TopicChange, changes_between, still_true
 from tutelage.core.events import Event, Receipt
 from tutelage.core.replay import State, advance, replay
 from tutelage.registry import Engine
@@ -60,7 +60,7 @@ def _between(
 def _of_retry(
     store: LogStore, scope: Scope, learner: CurrentLearner, ids: Collection[str]
 ) -> tuple[TopicChange, ...]:
-    """What some events changed when they were first recorded, found by replaying the log."""
+    """What some events changed when first recorded, found by replay, unless since undone."""
     name, engine, length = learner.id, learner.engine, learner.state.progress.events
     start = max(length - _RETRY_REACH - 1, 0)
     (log,) = read_logs(store, scope, [Span(name, start, length)])
@@ -75,4 +75,9 @@ def _of_retry(
         first -= 1
     before = replay(engine.model, name, log[:first])
     after = advance(engine.model, before, log[first:]) or replay(engine.model, name, log)
-    return _between(engine, before, engine, after)
+    changes = _between(engine, before, engine, after)
+    if len(log) == length:
+        return changes
+    state, model = learner.state, engine.model
+    now = model.milestones(model.as_of(state.belief, state.progress.last_time))
+    return still_true(changes, model.topics, now)

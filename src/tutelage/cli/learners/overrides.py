@@ -6,7 +6,8 @@ import typer
 
 from tutelage.cli.learners.record import emit_receipt
 from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, grouped
-from tutelage.core.wording import first_few
+from tutelage.cli.output import complain
+from tutelage.core.wording import first_few, quote
 
 EventId = Annotated[
     str | None,
@@ -35,6 +36,10 @@ def mark(
     """
     with server.connect() as client:
         receipt = client.mark_learner(course, learner, skill, state, event_id=event_id)
+        if client.get_learner(course, learner).events == 1:
+            complain(
+                "warning", f"{quote(learner)} has no other events in this course; check the id"
+            )
     emit_receipt(as_json, receipt, f", which marks {first_few(skill)} as {state}")
 
 

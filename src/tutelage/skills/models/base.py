@@ -214,6 +214,8 @@ class SkillsModel(SkillsGrader, ABC):
                 belief.overrides = belief.overrides.without(skill)
                 if isinstance(event, Mark):
                     belief.overrides = belief.overrides.reopening(skill, answers)
+                if (step := belief.problem_step) is not None and skill in self.item_skills[step]:
+                    belief.problem_step = None  # teaching afresh does not begin mid-problem
 
     def _place_again(self, belief: Belief) -> None:
         """Begin a new placement, if the course still has any."""

@@ -27,8 +27,10 @@ class SetWork:
             return self._homework(belief, now, options, options.homework)
         if belief.problem_step is None:
             return None
-        step = self._syllabus.first_offered(self._syllabus.problems.after(belief.problem_step), now)
-        if step is None:
+        rest = self._syllabus.problems.after(belief.problem_step)
+        skills = {skill for step in rest for skill in self._model.item_skills[step]}
+        step = self._syllabus.first_offered(rest, now)
+        if step is None or skills.issubset(belief.overrides.marked):  # a teacher has excused it
             return None
         if not self._fits(step, options):
             return _out_of_time("the problem's next step")

@@ -3,26 +3,24 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import msgspec
 
 from tutelage.client.courses import CourseCalls
 from tutelage.client.learners import LearnerCalls
+from tutelage.client.logs import LogCalls
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Receipt, Reset, Void
 from tutelage.core.export import ExportedEvent, entries_of, rows_of
 from tutelage.core.ids import derive_id, imported_ids
 from tutelage.core.learners import Erasure, Merge
-from tutelage.rpc.messages.events import read_event
 from tutelage.rpc.messages.mirror import from_message
 from tutelage.v1 import data_pb2 as pb
 from tutelage.v1.data_pb2_grpc import DataServiceStub
-from tutelage.v1.learner_state_pb2 import ListEventsRequest
 
 
-class DataCalls(LearnerCalls, CourseCalls):
+class DataCalls(LearnerCalls, LogCalls, CourseCalls):
     @cached_property
     def _data(self) -> DataServiceStub:
         return self._state_transport.stub(DataServiceStub)
@@ -30,16 +28,12 @@ class DataCalls(LearnerCalls, CourseCalls):
     def export_events(self, course: str) -> Iterator[ExportedEvent]:
         """Yield every event as a table row, by learner and then in order of arrival.
 
-        Only one learner's log is held at a time.
+        Only about 20,000 events, or one longer log, are held at a time.
         """
         items = self.get_course(course)[1].get("items", ())
         skills = {item["id"]: "~~".join(item["skills"]) for item in items}
-        pages = self._pages(self._state.ListEvents, ListEventsRequest(course_id=course))
-        rows = (row for page in pages for row in page.rows)
-        for learner, group in groupby(rows, lambda row: row.learner_id):
-            own = list(group)
-            log = [read_event(row.event) for row in own]
-            yield from rows_of(learner, own[-1].class_id, log, skills)
+        for learner, log in self.read_logs(course, self.list_learners(course)):
+            yield from rows_of(learner.id, learner.class_id, log, skills)
 
     def export_learner(self, course: str, learner: str) -> dict[str, Any]:
         """Return a learner's events in a course, and the belief about them, as JSON values.

@@ -7,15 +7,18 @@ import msgspec
 from tutelage.client.connection import make_id
 from tutelage.client.courses import CourseCalls
 from tutelage.client.learners import LearnerCalls
+from tutelage.client.logs import LogCalls
 from tutelage.core.callbacks import OnProgress, ignore_progress
+from tutelage.core.events import Event
 from tutelage.core.experiment_report import ExperimentReport, summarise
 from tutelage.core.experiments import Arm, Experiment
+from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.v1 import experiments_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 
 
-class ExperimentCalls(LearnerCalls, CourseCalls):
+class ExperimentCalls(LearnerCalls, LogCalls, CourseCalls):
     def start_experiment(
         self,
         course: str,
@@ -104,7 +107,13 @@ class ExperimentCalls(LearnerCalls, CourseCalls):
         found = self.get_experiment(course, experiment)
         release, bundle = self.get_release(course, found.arms[0].release_id)
         grader = Engine(release.id, bundle).model
-        return summarise(found, grader, learners, self.list_events(course), on_progress)
+
+        def logs() -> Iterator[tuple[LearnerSummary, list[Event]]]:
+            for done, log in enumerate(self.read_logs(course, learners), 1):
+                yield log
+                on_progress(done / len(learners))
+
+        return summarise(found, grader, logs())
 
 
 def _arm_message(arm: Arm) -> experiments_pb2.Arm:

@@ -257,6 +257,11 @@ def bypasses_model(interaction: Interaction) -> bool:
     return cancels(interaction) or isinstance(interaction, ClassChange)
 
 
+def is_activity(interaction: Interaction) -> bool:
+    """Whether it is something that the learner did or was shown, and so no correction."""
+    return not (bypasses_model(interaction) or isinstance(interaction, Reset | Override))
+
+
 def restarts_skills(interaction: Interaction) -> bool:
     """Whether this is a reset or a reopening, after which the skills' items count as unseen."""
     if isinstance(interaction, Mark):

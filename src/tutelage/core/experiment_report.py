@@ -7,11 +7,9 @@ arm may have a different model.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
 
 from msgspec import Struct
 
-from tutelage.core.callbacks import OnProgress
 from tutelage.core.events import Event, time_of
 from tutelage.core.experiments import Experiment
 from tutelage.core.intervals import Estimate, Mean, split_p_value
@@ -107,28 +105,19 @@ class _ArmTally:
 def summarise(
     experiment: Experiment,
     grader: Grader,
-    learners: Iterable[LearnerSummary],
-    rows: Iterable[tuple[str, Event]],
-    on_progress: OnProgress,
+    logs: Iterable[tuple[LearnerSummary, Sequence[Event]]],
 ) -> ExperimentReport:
-    """Build the report from a course's events, as (learner, event) `rows`.
-
-    Events that arrived after `learners` was listed are ignored, so that the counts agree.
-    """
-    listed = {learner.id: learner for learner in learners}
+    """Build the report from a course's learners and their logs."""
     tallies = {arm.name: _ArmTally() for arm in experiment.arms}
     classless = 0
-    for done, (name, own) in enumerate(groupby(rows, lambda row: row[0])):
-        if not (learner := listed.get(name)):
-            continue
-        log = history([event for _, event in islice(own, learner.events)])
+    for learner, own in logs:
+        name, log = learner.id, history(own)
         class_id = experiment.class_of(learner)
         if not (arm := experiment.arm_of(name, class_id)):
             classless += any(_during(experiment, event) for event in log)
         elif events := [e for e in log if (e.experiment_id, e.arm) == (experiment.id, arm.name)]:
             # A merged guest may have been taught in another arm, and those events are left out.
             tallies[arm.name].add(experiment.unit_of(name, class_id), events, grader)
-        on_progress(min(done / len(listed), 1.0))
     first = tallies[experiment.arms[0].name]
     arms = tuple(tally.report(name, first) for name, tally in tallies.items())
     split = split_p_value([arm.units for arm in arms], [arm.weight for arm in experiment.arms])

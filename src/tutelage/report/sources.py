@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import cache
-from itertools import groupby, islice
+from itertools import groupby
 
 from tutelage.client import Client
 from tutelage.core.callbacks import OnProgress, ignore_progress
@@ -34,7 +34,7 @@ def survey_course(
         return Engine(release.id, bundle)
 
     # List the learners first, so that the releases read next have every item in their events.
-    listed = {learner.id: learner for learner in client.list_learners(course, class_id)}
+    listed = list(client.list_learners(course, class_id))
     _check_class(class_id, bool(listed))
     while True:  # until no one has changed the course between the reads
         live = client.get_course(course)[0].release_id
@@ -48,16 +48,11 @@ def survey_course(
         outcomes = (refit.outcome for refit in client.list_refits(course) if refit.outcome)
         survey.warnings += next((o.warnings for o in outcomes if o.release_id == live), ())
 
-    whose = [None] if class_id is None else listed
-    rows = (row for learner in whose for row in client.list_events(course, learner))
-    for name, own in groupby(rows, lambda row: row[0]):
-        if learner := listed.get(name):
-            arm = experiment and experiment.arm_of(name, experiment.class_of(learner))
-            log = [event for _, event in islice(own, learner.events)]
-            survey.add(
-                name, class_id or learner.class_id, engine(arm.release_id if arm else live), log
-            )
-            on_progress(len(survey.rows) / len(listed))
+    for learner, log in client.read_logs(course, listed, labels=False):
+        arm = experiment and experiment.arm_of(learner.id, experiment.class_of(learner))
+        own = engine(arm.release_id if arm else live)
+        survey.add(learner.id, class_id or learner.class_id, own, log)
+        on_progress(len(survey.rows) / len(listed))
     return survey
 
 

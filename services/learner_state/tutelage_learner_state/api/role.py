@@ -7,6 +7,7 @@ from tutelage_learner_state.api.data import DataServicer
 from tutelage_learner_state.api.insights import InsightServicer
 from tutelage_learner_state.api.keys import KeyServicer
 from tutelage_learner_state.api.learner_state import LearnerStateServicer
+from tutelage_learner_state.api.logs import LogServicer
 from tutelage_learner_state.courses.catalogue import Catalogue
 from tutelage_learner_state.store.base import Store
 
@@ -17,5 +18,6 @@ def servicers(store: Store, celery: Celery | None) -> list[Servicer]:
         LearnerStateServicer(store, catalogue, celery),
         InsightServicer(store, catalogue),
         DataServicer(store),
+        LogServicer(store, catalogue),
         KeyServicer(store),
     ]

@@ -5,6 +5,7 @@ duration is an integer.
 """
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +17,9 @@ from tutelage_learner_state.store.records import Codec
 _PACKABLE = re.compile(r"[0-9a-f]{8}(?:[0-9a-f]{8}|(?:-[0-9a-f]{4}){4}[0-9a-f]{8})")
 
 
-class _Entry(Struct, array_like=True, omit_defaults=True):
+class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
+    """An event with its ids still packed."""
+
     id: Any
     interaction: Interaction
     time: datetime | None = None
@@ -26,7 +29,7 @@ class _Entry(Struct, array_like=True, omit_defaults=True):
     arm: str = ""
 
 
-_CODEC = Codec(_Entry, version=2)
+_CODEC = Codec(Entry, version=2)
 
 
 def encode(event: Event) -> bytes:
@@ -35,13 +38,17 @@ def encode(event: Event) -> bytes:
         done = Answer(done.item_id, _whole(done.score), done.attempt, done.hints, done.not_learned)
     duration = event.duration and _whole(event.duration)
     labels = _pack(event.decision_id), _pack(event.experiment_id), event.arm
-    return _CODEC.encode(_Entry(_pack(event.id), done, event.time, duration, *labels))
+    return _CODEC.encode(Entry(_pack(event.id), done, event.time, duration, *labels))
 
 
 def decode(data: bytes) -> Event:
     entry = _CODEC.decode(data)
-    labels = _unpack(entry.decision_id), _unpack(entry.experiment_id), entry.arm
-    return Event(_unpack(entry.id), entry.interaction, entry.time, entry.duration, *labels)
+    labels = unpack_id(entry.decision_id), unpack_id(entry.experiment_id), entry.arm
+    return Event(unpack_id(entry.id), entry.interaction, entry.time, entry.duration, *labels)
+
+
+def decode_entries(stored: Sequence[bytes]) -> list[Entry]:
+    return _CODEC.decode_many(stored)
 
 
 def _whole(number: float) -> float:
@@ -52,7 +59,7 @@ def _pack(text: str) -> str | bytes:
     return bytes.fromhex(text.replace("-", "")) if text and _PACKABLE.fullmatch(text) else text
 
 
-def _unpack(value: str | bytes) -> str:
+def unpack_id(value: str | bytes) -> str:
     if isinstance(value, str):
         return value
     h = value.hex()

@@ -1,7 +1,8 @@
 """The stored form of everything but a cache: one byte of format version, then MessagePack."""
 
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -27,6 +28,7 @@ class Codec(Generic[T]):
     def __init__(self, value_type: type[T], version: int = 1) -> None:
         self._format = bytes([version])
         self._decoder = msgspec.msgpack.Decoder(value_type)
+        self._run_type = list[int | value_type]  # type: ignore[valid-type]
 
     def encode(self, value: T) -> bytes:
         return self._format + msgspec.msgpack.encode(value)
@@ -40,6 +42,15 @@ class Codec(Generic[T]):
             raise FailedPrecondition(
                 f"the store holds data from a newer Tutelage: {error}"
             ) from None
+
+    def decode_many(self, stored: Sequence[bytes]) -> list[T]:
+        """Decode structs in one call. A version byte is itself a MessagePack integer."""
+        array = b"\xdd" + (2 * len(stored)).to_bytes(4) + b"".join(stored)
+        with suppress(msgspec.DecodeError):
+            found: list[Any] = msgspec.msgpack.decode(array, type=self._run_type)
+            if found[::2].count(self._format[0]) == len(stored):
+                return found[1::2]
+        return list(map(self.decode, stored))  # which says what is wrong
 
 
 class Bucket(Generic[T]):

@@ -13,7 +13,7 @@ _OPEN_TO = {
     (AUTHOR, FIT, ADMIN): (
         "ListReleases PromoteRelease RollbackRelease GetExperiment ListExperiments"
     ),
-    (FIT, ADMIN): "ListEvents PublishRelease StartRefit GetRefit ListRefits UpdateRefit",
+    (FIT, ADMIN): "ListEvents ReadLogs PublishRelease StartRefit GetRefit ListRefits UpdateRefit",
     (ADMIN,): "DeleteCourse EraseLearner LiftErasure CreateKey ListKeys RevokeKey",
     (SERVICE,): "ListTenants",
 }

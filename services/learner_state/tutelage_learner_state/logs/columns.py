@@ -1,0 +1,60 @@
+"""Reading logs as columns. No Python runs for each event, unless its labels are wanted."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from operator import attrgetter
+
+import numpy as np
+from msgspec.structs import replace
+
+from tutelage.core.columns import BATCH_EVENTS, Labels, LogColumns, index_distinct, microseconds
+from tutelage.core.events import UNTIMED, Void
+from tutelage.rpc.limits import MAX_PAGE_BYTES
+from tutelage_learner_state.logs.event_codec import Entry, decode_entries, unpack_id
+from tutelage_learner_state.store.base import LogStore, Scope, Span
+
+
+def read_columns(
+    store: LogStore, scope: Scope, spans: Sequence[Span], labels: bool
+) -> tuple[LogColumns, bool]:
+    """As much of the spans as a response holds, and whether that cuts its last span short."""
+    stored, lengths, truncated = _read_within_limits(store, scope, spans)
+    entries = decode_entries(stored)
+    columns = LogColumns(
+        np.array(lengths, np.intp),
+        *index_distinct(list(map(attrgetter("interaction"), entries))),
+        microseconds([entry.time or UNTIMED for entry in entries]),
+        np.array(list(map(attrgetter("duration"), entries)), float),
+    )
+    if labels:
+        return replace(columns, labels=_labels(entries)), truncated
+    voidable = columns.having([isinstance(done, Void) for done in columns.distinct])
+    voidable |= np.array([span.start > 0 for span in spans[: len(lengths)]], bool)
+    voidable[-1:] |= truncated
+    ids = [""] * len(entries) if voidable.any() else []
+    for row in np.flatnonzero(np.repeat(voidable, lengths)).tolist():
+        ids[row] = unpack_id(entries[row].id)
+    return replace(columns, labels=Labels(ids)), truncated
+
+
+def _read_within_limits(
+    store: LogStore, scope: Scope, spans: Sequence[Span]
+) -> tuple[list[bytes], list[int], bool]:
+    asked, room = [], BATCH_EVENTS
+    for span in spans:
+        asked.append(replace(span, stop=min(span.stop, span.start + room)))
+        if (room := room - (span.stop - span.start)) < 0:
+            break
+    logs = store.read(scope, asked)
+    stored, lengths = list(chain.from_iterable(logs)), list(map(len, logs))
+    if sum(map(len, stored)) <= MAX_PAGE_BYTES:
+        return stored, lengths, room < 0
+    fitting = max(bisect(list(accumulate(map(len, stored))), MAX_PAGE_BYTES), 1)
+    whole = lengths[: min(bisect(list(accumulate(lengths)), fitting), len(lengths) - 1)]
+    return stored[:fitting], [*whole, fitting - sum(whole)], True
+
+
+def _labels(entries: Sequence[Entry]) -> Labels:
+    fields = ("id", "decision_id", "experiment_id", "arm")
+    return Labels._make(list(map(unpack_id, map(attrgetter(name), entries))) for name in fields)

@@ -49,17 +49,17 @@ def test_another_workers_shares_give_the_same_model_and_leave_nothing(app, own_r
             return work(shard)
 
         assert len(shards) > 8
-        return fanout.fan_out(app)(held, shards)
+        return fanout.Workers(app).map_shards(held, shards)
 
     assert fit(slowly) == fit(map)
     assert (len(own), results(own_redis)) == (1, [])
 
 
 def test_with_no_other_worker_or_no_broker_a_refit_does_every_share_itself(app, own_redis):
-    assert fit(fanout.fan_out(app)) == fit(map)
+    assert fit(fanout.Workers(app).map_shards) == fit(map)
     assert all(own_redis.call("TTL", key) > 0 for key in results(own_redis))
     own_redis.kill()
-    assert fit(fanout.fan_out(app)) == fit(map)
+    assert fit(fanout.Workers(app).map_shards) == fit(map)
 
 
 @pytest.mark.slow

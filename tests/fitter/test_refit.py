@@ -26,10 +26,12 @@ from tests.support.courses import course as course_file
 from tutelage import Answer, Event, FittedModel, InvalidArgument, RefitState
 from tutelage.core.releases import RefitUpdate
 from tutelage.formats.model_file import ModelFile
+from tutelage.registry import KINDS, first_release, parse_course
 from tutelage.skills.family import MODELS
 from tutelage.skills.fitting.fitter import BktFitter
 from tutelage_fitter import schedule
 from tutelage_fitter.client import FitterClient
+from tutelage_fitter.edits import only_edited
 from tutelage_fitter.promotion import is_held_out
 from tutelage_fitter.refit import run_refit
 
@@ -220,7 +222,8 @@ def test_a_refit_starts_over_against_a_release_that_went_live_while_it_ran(clien
     (entered, resume), course = held_fit, with_history(client, ROWS)
     job = client.start_refit(course)
     assert entered.wait(60)
-    values = course_file({"add": {}}, {"new": ["add"]}, id=course, fitting={"candidates": ["bkt"]})
+    skills, fitting = {"add": {"guess": 0.31}}, {"candidates": ["bkt"]}
+    values = course_file(skills, {"new": ["add"]}, id=course, fitting=fitting)
     edited = client.apply_course(values).course
     client.record(course, "s1", item="new", score=1)
     resume.set()
@@ -228,6 +231,58 @@ def test_a_refit_starts_over_against_a_release_that_went_live_while_it_ran(clien
     assert (outcome.promoted, outcome.events) == (True, len(ROWS) + 1)
     assert outcome.comparison.baseline_id == edited.release_id
     assert client.next_action(course, "newcomer").item == "new"
+
+
+def test_edits_that_change_no_parameter_do_not_void_a_refit(client, monkeypatch):
+    course, fits, fit = with_history(client, ROWS), [], BktFitter.fit
+    baseline, promote, edits = (
+        client.get_course(course)[0].release_id,
+        FitterClient.promote_release,
+        [],
+    )
+
+    def edit():
+        values, name = client.get_course(course)[1], f"new{len(edits)}"
+        values["title"] = values["items"][0]["payload"] = name
+        values["skills"] += [{"id": name, "guess": 0.1}] * (len(edits) == 2)
+        values["items"].append({"id": name, "skills": ["add"]})
+        edits.append(client.apply_course(values).course)
+        client.record(course, "s1", item=name, score=1)
+
+    def after_an_edit(work, made):
+        return lambda *args, **more: (
+            len(edits) < 5 and edit(),
+            made.append(1),
+            work(*args, **more),
+        )[2]
+
+    monkeypatch.setattr(BktFitter, "fit", after_an_edit(fit, fits))
+    monkeypatch.setattr(FitterClient, "promote_release", after_an_edit(promote, []))
+    outcome, (release, bundle) = refit(client, course).outcome, client.get_release(course)
+    assert (outcome.promoted, outcome.events, len(fits), len(edits)) == (True, len(ROWS), 1, 5)
+    assert (outcome.release_id, outcome.comparison.baseline_id) == (release.id, baseline)
+    assert (release.revision, bundle.course["title"]) == (edits[-1].revision, "new4")
+    assert fitted(client, course)["add"]["answers"] > 0
+    assert client.get_learner(course, "s1").skills["new2"].p_correct > 0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"grading": {"attempts": "all"}},
+        {"teacher": PUBLISHED},
+        {"refit": {"margin": 9}},
+        {"skills": [{"id": "a", "learn": 0.4}, {"id": "b"}]},
+        {"items": [{"id": "q", "skills": ["b"]}]},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_an_edit_that_bears_on_the_comparison_voids_it(change):
+    values = course_file({"a": {}, "b": {}}, {"q": ["a"]})
+    before = first_release(parse_course(values)).bundle
+    for edit, harmless in (({"title": "New"}, True), (change, False)):
+        after = KINDS["skills"].revise(before, parse_course(values | edit)).bundle
+        assert only_edited(before, after) == harmless
 
 
 def test_running_a_refit_again_reports_the_first_runs_promotion(client):

@@ -14,7 +14,7 @@ from tutelage import AlreadyExists, RefitState, TutelageError
 from tutelage.telemetry.logs import Formatter
 from tutelage.v1.policy_pb2 import NextActionRequest
 from tutelage.v1.policy_pb2_grpc import PolicyServiceStub
-from tutelage_fitter import tasks
+from tutelage_fitter import attempts, tasks
 from tutelage_learner_state.learners.reading import Reader
 
 LEARNER = "ada.lovelace@school.example"
@@ -78,10 +78,10 @@ def test_a_callers_mistake_is_logged_without_what_they_sent(client, log):
 
 
 def test_nor_does_a_failed_task_say_it(client, log, monkeypatch):
-    monkeypatch.setattr(tasks, "run_refit", lambda *_: {}[LEARNER])
+    monkeypatch.setattr(attempts, "run_refit", lambda *_: {}[LEARNER])
     course = with_history(client, rows=[])
     assert refit(client, course).state is RefitState.FAILED
-    monkeypatch.setattr(tasks, "fan_out", lambda *_: {}[LEARNER])  # this one reaches Celery
+    monkeypatch.setattr(tasks, "Workers", lambda *_: {}[LEARNER])  # this one reaches Celery
     client.start_refit(course)
     wait_until(lambda: "raised unexpected" in log.getvalue())
     assert log.getvalue().count("KeyError: (its message is withheld)") == 2

@@ -5,21 +5,52 @@ another for a refit that has long been queued. So a worker reports all the time 
 refit, and another takes over only if it sees those reports stop. No two clocks are compared.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tutelage.core.errors import TutelageError
-from tutelage.core.releases import Refit, RefitState, RefitUpdate
+from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
+from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
 from tutelage_fitter.client import FitterClient
-from tutelage_fitter.refit import Stage
+from tutelage_fitter.fanout import ALONE, Workers
+from tutelage_fitter.refit import Stage, run_refit
 
+MAX_ATTEMPTS = 3
 SILENCE_SECONDS = 10.0
 
 _BEAT_SECONDS = 2.0
 _REPORT_SECONDS = 0.5
 _STARTING = "starting"
+
+_log = logging.getLogger(__name__)
+
+
+def attempt(
+    client: FitterClient, course_id: str, refit: Refit, workers: Workers = ALONE
+) -> RefitUpdate:
+    """Run a refit that has been claimed, and return its last update.
+
+    Raises:
+        Unavailable, DeadlineExceeded: It is worth another attempt.
+    """
+    state = RefitState.FAILED
+    if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
+        reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
+        return RefitUpdate(state=state, progress=1, outcome=RefitOutcome(reason=reason))
+    try:
+        with _reporting(client, course_id, refit.id) as stage:
+            outcome = run_refit(client, course_id, refit, stage, workers)
+        state = RefitState.SUCCEEDED
+    except (Unavailable, DeadlineExceeded):
+        raise
+    except Exception as error:
+        _log.exception("Refit %s failed", refit.id)
+        expected = isinstance(error, TutelageError)
+        reason = str(error) if expected else f"{type(error).__name__}; the worker's log has more"
+        outcome = RefitOutcome(reason=reason)
+    return RefitUpdate(state=state, progress=1, outcome=outcome)
 
 
 def claim(client: FitterClient, course_id: str, refit_id: str) -> Refit | None:
@@ -45,7 +76,7 @@ def _once_free(client: FitterClient, course_id: str, refit_id: str) -> Refit | N
 
 
 @contextmanager
-def reporting(client: FitterClient, course_id: str, refit_id: str) -> Iterator[Stage]:
+def _reporting(client: FitterClient, course_id: str, refit_id: str) -> Iterator[Stage]:
     """Yields a progress callback. A heartbeat repeats the last report while there is no new one."""
     latest, reported = RefitUpdate(state=RefitState.RUNNING, stage=_STARTING), -_BEAT_SECONDS
     ended, turn = threading.Event(), threading.Lock()

@@ -1,9 +1,11 @@
 """The public client, plus the calls that only the fitter makes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from tutelage.client import Client
+from tutelage.core.columns import PackedLogs
+from tutelage.core.learners import LearnerSummary
 from tutelage.core.releases import Refit, RefitUpdate
 from tutelage.rpc.messages.mirror import from_message, to_message
 from tutelage.rpc.transports import Transport
@@ -23,6 +25,9 @@ class FitterClient(Client):
     def list_tenants(self) -> Iterator[str]:
         for page in self._pages(self._keys.ListTenants, ListTenantsRequest()):
             yield from page.tenants
+
+    def read_packed(self, course: str, learners: Sequence[LearnerSummary]) -> PackedLogs:
+        return self._read_packed(course, learners, labels=False)
 
     def update_refit(self, course: str, refit: str, update: RefitUpdate) -> Refit:
         request = to_message(update, UpdateRefitRequest)

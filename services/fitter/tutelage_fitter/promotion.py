@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import compress, zip_longest
 
 import numpy as np
+from msgspec import Struct
 
+from tutelage.core.columns import LogColumns
 from tutelage.core.courses import RefitSettings
-from tutelage.core.events import Event
 from tutelage.core.ids import digest
-from tutelage.core.metrics import log_losses, paired_error
-from tutelage.core.protocols import Check
+from tutelage.core.metrics import paired_error
+from tutelage.core.protocols import Audit, Check
 from tutelage.core.releases import Comparison
-from tutelage.core.replay import history, one_step_ahead, replay
+from tutelage.core.replay import history
 from tutelage.core.wording import count
 from tutelage.registry import Engine
 
@@ -43,33 +45,68 @@ def shortage(settings: RefitSettings, learners: int, answers: int, held_out: int
     return None
 
 
+class Tally(Struct):
+    """What the two releases made of some learners. It names none of them.
+
+    Attributes:
+        changed, gained, lost: The learners whose masteries would change, and those masteries.
+        losses: For each held-out learner: their answers, and each release's total loss on them.
+        audits: The `counts` of each release's audit.
+    """
+
+    changed: int = 0
+    gained: int = 0
+    lost: int = 0
+    losses: list[tuple[float, float, float]] = []
+    audits: list[dict[str, float]] = []
+
+
 class Evaluation:
-    """A candidate against the live release: in what they predict, and in what they decide."""
+    """A candidate against the live release: in what they predict, and in what they decide.
 
-    def __init__(self, live: Engine, candidate: Engine) -> None:
-        self._live, self._models = live, (live.model, candidate.model)
-        self._audits = [audit for model in self._models if (audit := live.kind.audit(model))]
+    Args:
+        events: How many there are to score in all.
+    """
 
-    def compare(self, logs: Iterable[tuple[str, Sequence[Event]]], now: datetime) -> Comparison:
+    def __init__(self, live: Engine, candidate: Engine, events: int, now: datetime) -> None:
+        self._live, self._models, self._now = live, (live.model, candidate.model), now
+        self._scorers = [live.kind.scorer(model, events) for model in self._models]
+        self._audits = self._new_audits()
+
+    def _new_audits(self) -> list[Audit]:
+        return [audit for model in self._models if (audit := self._live.kind.audit(model))]
+
+    def tally(self, batches: Iterable[tuple[Sequence[str], LogColumns]]) -> Tally:
         """Score both on the held-out learners, and count everyone's masteries that would change."""
-        totals, changed, gained, lost = [], 0, 0, 0
-        for learner, log in logs:
-            before, after = (
-                model.mastered(model.as_of(replay(model, learner, log).belief, now))
-                for model in self._models
+        tally, audits = Tally(), self._new_audits()
+        for names, logs in batches:
+            before, after = (scorer.mastered(names, logs, self._now) for scorer in self._scorers)
+            gained = np.setdiff1d(after, before, assume_unique=True)
+            lost = np.setdiff1d(before, after, assume_unique=True)
+            tally.changed += len(np.unique(np.append(gained, lost) // len(self._live.model.topics)))
+            tally.gained += len(gained)
+            tally.lost += len(lost)
+            held_out = list(map(is_held_out, names))
+            histories = logs.ordered(history).of_learners(np.array(held_out))
+            (answers, old), (_, new) = (
+                scorer.losses(list(compress(names, held_out)), histories, audit)
+                for scorer, audit in zip_longest(self._scorers, audits)
             )
-            changed += before != after
-            gained, lost = gained + len(after - before), lost + len(before - after)
-            if is_held_out(learner):
-                events = history(log)
-                old, new = (
-                    np.array(list(one_step_ahead(m, learner, events))) for m in self._models
-                )
-                if len(old):
-                    totals.append((len(old), log_losses(*old.T).sum(), log_losses(*new.T).sum()))
-                for audit in self._audits:
-                    audit.add(events)
-        answers, old_loss, new_loss = np.array(totals).T
+            tally.losses += map(tuple, np.c_[answers, old, new][answers > 0].tolist())
+        tally.audits = [dict(audit.counts) for audit in audits]
+        return tally
+
+    def compare(self, tallies: Iterable[Tally]) -> Comparison:
+        """Add up the tallies of all the learners."""
+        total = Tally()
+        for tally in tallies:
+            total.changed += tally.changed
+            total.gained += tally.gained
+            total.lost += tally.lost
+            total.losses += tally.losses
+            for audit, counts in zip(self._audits, tally.audits, strict=True):
+                audit.merge(counts)
+        answers, old_loss, new_loss = np.array(total.losses).T
         old_wrong, new_wrong = [audit.scores().wrong_share for audit in self._audits] or [None] * 2
         return Comparison(
             baseline_id=self._live.release_id,
@@ -78,9 +115,9 @@ class Evaluation:
             baseline_log_loss=float(old_loss.sum() / answers.sum()),
             log_loss=float(new_loss.sum() / answers.sum()),
             standard_error=paired_error(old_loss - new_loss, answers),
-            changed_learners=changed,
-            masteries_gained=gained,
-            masteries_lost=lost,
+            changed_learners=total.changed,
+            masteries_gained=total.gained,
+            masteries_lost=total.lost,
             baseline_wrong_share=old_wrong,
             wrong_share=new_wrong,
         )

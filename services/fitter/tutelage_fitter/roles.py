@@ -13,6 +13,7 @@ from celery import Celery, beat, signals
 import tutelage_fitter.tasks
 from tutelage.rpc.broker import SHARD_SECONDS, SWEEP_TASK
 from tutelage.telemetry.metrics import NEXT_SWEEP
+from tutelage_fitter.child import RefitProcess
 from tutelage_fitter.client import Connect
 
 # Workers share nothing but the queue, so they need not talk to each other.
@@ -79,9 +80,11 @@ def scheduler_thread(app: Celery, interval: float) -> Iterator[None]:
 
 
 @contextmanager
-def worker_thread(app: Celery, learner_state: Connect) -> Iterator[None]:
-    """Work in this process, one task at a time."""
-    app.conf.learner_state = learner_state
+def worker_thread(
+    app: Celery, learner_state: Connect, child: RefitProcess | None = None
+) -> Iterator[None]:
+    """Take tasks in this process, one at a time. With a `child`, refits run there."""
+    app.conf.update(learner_state=learner_state, refit_process=child)
     ready = threading.Event()
     worker: Any = app.WorkController(
         pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **_SOLITARY

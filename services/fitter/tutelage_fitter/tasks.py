@@ -5,19 +5,17 @@ from typing import Any
 
 from celery import shared_task
 
-from tutelage.core.callbacks import MapShards
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.keys import DEFAULT_TENANT
-from tutelage.core.releases import Refit, RefitOutcome, RefitState, RefitUpdate
-from tutelage.rpc.broker import REFIT_TASK, SWEEP_TASK
-from tutelage_fitter.attempts import claim, reporting
+from tutelage.registry import fit_shard
+from tutelage.rpc.broker import PART_TASK, REFIT_TASK, SHARD_TASK, SWEEP_TASK
+from tutelage_fitter.attempts import attempt, claim
 from tutelage_fitter.client import CALL_SECONDS, FitterClient
-from tutelage_fitter.fanout import fan_out
-from tutelage_fitter.refit import run_refit
+from tutelage_fitter.fanout import Workers, compress, decompress, is_taken, posted
+from tutelage_fitter.parts import Helper
 from tutelage_fitter.schedule import for_each_tenant, sweep
 
-MAX_ATTEMPTS = 3
-
+_helper = Helper()
 _log = logging.getLogger(__name__)
 
 
@@ -30,33 +28,40 @@ _log = logging.getLogger(__name__)
 )
 def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_TENANT) -> None:
     """A message for the default tenant need not name it."""
-    with FitterClient(task.app.conf.learner_state(tenant=tenant), timeout=CALL_SECONDS) as client:
+    transport = task.app.conf.learner_state(tenant=tenant)
+    with FitterClient(transport, timeout=CALL_SECONDS) as client:
         if not (refit := claim(client, course_id, refit_id)):
             return
         _log.info("Refit %s of %r began attempt %d", refit_id, course_id, refit.attempts)
-        state, outcome = _attempt(client, course_id, refit, fan_out(task.app))
-        client.update_refit(
-            course_id, refit_id, RefitUpdate(state=state, progress=1, outcome=outcome)
-        )
-        _log.info("Refit %s of %r %s: %s", refit_id, course_id, state, outcome.reason)
+        _helper.forget()  # to make room
+        if child := task.app.conf.get("refit_process"):
+            end = child.attempt(transport, course_id, refit)
+        else:
+            end = attempt(client, course_id, refit, Workers(task.app, tenant))
+        client.update_refit(course_id, refit_id, end)
+        _log.info("Refit %s of %r %s: %s", refit_id, course_id, end.state, end.outcome.reason)
 
 
-def _attempt(
-    client: FitterClient, course_id: str, refit: Refit, map_shards: MapShards
-) -> tuple[RefitState, RefitOutcome]:
-    if refit.attempts > MAX_ATTEMPTS:  # or a fit that kills its worker would go round for ever
-        reason = f"gave up after {MAX_ATTEMPTS} attempts that were cut short; see the workers' logs"
-        return RefitState.FAILED, RefitOutcome(reason=reason)
+@shared_task(name=SHARD_TASK, bind=True, ignore_result=False)
+def shard_task(task: Any, shard: str) -> str | None:
+    if is_taken(task):
+        return None
+    result = compress(fit_shard(decompress(shard)))
+    _log.info("Fitted a shard of another worker's refit")
+    return result
+
+
+@shared_task(name=PART_TASK, bind=True, ignore_result=False)
+def part_task(task: Any, part: str, tenant: str, job_name: str) -> str | None:
+    if is_taken(task) or not (job := posted(task.backend, job_name)):
+        return None
     try:
-        with reporting(client, course_id, refit.id) as stage:
-            return RefitState.SUCCEEDED, run_refit(client, course_id, refit, stage, map_shards)
-    except (Unavailable, DeadlineExceeded):
-        raise
-    except Exception as error:
-        _log.exception("Refit %s failed", refit.id)
-        expected = isinstance(error, TutelageError)
-        reason = str(error) if expected else f"{type(error).__name__}; the worker's log has more"
-        return RefitState.FAILED, RefitOutcome(reason=reason)
+        result = _helper.run(task.app.conf.learner_state, tenant, job, decompress(part))
+    except TutelageError as error:
+        _log.warning("Left a part of a log to the refit that queued it: %s", error)
+        return None
+    _log.info("Worked on a part of the log of another worker's refit")
+    return compress(result)
 
 
 @shared_task(name=SWEEP_TASK, bind=True)

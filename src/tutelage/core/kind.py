@@ -15,6 +15,7 @@ from tutelage.core.courses import Course
 from tutelage.core.protocols import Audit, Fitter, LearnerModel, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.reporting import Reporter
+from tutelage.core.scoring import Scorer
 from tutelage.core.simulation import Scenario
 
 CourseT = TypeVar("CourseT", bound=Course)
@@ -115,8 +116,12 @@ class Kind(Protocol[CourseT]):
     ) -> Fitter[Any]:
         """Return a fitter of the named model, whose result will be compared with `live`.
 
-        This is the only method that may import a fitting library, so that serving stays light.
+        Only this and `scorer` may import a fitting library, so that serving stays light.
         """
+
+    def scorer(self, model: Any, events: int) -> Scorer:
+        """Return a scorer of an assembled model, for a log of about this many events."""
+        return Scorer(model)
 
     def audit(self, model: Any) -> Audit | None:
         """Return an audit of an assembled model, or None if this kind does not audit refits."""

@@ -5,7 +5,7 @@ belief into the next action. A `Fitter` estimates the model's parameters from ma
 Replay, simulation and the services use only these, so they work for every kind of course.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from msgspec import Struct
 from tutelage.core.actions import Choice, Options
 from tutelage.core.callbacks import OnProgress
 from tutelage.core.changes import Milestones
+from tutelage.core.columns import LogColumns
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import BeliefDescription
 from tutelage.core.metrics import MasteryScores
@@ -133,6 +134,10 @@ class Fitter(Protocol[Data]):
     def collect(self, histories: Iterable[Sequence[Event]]) -> Data:
         """Turn learners' logs, each in time order, into compact training data."""
 
+    def collect_columns(self, batches: Iterable[LogColumns]) -> Data:
+        """The same from histories as columns, which a fitter may have a quicker way to read."""
+        return self.collect(history for batch in batches for history in batch.logs())
+
     def fit(self, data: Data, seed: int, on_progress: OnProgress) -> Fit:
         """Fit the parameters. The same data and seed give the same result."""
 
@@ -156,6 +161,13 @@ class Audit(Protocol):
     @property
     def binding(self) -> bool:
         """Whether a failed check holds a refit back, or only warns."""
+
+    @property
+    def counts(self) -> dict[str, float]:
+        """All that it has found in the learners who were added."""
+
+    def merge(self, counts: Mapping[str, float]) -> None:
+        """Add the learners of another audit of this model, given its `counts`."""
 
     def add(self, history: Iterable[Event]) -> None:
         """Replay the history of a learner who was held out of the fit."""

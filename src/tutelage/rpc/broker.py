@@ -15,7 +15,8 @@ from tutelage.rpc.redis_url import parse_redis_url
 REFIT_TASK = "tutelage.refit"
 SWEEP_TASK = "tutelage.sweep"
 SHARD_TASK = "tutelage.shard"
-SHARD_SECONDS = 3600  # how long a shard of a refit, or its result, is kept
+PART_TASK = "tutelage.part"
+SHARD_SECONDS = 3600  # how long a shard or part of a refit, or its result, is kept
 IN_PROCESS = "memory://localhost/"
 
 _SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel", "memory")

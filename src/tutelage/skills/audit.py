@@ -5,16 +5,19 @@ skill that was just called mastered. And three made-up probe pupils should be ju
 who guesses, one who is always right, and one who slips once after a long run.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from tutelage.core.events import Answer, Event, SkillAnswer
 from tutelage.core.metrics import MasteryScores
 from tutelage.core.protocols import Check
 from tutelage.core.randomness import RandomStream
 from tutelage.skills.models.base import SkillsModel
-from tutelage.skills.models.belief import Belief
+from tutelage.skills.models.belief import Belief, SkillStatus
 
 _NEXT = 3  # a mastery is judged by this many following answers
 # The promise is one wrong in five. This is looser, because the follow-up answers in a log come
@@ -28,52 +31,86 @@ _LUCKY_SKILLS = 0.3  # allowed for each guesser, since a short course has few an
 _RANDOMNESS = RandomStream("audit", 0)
 
 
+class SkillAudit(Struct):
+    """Where one learner's skill stands in an audit.
+
+    Attributes:
+        mastered: After its latest answer.
+        declared: Whether it has ever been.
+        to_judge: How many more answers will be held against that.
+    """
+
+    mastered: bool = False
+    declared: bool = False
+    to_judge: int = 0
+
+
+class AuditCounts(Struct):
+    """The totals behind `MasteryScores`."""
+
+    answers: int = 0
+    declared: int = 0
+    answers_before: int = 0
+    next_answers: int = 0
+    wrong: float = 0.0
+    while_mastered: int = 0
+    lost: int = 0
+
+    def note(self, skill: SkillAudit, status: SkillStatus, credit: float) -> None:
+        """Count an answer on a skill, given the skill's status after it."""
+        if skill.to_judge:
+            skill.to_judge -= 1
+            self.next_answers += 1
+            self.wrong += 1 - credit
+        if skill.mastered:
+            self.while_mastered += 1
+            self.lost += not status.mastered
+        elif status.mastered and not skill.declared:
+            skill.declared, skill.to_judge = True, _NEXT
+            self.declared += 1
+            self.answers_before += status.answers
+        skill.mastered = status.mastered
+
+
 class MasteryAudit:
     """The `Audit` of a skills model. Only a learner's first mastery of each skill is judged."""
 
     def __init__(self, model: SkillsModel) -> None:
         self._model = model
-        self._counts: Counter[str] = Counter()
-        self._wrong = 0.0
+        self._counts = AuditCounts()
         self.binding = not model.settings.by_threshold
 
+    @property
+    def counts(self) -> dict[str, float]:
+        return asdict(self._counts)
+
+    def merge(self, counts: Mapping[str, float]) -> None:
+        for name, own in self.counts.items():
+            setattr(self._counts, name, type(own)(own + counts[name]))
+
     def add(self, history: Iterable[Event]) -> None:
-        model, counts = self._model, self._counts
+        model, skills = self._model, defaultdict[int, SkillAudit](SkillAudit)
         belief = model.initial(_RANDOMNESS)
-        mastered: dict[int, bool] = {}
-        to_judge: dict[int, int] = {}
         for event in history:
             belief = model.update(belief, (event,), _RANDOMNESS)
             for credit in model.outcomes(event.interaction):
-                counts["answers"] += 1
+                self._counts.answers += 1
                 for skill, *_ in model.task_of(event.interaction).effects:
-                    status = belief.status(skill)
-                    if to_judge.get(skill):
-                        to_judge[skill] -= 1
-                        counts["next"] += 1
-                        self._wrong += 1 - credit
-                    if mastered.get(skill):
-                        counts["while mastered"] += 1
-                        counts["lost"] += not status.mastered
-                    elif status.mastered and skill not in to_judge:
-                        to_judge[skill] = _NEXT
-                        counts["declared"] += 1
-                        counts["before"] += status.answers
-                    mastered[skill] = status.mastered
+                    self._counts.note(skills[skill], belief.status(skill), credit)
 
     def scores(self) -> MasteryScores:
         counts = self._counts
 
-        def ratio(part: float, whole: str) -> float | None:
-            return part / counts[whole] if counts[whole] else None
+        def ratio(part: float, whole: int) -> float | None:
+            return part / whole if whole else None
 
         return MasteryScores(
-            answers=counts["answers"],
-            declared=counts["declared"],
-            answers_to_master=ratio(counts["before"], "declared"),
-            next_answers=counts["next"],
-            wrong_share=ratio(self._wrong, "next"),
-            lost_share=ratio(counts["lost"], "while mastered"),
+            answers=counts.answers,
+            declared=counts.declared,
+            answers_to_master=ratio(counts.answers_before, counts.declared),
+            next_answers=counts.next_answers,
+            wrong_share=ratio(counts.wrong, counts.next_answers),
+            lost_share=ratio(counts.lost, counts.while_mastered),
         )
 
     def checks(self) -> Sequence[Check]:
@@ -81,7 +118,7 @@ class MasteryAudit:
         most_guessed = max(0.03, _LUCKY_SKILLS / max(len(self._model.topics), 2))
         masters = "held-out masters get {} of their next three answers wrong"
         return (
-            Check(masters, self._wrong, self._counts["next"], _MOST_WRONG),
+            Check(masters, self._counts.wrong, self._counts.next_answers, _MOST_WRONG),
             _check("a pupil who guesses masters {} of skills", probes.guessed(), most_guessed),
             _check(
                 "a pupil who is always right fails to master {} of skills", probes.denied(), 0.03

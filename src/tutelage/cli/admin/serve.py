@@ -163,7 +163,12 @@ def serve(
                     from tutelage.cli.embedded import serve_all
 
                     service = serve_all(
-                        store, *listener, refit_interval, safeguards=safeguards, http=http
+                        store,
+                        *listener,
+                        refit_interval,
+                        safeguards=safeguards,
+                        http=http,
+                        refit_process=telemetry.settings,
                     )
                 else:
                     service = _learner_state(store, broker_url, listener, safeguards)

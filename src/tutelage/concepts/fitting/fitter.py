@@ -25,7 +25,7 @@ from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Floats, normalise
 from tutelage.core.callbacks import OnProgress
 from tutelage.core.events import Event
-from tutelage.core.protocols import Fit
+from tutelage.core.protocols import Fit, Fitter
 from tutelage.core.randomness import RandomStream
 
 _MAX_STEPS = 1000  # of each learner's log
@@ -44,7 +44,7 @@ _MIXTURE_PRIOR = 10  # the declared shares count as this many learners
 _MIXTURE_ROUNDS = 100
 
 
-class HypothesisFitter:
+class HypothesisFitter(Fitter[list[ObservationColumns]]):
     """The `Fitter` of concept courses. It does not fit `memory`, which stays as declared."""
 
     def __init__(self, course: ConceptCourse) -> None:

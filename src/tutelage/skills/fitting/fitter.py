@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tutelage.core.callbacks import MapShards, OnProgress, part_of
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Event, SkillAnswer, time_of
-from tutelage.core.protocols import Fit
+from tutelage.core.protocols import Fit, Fitter
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.skills.chains import BktChains
@@ -61,7 +61,7 @@ def _steps(
         yield event, task.items, step, credit
 
 
-class BktFitter:
+class BktFitter(Fitter[StepTable]):
     """Fits one of `MODELS`, or with `AUTO` the one that predicts held-out learners best."""
 
     def __init__(self, course: SkillsCourse, model_name: str, map_shards: MapShards = map) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from tutelage.core.callbacks import OnProgress, part_of
 from tutelage.core.events import Event, time_of
-from tutelage.core.protocols import Fit
+from tutelage.core.protocols import Fit, Fitter
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.core.simulation import summarise
@@ -43,7 +43,7 @@ class FitData(NamedTuple):
     durations: dict[str, list[float]]
 
 
-class VocabularyFitter:
+class VocabularyFitter(Fitter[FitData]):
     """A `Fitter`. Whatever the log cannot improve on stays as it is in the live release."""
 
     def __init__(self, lexicon: Lexicon, live: Parameters, teacher: TeacherSettings) -> None:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from tests.support.courses import PLANTED, PUBLISHED, TEXTBOOK, course, engine, model
 from tests.support.lessons import Lesson, every_stop_rule, every_teacher
-from tutelage import Answer, Event, InvalidArgument, SkillAnswer, StopCause
+from tutelage import Answer, Event, InvalidArgument, Seed, SeededSkill, SkillAnswer, StopCause
 from tutelage.core.callbacks import ignore_progress
-from tutelage.core.replay import one_step_ahead
+from tutelage.core.replay import one_step_ahead, replay
 from tutelage.registry import Engine, first_release, parse_course
 
 GENERATED = {"a": {"generated": True, "title": "Adding"}, "b": {"generated": True}}
@@ -125,3 +125,14 @@ def test_a_predictor_that_is_fitted_to_generated_answers_predicts_them_better(na
     histories = list(logs(lambda scores: len(scores) % 3 - 1.0))
     live, new = fitted(name, histories[:300])
     assert loss(new, histories[300:]) < loss(live, histories[300:]) - 0.03
+
+
+@pytest.mark.parametrize("name", ["bkt-i", "bkt-plus"])
+def test_a_seed_reaches_the_predictor(name):
+    model = fitted(name, logs(lambda scores: 0.0, learners=200))[1].model
+    log = [Event("s", Seed("before", (SeededSkill("add", 0.997, True),)))]
+    new, seeded = (model.describe(replay(model, "", log[:n]).belief, ["q"]) for n in (0, 1))
+    assert seeded.items["q"] > new.items["q"] + 0.25
+    assert seeded.ability == new.ability
+    log.append(Event("right", SkillAnswer(("add",), 1.0)))
+    assert model.mastered(replay(model, "", log).belief) == {"add"}

@@ -232,6 +232,10 @@ class SkillsModel(SkillsGrader, ABC):
             belief.put(skill, SkillStatus(level, mastered=is_mastered))
             self.chains.tick(belief.clocks, skill, StepKind.INSTRUCTED, belief.now)
             self._seed(belief, skill, level, is_mastered)
+            if self.predictor:
+                own, item = self.parameters[skill], self.chains.q_matrix.typical_item(skill)
+                chance = bkt.p_correct(level, own.guess, own.slip)
+                predictors.seed(self.predictor, belief.memory, item, chance, belief.now)
             gained += [skill] * is_mastered
         belief.overrides = belief.overrides.seeding(gained)
 

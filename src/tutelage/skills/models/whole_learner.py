@@ -195,6 +195,7 @@ class WholeLearnerModel(SkillsModel):
         if mastered:  # it was measured, so a poor start on other skills says little about it
             level = max(shifted(level, 1 / _BENEFIT), self.target(skill))
             estimate.by_ability, estimate.practice = 0.0, _SEED_ANSWERS
+            estimate.variance /= 1 + _SEED_ANSWERS * PROMISE * (1 - PROMISE)
             estimate.answers, estimate.right = _SEED_ANSWERS, _SEED_ANSWERS * level
         at_first = self._ensemble.log_odds(belief.overall, estimate)
         estimate.base += 1

@@ -10,6 +10,7 @@ import msgspec
 
 from tutelage.core.arrays import Flags
 from tutelage.core.errors import InvalidArgument
+from tutelage.skills.bkt import StepKind
 from tutelage.skills.chains import Memory
 from tutelage.skills.family import MODELS
 from tutelage.skills.predictors.bkt_plus import BktPlus, BktPlusParameters
@@ -19,6 +20,7 @@ from tutelage.skills.q_matrix import QMatrix
 
 PredictorParameters = ExtendedBktParameters | BktPlusParameters | DktParameters
 
+_MOST_IMAGINED, _NEAR_ENOUGH = 6, 0.03
 _PREDICTORS: dict[type, Any] = {
     ExtendedBktParameters: ExtendedBkt,
     BktPlusParameters: BktPlus,
@@ -60,6 +62,20 @@ def update(
         if row is not memory[key]:
             pairs = zip(memory[key], row, strict=True)
             memory[key] = [wrong + credit * (right - wrong) for wrong, right in pairs]
+
+
+def seed(predictor: Predictor, memory: Memory, item: int, chance: float, now: float) -> None:
+    """Raise the forecast for a skill to about `chance`, where `item` is its typical item.
+
+    It imagines a few right answers, and keeps only what they do to the memory of that skill. So
+    the learner's overall record, which is all that `dkt` has, does not change.
+    """
+    for _ in range(_MOST_IMAGINED):
+        if predictor.forecast(memory, item, now, chance) >= chance - _NEAR_ENOUGH:
+            return
+        imagined = dict(memory)
+        predictor.update(imagined, item, StepKind.RIGHT, now)
+        memory.update((key, row) for key, row in imagined.items() if key >= 0)
 
 
 def read(values: dict[str, Any]) -> PredictorParameters:

@@ -107,7 +107,7 @@ def add_record(
         features[at + field] += share * record[field]
     for field in (_RIGHT, _WRONG, _STREAK):
         features[at + field] += share * math.copysign(math.log1p(abs(record[field])), record[field])
-    features[at + _POSITION] += share * math.log1p(position - record[_POSITION])
+    features[at + _POSITION] += share * math.log1p(max(position - record[_POSITION], 0.0))
     # The gap is coarse on purpose. A logged time includes the time spent on the answer, which
     # would leak the outcome and is not known when the item is offered.
     gap = elapsed(record[_TIME], now) / _TIME_UNIT

@@ -71,7 +71,7 @@ def test_every_error_has_a_status():
         ("POST", "ListCourses", JSON | {"Connect-Timeout-Ms": "soon"}, b"{}", 400, "Timeout"),
         ("POST", "ListCourses", JSON | {"Connect-Protocol-Version": "2"}, b"{}", 400, "be 1"),
         ("POST", "ListCourses", JSON | {"Content-Encoding": "lz4"}, b"{}", 501, "gzip"),
-        ("POST", "ListCourses", JSON | {"Content-Encoding": "gzip"}, b"{} " * 9, 400, ""),
+        ("POST", "ListCourses", JSON | {"Content-Encoding": "gzip"}, b"{} " * 9, 400, "not gzip"),
         ("POST", "ListCourses", JSON | {"Tutelage-Tenant": "é"}, b"{}", 400, "tenant"),
         ("POST", "ListCourses", JSON | {"Authorization": "Bearer é"}, b"{}", 401, "not valid"),
         ("POST", "Step", {"Content-Type": "application/connect+json"}, b"", 415, "JSON"),

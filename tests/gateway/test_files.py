@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import socket
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 import requests
 import yaml
 
-from tests.gateway.sites import failure
+from tests.gateway.sites import failure, status_of
 from tests.support.commands import run
 from tests.support.courses import applied, course, go_live, simulated_log, with_history
 from tests.support.processes import wait_until
@@ -60,6 +61,25 @@ def test_an_upload_that_is_cut_short_applies_nothing(start):
     wait_until(lambda: refused() > before)
     assert failure(site.send("PUT", "ApplyCourse", files={"file": file}))[0] == 415
     assert site.post("ListCourses").json()["courses"] == []
+
+
+def test_a_gzipped_upload_is_applied_only_if_whole(site):
+    file, headers = gzip.compress(json.dumps(course()).encode()), {"Content-Encoding": "gzip"}
+    assert "cut short" in site.send("PUT", "ApplyCourse", None, headers, data=file[:-4]).text
+    assert site.send("PUT", "ApplyCourse", None, headers, data=file).json()["totalChanges"]
+
+
+def test_an_upload_that_outlasts_its_timeout_applies_nothing(start, caplog):
+    file = json.dumps(course()).encode()
+    site, ended = start(), CALLS.labels("ApplyCourse", "CANCELLED")._value.get
+    before, headers = ended(), (f"Content-Length: {len(file) + 1}", "Connect-Timeout-Ms: 500")
+    connection = site.begin("PUT", "ApplyCourse", *headers, body=file)
+    connection.recv(1, socket.MSG_PEEK)
+    connection.sendall(b" ")
+    wait_until(lambda: ended() > before)
+    assert status_of(connection) == 504
+    assert site.post("ListCourses").json()["courses"] == []
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
 def test_a_model_comes_down_as_the_command_writes_it_and_goes_up_again(site, client, tmp_path):

@@ -5,9 +5,12 @@ not coroutines are for those threads.
 """
 
 import asyncio
+import gzip
+import io
 import socket
 import struct
 import time
+import zlib
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import CancelledError, wait
 from contextlib import suppress
@@ -31,54 +34,98 @@ _CHUNK_BYTES = 2**17
 
 
 class RequestBody:
+    """A file to read from. `limit` holds both for the bytes as sent and once decompressed."""
+
     def __init__(self, request: web.Request, limit: int) -> None:
         self._request, self._limit = request, limit
-        self._loop = asyncio.get_running_loop()
-        self._received, self._patience = 0, PATIENCE_SECONDS
+        self._encoding = request.headers.get("Content-Encoding", "identity").lower()
+        self._arriving = _Arriving(request, limit)
+        self._file: Any = self._decompressed(self._arriving)
+        self._size = 0
 
     def check_headers(self) -> None:
         """Refuse what can be refused before any of the body is read."""
-        if self._request.headers.get("Content-Encoding", "identity") not in ("identity", "gzip"):
+        if self._encoding not in ("identity", "gzip"):
             raise UnknownEncoding("Content-Encoding must be gzip or identity")
-        self._check(self._request.content_length or 0)
+        _check_size(self._request.content_length or 0, self._limit)
 
-    async def whole(self) -> bytes:
-        return await self._take(self._limit + 1)
+    async def load(self) -> None:
+        """Wait for all of it, so that no thread has to."""
+        self._file = self._decompressed(io.BytesIO(await self._arriving.take(self._limit + 1)))
+
+    async def close(self) -> None:
+        await self._arriving.close()
+
+    def read(self, size: int | None = None) -> bytes:
+        """The next `size` bytes, or fewer at the end. With no size, all of them."""
+        try:
+            data: bytes = self._file.read(self._limit + 1 if size is None else size)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InvalidArgument("the body is not gzip, or is cut short") from None
+        self._size += len(data)
+        _check_size(self._size, self._limit)
+        return data
+
+    def _decompressed(self, file: Any) -> Any:
+        """aiohttp's own decompression would take half a gzip file for a whole one."""
+        return gzip.GzipFile(fileobj=file, mode="rb") if self._encoding == "gzip" else file
+
+
+class _Arriving:
+    """The bytes as they come from the socket."""
+
+    def __init__(self, request: web.Request, limit: int) -> None:
+        self._content, self._limit = request.content, limit
+        self._loop = asyncio.get_running_loop()
+        self._size, self._patience = 0, PATIENCE_SECONDS
+        self._closed = False
+        self._reading: asyncio.Task[bytes] | None = None
 
     def read(self, size: int) -> bytes:
-        """The next `size` bytes, or fewer at the end."""
-        return _wait(self._take(size), self._loop)
+        return _wait(self._take_for_thread(size), self._loop)
 
-    async def _take(self, size: int) -> bytes:
-        """The limit counts bytes after decompression, which aiohttp does a little at a time."""
-        content, data = self._request.content, bytearray()
+    async def take(self, size: int) -> bytes:
+        data = bytearray()
         try:
-            while len(data) < size and not content.at_eof():
+            while len(data) < size and not self._content.at_eof():
                 wanted = size - len(data)
-                piece = content.read_nowait(wanted) or await self._next_piece(wanted)
-                self._received += len(piece)
-                self._check(self._received)
+                piece = self._content.read_nowait(wanted) or await self._next_piece(wanted)
+                self._size += len(piece)
+                _check_size(self._size, self._limit)
                 data += piece
-        except (web.RequestPayloadError, HttpProcessingError):
-            raise InvalidArgument("the body does not match its encoding") from None
-        except OSError:
-            raise InvalidArgument("the connection closed before the body had ended") from None
+        except (web.RequestPayloadError, HttpProcessingError, OSError):
+            raise InvalidArgument("the body broke off before its end") from None
         return bytes(data)
+
+    async def close(self) -> None:
+        """Fail any further read. After a response, aiohttp discards what is left of the body, and
+        a thread that went on reading would take a part of the file for the whole.
+        """
+        self._closed = True
+        if self._reading and self._reading.cancel():
+            await asyncio.wait([self._reading])
+
+    async def _take_for_thread(self, size: int) -> bytes:
+        if self._closed:
+            raise CancelledError
+        self._reading = asyncio.current_task()
+        return await self.take(size)
 
     async def _next_piece(self, size: int) -> bytes:
         started = time.monotonic()
         try:
             async with asyncio.timeout(self._patience):
-                piece = await self._request.content.read(size)
+                piece = await self._content.read(size)
         except TimeoutError:
             raise TooSlow("the request's body came too slowly; send it again") from None
         earned = len(piece) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - started)
         self._patience = min(self._patience + earned, PATIENCE_SECONDS)
         return piece
 
-    def _check(self, size: int) -> None:
-        if size > self._limit:
-            raise TooLarge(f"the request's body is over {self._limit // 2**20} MiB")
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"the request's body is over {limit // 2**20} MiB")
 
 
 class ResponseBody:

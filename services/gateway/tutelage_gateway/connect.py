@@ -10,7 +10,7 @@ from aiohttp import web
 from tutelage.core.errors import InvalidArgument, TutelageError
 from tutelage.rpc.limits import MAX_MESSAGE_BYTES
 from tutelage.rpc.serving.dispatch import Dispatcher, Route
-from tutelage_gateway.bodies import MAX_FILE_BYTES, RequestBody
+from tutelage_gateway.bodies import MAX_FILE_BYTES
 from tutelage_gateway.descriptors import upload_field
 from tutelage_gateway.errors import TooLarge, UnknownEncoding, WrongMediaType, error_object
 from tutelage_gateway.exchange import HttpExchange
@@ -55,19 +55,18 @@ class _Unary(_Posted):
     No HTML form can send either media type, and a page of another site cannot without asking first.
     """
 
-    _data: bytes | None
+    _received = False
 
     async def _prepare(self) -> None:
         self._check_media_type()
         self._check_version()
-        body = RequestBody(self._request, MAX_MESSAGE_BYTES)
-        body.check_headers()
+        await super()._prepare()
         unknown = self._dispatcher.gate.tenant_of(self._metadata) is None
         # A stranger's body is never waited for or kept.
         arriving = not self._request.content.is_eof()
         if unknown and arriving and (refusal := await self._on_thread(self.admit)):
             raise refusal
-        self._data = await body.whole()
+        await self._body.load()
 
     def _check_media_type(self) -> None:
         binary = self._media_type == "application/proto" and not self._route.many_responses
@@ -76,8 +75,10 @@ class _Unary(_Posted):
             raise WrongMediaType(f"send JSON with 'Content-Type: application/json'{upload}")
 
     def _receive(self) -> Any:
-        data, self._data = self._data, None
-        return None if data is None else self._decode(data)
+        if self._received:
+            return None
+        self._received = True
+        return self._decode(self._body.read())
 
     def _answer(self) -> None:
         if not self._route.many_responses:
@@ -93,12 +94,13 @@ class _Unary(_Posted):
 class _Enveloped(_Posted):
     """A stream as generated clients make one. The status is 200, and any error comes last."""
 
+    _most_bytes = MAX_FILE_BYTES
+
     async def _prepare(self) -> None:
         self._check_version()
         if self._request.headers.get("Connect-Content-Encoding", "identity") != "identity":
             raise UnknownEncoding("a stream's Connect-Content-Encoding must be identity")
-        self._body = RequestBody(self._request, MAX_FILE_BYTES)
-        self._body.check_headers()
+        await super()._prepare()
 
     def _receive(self) -> Any:
         if not (head := self._body.read(_ENVELOPE.size)):

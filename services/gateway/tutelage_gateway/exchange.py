@@ -11,11 +11,12 @@ from aiohttp import web
 
 from tutelage.core.errors import DeadlineExceeded, InvalidArgument, TutelageError
 from tutelage.rpc.calls import KEY_HEADER, TENANT_HEADER
+from tutelage.rpc.limits import MAX_MESSAGE_BYTES
 from tutelage.rpc.serving.dispatch import Dispatcher, Exchange, Route
 from tutelage.rpc.status import for_caller
 from tutelage.telemetry.calls import CallObserver
 from tutelage.telemetry.context import REQUEST_ID, request_id
-from tutelage_gateway.bodies import ResponseBody
+from tutelage_gateway.bodies import RequestBody, ResponseBody
 from tutelage_gateway.errors import error_response
 
 TIMEOUT_HEADER = "Connect-Timeout-Ms"
@@ -27,6 +28,7 @@ _UNPRINTABLE = re.compile("[^ -~]")  # HTTP lets through what gRPC's metadata ca
 class HttpExchange(Exchange):
     """A subclass is one form of request and response."""
 
+    _most_bytes = MAX_MESSAGE_BYTES
     _deadline: float | None = None
 
     def __init__(self, dispatcher: Dispatcher, route: Route, request: web.Request) -> None:
@@ -35,11 +37,12 @@ class HttpExchange(Exchange):
         self._id = self._headers[REQUEST_ID] = request_id(self._headers)
         super().__init__(dispatcher, route, self._headers.items())
         self._request = request
+        self._body = RequestBody(request, self._most_bytes)
         self._output = ResponseBody(request, self._id, self._check_wanted)
 
-    @abstractmethod
     async def _prepare(self) -> None:
         """On the event loop: check the headers, and read what can be read with no thread."""
+        self._body.check_headers()
 
     @abstractmethod
     def _answer(self) -> None:
@@ -51,7 +54,11 @@ class HttpExchange(Exchange):
             await self._prepare()
         except Exception as error:
             self._refusal = error  # so that it is counted and logged like any other
-        return await self._end(await self._on_thread(self._observed))
+        try:
+            failure = await self._on_thread(self._observed)
+        finally:
+            await self._body.close()
+        return await self._end(failure)
 
     async def _end(self, error: TutelageError | None) -> web.StreamResponse:
         if error is None:

@@ -94,9 +94,6 @@ class ExportDownload(HttpExchange, Transport):
         self._name, self._export = name, EXPORTS[name]
         super().__init__(dispatcher, dispatcher.routes[self._export.rpc], request)
 
-    async def _prepare(self) -> None:
-        pass
-
     def _answer(self) -> None:
         self._dispatcher.gate.charge(self.admit(), 1)
         arguments = self._receive()

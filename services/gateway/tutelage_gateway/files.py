@@ -10,7 +10,7 @@ from typing import Any
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.rpc.limits import DOCUMENT_PIECE_CHARACTERS
-from tutelage_gateway.bodies import MAX_FILE_BYTES, RequestBody
+from tutelage_gateway.bodies import MAX_FILE_BYTES
 from tutelage_gateway.descriptors import download_field, upload_field
 from tutelage_gateway.errors import WrongMediaType
 from tutelage_gateway.exchange import HttpExchange
@@ -20,11 +20,12 @@ from tutelage_gateway.messages import from_query, to_json
 class Upload(HttpExchange):
     """By PUT, which no HTML form can send, and a page of another site cannot without asking."""
 
+    _most_bytes = MAX_FILE_BYTES
+
     async def _prepare(self) -> None:
         if self._request.content_type.startswith("multipart/"):
             raise WrongMediaType("send the file itself as the body, as `curl -T FILE` does")
-        self._body = RequestBody(self._request, MAX_FILE_BYTES)
-        self._body.check_headers()
+        await super()._prepare()
         self._messages = self._pieces()
 
     def _pieces(self) -> Iterator[Any]:
@@ -58,9 +59,6 @@ def _as_text(blocks: Iterator[bytes], start: bytes) -> Iterator[str]:
 
 
 class Download(HttpExchange):
-    async def _prepare(self) -> None:
-        pass
-
     def _receive(self) -> Any:
         return from_query(self._request.query.items(), self._route.request_type)
 

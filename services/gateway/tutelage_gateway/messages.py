@@ -4,6 +4,7 @@
 call. So objects, lists and plain values are walked here, and it converts the other values.
 """
 
+import codecs
 import difflib
 import math
 from collections.abc import Callable, Iterable
@@ -54,7 +55,7 @@ def to_json(message: Message) -> bytes:
 
 def from_json(data: bytes, message_type: type[Message]) -> Any:
     try:
-        values = msgspec.json.decode(data)
+        values = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8))
     except (ValueError, RecursionError) as error:
         hint = "" if data.strip() else "; send {} for a request with no fields"
         cause = str(error).removeprefix("JSON is malformed: ")

@@ -16,12 +16,12 @@ _LONGEST_WAIT = 120.0
 
 def servicers(learner_state: Transport, policy: Transport) -> list[Servicer]:
     return [
-        _Remote(service, policy if service.file is policy_pb2.DESCRIPTOR else learner_state)
+        RemoteServicer(service, policy if service.file is policy_pb2.DESCRIPTOR else learner_state)
         for service in services()
     ]
 
 
-class _Remote:
+class RemoteServicer:
     """Calls with the caller's own key, so that the gateway holds no secret."""
 
     def __init__(self, service: ServiceDescriptor, transport: Transport) -> None:

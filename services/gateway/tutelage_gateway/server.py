@@ -61,6 +61,7 @@ class HttpServer:
         runner = web.AppRunner(
             application(dispatcher, guard, connections, ready),
             access_log=None,
+            auto_decompress=False,
             logger=_log,
             keepalive_timeout=_KEEP_ALIVE_SECONDS,
             shutdown_timeout=0.5,

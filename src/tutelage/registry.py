@@ -84,14 +84,18 @@ def fit_shard(shard: bytes) -> bytes:
 
 
 class Engine:
-    """A release's course, model and teacher, ready to run. It is immutable and safe to share."""
+    """A release's course, model and teacher, ready to run. It is immutable and safe to share.
 
-    def __init__(self, release_id: str, bundle: Bundle) -> None:
+    Args:
+        course: The bundle's course, if the caller has already loaded it.
+    """
+
+    def __init__(self, release_id: str, bundle: Bundle, course: Course | None = None) -> None:
         self.release_id = release_id
         self.bundle = bundle
         try:
             self.kind = KINDS[bundle.model.kind]
-            self.course: Course = self.kind.load(bundle.course)
+            self.course: Course = course or self.kind.load(bundle.course)
             check_model_name(bundle.model.kind, bundle.model.name, fitted=True)
             self.model, self.teacher = self.kind.assemble(self.course, bundle)
         except (KeyError, InvalidArgument) as error:  # it passed its checks when it was made
@@ -99,13 +103,18 @@ class Engine:
                 f"the release {release_id} needs a newer Tutelage: {error}"
             ) from error
 
+    def __del__(self) -> None:
+        # Freeing a large release takes long, so other threads get a turn after each part.
+        while vars(self):
+            vars(self).popitem()
+
 
 def first_release(course: Course) -> Revision:
     """The revision that applying this course to an empty server would give."""
     return KINDS[course.kind].revise(None, course)
 
 
-def engine_cache(load: Callable[[Key, str], Engine]) -> Callable[[Key, str], Engine]:
+def engine_cache(load: Callable[[Key, str], Engine]) -> SizedCache[Key, Engine]:
     """Wrap `load` in a cache of `CACHE_BYTES`, which holds only a few releases of each course."""
     return SizedCache(load, _memory_of, CACHE_BYTES, _CACHED_RELEASES)
 

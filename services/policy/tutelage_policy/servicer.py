@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import astuple
 
+from tutelage.core import large_json
 from tutelage.core.actions import Decision
 from tutelage.core.errors import Unavailable
 from tutelage.core.ids import derive_id
@@ -97,7 +98,7 @@ class PolicyServicer:
             request, timeout=_LONGEST_WAIT, metadata=_on_behalf.get()
         )
         _, document = documents.join(pieces, limit=math.inf)
-        return Engine(release_id, msgspec.json.decode(document, type=Bundle))
+        return Engine(release_id, msgspec.convert(large_json.decode(document.encode()), Bundle))
 
 
 def _turn(asker: pb.NextActionRequest | pb.StepRequest | pb.BatchNextActionRequest.Row) -> Fields:

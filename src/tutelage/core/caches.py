@@ -1,12 +1,23 @@
-"""A cache that is bounded by the size of what it holds."""
+"""A cache that is bounded by the size of what it holds, and one for an object's own method."""
 
 import threading
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from itertools import count
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakMethod
 
 Group = TypeVar("Group", bound=Hashable)
 Value = TypeVar("Value")
+
+
+def cached_method(method: Callable[..., Value], most: int | None = None) -> Callable[..., Value]:
+    """A bound method with a cache of its `most` recent results, for its own object to keep.
+
+    `lru_cache` alone would make a reference cycle, and a service might never free the object.
+    """
+    weak: Callable[[], Any] = WeakMethod(method)
+    return lru_cache(most)(lambda *arguments: weak()(*arguments))
 
 
 class _Slot(Generic[Value]):
@@ -39,19 +50,24 @@ class SizedCache(Generic[Group, Value]):
         self._slots: dict[tuple[Group, str], _Slot[Value]] = {}
         self._clock = count(1)
 
-    def __call__(self, group: Group, name: str) -> Value:
+    def __call__(
+        self, group: Group, name: str, load: Callable[[Group, str], Value] | None = None
+    ) -> Value:
+        """The value. A caller who has a quicker way to `load` it may give that."""
         key = group, name
         slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
         slot.used = next(self._clock)
         if slot.value is None:
             with slot.loading:
                 if slot.value is None:
-                    return self._fill(key, slot)
+                    return self._fill(key, slot, load or self._load)
         return slot.value
 
-    def _fill(self, key: tuple[Group, str], slot: _Slot[Value]) -> Value:
+    def _fill(
+        self, key: tuple[Group, str], slot: _Slot[Value], load: Callable[[Group, str], Value]
+    ) -> Value:
         try:
-            value = self._load(*key)
+            value = load(*key)
         except BaseException:
             self._slots.pop(key, None)
             raise

@@ -86,6 +86,15 @@ class Course(Section):
     refit: RefitSettings = RefitSettings()
     teacher: Section
 
+    def stored(self) -> dict[str, Any]:
+        """The values that a release holds. Entries are dumped singly, so other threads can run."""
+        rest = self.model_copy(update={key: () for key, value in self if _lists_entries(value)})
+        found = rest.model_dump(mode="json", exclude_none=True)
+        for key, entries in self:
+            if _lists_entries(entries):
+                found[key] = [entry.model_dump(mode="json", exclude_none=True) for entry in entries]
+        return found
+
 
 SectionT = TypeVar("SectionT", bound=Section)
 EntryT = TypeVar("EntryT", bound=Entry)
@@ -169,7 +178,7 @@ def mass_retirement(old: Course, new: Course) -> str:
 
 
 def _lists_entries(value: object) -> bool:
-    return isinstance(value, tuple) and all(isinstance(entry, Entry) for entry in value)
+    return isinstance(value, tuple) and all(isinstance(entry, Entry) for entry in value[:1])
 
 
 def diff(old: Course | None, new: Course) -> list[Change]:
@@ -194,7 +203,7 @@ def _diff_entries(key: str, old: Sequence[Entry], new: Sequence[Entry]) -> Itera
             yield Change("added", subject, entry.id)
         elif before.retired != entry.retired:
             yield Change("retired" if entry.retired else "restored", subject, entry.id)
-        elif before != entry:
+        elif vars(before) != vars(entry):  # several times quicker than pydantic's comparison
             yield Change("changed", subject, entry.id, _describe(before, entry))
     still_active = {e.id for e in old if not e.retired} & {e.id for e in new if not e.retired}
     if [e.id for e in old if e.id in still_active] != [e.id for e in new if e.id in still_active]:

@@ -51,7 +51,7 @@ class Revision(Struct, frozen=True):
         same_teacher = live is not None and old.teacher == new.teacher
         declared = new.teacher.model_dump(exclude_none=True)
         bundle = Bundle(
-            course=new.model_dump(mode="json", exclude_none=True),
+            course=new.stored(),
             model=model,
             teacher=live.teacher if live and same_teacher else declared,
         )

@@ -7,12 +7,12 @@ a step does not grow with the size of the course.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
-from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from tutelage.core.arrays import Flags, Indices, Singles
+from tutelage.core.caches import cached_method
 from tutelage.core.courses import find_entry
 from tutelage.vocabulary.course import CLEAR, FLOOR, PLAIN_FLOOR, VocabularyCourse, Word
 
@@ -53,7 +53,7 @@ class Lexicon:
                     self._pictures[concept].append((-share, index))
         for pictures in self._pictures.values():
             pictures.sort()
-        self.material = cache(self._material)
+        self.material = cached_method(self._material)
 
     def find_word(self, name: str, field: str) -> int:
         return find_entry(self.course, self.word_index, "word", name, field)
@@ -135,7 +135,7 @@ class LessonMaterial:
         self.columns = {concept: column for column, concept in enumerate(columns)}
         self.meanings = np.array([self.columns[course.words[word].means] for word in words])
         self.needed = math.ceil(course.pass_mark * len(words) - 1e-9)
-        self.log_likelihood = cache(self._log_likelihood)
+        self.log_likelihood = cached_method(self._log_likelihood)
         self.images = np.array(images)
         self.shares = self.shares_of(images)
 

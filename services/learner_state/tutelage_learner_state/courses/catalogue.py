@@ -98,6 +98,7 @@ class Catalogue:
             if parent and revised.fit_dropped:
                 parent = replace(parent, provenance=None)
             release = self._derive(scope, revised.bundle, revision + 1, "apply", parent)
+            self._releases.preload(scope, release.id, revised.course)
             undo = 0 if pointer is None else pointer.number if revised.retuned else pointer.undo
             if experiment := pointer.running if pointer else None:
                 moved = tuple(

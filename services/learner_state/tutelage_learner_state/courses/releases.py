@@ -1,8 +1,12 @@
 """Releases as they are stored. Nothing here changes once it is written."""
 
+from functools import partial
+
 import msgspec
 from msgspec import Struct
 
+from tutelage.core import large_json
+from tutelage.core.courses import Course
 from tutelage.core.errors import NotFound
 from tutelage.core.releases import Bundle, Release
 from tutelage.core.wording import quote
@@ -29,7 +33,7 @@ class ReleaseStore:
         self.engine = engine_cache(self._load)
 
     def add(self, scope: Scope, release: Release, bundle: Bundle) -> Release:
-        """RecordStore a release. If its id is taken, return the one that has it."""
+        """Store a release. If its id is taken, return the one that has it."""
         parts = {
             name: self._parts.add(scope, msgspec.json.encode(part))
             for name, part in msgspec.structs.asdict(bundle).items()
@@ -38,6 +42,10 @@ class ReleaseStore:
         chunked = tuple(name for name, (_, in_chunks) in parts.items() if in_chunks)
         self._releases.add(scope, release.id, _Stored(release, keys, chunked))
         return self.get(scope, release.id)
+
+    def preload(self, scope: Scope, release_id: str, course: Course) -> None:
+        """Cache a release's engine, without validating its `course` a second time."""
+        self.engine(scope, release_id, partial(self._load, course=course))
 
     def get(self, scope: Scope, release_id: str) -> Release:
         return self._stored(scope, release_id).release
@@ -54,10 +62,10 @@ class ReleaseStore:
             f"the course {quote(scope.course)} has no release {quote(release_id)}", "release_id"
         )
 
-    def _load(self, scope: Scope, release_id: str) -> Engine:
+    def _load(self, scope: Scope, release_id: str, course: Course | None = None) -> Engine:
         stored = self._stored(scope, release_id)
         parts = {
-            name: msgspec.json.decode(self._parts.get(scope, key, name in stored.chunked))
+            name: large_json.decode(self._parts.get(scope, key, name in stored.chunked))
             for name, key in stored.parts.items()
         }
-        return Engine(release_id, msgspec.convert(parts, Bundle))
+        return Engine(release_id, msgspec.convert(parts, Bundle), course)

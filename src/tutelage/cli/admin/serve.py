@@ -17,6 +17,7 @@ from tutelage.cli.options.security import SecurityOptions
 from tutelage.cli.options.telemetry import TelemetryOptions
 from tutelage.cli.output import complain, say
 from tutelage.core.errors import InvalidArgument
+from tutelage.rpc.serving.pauses import shorten_pauses
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -147,6 +148,7 @@ def serve(
                 running.enter_context(scheduler_thread(_celery(broker_url), refit_interval))
             listening = ""
         else:
+            shorten_pauses()
             safeguards = security.safeguards(host)
             listener = (host, port, threads)
             http = _http(role, port, http_port, allow_host or [])

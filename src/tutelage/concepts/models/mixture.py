@@ -4,7 +4,7 @@ The belief weighs the similarity learners and the hypothesis learner, each at a 
 how well each has predicted this learner's answers.
 """
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from tutelage.concepts.models.similarity import TrainedLearner, TrainingSet
 from tutelage.concepts.parameters import LAPSES, THEORIES, Parameters
 from tutelage.concepts.space import HypothesisSpace
 from tutelage.core.arrays import Flags, Floats, Indices, Singles, normalise
+from tutelage.core.caches import cached_method
 from tutelage.core.learners import ClassState
 from tutelage.core.randomness import RandomStream
 
@@ -38,7 +39,7 @@ class MixtureModel(HypothesisModel):
         super().__init__(space, parameters, settings)
         self._log_shares = np.log(parameters.shares or DECLARED_SHARES).ravel()
         # One decision asks several times, and many learners are shown the same examples.
-        self._confusions = lru_cache(_CACHED_SEQUENCES)(self._similarity_confusions)
+        self._confusions = cached_method(self._similarity_confusions, _CACHED_SEQUENCES)
 
     def initial(self, randomness: RandomStream) -> Belief:
         return (

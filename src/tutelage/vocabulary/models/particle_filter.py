@@ -55,10 +55,10 @@ class ParticleModel:
     def __init__(self, lexicon: Lexicon, parameters: Parameters, grid: Grid | None = None) -> None:
         self.lexicon = lexicon
         self.parameters = parameters
-        self.grid = grid or Grid.over(parameters)
+        self.grid = grid = grid or Grid.over(parameters)
         self.topics = [word.id for word in lexicon.course.words if not word.retired]
         self._pass_rules = PassRules(lexicon)
-        self.micro = cache(lambda lesson: MicroController(lexicon.material(lesson), self.grid))
+        self.micro = cache(lambda lesson: MicroController(lexicon.material(lesson), grid))
 
     def check(self, interaction: Interaction) -> None:
         observations.check(self.lexicon, interaction)

@@ -116,7 +116,7 @@ def test_a_fit_nearly_matches_the_planted_model_though_difficulty_followed_the_l
     histories = list(logs(lambda scores: 1.0 if scores[-1:] == [1] else -1.0))
     live, new = fitted("bkt", histories[:300])
     truth = Engine("", replace(live.bundle, model=model()))
-    assert loss(new, histories[300:]) < loss(truth, histories[300:]) + 0.025  # ignoring it: 0.05
+    assert loss(new, histories[300:]) < loss(truth, histories[300:]) + 0.015  # ignoring it: 0.05
     assert [own["answers"] for own in new.bundle.model.parameters["skills"].values()] == [3000] * 2
 
 

@@ -1,7 +1,7 @@
 """The `Fitter` of every skills model. It fits BKT first, and then any predictor."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from tutelage.core.callbacks import MapShards, OnProgress, part_of
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, Event, SkillAnswer, time_of
+from tutelage.core.events import EPOCH, Event, time_of
 from tutelage.core.protocols import Fit, Fitter
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
@@ -20,12 +20,12 @@ from tutelage.skills.chains import BktChains
 from tutelage.skills.course import ANSWERS, SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
 from tutelage.skills.family import AUTO, MODELS, FitSettings, Recipe, check_extra
+from tutelage.skills.fitting.generated import StepReader
 from tutelage.skills.fitting.kernels.em import approach
 from tutelage.skills.fitting.model_selection import choose
 from tutelage.skills.fitting.per_skill import fit_bkt
 from tutelage.skills.fitting.shards import single_threaded_blas
 from tutelage.skills.limits import ParameterLimits, obstacle
-from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import FitGrading, Parameters, SkillParameters
@@ -36,29 +36,6 @@ _MICROSECOND = timedelta(microseconds=1)
 _MARGIN_OF_TIME = 2.0  # forgetting takes masteries away, so it must win by two standard errors
 
 _Trial = tuple[str, FitSettings]
-
-
-def _steps(
-    reader: SkillsModel, history: Sequence[Event]
-) -> Iterator[tuple[Event, Sequence[int], int, float]]:
-    """Each event that is a step, with its items, its kind and its credit.
-
-    A generated question is a step on the typical item of each of its skills. Allowing for its
-    difficulty takes a prediction, so only then is the learner's belief followed.
-    """
-    randomness, followed = RandomStream("", 0), 0
-    belief = reader.initial(randomness)
-    for position, event in enumerate(history):
-        item, step, credit = reader.interpret(done := event.interaction)
-        if step is None:
-            continue
-        if not isinstance(done, SkillAnswer):
-            yield event, (item,), step, credit
-            continue
-        if (task := reader.task_of(done)).traits.difficulty:
-            belief = reader.update(belief, history[followed:position], randomness)
-            followed, credit = position, reader.usual_credit(belief, task, credit)
-        yield event, task.items, step, credit
 
 
 class BktFitter(Fitter[StepTable]):
@@ -78,18 +55,17 @@ class BktFitter(Fitter[StepTable]):
 
     def collect(self, histories: Iterable[Sequence[Event]]) -> StepTable:
         """The histories as a table. A partial score is drawn as right with that chance."""
-        reader = model_for(self._course, Parameters(), self._course.teacher)
+        reader = StepReader(model_for(self._course, Parameters(), self._course.teacher))
         rng = RandomStream("", 0).generator("partial scores")
         learners, items, steps, times = array("i"), array("i"), array("B"), array("q")
         partial = False
         for learner, history in enumerate(histories):
-            for event, own, step, credit in _steps(reader, history):
+            for event, item, step, credit in reader.steps(history):
                 right = credit == 1 or (credit > 0 and rng.random() < credit)
-                for item in own:
-                    learners.append(learner)
-                    items.append(item)
-                    steps.append(step & ~1 | right)
-                    times.append((time_of(event) - EPOCH) // _MICROSECOND)
+                learners.append(learner)
+                items.append(item)
+                steps.append(step & ~1 | right)
+                times.append((time_of(event) - EPOCH) // _MICROSECOND)
                 done = event.interaction
                 partial |= isinstance(done, ANSWERS) and 0 < done.score < 1
         learner_of, item_of, step_of, time = map(np.asarray, (learners, items, steps, times))

@@ -8,7 +8,15 @@ import pytest
 
 from tests.support.commands import run, run_json
 from tests.support.concepts import line_course
-from tests.support.courses import PLANTED, answer, applied, refit, simulated_log
+from tests.support.courses import (
+    PLANTED,
+    answer,
+    applied,
+    record_rows,
+    refit,
+    simulated_log,
+    with_history,
+)
 from tests.support.lessons import items_for
 from tests.support.stores import client_on
 from tests.support.vocabulary import animals
@@ -234,3 +242,17 @@ def test_the_new_events_survive_a_backup(tmp_path):
         back_up(old, file := io.BytesIO())
         restore(new, io.BytesIO(file.getvalue()))
         assert held(client_on(new), course) == held(client_on(old), course)
+
+
+def test_a_refit_is_the_same_with_marks_and_seeds_as_without(client):
+    rows, found = simulated_log(learners=300), []
+    seed = Seed("before", (SeededSkill("add", 0.99, True),))
+    for overrides in ((), (seed, Mark(("add",), "open"), Mark(("multiply",), "mastered"))):
+        course = with_history(client, [])
+        events = [(f"s{n}", Event(str(k), e)) for n in range(320) for k, e in enumerate(overrides)]
+        assert not any(receipt.error for receipt in client.record_batch(course, events))
+        record_rows(client, course, rows)
+        scores = refit(client, course).outcome.comparison
+        fit = client.get_release(course)[1].model.parameters["skills"]
+        found.append((fit, scores.learners, scores.log_loss, scores.wrong_share))
+    assert found[0] == found[1]

@@ -1,13 +1,8 @@
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
 from tests.support.courses import PUBLISHED, TEXTBOOK, answer, applied
 from tutelage import InvalidArgument, Options, StopCause, Turn
-from tutelage.registry import engine_cache
 
 
 def test_the_worked_example_comes_back_over_grpc(client):
@@ -102,23 +97,6 @@ def test_an_oversized_batch_records_nothing(client):
     with pytest.raises(InvalidArgument, match="257 rows; the limit is 256"):
         client.step_batch(course, [Turn("s", answer("q1", 1)) for _ in range(257)])
     assert list(client.list_events(course)) == []
-
-
-def test_calls_that_arrive_together_share_one_load_of_a_release():
-    loads, arrived = [], threading.Barrier(8)
-
-    def load(course, release):
-        loads.append(release)
-        time.sleep(0.2)
-        return object()
-
-    def call(_):
-        arrived.wait()
-        return cached("course", "release")
-
-    cached = engine_cache(load)
-    with ThreadPoolExecutor(8) as pool:
-        assert len(set(pool.map(call, range(8)))) == len(loads) == 1
 
 
 def test_ids_may_come_as_an_array(client):

@@ -10,6 +10,7 @@ import tutelage
 from tests.support.commands import run
 from tests.support.courses import simulated_log, write_log
 from tutelage.formats.courses.course_file import read_course
+from tutelage.formats.courses.edits import CourseEdit
 from tutelage.formats.logs.columns import USUAL_NAMES
 
 ROOT = Path(__file__).parents[2]
@@ -70,7 +71,9 @@ def test_the_models_pages_examples_work(tmp_path, monkeypatch):
 
 
 def test_the_example_course_is_valid():
-    assert read_course(*blocks("docs/guides/skills-courses.md", "yaml")).id == "fractions"
+    whole, edit = blocks("docs/guides/skills-courses.md", "yaml")
+    stored = read_course(whole).model_dump(mode="json", exclude_none=True)
+    assert len(CourseEdit(edit).applied_to(stored).items) == len(stored["items"]) + 1
     assert read_course(*blocks("docs/guides/concept-courses.md", "yaml")).id == "insects"
     assert read_course(*blocks("docs/guides/vocabulary-courses.md", "yaml")).id == "animals"
 

@@ -1,6 +1,7 @@
 """The kinds of course by name. Services reach a teaching method only through this module."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -11,8 +12,10 @@ from tutelage.core.caches import SizedCache
 from tutelage.core.courses import Course, CourseError
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
 from tutelage.core.experiments import MAX_ARMS
+from tutelage.core.fingerprints import Renumbering
 from tutelage.core.kind import Kind, Revision
 from tutelage.core.releases import Bundle, Model
+from tutelage.core.replay import repack
 from tutelage.core.wording import quote
 from tutelage.skills.kind import SkillsKind
 from tutelage.vocabulary.kind import VocabularyKind
@@ -102,6 +105,11 @@ class Engine:
             raise FailedPrecondition(
                 f"the release {release_id} needs a newer Tutelage: {error}"
             ) from error
+
+    def carry(self, packed: bytes, moves: Renumbering) -> bytes:
+        """A state that another release packed, as this one would. Empty if it does not hold."""
+        change = partial(self.kind.carry, self.model, moves)
+        return repack(self.model.version, packed, change) if moves else packed
 
     def __del__(self) -> None:
         # Freeing a large release takes long, so other threads get a turn after each part.

@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from tutelage.core.callbacks import MapShards
 from tutelage.core.courses import Course
+from tutelage.core.fingerprints import Changed, Fingerprints, Renumbering, of_whole
+from tutelage.core.progress import Progress
 from tutelage.core.protocols import Audit, Fitter, LearnerModel, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.reporting import Reporter
@@ -106,6 +108,19 @@ class Kind(Protocol[CourseT]):
 
     def assemble(self, course: CourseT, bundle: Bundle) -> tuple[LearnerModel[Any], Teacher[Any]]:
         """The bundle's model and teacher, where `course` is its course, already loaded."""
+
+    def fingerprints(self, bundle: Bundle, model: Any) -> Fingerprints:
+        """Digests of all that the bundle's assembled `model` reads to update a belief."""
+        return of_whole(bundle)
+
+    def carry(
+        self, model: Any, moves: Renumbering, belief: bytes, progress: Progress
+    ) -> tuple[bytes, Progress]:
+        """Renumber another release's encoded belief and progress for `model`, or raise `Changed`.
+
+        Only a kind whose `fingerprints` have lists needs to define it.
+        """
+        raise Changed
 
     def fitter(
         self,

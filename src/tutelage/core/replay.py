@@ -5,7 +5,8 @@ ties in order of arrival. `advance` applies new events to a cached state. A late
 whole-course reset changes the past, so the state must then be rebuilt with `replay`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Generic
@@ -26,6 +27,7 @@ from tutelage.core.events import (
     restarts_skills,
     time_of,
 )
+from tutelage.core.fingerprints import Changed
 from tutelage.core.progress import Progress
 from tutelage.core.protocols import Belief, BeliefCodec, Tracker
 from tutelage.core.randomness import RandomStream
@@ -161,3 +163,17 @@ def unpack(model: BeliefCodec[Belief], seed: str, data: bytes) -> State[Belief] 
     except msgspec.DecodeError:
         return None
     return State(seed, model.decode(belief), progress) if version == model.version else None
+
+
+def repack(
+    version: int, data: bytes, change: Callable[[bytes, Progress], tuple[bytes, Progress]]
+) -> bytes:
+    """A packed state after a `change` to its encoded belief and its progress.
+
+    Empty if it is of another version, or if `change` raises `Changed`.
+    """
+    with suppress(msgspec.DecodeError, Changed):
+        found, belief, progress = _PACKED.decode(data)
+        if found == version:
+            return msgspec.msgpack.encode((version, *change(belief, progress)))
+    return b""

@@ -44,6 +44,7 @@ class Catalogue:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._releases = ReleaseStore(store)
+        self.fingerprints = self._releases.fingerprints
         self.pointers = LivePointers(store)
 
     def course(self, scope: Scope) -> CourseInfo:

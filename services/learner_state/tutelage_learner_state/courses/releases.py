@@ -11,6 +11,7 @@ from tutelage.core.errors import NotFound
 from tutelage.core.releases import Bundle, Release
 from tutelage.core.wording import quote
 from tutelage.registry import Engine, engine_cache
+from tutelage_learner_state.courses.fingerprints import FingerprintStore
 from tutelage_learner_state.courses.parts import Parts
 from tutelage_learner_state.store.base import RecordStore, Scope
 from tutelage_learner_state.store.records import Bucket
@@ -30,6 +31,7 @@ class ReleaseStore:
     def __init__(self, store: RecordStore) -> None:
         self._releases = Bucket(store, "releases", _Stored)
         self._parts = Parts(store)
+        self.fingerprints = FingerprintStore(store)
         self.engine = engine_cache(self._load)
 
     def add(self, scope: Scope, release: Release, bundle: Bundle) -> Release:
@@ -68,4 +70,6 @@ class ReleaseStore:
             name: large_json.decode(self._parts.get(scope, key, name in stored.chunked))
             for name, key in stored.parts.items()
         }
-        return Engine(release_id, msgspec.convert(parts, Bundle), course)
+        engine = Engine(release_id, msgspec.convert(parts, Bundle), course)
+        self.fingerprints.add(scope, engine)  # before any cached state is stamped with it
+        return engine

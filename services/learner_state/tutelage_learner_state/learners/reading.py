@@ -105,7 +105,8 @@ class Reader:
                 arm = experiment.arm_of(name, class_id)
             arms[name] = (experiment, arm.name) if arm else (None, "")
             engines[name] = self._catalogue.engine(scope, arm.release_id) if arm else lookup.live
-        states = current_states(self._store, scope, engines, lookup.statuses)
+        fingerprints = self._catalogue.fingerprints
+        states = current_states(self._store, fingerprints, scope, engines, lookup.statuses)
         return {
             name: CurrentLearner(name, status.membership, engines[name], *states[name], *arms[name])
             for name, status in lookup.statuses.items()

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from tutelage.core.events import Event
 from tutelage.core.replay import State, pack, replay, unpack
 from tutelage.registry import Engine
 from tutelage.telemetry.metrics import REPLAYED_EVENTS, REPLAYS
+from tutelage_learner_state.courses.fingerprints import FingerprintStore
 from tutelage_learner_state.learners.checkpoints import SHORT_LOG, advance_saving
 from tutelage_learner_state.logs.reading import read_logs
 from tutelage_learner_state.store.base import Append, LogStatus, LogStore, Scope, Span
@@ -24,12 +26,16 @@ _REPLAYS = {c: REPLAYS.labels(c) for c in ("behind", "late", "missing", "release
 
 
 def current_states(
-    store: LogStore, scope: Scope, engines: Mapping[str, Engine], statuses: Mapping[str, LogStatus]
+    store: LogStore,
+    fingerprints: FingerprintStore,
+    scope: Scope,
+    engines: Mapping[str, Engine],
+    statuses: Mapping[str, LogStatus],
 ) -> dict[str, PackedState]:
     """Each learner's state at their status's length, from as little of the log as will do."""
-    states, tails = {}, []
+    states, tails, from_cache = {}, [], partial(_from_cache, fingerprints, scope)
     for name, status in statuses.items():
-        state, _ = states[name] = _from_cache(engines[name], name, status.cache, status.length)
+        state, _ = states[name] = from_cache(engines[name], name, status.cache, status.length)
         if state.progress.events < status.length:
             tails.append(Span(name, state.progress.events, status.length))
     if not tails:
@@ -42,7 +48,7 @@ def current_states(
         REPLAYED_EVENTS.inc(len(events))
         _REPLAYS[_cause(tail, status.cache, late=after is None)].inc()
         if after is None:
-            after, saved = _replay_late(store, scope, engine, tail, events)
+            after, saved = _replay_late(store, fingerprints, scope, engine, tail, events)
         states[name] = after, (packed := pack(engine.model, after))
         refreshed.append(caching(engine, status, Append(name, tail.stop), packed, saved))
     with suppress(ResourceExhausted, Unavailable):  # a store that refuses writes can still teach
@@ -60,12 +66,17 @@ def caching(
 
 
 def _replay_late(
-    store: LogStore, scope: Scope, engine: Engine, tail: Span, events: Sequence[Event]
+    store: LogStore,
+    fingerprints: FingerprintStore,
+    scope: Scope,
+    engine: Engine,
+    tail: Span,
+    events: Sequence[Event],
 ) -> tuple[State[Any], dict[int, State[Any]]]:
     """Fold in a log's last `events` from a checkpoint before them, or else from its start."""
     name, log, start = tail.learner, list(events), tail.start
     stored = store.checkpoints(scope, name) if start >= SHORT_LOG else []
-    found = (_from_cache(engine, name, cache, start)[0] for cache in (*stored, None))
+    found = (_from_cache(fingerprints, scope, engine, name, c, start)[0] for c in (*stored, None))
     for state in sorted(found, key=lambda state: -state.progress.events):
         (earlier,) = read_logs(store, scope, [Span(name, state.progress.events, start)])
         REPLAYED_EVENTS.inc(len(earlier))
@@ -83,12 +94,25 @@ def _to_cache(engine: Engine, packed: bytes) -> bytes:
     return _checksum(body) + body
 
 
-def _from_cache(engine: Engine, learner: str, cache: bytes | None, length: int) -> PackedState:
-    """The cached state if it is whole, of this release and within `length`, or the initial one."""
-    cache, stamp = cache or b"", engine.release_id.encode()
-    checksum, body = cache[:_CHECKSUM_BYTES], cache[_CHECKSUM_BYTES:]
-    if body.startswith(stamp) and checksum == _checksum(body):
-        state = unpack(engine.model, learner, packed := body[len(stamp) :])
+def _from_cache(
+    fingerprints: FingerprintStore,
+    scope: Scope,
+    engine: Engine,
+    learner: str,
+    cache: bytes | None,
+    length: int,
+) -> PackedState:
+    """The cached state if it is whole, holds in this release and is within `length`.
+
+    Otherwise the initial one.
+    """
+    if cache and cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:]):
+        start = _CHECKSUM_BYTES + len(engine.release_id)
+        stamp, packed = cache[_CHECKSUM_BYTES:start].decode(), cache[start:]
+        if stamp != engine.release_id:
+            moves = fingerprints.renumbering(scope, stamp, engine)
+            packed = b"" if moves is None else engine.carry(packed, moves)
+        state = unpack(engine.model, learner, packed)
         if state and state.progress.events <= length:
             return state, packed
     return replay(engine.model, learner, ()), b""

@@ -21,6 +21,7 @@ BENCHMARKS = (
     "vocabulary_teaching",
     "vocabulary_speed",
     "experiments",
+    "items",
     "report",
 )
 

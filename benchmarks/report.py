@@ -17,9 +17,11 @@ from benchmarks.courses import Values, engine_for, simulated_logs
 from benchmarks.reporting import show
 from tutelage import Answer, Client, Event
 from tutelage.cli.embedded import serve_all
-from tutelage.report.page import render
+from tutelage.report import documents
+from tutelage.report.page import saved_page
 from tutelage.report.sources import survey_course
-from tutelage.report.survey import LEARNING, MASTERED, LearnerRow, Survey
+from tutelage.report.standings import LearnerRow, Standing
+from tutelage.report.survey import Survey
 from tutelage_learner_state.store import open_store
 
 SCREENSHOT = Path(__file__).parents[1] / "docs/images/report.png"
@@ -55,7 +57,7 @@ def _course(skills: dict[str, Values], **settings: object) -> Values:
 
 
 def _open(browser: Browser, survey: Survey, file: Path) -> tuple[Page, float]:
-    file.write_text(render(survey), encoding="utf-8")
+    file.write_text(saved_page(survey.title, documents.saved(survey)), encoding="utf-8")
     page = browser.new_page(viewport={"width": 1200, "height": 1000})
     start = time.perf_counter()
     page.goto(file.as_uri())
@@ -100,12 +102,12 @@ def large_schools() -> dict[str, tuple[Survey, float | None]]:
         answers = (Answer(names[skill], float(rng.random() < 0.7)) for skill in skills)
         log = [Event(str(position), answer) for position, answer in enumerate(answers)]
         start = time.process_time()
-        sparse.add(learner, class_id, engine, log)
+        sparse.add(learner, [class_id], engine, log)
         seconds += time.process_time() - start
         levels = rng.integers(101, size=SKILLS, dtype="u1")
-        states = np.where(levels >= 95, MASTERED, LEARNING).astype("u1")
+        states = np.where(levels >= 95, Standing.DEMONSTRATED, Standing.LEARNING).astype("u1")
         dense.rows.append(
-            LearnerRow(learner, class_id, np.arange(SKILLS, dtype="<u2"), levels, states)
+            LearnerRow(learner, [class_id], np.arange(SKILLS, dtype="<u2"), levels, states)
         )
     return {
         "100 answers each, on 20 skills": (sparse, seconds),

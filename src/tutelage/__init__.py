@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from tutelage.core.experiments import Arm, Experiment
     from tutelage.core.export import ExportedEvent
     from tutelage.core.intervals import Estimate
+    from tutelage.core.items import ItemStatistics, Suspicion
     from tutelage.core.keys import ApiKey
     from tutelage.core.learners import (
         ClassState,
@@ -141,6 +142,7 @@ __all__ = [
     "FormerClass",
     "Homework",
     "InvalidArgument",
+    "ItemStatistics",
     "Learner",
     "LearnerMarks",
     "LearnerSummary",
@@ -179,6 +181,7 @@ __all__ = [
     "Stop",
     "StopCause",
     "Suggestions",
+    "Suspicion",
     "Teach",
     "Test",
     "TestTaken",
@@ -207,6 +210,7 @@ _HOMES = (
     "core.events",
     "core.changes",
     "core.actions",
+    "core.items",
     "core.keys",
     "core.classes",
     "core.learners",

@@ -20,6 +20,7 @@ from tutelage_gateway.errors import NoSuchPath, WrongMethod, error_response
 from tutelage_gateway.exchange import HttpExchange
 from tutelage_gateway.exports import EXPORTS, ExportDownload
 from tutelage_gateway.files import Download, Upload
+from tutelage_gateway.page import home
 
 _CALLS = (f"/{PACKAGE}.", "/export/")
 
@@ -83,11 +84,7 @@ def _pages(dispatcher: Dispatcher, ready: Callable[[], bool]) -> list[web.RouteD
             raise Unavailable("the server is not ready")
         return web.Response(text="ok\n")
 
-    return [web.get("/", _home), web.get("/openapi.json", describe), web.get("/healthz", health)]
-
-
-async def _home(_: web.Request) -> web.Response:
-    return web.Response(text="This is Tutelage. /openapi.json describes its API.\n")
+    return [web.get("/", home), web.get("/openapi.json", describe), web.get("/healthz", health)]
 
 
 def _unrouted(request: web.Request, dispatcher: Dispatcher) -> web.Response:

@@ -1,8 +1,8 @@
 """The `tutelage` command: it registers every subcommand, and turns errors into exit statuses.
 
-The subcommands are grouped by subject, in `courses`, `learners`, `admin`, `skills_models` and
-`demos`. A command's docstring is its help text, and is published in the command reference. Each
-command imports what it needs when it runs, so that `--help` is quick.
+The subcommands are grouped by subject, in `courses`, `learners`, `admin`, `skills_models`,
+`diagnosis` and `demos`. A command's docstring is its help text, and is published in the command
+reference. Each command imports what it needs when it runs, so that `--help` is quick.
 """
 
 import io
@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import skills_models
+from tutelage.cli import diagnosis, skills_models
 from tutelage.cli.admin import keys, serve
 from tutelage.cli.courses import authoring, definitions, experiments, refits, releases, simulation
 from tutelage.cli.demos.command import demo
@@ -55,7 +55,7 @@ for _command in (
     skills_models.evaluate,
     skills_models.predict,
     skills_models.cross_validate,
-    skills_models.diagnose,
+    diagnosis.diagnose,
     skills_models.suggest,
 ):
     app.command()(_command)

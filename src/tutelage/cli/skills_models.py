@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from tutelage.formats.logs.answer_log import AnswerLog
     from tutelage.formats.model_file import ModelFile
     from tutelage.offline.skills.batch import Graded
-    from tutelage.skills.diagnostics import SkillDiagnosis
     from tutelage.skills.fitting.bulk import Predictions
 
 _PREDICTION_COLUMNS = ("line", "learner", "item", "correct", "p_correct")
@@ -148,53 +147,6 @@ def cross_validate(
         *(f"fold {n}, {name}, {_sentence(scores)}" for n, (name, scores) in enumerate(each, 1)),
         f"In all, {_sentence(found.scores)}",
         *_calibration(found.scores),
-    )
-
-
-def diagnose(
-    model_file: ModelPath,
-    threshold: Annotated[
-        float,
-        setting(
-            "--threshold",
-            "The probability at which a skill counts as mastered.",
-            min=0.0001,
-            max=0.9999,
-        ),
-    ] = 0.95,
-    as_json: Json = False,
-) -> None:
-    """Show a skills model's parameters, skill by skill.
-
-    Each row gives the amount of data behind the fit and notes any doubtful values. Skills that the
-    fit discovered are listed after the table.
-    """
-    from tutelage.formats.files.text import naming
-    from tutelage.formats.model_file import ModelFile
-    from tutelage.offline.skills.notebook import FittedModel
-
-    file = ModelFile.read(model_file)
-    with naming(model_file):
-        model = FittedModel(file)
-        skills, found = model.diagnose(threshold), model.discovered_skills()
-    header = ("skill", "learners", "answers", "init", "learn", "guess", "slip", "forget")
-    emit(
-        as_json,
-        {"model": model.name, "skills": {s.skill: s for s in skills}, "discovered_skills": found},
-        *table((*header, "to threshold", "notes"), map(_diagnosis, skills)),
-        *(["", *table(("item", "discovered skill"), found.items())] if found else []),
-    )
-
-
-def _diagnosis(found: "SkillDiagnosis") -> tuple[object, ...]:
-    values = (found.init, found.learn, found.guess, found.slip, found.forget)
-    notes = ["thin data"] * found.thin + [f"{name} at a bound" for name in found.at_bound]
-    if found.half_life_days:
-        notes.append(f"half-life {found.half_life_days:.3g} days, growing {found.growth:.2f}x")
-    return (
-        *(found.skill, f"{found.learners:,}" if found.learners else "", f"{found.answers:,}"),
-        *(f"{value:.3f}" for value in values),
-        *(found.answers_to_master or "never", "; ".join(notes)),
     )
 
 

@@ -7,13 +7,21 @@ from tutelage.client.keys import KeyCalls
 from tutelage.client.learners import EventRow
 from tutelage.client.overrides import OverrideCalls
 from tutelage.client.refits import RefitCalls
+from tutelage.client.reports import ReportCalls
 from tutelage.client.teaching import TeachingCalls
 
 __all__ = ["Client", "EventRow"]
 
 
 class Client(
-    TeachingCalls, InsightCalls, DataCalls, OverrideCalls, ExperimentCalls, RefitCalls, KeyCalls
+    TeachingCalls,
+    InsightCalls,
+    ReportCalls,
+    DataCalls,
+    OverrideCalls,
+    ExperimentCalls,
+    RefitCalls,
+    KeyCalls,
 ):
     """A connection to Tutelage that threads can share.
 

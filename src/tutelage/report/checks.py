@@ -13,11 +13,11 @@ _STANDARD_ERRORS = 3
 def warnings(survey: Survey) -> list[str]:
     engine = survey.engine
     of_parameters = engine.kind.reporter.warnings(engine.course, engine.bundle.model)
-    return [*of_parameters, *survey.warnings, *_of_predictions(survey)]
+    return [*of_parameters, *survey.warnings, *of_predictions(prediction_gaps(survey))]
 
 
-def _of_predictions(survey: Survey) -> list[str]:
-    """Name the topics on which predictions are off by more than chance, and by enough to matter."""
+def prediction_gaps(survey: Survey) -> dict[str, float]:
+    """The share right less the share predicted, where that is beyond chance and matters."""
     gaps = {}
     for topic in survey.engine.model.topics:
         total = survey.curves.total(topic)
@@ -25,6 +25,10 @@ def _of_predictions(survey: Survey) -> list[str]:
             gap = (total.right - total.predicted) / total.answers
             if abs(gap) > max(_LEAST_GAP, _STANDARD_ERRORS * 0.5 / math.sqrt(total.answers)):
                 gaps[topic] = gap
+    return gaps
+
+
+def of_predictions(gaps: dict[str, float]) -> list[str]:
     worst = sorted(gaps, key=lambda topic: -abs(gaps[topic]))
     sides = {
         "worse": [t for t in worst if gaps[t] < 0],

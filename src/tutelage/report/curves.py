@@ -5,13 +5,13 @@ well they learn. The mean level does not, because each learner stays in it at th
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from tutelage.core.events import Event
 from tutelage.core.reporting import CurveAxis, CurveLevels, CurvePosition
+from tutelage.report.walk import Step
 
 LONGEST = 40
 EVERY_TOPIC = ""  # the key of the pooled curve, since no id is empty
@@ -54,17 +54,10 @@ class Curves:
     def __init__(self) -> None:
         self._points: dict[str, dict[int, Point]] = defaultdict(lambda: defaultdict(Point))
 
-    def add(
-        self,
-        learner: LearnerCurve,
-        event: Event,
-        before: Any,
-        after: Any,
-        marked: Sequence[tuple[float, float]],
-    ) -> None:
-        """Add an event, given the prediction and the outcome of each of its answers."""
-        found = learner.axis.answer_positions(before, event.interaction) if marked else []
-        for places, (predicted, right) in zip(found, marked, strict=True):
+    def add(self, learner: LearnerCurve, step: Step) -> None:
+        event, before, after, answers = step
+        found = [answer.places for answer in answers]
+        for right, predicted, places in answers:
             for place in places:
                 for point in self._at(*place):
                     point.answers += 1

@@ -1,94 +1,65 @@
-"""A survey as one HTML file that loads nothing.
+"""The page: one HTML file that loads nothing from elsewhere.
 
-Users' text reaches the page in two ways only: through the template, which escapes it, and in the
-packed data, which is base64 and which the script puts into text nodes.
+A saved page carries its documents, in base64. A live page has none, and asks its own server. Either
+way the scripts put users' text only into text nodes and attributes.
 """
 
 import base64
-import gzip
-import re
+from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
+from html import escape
 from importlib.resources import files
+from string import Template
 
-import jinja2
-import msgspec
-import numpy as np
-from markupsafe import Markup
-
-from tutelage.core.events import UNTIMED
-from tutelage.report import checks
-from tutelage.report.curves import EVERY_TOPIC
-from tutelage.report.survey import Survey
-
-_SCRIPTS = ("dom.js", "data.js", "charts.js", "views.js", "main.js")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ASSETS = files("tutelage.report") / "assets"
+# A script may use those in earlier folders as it loads, and any other once the page has started.
+_SCRIPT_FOLDERS = ("base", "data", "pictures", "parts", "views", "app")
 
 
-def render(survey: Survey) -> str:
-    environment = jinja2.Environment(
-        autoescape=True,
-        finalize=_visible,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def saved_page(title: str, documents: Iterable[tuple[str, bytes]]) -> str:
+    """A page with the documents that are given, each under its name."""
+    data = "\n".join(
+        f'<script id="saved-{name}" type="text/plain">{base64.b64encode(each).decode()}</script>'
+        for name, each in documents
     )
-    style, script = _asset("page.css"), "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
-    reporter, scores = survey.engine.kind.reporter, survey.scores()
-    header, parameters = reporter.parameter_table(survey.engine.course, survey.engine.bundle.model)
-    topics = survey.engine.model.topics
-    facts = {
-        "layout": reporter.layout,
-        "words": reporter.words,
-        "topics": _visible(topics),
-        "learners": [_visible(row.id) for row in survey.rows],
-        "classes": [_visible(row.class_id) for row in survey.rows],
-        "started": [len(row.topics) for row in survey.rows],
-        "curves": [survey.curves.rows(topic) for topic in (EVERY_TOPIC, *topics)],
-        "calibration": scores.calibration if scores else [],
-        "parameters": {"header": header, "rows": _visible(parameters)},
-    }
-    return environment.from_string(_asset("page.html")).render(
-        survey=survey,
-        layout=reporter.layout,
-        words=reporter.words,
-        time=None if survey.time == UNTIMED else survey.time,
-        scores=scores,
-        warnings=checks.warnings(survey),
-        style=Markup(style),
-        script=Markup(script),
-        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'",
-        facts=_packed(msgspec.json.encode(facts)),
-        cells=_packed(_cells(survey)),
+    return _page(f"{title}: class report", policy(live=False), data)
+
+
+@cache
+def live_page() -> str:
+    return _page("Tutelage", policy(live=True), "")
+
+
+def policy(live: bool) -> str:
+    """The content security policy. A picture can only come from the page's own data."""
+    return (
+        f"default-src 'none'; style-src {_hash(_style())}; script-src {_hash(_script())}; "
+        "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    ) + "; connect-src 'self'" * live
+
+
+def _page(title: str, rules: str, data: str) -> str:
+    return Template((_ASSETS / "page.html").read_text(encoding="utf-8")).substitute(
+        title=escape(title), policy=rules, style=_style(), script=_script(), data=data
     )
 
 
-def _visible(value: object) -> object:
-    """Escape control characters, which a browser would hide or use to reverse the text."""
-    if isinstance(value, list | tuple):
-        return list(map(_visible, value))
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], value)
-    return value
+@cache
+def _style() -> str:
+    return _joined("styles")
 
 
-def _cells(survey: Survey) -> bytes:
-    """Pack every learner's started topics as three columns: topic, level and state.
-
-    Topics are stored as the gaps between their indices, which compress better.
-    """
-    gaps = (np.diff(row.topics, prepend=0).astype("<u2") for row in survey.rows)
-    columns = (gaps, (row.levels for row in survey.rows), (row.states for row in survey.rows))
-    return b"".join(part.tobytes() for column in columns for part in column)
+@cache
+def _script() -> str:
+    return "\n".join(['"use strict";', *map(_joined, _SCRIPT_FOLDERS)])
 
 
-def _packed(data: bytes) -> str:
-    return base64.b64encode(gzip.compress(data, compresslevel=6, mtime=0)).decode()
+def _joined(folder: str) -> str:
+    found = sorted((_ASSETS / folder).iterdir(), key=lambda file: file.name)
+    wanted = (file for file in found if file.name.endswith((".js", ".css")))
+    return "\n".join(file.read_text(encoding="utf-8") for file in wanted)
 
 
 def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(sha256(text.encode()).digest()).decode()}'"
-
-
-def _asset(name: str) -> str:
-    return files("tutelage.report").joinpath("assets", name).read_text(encoding="utf-8")

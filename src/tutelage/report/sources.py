@@ -51,7 +51,7 @@ def survey_course(
     for learner, log in client.read_logs(course, listed, labels=False):
         arm = experiment and experiment.arm_of(learner.id, experiment.class_of(learner))
         own = engine(arm.release_id if arm else live)
-        survey.add(learner.id, class_id or learner.class_id, own, log)
+        survey.add(learner.id, [class_id] if class_id else learner.class_ids, own, log)
         on_progress(len(survey.rows) / len(listed))
     return survey
 
@@ -74,7 +74,7 @@ def survey_skills_log(
     for done, (name, rows) in enumerate(groupby(log.rows(), lambda row: row.learner), 1):
         if class_id in (None, own_class := log.learner_classes.get(name, "")):
             events = [Event(str(row.line), row.answer, row.time, row.duration) for row in rows]
-            survey.add(name, own_class, engine, events)
+            survey.add(name, [own_class], engine, events)
         on_progress(done / len(log.learners))
     _check_class(class_id, bool(survey.rows))
     return survey

@@ -140,7 +140,7 @@ def serve(
             celery.conf.telemetry = telemetry.settings
             raise typer.Exit(_work(celery, address, concurrency, security, announce))
 
-        signals = _noted_signals()
+        signals = noted_signals()
         if role is Role.SCHEDULER:
             from tutelage_fitter.roles import scheduler_thread
 
@@ -204,7 +204,7 @@ def _store_as_broker(role: Role, redis_url: str | None) -> str | None:
     return None if role is Role.LEARNER_STATE and "+cluster:" in (redis_url or "") else redis_url
 
 
-def _noted_signals() -> list[int]:
+def noted_signals() -> list[int]:
     """Return a list to which each SIGINT or SIGTERM is appended.
 
     A `threading.Event` could deadlock, because a signal may arrive while its lock is held.

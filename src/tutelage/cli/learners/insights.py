@@ -1,6 +1,5 @@
 """`tutelage report` and `learner trace`: seeing what the engine believes, and why."""
 
-import inspect
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +8,15 @@ from msgspec.structs import replace
 
 from tutelage.cli.learners import beliefs
 from tutelage.cli.learners.traces import step_fields, step_row
-from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, grouped
-from tutelage.cli.options.log import LogSource
+from tutelage.cli.options.common import (
+    CourseId,
+    CourseOrModel,
+    Json,
+    LearnerId,
+    ServerOptions,
+    grouped,
+)
+from tutelage.cli.options.log import OptionalLog
 from tutelage.cli.output import complain, emit, progress_bar, table
 from tutelage.core.errors import InvalidArgument, NotFound
 from tutelage.core.wording import count, quote
@@ -18,27 +24,11 @@ from tutelage.core.wording import count, quote
 app = typer.Typer()
 
 
-class _OptionalLog(LogSource):
-    """A log that may be left out, and then has None for its path."""
-
-    __signature__ = inspect.Signature(
-        [
-            each.replace(default=None) if each.name == "log" else each
-            for each in inspect.signature(LogSource).parameters.values()
-        ]
-    )
-
-
 @app.command()
 @grouped
 def report(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="COURSE|MODEL_FILE", help="A live course's id, or a skills model file."
-        ),
-    ],
-    log: _OptionalLog,
+    source: CourseOrModel,
+    log: OptionalLog,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
     class_id: Annotated[
         str | None, typer.Option("--class", help="Put only this class's learners in the file.")
@@ -49,12 +39,13 @@ def report(
 ) -> None:
     """Write a class report as one HTML file.
 
-    The page shows mastery, who needs help, learning curves and how well the model predicts. Give a
-    live course's id, or a skills model file followed by a log, which needs no server.
+    The page shows mastery, who needs help, each learner's history, suspect questions and how well
+    the model predicts. Give a live course's id, or a skills model file followed by a log, which
+    needs no server.
     """
     from tutelage.formats.files.text import naming, replacing
     from tutelage.formats.model_file import ModelFile
-    from tutelage.report import checks, page, sources
+    from tutelage.report import checks, documents, page, sources
 
     if not log.path and source.endswith(".json") and Path(source).is_file():
         raise InvalidArgument(f"a report on the model file {source} needs a log after it")
@@ -68,15 +59,15 @@ def report(
         with server.connect() as client, progress_bar("replaying") as bar:
             survey = sources.survey_course(client, source, class_id, bar)
     with replacing(out) as draft:
-        draft.write_bytes(page.render(survey).encode())
+        draft.write_bytes(page.saved_page(survey.title, documents.saved(survey)).encode())
     warnings = checks.warnings(survey)
     complain("warning", *warnings)
     emit(
         as_json,
-        {"out": str(out), "learners": len(survey.rows), "answers": survey.answers}
+        {"out": str(out), "learners": len(survey.rows), "answers": len(survey.answers)}
         | {"stuck": survey.stuck, "warnings": warnings},
         f"Wrote {out}, on {count(len(survey.rows), 'learner')} "
-        f"and {count(survey.answers, 'answer')}.",
+        f"and {count(len(survey.answers), 'answer')}.",
     )
 
 

@@ -35,6 +35,10 @@ ClassId = Annotated[
     ),
 ]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
+CourseOrModel = Annotated[
+    str,
+    typer.Argument(metavar="COURSE|MODEL_FILE", help="A live course's id, or a skills model file."),
+]
 CoursePath = Annotated[Path, typer.Argument(help="A course file, in YAML or JSON.")]
 Columns = Annotated[
     list[str] | None,

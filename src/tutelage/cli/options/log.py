@@ -1,5 +1,6 @@
 """The LOG argument, and the options that say how to read it."""
 
+import inspect
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -91,3 +92,14 @@ class LogSource:
             log = stream_log(self.path, options, bar, check)
         complain("note", *(f"{self.path}: {note}" for note in log.notes))
         return log
+
+
+class OptionalLog(LogSource):
+    """A log that may be left out, and then has None for its path."""
+
+    __signature__ = inspect.Signature(
+        [
+            each.replace(default=None) if each.name == "log" else each
+            for each in inspect.signature(LogSource).parameters.values()
+        ]
+    )

@@ -3,12 +3,14 @@
 from tutelage.core.keys import ADMIN, AUTHOR, FIT, SERVICE, TEACH
 
 _OPEN_TO = {
-    (TEACH, AUTHOR, FIT, ADMIN): "GetCaller ListCourses GetCourse GetRelease",
+    (TEACH, AUTHOR, FIT, ADMIN): (
+        "GetCaller ListCourses GetCourse GetRelease GetCourseReport DiagnoseItems TryCourse"
+    ),
     (TEACH, ADMIN): (
         "MergeLearners NextAction Step BatchNextAction BatchStep AdvanceLearners "
         "RecordEvent BatchRecordEvents StreamEvents GetLearner SummariseClass TraceLearner"
     ),
-    (TEACH, FIT, ADMIN): "ListLearners",
+    (TEACH, FIT, ADMIN): "ListLearners GetClassReport",
     (AUTHOR, ADMIN): "ApplyCourse StartExperiment EndExperiment",
     (AUTHOR, FIT, ADMIN): (
         "ListReleases PromoteRelease RollbackRelease GetExperiment ListExperiments"

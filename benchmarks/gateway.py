@@ -64,8 +64,7 @@ def main() -> None:
         whole, port = started("all", "--redis-url", on.redis.url)
         client = running.enter_context(Client(whole.address, timeout=60))
         costs = {"one process": _costs(on, [whole], client, port)}
-        state, policy = (service.address for service in on.services)
-        gateway, port = started("gateway", "--address", state, "--policy-address", policy)
+        gateway, port = started("gateway", "--address", on.services[0].address)
         costs["roles apart"] = _costs(on, [*on.services, gateway], on.client, port)
     ratios = {name: np.median(cost[:, 1:] / cost[:, :1], axis=0) for name, cost in costs.items()}
     show(
@@ -76,5 +75,5 @@ def main() -> None:
             for name, cost in costs.items()
         ],
     )
-    if max(kept for kept, _ in ratios.values()) > FLOOR:
+    if np.max(list(ratios.values())) > FLOOR:
         sys.exit(f"A Step over HTTP must cost at most {FLOOR} times one over gRPC")

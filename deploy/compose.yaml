@@ -54,10 +54,9 @@ services:
     environment:
       <<: [*settings, *server]
       TUTELAGE_ADDRESS: learner-state:50051
-      TUTELAGE_POLICY_ADDRESS: policy:50052
       TUTELAGE_ALLOW_HOST: gateway  # as other containers know it
     ports: ["127.0.0.1:8080:8080"]
-    depends_on: [learner-state, policy]
+    depends_on: [learner-state]
 
   worker:
     <<: *role

@@ -66,7 +66,7 @@ def test_an_empty_list_of_clients_admits_no_one():
     assert not manifests.admits(STRANGER, pods["gateway"], 8080)
     assert manifests.admits(pods["policy"], pods["learner-state"], 50051)
     assert manifests.admits(pods["gateway"], pods["learner-state"], 50051)
-    assert manifests.admits(pods["gateway"], pods["policy"], 50052)
+    assert not manifests.admits(pods["gateway"], pods["policy"], 50052)
 
 
 @pytest.mark.parametrize("gateway", [{"enabled": False}, None])

@@ -72,8 +72,7 @@ def site_on(store, apart=False, threads=8, names=(), **safeguards):
             address = start(servicers(store, None), StoredKeyring(store, safeguards.service_key))
             state = running.enter_context(closing(GrpcTransport(address)))
             policy_address = start([PolicyServicer(state)], RemoteKeyring(state))
-            policy = running.enter_context(closing(GrpcTransport(policy_address)))
-            start(remote.servicers(state, policy), RemoteKeyring(state), None, http)
+            start(remote.servicers(state, PolicyServicer(state)), RemoteKeyring(state), None, http)
         else:
             whole = serve_all(store, HOST, 0, threads, 0, False, safeguards, http)
             address, policy_address = running.enter_context(whole), None

@@ -69,7 +69,7 @@ def test_an_old_connection_is_closed(start):
 
 def test_the_role_reports_like_the_others_and_finishes_an_upload_when_stopped(serve):
     whole, metrics = serve("--port", 0, "--log-format=json", "--log-level=debug"), free_port()
-    behind = ("--address", whole.address, "--policy-address", whole.address)
+    behind = ("--address", whole.address)
     gateway = serve("gateway", "--port", 0, *behind, "--metrics-port", metrics, "--log-format=json")
     with closing(Site(gateway.address, None)) as site:
         assert failure(site.post("Step", step("x"), headers={"X-Request-Id": "r-7"}))[0] == 404
@@ -104,7 +104,7 @@ def is_listening(site):
 
 def test_it_says_which_service_is_down(serve):
     nowhere = f"{HOST}:{free_port()}"
-    gateway = serve("gateway", "--port", 0, "--address", nowhere, "--policy-address", nowhere)
+    gateway = serve("gateway", "--port", 0, "--address", nowhere)
     with closing(Site(gateway.address, None)) as site:
         for response in (site.post("Step"), site.get("GetCourse"), site.put("ApplyCourse", b"x")):
             assert failure(response)[:2] == (503, "unavailable")

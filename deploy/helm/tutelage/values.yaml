@@ -39,12 +39,12 @@ policy:
   resources:
     requests: {cpu: 500m, memory: 256Mi}
     limits: {memory: 1Gi}
-gateway:                # HTTP and JSON, in front of those two
+gateway:                # HTTP and JSON; it makes decisions as policy does
   enabled: true
   replicas: 2
   autoscaling: {enabled: false, maxReplicas: 10, cpuPercent: 70}
   resources:
-    requests: {cpu: 250m, memory: 192Mi}
+    requests: {cpu: 500m, memory: 256Mi}
     limits: {memory: 1Gi}
 worker:
   replicas: 1

@@ -1,4 +1,4 @@
-"""The gateway as a role of its own: each RPC is passed on to the service that has it."""
+"""The gateway as a role of its own: every RPC but policy's is passed on to learner-state."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,17 +8,14 @@ from google.protobuf.message_factory import GetMessageClass
 
 from tutelage.rpc.calls import Call, Servicer
 from tutelage.rpc.transports import Transport
-from tutelage.v1 import policy_pb2
 from tutelage_gateway.descriptors import services
 
 _LONGEST_WAIT = 120.0
 
 
-def servicers(learner_state: Transport, policy: Transport) -> list[Servicer]:
-    return [
-        RemoteServicer(service, policy if service.file is policy_pb2.DESCRIPTOR else learner_state)
-        for service in services()
-    ]
+def servicers(learner_state: Transport, policy: Servicer) -> list[Servicer]:
+    others = (service for service in services() if service.full_name != policy.service.full_name)
+    return [policy, *(RemoteServicer(service, learner_state) for service in others)]
 
 
 class RemoteServicer:

@@ -45,11 +45,8 @@ TUTELAGE_INSECURE: {{ not (and .auth.enabled .tls.enabled) }}
 TUTELAGE_ADDRESS: {{ include "tutelage.address" (list $ "learner-state") }}
 {{- end }}
 
-{{- if eq $component "gateway" }}
-TUTELAGE_POLICY_ADDRESS: {{ include "tutelage.address" (list $ "policy") }}
-{{- if not .auth.enabled }}
+{{- if and (eq $component "gateway") (not .auth.enabled) }}
 TUTELAGE_ALLOW_HOST: {{ prepend .tls.extraNames (include "tutelage.hostNames" (list $ "gateway")) | join " " | quote }}
-{{- end }}
 {{- end }}
 
 {{- if eq $component "scheduler" }}

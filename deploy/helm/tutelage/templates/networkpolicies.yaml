@@ -31,9 +31,7 @@ spec:
 
 {{- $callers := dict "learner-state" (list "policy" "worker" "refit") "policy" list }}
 {{- if include "tutelage.hasGateway" $ }}
-{{- range $behind, $own := $callers }}
-{{- $_ := set $callers $behind (append $own "gateway") }}
-{{- end }}
+{{- $_ := set $callers "learner-state" (append (get $callers "learner-state") "gateway") }}
 {{- $_ := set $callers "gateway" list }}
 {{- end }}
 {{- if $.Values.redis.enabled }}

@@ -105,9 +105,6 @@ def serve(
             "--address", "Where the other roles reach the learner-state service, as HOST:PORT."
         ),
     ] = LOCAL,
-    policy_address: Annotated[
-        str, setting("--policy-address", "Where gateway reaches the policy service, as HOST:PORT.")
-    ] = "127.0.0.1:50052",
     concurrency: Annotated[
         int, setting("--concurrency", "How many refits a worker runs at once.", min=1)
     ] = 1,
@@ -153,8 +150,7 @@ def serve(
             listener = (host, port, threads)
             http = _http(role, port, http_port, allow_host or [])
             if role is Role.GATEWAY:
-                behind = (address, policy_address)
-                service = _gateway(behind, security.onward_tls(), listener, safeguards, http)
+                service = _gateway(address, security.onward_tls(), listener, safeguards, http)
             elif role is Role.POLICY:
                 service = _policy(address, security.onward_tls(), listener, safeguards)
             else:
@@ -296,28 +292,25 @@ def _http(role: Role, port: int, http_port: int | None, names: list[str]) -> "Ht
 
 @contextmanager
 def _gateway(
-    behind: tuple[str, str],
+    learner_state: str,
     tls: "Tls | None",
     listener: _Listener,
     safeguards: "Safeguards",
     http: "HttpServer | None",
 ) -> Iterator[str]:
-    """Serve HTTP alone. `behind` has the addresses of learner-state and of policy."""
+    """Serve HTTP alone. Policy keeps no state, so it runs here too, which saves a `Step` a hop."""
     from tutelage.rpc.serving.remote_keyring import RemoteKeyring
     from tutelage.rpc.serving.server import serving
     from tutelage.rpc.status import Unreachable
     from tutelage.rpc.transports import GrpcTransport
     from tutelage_gateway.remote import servicers
+    from tutelage_policy.servicer import PolicyServicer
 
     host, _, threads = listener
-    learner_state, policy = (GrpcTransport(at, 3, tls=tls, retry_on=Unreachable) for at in behind)
-    served, keyring = servicers(learner_state, policy), RemoteKeyring(learner_state)
-    with (
-        closing(learner_state),
-        closing(policy),
-        serving(served, keyring, host, None, threads, safeguards, http) as url,
-    ):
-        yield url
+    with closing(GrpcTransport(learner_state, 3, tls=tls, retry_on=Unreachable)) as transport:
+        served, keyring = servicers(transport, PolicyServicer(transport)), RemoteKeyring(transport)
+        with serving(served, keyring, host, None, threads, safeguards, http) as url:
+            yield url
 
 
 def _work(

@@ -41,7 +41,7 @@ image:
 	scripts/build-image $(ARGS)
 
 # Once, rather than in each process that finds the cache empty.
-KERNEL_SOURCES := native/*.py skills/bkt.py skills/fitting/kernels/*.py skills/predictors/history.py
+KERNEL_SOURCES := native/*.py core/sessions.py skills/*.py skills/*/*.py skills/fitting/kernels/*.py
 kernels: .venv/.compiled
 .venv/.compiled: .venv/.installed-dev $(wildcard $(addprefix src/tutelage/,$(KERNEL_SOURCES)))
 	@$(BIN)/tutelage compile

@@ -13,6 +13,7 @@ BENCHMARKS = (
     "exact_teaching",
     "serving",
     "scaling",
+    "refits",
     "gateway",
     "teacher_speed",
     "concept_teaching",

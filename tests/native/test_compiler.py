@@ -65,7 +65,7 @@ def test_the_cache_watches_every_file_that_a_kernel_draws_on():
     package, watched = Path(tutelage.__file__).parent, set(kernel_sources())
     users = {f for f in package.rglob("*.py") if "import compiled" in f.read_text()}
     assert users
-    assert users <= watched
+    assert users - watched == {package / "skills/scoring/kernel.py"}  # which lists its own
     # These lend only annotations, and classes that the Python wrappers of kernels unpack.
     harmless = {"core/arrays.py", "skills/q_matrix.py", "skills/steps.py"}
     for file in watched:

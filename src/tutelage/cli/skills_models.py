@@ -191,6 +191,7 @@ def compile_kernels() -> None:
     with progress_bar("compiling"):
         timed = batch.Plan(settings={"time_forgetting": True})
         batch.suggest(batch.rehearse(timed, batch.Plan("bkt-fis"), batch.Plan("bkt-plus")), seed=0)
+        batch.rehearse_scoring()
     emit(False, None, "The kernels are compiled.")
 
 

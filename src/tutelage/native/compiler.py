@@ -31,30 +31,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
 # Every file whose functions or constants are compiled into a kernel. A test checks that this is
-# complete, and the Makefile's `kernels` rule lists the same files.
+# complete, and the Makefile's `kernels` rule covers the same files.
 _SOURCES = (
-    "native/*.py",
+    "native/compiler.py",
+    "native/simd.py",
     "skills/bkt.py",
     "skills/fitting/kernels/*.py",
     "skills/predictors/history.py",
 )
 
 
-def compiled(function: Function) -> Function:
-    """Make a function a kernel, which releases the GIL and divides by zero as numpy does."""
+def compiled(function: Function, sources: tuple[str, ...] = _SOURCES) -> Function:
+    """Make a function a kernel, which releases the GIL and divides by zero as numpy does.
+
+    Args:
+        sources: Patterns for the files that it is compiled from, if they are not the usual ones.
+    """
     kernel: Any = njit(nogil=True, error_model="numpy")(function)
-    kernel._cache = _Cache(function)
+    kernel._cache = _Cache(function, sources)
     return cast(Function, kernel)
 
 
-def kernel_sources() -> list[Path]:
+def kernel_sources(patterns: tuple[str, ...] = _SOURCES) -> list[Path]:
     """The files whose contents decide whether the cache is current."""
-    return sorted(file for pattern in _SOURCES for file in _PACKAGE.glob(pattern))
+    return sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
 
 
 @cache
-def _stamp() -> str:
-    return sha256(b"".join(file.read_bytes() for file in kernel_sources())).hexdigest()[:16]
+def _stamp(sources: tuple[str, ...]) -> str:
+    return sha256(b"".join(file.read_bytes() for file in kernel_sources(sources))).hexdigest()[:16]
 
 
 def _cache_folders() -> Iterator[Path]:
@@ -75,7 +80,7 @@ def _cache_folders() -> Iterator[Path]:
 
 
 @cache
-def _cache_in(folder: Path) -> Any:
+def _cache_in(folder: Path, sources: tuple[str, ...]) -> Any:
     """A subclass of numba's function cache that keeps its files in that folder."""
 
     class Locator(caching.InTreeCacheLocator):
@@ -87,7 +92,7 @@ def _cache_in(folder: Path) -> Any:
             return str(folder)
 
         def get_source_stamp(self) -> str:
-            return _stamp()
+            return _stamp(sources)
 
         def get_disambiguator(self) -> str:
             return "kernel"
@@ -97,18 +102,21 @@ def _cache_in(folder: Path) -> Any:
 
 
 class _Cache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], sources: tuple[str, ...]) -> None:
+        self._function, self._sources = function, sources
+
+    def _in(self, folder: Path) -> Any:
+        return _cache_in(folder, self._sources)(self._function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         for folder in _cache_folders():
             with suppress(Exception):  # a damaged or foreign file just means compiling again
-                if found := _cache_in(folder)(self._function).load_overload(signature, context):
+                if found := self._in(folder).load_overload(signature, context):
                     return found
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         for folder in _cache_folders():
             with suppress(Exception):
-                _cache_in(folder)(self._function).save_overload(signature, result)
+                self._in(folder).save_overload(signature, result)
                 return

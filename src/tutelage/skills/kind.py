@@ -13,6 +13,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.kind import OVERRIDDEN, Kind, Revision
 from tutelage.core.protocols import Fitter, Teacher
 from tutelage.core.releases import Bundle, Model
+from tutelage.core.scoring import Scorer
 from tutelage.skills import pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
 from tutelage.skills.course import (
@@ -34,6 +35,9 @@ from tutelage.skills.reporting import SkillsReporter
 from tutelage.skills.simulation.pupils import PupilTraits
 from tutelage.skills.simulation.scenario import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
+
+KERNEL_EVENTS = 20_000
+"""A shorter log is replayed in a second or so, and is not worth compiling a kernel for."""
 
 _UNSOUND = "wrong answers can lead to high mastery, or fail to lose it"
 _FEW_ITEMS = f"with fewer than {LEAST_ITEMS} practice items, learners will soon see them again on"
@@ -147,6 +151,12 @@ class SkillsKind(Kind[SkillsCourse]):
         module = import_module("tutelage.skills.fitting.fitter")
         fitter: Fitter[Any] = module.BktFitter(course, model_name, map_shards)
         return fitter
+
+    def scorer(self, model: SkillsModel, events: int) -> Scorer:
+        if events < KERNEL_EVENTS:
+            return Scorer(model)
+        scorer: Scorer = import_module("tutelage.skills.scoring.scorer").scorer_for(model)
+        return scorer
 
     def audit(self, model: SkillsModel) -> MasteryAudit:
         return MasteryAudit(model)

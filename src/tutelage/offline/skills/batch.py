@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags
 from tutelage.core.callbacks import OnProgress, ignore_progress
+from tutelage.core.columns import LogColumns
 from tutelage.core.courses import validate
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, Answer, Event
@@ -198,6 +199,14 @@ def suggest(graded: Graded, seed: int) -> Suggestions:
     from tutelage.skills.fitting import mining
 
     return mining.suggest(graded.course, graded.table, int(Plan(seed=seed).seed))
+
+
+def rehearse_scoring() -> None:
+    """Load or compile the kernel with which a refit compares releases."""
+    from tutelage.skills.scoring.scorer import scorer_for
+
+    course = rehearse().course
+    scorer_for(model_for(course, Parameters(), course.teacher)).losses([], LogColumns.of([]), None)
 
 
 def rehearse(*plans: Plan) -> Graded:

@@ -35,7 +35,7 @@ def predict_table(model: SkillsModel, table: StepTable) -> Predictions:
         plain, found.mastery[rows] = by_bkt(model.chains, part)
         sharper = plain
         if isinstance(predictor, ExtendedBkt):
-            sharper, ability = _by_extended_bkt(predictor, part)
+            sharper, ability = by_extended_bkt(predictor, part)
             if found.ability is not None:
                 found.ability[rows] = ability
         elif isinstance(predictor, Dkt):
@@ -59,7 +59,8 @@ def by_bkt(chains: BktChains, table: StepTable) -> tuple[Floats, Floats]:
     return sequences.chances(before)[:, 0], sequences.by_row(before)[:, 0]
 
 
-def _by_extended_bkt(extended: ExtendedBkt, table: StepTable) -> tuple[Floats, Floats]:
+def by_extended_bkt(extended: ExtendedBkt, table: StepTable) -> tuple[Floats, Floats]:
+    """P(correct) and ability."""
     sequences = LearnerSequences(table, extended.chains.q_matrix)
     chances = sequences.chances(sequences.run(extended.chains, extended.abilities))
     evidence = np.log(np.where(table.correct[:, None], chances, 1 - chances))

@@ -1,9 +1,7 @@
 """The `Fitter` of every skills model. It fits BKT first, and then any predictor."""
 
-from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -11,28 +9,28 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.callbacks import MapShards, OnProgress, part_of
+from tutelage.core.columns import LogColumns, batches
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, Event, time_of
+from tutelage.core.events import Event
 from tutelage.core.protocols import Fit, Fitter
 from tutelage.core.randomness import RandomStream
 from tutelage.core.sessions import BREAK
 from tutelage.skills.chains import BktChains
-from tutelage.skills.course import ANSWERS, SkillsCourse
+from tutelage.skills.course import SkillsCourse
 from tutelage.skills.diagnostics import fit_findings
 from tutelage.skills.family import AUTO, MODELS, FitSettings, Recipe, check_extra
-from tutelage.skills.fitting.generated import StepReader
+from tutelage.skills.fitting.collecting import collect_steps
 from tutelage.skills.fitting.kernels.em import approach
 from tutelage.skills.fitting.model_selection import choose
 from tutelage.skills.fitting.per_skill import fit_bkt
 from tutelage.skills.fitting.shards import single_threaded_blas
 from tutelage.skills.limits import ParameterLimits, obstacle
 from tutelage.skills.models.by_skill import BktModel
-from tutelage.skills.models.whole_learner import model_for
+from tutelage.skills.models.grader import SkillsGrader
 from tutelage.skills.parameters import FitGrading, Parameters, SkillParameters
 from tutelage.skills.q_matrix import QMatrix
 from tutelage.skills.steps import StepTable
 
-_MICROSECOND = timedelta(microseconds=1)
 _MARGIN_OF_TIME = 2.0  # forgetting takes masteries away, so it must win by two standard errors
 
 _Trial = tuple[str, FitSettings]
@@ -54,22 +52,13 @@ class BktFitter(Fitter[StepTable]):
             check_extra(name)
 
     def collect(self, histories: Iterable[Sequence[Event]]) -> StepTable:
-        """The histories as a table. A partial score is drawn as right with that chance."""
-        reader = StepReader(model_for(self._course, Parameters(), self._course.teacher))
-        rng = RandomStream("", 0).generator("partial scores")
-        learners, items, steps, times = array("i"), array("i"), array("B"), array("q")
-        partial = False
-        for learner, history in enumerate(histories):
-            for event, item, step, credit in reader.steps(history):
-                right = credit == 1 or (credit > 0 and rng.random() < credit)
-                learners.append(learner)
-                items.append(item)
-                steps.append(step & ~1 | right)
-                times.append((time_of(event) - EPOCH) // _MICROSECOND)
-                done = event.interaction
-                partial |= isinstance(done, ANSWERS) and 0 < done.score < 1
-        learner_of, item_of, step_of, time = map(np.asarray, (learners, items, steps, times))
-        return StepTable(learner_of, item_of, step_of, time, partial)
+        return self.collect_columns(map(LogColumns.of, batches(histories, len)))
+
+    def collect_columns(self, batches: Iterable[LogColumns]) -> StepTable:
+        unfitted = Parameters()
+        own = [unfitted.of(skill) for skill in self._course.skills]
+        chains = BktChains(self._q_matrix, own, unfitted)
+        return collect_steps(SkillsGrader(self._course, chains, self._course.teacher), batches)
 
     def fit(self, data: StepTable, seed: int, on_progress: OnProgress) -> Fit:
         self._check(data)

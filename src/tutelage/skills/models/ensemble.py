@@ -12,7 +12,8 @@ which it expects more than additive factors does is stored as the skill's `lead`
 3. *A steady learner,* whom practice does not change, and who does about equally well on every
 skill. Guessers and experts are like that. This keeps a lucky run from being taken for learning.
 
-The constants were tuned together, as the docs on mastery describe.
+The constants were tuned together, as the docs on mastery describe. `scoring` compiles these very
+lines for refits, so they keep to what numba supports.
 """
 
 import math
@@ -222,9 +223,9 @@ class Ensemble:
         if forecast.retained < 1:
             # If a skill may be forgotten, the answer is partly evidence of that, not of ability.
             noise = _if_forgotten(learning, question), 1 - learning
-            for skill, share in zip(skills, shares, strict=True):
+            for at, skill in enumerate(skills):
                 retained = bkt.weigh(skill.retained, credit, *noise)
-                skill.retained += weight * share * (retained - skill.retained)
+                skill.retained += weight * shares[at] * (retained - skill.retained)
             weight *= bkt.weigh(forecast.retained, credit, *noise)
         for_bkt = _likelihood_ratio(by_bkt, forecast.additive, credit) ** forecast.retained
         for_steady = _likelihood_ratio(forecast.steady, learning, credit) ** weight
@@ -279,9 +280,9 @@ class Ensemble:
         question: ItemTraits,
     ) -> _Forecast:
         # An item is about as hard as its weakest skill: the mean is of the odds against.
-        shares, against = [], 0.0
-        for skill in skills:
-            shares.append(odds := math.exp(-_within(_mean(overall, skill), -SURE, SURE)))
+        shares, against = [0.0] * len(skills), 0.0
+        for at, skill in enumerate(skills):
+            shares[at] = odds = math.exp(-_within(_mean(overall, skill), -SURE, SURE))
             against += odds
         by_ability = by_pace = variance = release = lead = steady = lost = 0.0
         for at, skill in enumerate(skills):

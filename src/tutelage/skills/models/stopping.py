@@ -52,6 +52,16 @@ def _holds(now: Answered) -> bool:
     return now.was_mastered and now.run > -bkt.WRONG_ANSWERS_TO_LOSE_MASTERY
 
 
+def by_threshold(now: Answered, target: float, hopeless: bool) -> bool:
+    reached = now.learned >= target and (now.run > 0 or _holds(now))
+    # Forgetting between answers can cancel every gain, so a very long run also counts.
+    return reached or (now.run >= _ENDLESS_RUN and not hopeless)
+
+
+def by_streak(now: Answered) -> bool:
+    return now.run >= STREAK or (now.was_mastered and now.run > -STREAK)
+
+
 class Threshold:
     """Mastered at the skill's threshold, or at a lower `target` if that is out of reach."""
 
@@ -67,11 +77,12 @@ class Threshold:
         self._aims: dict[int, str] = {}
 
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
-        hopeless = self._hopeless[now.effect.skill]
-        reached = now.learned >= self._target(now.effect) and (now.run > 0 or _holds(now))
-        # Forgetting between answers can cancel every gain, so a very long run also counts.
-        endless = now.run >= _ENDLESS_RUN and not hopeless
-        return reached or endless, hopeless and now.answers >= self._patience
+        target, hopeless = self.limits(now.effect)
+        return by_threshold(now, target, hopeless), hopeless and now.answers >= self._patience
+
+    def limits(self, effect: ItemEffect) -> tuple[float, bool]:
+        """An item's target, and whether no run of right answers could reach its skill's."""
+        return self._target(effect), self._hopeless[effect.skill]
 
     def aim(self, skill: int) -> str:
         if skill not in self._aims:
@@ -92,7 +103,7 @@ class Streak:
     """Mastered by a run of right answers, and lost by as many wrong ones."""
 
     def judge(self, now: Answered, forecast: Forecast) -> tuple[bool, bool]:
-        return now.run >= STREAK or (now.was_mastered and now.run > -STREAK), False
+        return by_streak(now), False
 
     def aim(self, skill: int) -> str:
         return f"until {STREAK} are right in a row"

@@ -100,7 +100,7 @@ class _Network:
 
 
 class BktPlus:
-    """A `Predictor`. `read` also takes many answers at once."""
+    """A `Predictor`. `read` and `read_forecast` also take many answers at once."""
 
     def __init__(self, fitted: BktPlusParameters, q_matrix: QMatrix) -> None:
         self._item_skills = q_matrix.item_skills
@@ -136,6 +136,9 @@ class BktPlus:
     def read(self, features: Floats, item: int | NDArray[np.int32]) -> Floats:
         return self._of_item.read(self._within_span(features), self._set[item])
 
+    def read_forecast(self, features: Floats, item: int | NDArray[np.int32]) -> Floats:
+        return self._of_skill.read(self._within_span(features), self._set[item])
+
     def _within_span(self, features: Floats) -> Floats:
         within: Floats = np.minimum(np.maximum(features, self._least), self._most)
         return within
@@ -155,8 +158,7 @@ class BktPlus:
         return float(self.read(np.array(features), item))
 
     def forecast(self, memory: Memory, item: int, now: float, by_bkt: float) -> float:
-        features = self._within_span(np.array(self._features(memory, item, now, by_bkt)))
-        return float(self._of_skill.read(features, self._set[item]))
+        return float(self.read_forecast(np.array(self._features(memory, item, now, by_bkt)), item))
 
     def _features(self, memory: Memory, item: int, now: float, by_bkt: float) -> list[float]:
         """Every feature except the item's correlations with recent items."""

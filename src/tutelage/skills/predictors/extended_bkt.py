@@ -54,7 +54,7 @@ class ExtendedBkt:
     """A `Predictor`. For each skill it remembers a mastery for each ability, and then a clock."""
 
     def __init__(self, fitted: ExtendedBktParameters, q_matrix: QMatrix) -> None:
-        self._authored, self._discovered = q_matrix, bool(fitted.item_skills)
+        self._authored, self.discovered = q_matrix, bool(fitted.item_skills)
         q_matrix, parameters = fitted.remap(q_matrix), fitted.parameters
         own = [parameters.skills.get(skill, parameters.pooled) for skill in q_matrix.skills]
         self.chains = BktChains(q_matrix, own, parameters)
@@ -110,5 +110,5 @@ class ExtendedBkt:
             self._authored.item_skills, self.chains.q_matrix.item_skills, strict=True
         ):
             for each in own if skill in authored else ():
-                if self._discovered or self.chains.q_matrix.skills[each] == name:
+                if self.discovered or self.chains.q_matrix.skills[each] == name:
                     memory.pop(each, None)

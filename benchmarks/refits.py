@@ -33,6 +33,7 @@ from tutelage_learner_state.store.redis.store import RedisStore
 
 SKILLS, ITEMS, LENGTH, RUN = 100, 500, 100, 10
 NEVER_PROMOTED = {"margin": 1e6}  # so that each refit of a course meets the same live release
+READ_EVENTS = 20_000
 FLOOR = 1 / 5
 
 Log = list[Event]
@@ -238,7 +239,7 @@ def main(events: int = 1_000_000) -> None:
                 for _ in range(2):  # so that each has loaded the kernels
                     refit(client, large)
                 shared = refit_cost(client, large, events, state, worker, second)
-            reading = list(readers(client, state, small))
+            reading = list(readers(client, state, bench.course(client, READ_EVENTS)))
 
     show(
         f"CPU seconds for a bkt refit of {events:,} events",
@@ -276,7 +277,7 @@ def main(events: int = 1_000_000) -> None:
         ],
     )
     show(
-        f"CPU seconds to read {few:,} events, client and learner-state together",
+        f"CPU seconds to read {READ_EVENTS:,} events, client and learner-state together",
         ("", "ListEvents", "ReadLogs", "ratio"),
         [(name, f"{was:.2f}", f"{now:.2f}", f"{now / was:.2f}") for name, was, now in reading],
     )

@@ -196,15 +196,15 @@ class LogColumns(Struct, frozen=True):
         )
 
 
-class _Index(dict[Interaction, int]):
-    def __missing__(self, key: Interaction) -> int:
+class _Index(dict[T, int]):
+    def __missing__(self, key: T) -> int:
         self[key] = index = len(self)
         return index
 
 
-def index_distinct(found: Sequence[Interaction]) -> tuple[list[Interaction], NDArray[np.uint32]]:
-    """The distinct interactions, and the index among them of each one that was given."""
-    index = _Index()
+def index_distinct(found: Sequence[T]) -> tuple[list[T], NDArray[np.uint32]]:
+    """The distinct values, and the index among them of each one that was given."""
+    index = _Index[T]()
     column = np.fromiter(map(index.__getitem__, found), np.uint32, len(found))
     return list(index), column
 

@@ -7,6 +7,7 @@ reuse a tag.
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -187,6 +188,8 @@ Interaction = (
     | Override
 )
 
+_NO_ACTIVITY = ClassChange | Void | Reset | Override
+
 
 class Event(_Logged, frozen=True):
     """One entry of a learner's log.
@@ -224,7 +227,12 @@ class Receipt(Struct, frozen=True):
 
 def type_of(interaction: Interaction) -> str:
     """The interaction's name in requests and exports, such as "test_taken"."""
-    return re.sub(r"\B(?=[A-Z])", "_", type(interaction).__name__).lower()
+    return _snake_case(type(interaction).__name__)
+
+
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub(r"\B(?=[A-Z])", "_", name).lower()
 
 
 def field_of(interaction: Interaction) -> str:
@@ -259,7 +267,7 @@ def bypasses_model(interaction: Interaction) -> bool:
 
 def is_activity(interaction: Interaction) -> bool:
     """Whether it is something that the learner did or was shown, and so no correction."""
-    return not (bypasses_model(interaction) or isinstance(interaction, Reset | Override))
+    return not isinstance(interaction, _NO_ACTIVITY)
 
 
 def restarts_skills(interaction: Interaction) -> bool:

@@ -1,4 +1,4 @@
-"""Reading logs as columns. No Python runs for each event, unless its labels are wanted."""
+"""Reading logs as columns. Only the distinct interactions are decoded, and no `Event` is made."""
 
 from bisect import bisect
 from collections.abc import Sequence
@@ -11,7 +11,12 @@ from msgspec.structs import replace
 from tutelage.core.columns import BATCH_EVENTS, Labels, LogColumns, index_distinct, microseconds
 from tutelage.core.events import UNTIMED, Void
 from tutelage.rpc.limits import MAX_PAGE_BYTES
-from tutelage_learner_state.logs.event_codec import Entry, decode_entries, unpack_id
+from tutelage_learner_state.logs.event_codec import (
+    RawEntry,
+    decode_entries,
+    decode_interactions,
+    unpack_id,
+)
 from tutelage_learner_state.store.base import LogStore, Scope, Span
 
 
@@ -21,11 +26,13 @@ def read_columns(
     """As much of the spans as a response holds, and whether that cuts its last span short."""
     stored, lengths, truncated = _read_within_limits(store, scope, spans)
     entries = decode_entries(stored)
+    distinct, interaction = index_distinct([bytes(entry.interaction) for entry in entries])
     columns = LogColumns(
         np.array(lengths, np.intp),
-        *index_distinct(list(map(attrgetter("interaction"), entries))),
+        decode_interactions(distinct),
+        interaction,
         microseconds([entry.time or UNTIMED for entry in entries]),
-        np.array(list(map(attrgetter("duration"), entries)), float),
+        np.array([entry.duration for entry in entries], float),
     )
     if labels:
         return replace(columns, labels=_labels(entries)), truncated
@@ -55,6 +62,6 @@ def _read_within_limits(
     return stored[:fitting], [*whole, fitting - sum(whole)], True
 
 
-def _labels(entries: Sequence[Entry]) -> Labels:
+def _labels(entries: Sequence[RawEntry]) -> Labels:
     fields = ("id", "decision_id", "experiment_id", "arm")
     return Labels._make(list(map(unpack_id, map(attrgetter(name), entries))) for name in fields)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from tutelage.core.events import Answer, Event, Interaction
 from tutelage_learner_state.store.records import Codec
@@ -17,9 +17,7 @@ from tutelage_learner_state.store.records import Codec
 _PACKABLE = re.compile(r"[0-9a-f]{8}(?:[0-9a-f]{8}|(?:-[0-9a-f]{4}){4}[0-9a-f]{8})")
 
 
-class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
-    """An event with its ids still packed."""
-
+class _Entry(Struct, array_like=True, omit_defaults=True):
     id: Any
     interaction: Interaction
     time: datetime | None = None
@@ -29,7 +27,14 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     arm: str = ""
 
 
-_CODEC = Codec(Entry, version=2)
+class RawEntry(_Entry, gc=False):
+    """An entry with its ids still packed, and its interaction still encoded."""
+
+    interaction: Raw  # type: ignore[assignment]
+
+
+_CODEC, _RAW_CODEC = Codec(_Entry, version=2), Codec(RawEntry, version=2)
+_INTERACTIONS: Codec[list[Interaction]] = Codec(list[Interaction], version=2)
 
 
 def encode(event: Event) -> bytes:
@@ -38,7 +43,7 @@ def encode(event: Event) -> bytes:
         done = Answer(done.item_id, _whole(done.score), done.attempt, done.hints, done.not_learned)
     duration = event.duration and _whole(event.duration)
     labels = _pack(event.decision_id), _pack(event.experiment_id), event.arm
-    return _CODEC.encode(Entry(_pack(event.id), done, event.time, duration, *labels))
+    return _CODEC.encode(_Entry(_pack(event.id), done, event.time, duration, *labels))
 
 
 def decode(data: bytes) -> Event:
@@ -47,8 +52,13 @@ def decode(data: bytes) -> Event:
     return Event(unpack_id(entry.id), entry.interaction, entry.time, entry.duration, *labels)
 
 
-def decode_entries(stored: Sequence[bytes]) -> list[Entry]:
-    return _CODEC.decode_many(stored)
+def decode_entries(stored: Sequence[bytes]) -> list[RawEntry]:
+    return _RAW_CODEC.decode_many(stored)
+
+
+def decode_interactions(encoded: Sequence[bytes]) -> list[Interaction]:
+    """Decode the `interaction` of some raw entries."""
+    return _INTERACTIONS.decode(_INTERACTIONS.encode(list(map(Raw, encoded))))  # type: ignore[arg-type]
 
 
 def _whole(number: float) -> float:

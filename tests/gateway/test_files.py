@@ -6,6 +6,7 @@ import json
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import polars as pl
 import pytest
@@ -17,10 +18,10 @@ from tests.support.commands import run
 from tests.support.courses import applied, course, go_live, simulated_log, with_history
 from tests.support.processes import wait_until
 from tutelage import Unavailable
-from tutelage.rpc import paging
+from tutelage.client import logs
 from tutelage.telemetry.metrics import CALLS
 from tutelage_gateway import bodies
-from tutelage_learner_state.api.learner_state import LearnerStateServicer
+from tutelage_learner_state.api.logs import LogServicer
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -120,15 +121,15 @@ def test_an_export_of_nothing_is_an_error_and_no_file(site, form):
 
 
 def test_an_export_that_fails_part_way_cannot_pass_for_a_whole_one(start, monkeypatch):
-    list_events = LearnerStateServicer.ListEvents
+    read_logs = LogServicer.ReadLogs
 
-    def first_page_only(self, request, call):
-        if request.page_token:
+    def first_batch_only(self, request, call):
+        if request.spans[0].learner_id != "s0":
             raise Unavailable("the store is down")
-        return list_events(self, request, call)
+        return read_logs(self, request, call)
 
-    monkeypatch.setattr(LearnerStateServicer, "ListEvents", first_page_only)
-    monkeypatch.setattr(paging, "MAX_EVENTS", 100)
+    monkeypatch.setattr(LogServicer, "ReadLogs", first_batch_only)
+    monkeypatch.setattr(logs, "batches", partial(logs.batches, most=100))
     monkeypatch.setattr(bodies, "_CHUNK_BYTES", 1000)
     site = start()
     with site.grpc() as client:

@@ -107,7 +107,7 @@ def test_a_request_id_follows_its_work(seen):
     began, ended = under("the-refit", "worker")  # in a spawned child
     assert "attempt 1" in began
     assert "succeeded" in ended
-    assert {"StartRefit", "ListEvents", "UpdateRefit"} <= set(under("the-refit", "learner-state"))
+    assert {"StartRefit", "ReadLogs", "UpdateRefit"} <= set(under("the-refit", "learner-state"))
 
 
 def test_a_step_is_one_trace_through_both_services(seen):
@@ -125,7 +125,7 @@ def test_a_step_is_one_trace_through_both_services(seen):
 
 def test_a_refit_is_one_trace_through_the_broker(seen):
     by_id = {span.span_id: span for _, span in seen.spans}
-    (_, reading), *_ = (pair for pair in seen.spans if pair[1].name.endswith("/ListEvents"))
+    (_, reading), *_ = (pair for pair in seen.spans if pair[1].name.endswith("/ReadLogs"))
     task = by_id[reading.parent_span_id]
     assert task.name == "tutelage.refit"
     assert by_id[task.parent_span_id].name.endswith("/StartRefit")

@@ -7,6 +7,7 @@ from importlib import import_module
 BENCHMARKS = (
     "skills_accuracy",
     "mastery",
+    "placement",
     "skills_speed",
     "skills_scale",
     "skills_teaching",

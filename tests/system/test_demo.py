@@ -33,6 +33,8 @@ def check_story(output):
     assert (after < before, mastered >= 90, chance >= 0.8) == (True, True, True)
     assert "mastered: every skill in the goal is mastered" in output
     assert "Stopped, stuck: practice is not helping" in output
+    assert re.search(r"Placed after \d+ questions. Skipped \d+ skills", output)
+    assert "Skipped no skills" in output
     concepts = output[output.index("Applied the concept course") :]
     assert "Promoted. Better: log loss" in concepts
     errors = dict(re.findall(r"^(robust|random) +([\d.]+) ±", concepts, re.MULTILINE))
@@ -120,7 +122,7 @@ def test_the_demo_runs_on_redis(own_redis, monkeypatch):
     output = run("demo", "--redis-url", own_redis.url).stdout
     assert output.count("Refitted through Celery") == 2
     assert "mastered: every lesson in the goal is passed" in output
-    assert len(own_redis.call("KEYS", "*:log")) == 22 + 11 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 22 + 2 + 11 + 1
 
 
 @pytest.mark.slow

@@ -107,15 +107,20 @@ class LearnerCalls(Connection):
         for response in converse(self._state.StreamEvents, requests(iter(rows))):
             yield from map(read_receipt, response.receipts)
 
-    def get_learner(self, course: str, learner: str, *, items: Sequence[str] = ()) -> Learner:
+    def get_learner(
+        self, course: str, learner: str, *, items: Sequence[str] = (), goal: Sequence[str] = ()
+    ) -> Learner:
         """Return what is believed about a learner, with P(correct) for each of `items`.
 
-        A learner who has no events gets the belief about a new learner.
+        A learner who has no events gets the belief about a new learner. In a skills course, `goal`
+        narrows `ready` and `expected_score` to some skills.
 
         Raises:
-            InvalidArgument: One of `items` is not in the course.
+            InvalidArgument: One of `items` or of `goal` is not in the course.
         """
-        request = pb.GetLearnerRequest(course_id=course, learner_id=learner, item_ids=items)
+        request = pb.GetLearnerRequest(
+            course_id=course, learner_id=learner, item_ids=items, goal=goal
+        )
         return from_message(self._state.GetLearner(request, timeout=self._timeout).learner, Learner)
 
     def list_learners(self, course: str, class_id: str | None = None) -> Iterator[LearnerSummary]:

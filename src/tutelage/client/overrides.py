@@ -1,10 +1,10 @@
-"""Setting a learner's standing without answers: a teacher's marks, and seeds from other courses."""
+"""Changing a learner's standing without answers: marks, seeds, and requests for a placement."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 from tutelage.client.learners import LearnerCalls, skill_list
-from tutelage.core.events import Mark, Receipt, Seed
+from tutelage.core.events import Mark, PlacementRequest, Receipt, Seed
 from tutelage.core.ids import derive_id
 
 
@@ -29,6 +29,17 @@ class OverrideCalls(LearnerCalls):
             InvalidArgument: `skills` is empty, or names a skill that the course lacks.
         """
         return self.record(course, learner, Mark(skill_list(skills), state), event_id=event_id)
+
+    def place_learner(self, course: str, learner: str, *, event_id: str | None = None) -> Receipt:
+        """Start a new placement, as after a holiday. A new learner gets one without this.
+
+        Args:
+            event_id: Pass your own to make repeats of this call harmless.
+
+        Raises:
+            InvalidArgument: The course has no `placement`.
+        """
+        return self.record(course, learner, PlacementRequest(), event_id=event_id)
 
     def seed_learner(
         self, course: str, learner: str, source: str, *, event_id: str | None = None

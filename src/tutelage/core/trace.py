@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from tutelage.core.events import Event, bypasses_model, time_of
+from tutelage.core.learners import MasteryBasis
 from tutelage.core.protocols import Belief, BeliefReader, LearnerModel
 from tutelage.core.replay import by_time, fold, in_time_order, replay, voided
 
@@ -22,6 +23,7 @@ class Move(Struct, frozen=True):
     after: float
     mastered: bool
     stuck: bool
+    inferred: bool = False
 
 
 class TraceStep(Struct, frozen=True):
@@ -96,6 +98,7 @@ def moves_between(
             float(new.level[n]),
             bool(new.mastered[n]),
             bool(new.stuck[n]),
+            new.bases.get(model.topics[n]) is MasteryBasis.INFERRED,
         )
         for n in np.flatnonzero(changed).tolist()
     )

@@ -23,6 +23,7 @@ from tutelage.skills.family import FitSettings
 
 MAX_SKILLS = 20_000
 MAX_ITEMS = 200_000
+MAX_PLACEMENT_QUESTIONS = 200
 DEFAULT_SECONDS = 30.0
 LEAST_ITEMS = 3
 WHOLE_LEARNER = "whole-learner"
@@ -157,6 +158,12 @@ class TeacherSettings(Section):
         return self.half_life_days or 10.0, self.growth or 2.0
 
 
+class PlacementSettings(Section):
+    """The `placement` section. `questions` is the most that one placement asks."""
+
+    questions: int = Field(default=25, ge=1, le=MAX_PLACEMENT_QUESTIONS)
+
+
 class SkillsCourse(Course):
     skills: tuple[Skill, ...] = Field(min_length=1)
     items: tuple[Item, ...] = ()
@@ -164,6 +171,7 @@ class SkillsCourse(Course):
     grading: Grading = Grading()
     teacher: TeacherSettings = TeacherSettings()
     fitting: FitSettings | None = None
+    placement: PlacementSettings | None = None
 
     def threshold_of(self, skill: Skill) -> float:
         return skill.threshold or self.threshold

@@ -18,6 +18,7 @@ from tutelage.skills import pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
 from tutelage.skills.course import (
     LEAST_ITEMS,
+    WHOLE_LEARNER,
     SkillsCourse,
     TeacherSettings,
     check_structure,
@@ -26,15 +27,18 @@ from tutelage.skills.course import (
 )
 from tutelage.skills.family import AUTO, MODELS
 from tutelage.skills.limits import check_settings
+from tutelage.skills.models.assembly import model_for
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
 from tutelage.skills.models.by_skill import BktModel
-from tutelage.skills.models.whole_learner import model_for
+from tutelage.skills.models.placed import PlacedModel
 from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
+from tutelage.skills.placement.factors import FactorParameters
 from tutelage.skills.reporting import SkillsReporter
 from tutelage.skills.simulation.pupils import PupilTraits
 from tutelage.skills.simulation.scenario import SkillsScenario
 from tutelage.skills.teachers import TEACHERS
+from tutelage.skills.teachers.placement import PlacementTeacher
 
 KERNEL_EVENTS = 20_000
 """A shorter log is replayed in a second or so, and is not worth compiling a kernel for."""
@@ -63,6 +67,12 @@ class SkillsKind(Kind[SkillsCourse]):
                     *("skills", position),
                 )
         check_settings(course)
+        if course.placement and course.teacher.stop_rule != WHOLE_LEARNER:
+            raise CourseError(
+                f"it needs the stop rule {WHOLE_LEARNER}, and the teacher's is "
+                f"{course.teacher.stop_rule}",
+                "placement",
+            )
         check_teacher(course.teacher.name, TEACHERS)
         return course
 
@@ -124,6 +134,8 @@ class SkillsKind(Kind[SkillsCourse]):
         try:
             parameters = Parameters.from_model(model)
             predictors.check(model.name, parameters.predictor)
+            if parameters.placement:
+                FactorParameters.read(parameters.placement)
         except InvalidArgument as error:
             return [str(error)]
         if not any(skill.id in parameters.skills for skill in course.skills):
@@ -136,7 +148,10 @@ class SkillsKind(Kind[SkillsCourse]):
     def assemble(self, course: SkillsCourse, bundle: Bundle) -> tuple[SkillsModel, Teacher[Belief]]:
         settings = validate(TeacherSettings, bundle.teacher)
         model = model_for(course, Parameters.from_model(bundle.model), settings)
-        return model, TEACHERS[settings.name](model)
+        teacher = TEACHERS[settings.name](model)
+        return model, PlacementTeacher(model, teacher) if isinstance(
+            model, PlacedModel
+        ) else teacher
 
     def fitter(
         self,

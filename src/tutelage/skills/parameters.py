@@ -151,6 +151,7 @@ class Parameters(Struct, frozen=True):
         predictor: The parameters of a predictor that supplies P(correct) in place of BKT, as
             `predictors.load` reads them.
         candidates: If `auto` chose the model, the held-out log loss of each model that it tried.
+        placement: What a refit learned for placement, as `FactorParameters.read` reads it.
     """
 
     pooled: SkillParameters = DEFAULTS
@@ -160,6 +161,7 @@ class Parameters(Struct, frozen=True):
     predictor: dict[str, Any] | None = None
     candidates: dict[str, float] = {}
     grading: FitGrading | None = None
+    placement: dict[str, Any] | None = None
 
     @classmethod
     def from_model(cls, model: Model) -> "Parameters":

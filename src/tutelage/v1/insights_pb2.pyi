@@ -326,6 +326,7 @@ class Move(google.protobuf.message.Message):
     AFTER_FIELD_NUMBER: builtins.int
     MASTERED_FIELD_NUMBER: builtins.int
     STUCK_FIELD_NUMBER: builtins.int
+    INFERRED_FIELD_NUMBER: builtins.int
     topic: builtins.str
     """The topic."""
     before: builtins.float
@@ -336,6 +337,8 @@ class Move(google.protobuf.message.Message):
     """Whether the topic was mastered afterwards."""
     stuck: builtins.bool
     """Whether the learner was stuck on it afterwards."""
+    inferred: builtins.bool
+    """Whether placement had then inferred its mastery."""
     def __init__(
         self,
         *,
@@ -344,7 +347,8 @@ class Move(google.protobuf.message.Message):
         after: builtins.float = ...,
         mastered: builtins.bool = ...,
         stuck: builtins.bool = ...,
+        inferred: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "mastered", b"mastered", "stuck", b"stuck", "topic", b"topic"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "inferred", b"inferred", "mastered", b"mastered", "stuck", b"stuck", "topic", b"topic"]) -> None: ...
 
 global___Move = Move

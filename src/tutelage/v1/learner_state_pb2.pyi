@@ -405,6 +405,7 @@ class GetLearnerRequest(google.protobuf.message.Message):
     COURSE_ID_FIELD_NUMBER: builtins.int
     LEARNER_ID_FIELD_NUMBER: builtins.int
     ITEM_IDS_FIELD_NUMBER: builtins.int
+    GOAL_FIELD_NUMBER: builtins.int
     course_id: builtins.str
     """Required. The course."""
     learner_id: builtins.str
@@ -413,14 +414,21 @@ class GetLearnerRequest(google.protobuf.message.Message):
     def item_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Items to predict an answer for."""
 
+    @property
+    def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Skills courses: the skills that `ready` and `expected_score` are about. Empty
+        means all.
+        """
+
     def __init__(
         self,
         *,
         course_id: builtins.str = ...,
         learner_id: builtins.str = ...,
         item_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        goal: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "item_ids", b"item_ids", "learner_id", b"learner_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["course_id", b"course_id", "goal", b"goal", "item_ids", b"item_ids", "learner_id", b"learner_id"]) -> None: ...
 
 global___GetLearnerRequest = GetLearnerRequest
 

@@ -86,6 +86,9 @@ class LearnerHandlers:
         current = self._reader.read(Scope(call.tenant, request.course_id), name)
         model, state = current.engine.model, current.state
         belief = model.as_of(state.belief, datetime.now(UTC))
+        description = model.describe(belief, request.item_ids, request.goal)
+        if request.goal and description.expected_score is None:
+            raise InvalidArgument("only a skills course describes a learner by a goal", "goal")
         learner = Learner(
             id=name,
             release_id=current.engine.release_id,
@@ -95,7 +98,7 @@ class LearnerHandlers:
             arm=current.arm,
             events=state.progress.events,
             seconds_spent=state.progress.seconds_spent,
-            **asdict(model.describe(belief, request.item_ids)),
+            **asdict(description),
         )
         return pb.GetLearnerResponse(learner=to_message(learner, learners_pb2.Learner))
 

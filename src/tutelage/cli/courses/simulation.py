@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from tutelage.core.releases import Bundle
     from tutelage.core.simulation import Result
 
+_COLUMNS = 8  # any more measures go in a second table
+
 
 def plan(
     course_file: CoursePath,
@@ -179,8 +181,17 @@ def _comparison(results: Mapping[str, "Result"]) -> list[str]:
         )
         for name, r in results.items()
     ]
-    header = ("teacher", "mean ± standard error", f"paired difference from {first}")
-    return table((*header, *(key.replace("_", " ") for key in baseline.measures)), rows)
+    header: tuple[str, ...] = (
+        "teacher",
+        "mean ± standard error",
+        f"paired difference from {first}",
+    )
+    header += tuple(key.replace("_", " ") for key in baseline.measures)
+    lines = table(header[:_COLUMNS], [row[:_COLUMNS] for row in rows])
+    if len(header) > _COLUMNS:
+        first_cells, *rest = [(row[0], *row[_COLUMNS:]) for row in (header, *rows)]
+        lines += ["", *table(first_cells, rest)]
+    return lines
 
 
 def _measure(key: str, value: float | None) -> str:

@@ -27,7 +27,7 @@ def demo(
     It starts the services, teaches a sample course of each kind and refits the models. Its data is
     temporary, unless --redis-url is given.
     """
-    from tutelage.cli.demos import concepts, school, skills, vocabulary
+    from tutelage.cli.demos import concepts, placement, school, skills, vocabulary
     from tutelage.cli.demos.platform import Platform
     from tutelage.cli.embedded import serve_all
     from tutelage_gateway.server import HttpServer
@@ -46,7 +46,7 @@ def demo(
                 f"Started learner-state, policy and a Celery worker on {address}, storing in "
                 + ("Redis." if redis_url else "a temporary SQLite file.")
             )
-            for lesson in (skills, concepts, vocabulary):
+            for lesson in (skills, placement, concepts, vocabulary):
                 say("")
                 lesson.run(platform := Platform(client, lesson.SAMPLE, bool(redis_url)), seed)
             if redis_url:

@@ -1,5 +1,6 @@
 """`tutelage next`, `learner show` and `learner list`: reading what the engine believes."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -18,7 +19,7 @@ from tutelage.cli.options.common import (
 from tutelage.cli.output import emit, fields, table
 from tutelage.core.actions import Action, Ask, Homework, Practice, ShowExample, Stop, Teach, Test
 from tutelage.core.learners import BeliefDescription, MasteryBasis
-from tutelage.core.wording import count
+from tutelage.core.wording import count, first_few
 
 app = typer.Typer(help="Read, move, merge, export, reset and erase learners.", no_args_is_help=True)
 
@@ -130,16 +131,20 @@ def _sentence(action: Action) -> str:
 def show(
     course: CourseId,
     learner: LearnerId,
+    goal: Annotated[
+        Ids, typer.Option(help="A skill to give the expected score on. Repeatable. Default: all.")
+    ] = None,
     *,
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
     """Show what a learner is estimated to know.
 
-    Prints one row for each skill, class or word of the course.
+    Prints one row for each skill, class or word of the course. For skills, it also prints what they
+    are ready to learn next, and their expected score.
     """
     with server.connect() as client:
-        found = client.get_learner(course, learner)
+        found = client.get_learner(course, learner, goal=goal or ())
     emit(
         as_json,
         fields(found),
@@ -147,7 +152,18 @@ def show(
         + (found.class_id and f", in class {', '.join(found.class_ids)}")
         + (found.arm and f", in arm {found.arm} of experiment {found.experiment_id}"),
         *_belief_table(found),
+        *_prospects(found, "the goal" if goal else "the whole course"),
     )
+
+
+def _prospects(found: BeliefDescription, goal: str) -> Iterator[str]:
+    if left := found.placement_questions_left:
+        yield f"Placement is under way, with at most {count(left, 'question')} to come."
+    if score := found.expected_score:
+        interval = f"90% interval {score.low:.0%} to {score.high:.0%}"
+        yield f"Expected score on {goal}: {score.mean:.0%} ({interval})."
+    if found.ready:
+        yield f"Ready to learn: {first_few(found.ready)}."
 
 
 def _belief_table(found: BeliefDescription) -> list[str]:

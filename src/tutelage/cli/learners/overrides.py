@@ -1,4 +1,4 @@
-"""`tutelage learner mark` and `learner seed`: setting a learner's standing without answers."""
+"""`tutelage learner mark`, `seed` and `place`: changing a learner's standing without answers."""
 
 from typing import Annotated, Literal
 
@@ -41,6 +41,25 @@ def mark(
                 "warning", f"{quote(learner)} has no other events in this course; check the id"
             )
     emit_receipt(as_json, receipt, f", which marks {first_few(skill)} as {state}")
+
+
+@grouped
+def place(
+    course: CourseId,
+    learner: LearnerId,
+    event_id: EventId = None,
+    *,
+    server: ServerOptions,
+    as_json: Json = False,
+) -> None:
+    """Give a learner a new placement, as after a holiday.
+
+    Their next questions find out what they now know. What is mastered stays so, unless the new
+    answers speak against it. A new learner is placed without this.
+    """
+    with server.connect() as client:
+        receipt = client.place_learner(course, learner, event_id=event_id)
+    emit_receipt(as_json, receipt, ", which starts a new placement")
 
 
 @grouped

@@ -10,9 +10,19 @@ from tutelage.cli.options.common import ClassId, CourseId, Json, LearnerId, Serv
 from tutelage.cli.output import emit
 from tutelage.core.changes import ChangeKind, TopicChange
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import ExampleShown, Receipt, Response, TestTaken, WordAsked, WordTaught
-from tutelage.core.wording import quote
+from tutelage.core.events import (
+    Answer,
+    ExampleShown,
+    Receipt,
+    Response,
+    SkillAnswer,
+    TestTaken,
+    WordAsked,
+    WordTaught,
+)
+from tutelage.core.wording import first_few, quote
 
+_LISTED = 10
 _NEWS = {
     ChangeKind.MASTERED: "Now mastered",
     ChangeKind.LOST: "No longer mastered",
@@ -37,6 +47,12 @@ def record(
     ] = None,
     viewed: Annotated[
         bool, typer.Option("--viewed", help="The item was shown, and not answered.")
+    ] = False,
+    not_learned: Annotated[
+        bool,
+        typer.Option(
+            "--not-learned", help='In place of --score: the learner said "I have not learned this".'
+        ),
     ] = False,
     choice: Annotated[
         str | None,
@@ -91,7 +107,11 @@ def record(
         raise InvalidArgument("--difficulty goes only with --skill; an item's is in the course")
     if (attempt, hints) != (1, 0) and (image or test or choice is not None):
         raise InvalidArgument("--attempt and --hints go only with a plain --score")
-    if item is None:
+    if not_learned:
+        alone = (score, choice, attempt, hints) == (None, None, 1, 0)
+        alone = alone and not (viewed or test or image or negative)
+        what = {"interaction": _not_learned(item, skill or [], difficulty, alone)}
+    elif item is None:
         if score is None or viewed or test or image or negative or choice is not None:
             raise InvalidArgument("--skill goes only with a plain --score")
         what = {"skills": skill, "score": score, "difficulty": difficulty}
@@ -117,6 +137,16 @@ def record(
     emit_receipt(as_json, receipt)
 
 
+def _not_learned(
+    item: str | None, skills: list[str], difficulty: float | None, alone: bool
+) -> Answer | SkillAnswer:
+    if not alone:
+        raise InvalidArgument("--not-learned goes only with --item or --skill")
+    if item is None:
+        return SkillAnswer(tuple(dict.fromkeys(skills)), 0.0, difficulty, not_learned=True)
+    return Answer(item, 0.0, not_learned=True)
+
+
 def emit_receipt(as_json: bool, receipt: Receipt, what: str = "") -> None:
     result = {
         "event_id": receipt.event_id,
@@ -130,7 +160,7 @@ def emit_receipt(as_json: bool, receipt: Receipt, what: str = "") -> None:
 def _news(changes: Sequence[TopicChange]) -> Iterator[str]:
     for kind, words in _NEWS.items():
         if topics := [change.topic for change in changes if change.kind is kind]:
-            yield f"{words}: {', '.join(topics)}."
+            yield f"{words}: {first_few(topics) if len(topics) > _LISTED else ', '.join(topics)}."
 
 
 def _response(item: str, score: float | None, choice: str | None, viewed: bool) -> Response:

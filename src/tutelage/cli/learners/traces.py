@@ -70,5 +70,5 @@ def _effect(step: TraceStep) -> str:
 
 
 def _move(move: Move) -> str:
-    state = " mastered" * move.mastered + " stuck" * move.stuck
+    state = (" inferred" if move.inferred else " mastered" * move.mastered) + " stuck" * move.stuck
     return f"{move.topic} {move.before:.3f} → {move.after:.3f}{state}"

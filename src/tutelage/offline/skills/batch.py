@@ -29,8 +29,8 @@ from tutelage.skills.course import Grading, SkillsCourse
 from tutelage.skills.diagnostics import known_items
 from tutelage.skills.family import FitSettings
 from tutelage.skills.limits import check_settings
+from tutelage.skills.models.assembly import model_for
 from tutelage.skills.models.by_skill import BktModel
-from tutelage.skills.models.whole_learner import model_for
 from tutelage.skills.parameters import Parameters, finding
 from tutelage.skills.steps import StepTable
 from tutelage.skills.suggestions import Suggestions

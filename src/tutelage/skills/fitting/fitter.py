@@ -83,14 +83,24 @@ class BktFitter(Fitter[StepTable]):
             trials = {each: (each, settings) for each in self._candidates}
             name = best(trials, part_of(on_progress, 0.0, 0.6))
             on_progress = part_of(on_progress, 0.6, 1.0)
+        fitted = self._fit(name, settings, data, seed, on_progress)
         parameters = replace(
-            self._fit(name, settings, data, seed, on_progress),
+            fitted,
             candidates=losses,
+            placement=self._fit_placement(data, fitted, seed) if self._course.placement else None,
             grading=FitGrading(
                 self._course.grading.under(self._course.teacher).pass_score, data.partial
             ),
         )
         return Fit(parameters.to_model(name), fit_findings(self._course, parameters))
+
+    def _fit_placement(self, data: StepTable, fitted: Parameters, seed: int) -> Any:
+        from tutelage.skills.fitting.factors import fit_factors  # loads SciPy's optimisers
+
+        rng = RandomStream(str(seed), 0).generator("placement")
+        chains = BktChains(self._q_matrix, list(map(fitted.of, self._course.skills)), fitted)
+        with single_threaded_blas():
+            return msgspec.to_builtins(fit_factors(data, self._course, chains, rng))
 
     def _trials_of_time(self) -> dict[str, _Trial]:
         """Two trials of one quick model, without forgetting over time and with it.

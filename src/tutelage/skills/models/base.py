@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from tutelage.core.arrays import Flags, Floats
+from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.changes import Milestones
 from tutelage.core.events import (
     EPOCH,
@@ -28,7 +28,7 @@ from tutelage.core.events import (
     Seed,
     time_of,
 )
-from tutelage.core.learners import BeliefDescription, MasteryBasis, SkillState
+from tutelage.core.learners import BeliefDescription, ExpectedScore, MasteryBasis, SkillState
 from tutelage.core.randomness import RandomStream
 from tutelage.core.summary import Marks
 from tutelage.skills import bkt, predictors
@@ -42,9 +42,13 @@ from tutelage.skills.models.grader import NO_TRAITS, OVERRIDES, SkillsGrader
 from tutelage.skills.models.overrides import Overrides
 from tutelage.skills.parameters import Decay, Parameters
 from tutelage.skills.predictors.extended_bkt import ExtendedBkt
+from tutelage.skills.prerequisites import Prerequisites
 from tutelage.skills.q_matrix import QMatrix
 
 _NO_OVERRIDES = Overrides()
+Z_90 = 1.645
+"""The standard deviations on either side of a 90% interval."""
+
 _LEAST_SEED = 1e-4
 _BELIEFS = msgspec.msgpack.Decoder(Belief)
 
@@ -60,7 +64,7 @@ class SkillsModel(SkillsGrader, ABC):
             declared parameters for skills that the fit never saw.
     """
 
-    version = 5
+    version = 6
 
     def __init__(
         self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
@@ -73,6 +77,7 @@ class SkillsModel(SkillsGrader, ABC):
         chains = BktChains(QMatrix.of(course), self.parameters, parameters)
         super().__init__(course, chains, settings)
         self.predictor = predictors.load(parameters.predictor, self.chains.q_matrix)
+        self.graph = Prerequisites(course)
         self.topics = [skill.id for skill in course.skills if not skill.retired]
         self.forgets = any(self.chains.decays)
         self._current = np.flatnonzero([not skill.retired for skill in course.skills])
@@ -138,6 +143,10 @@ class SkillsModel(SkillsGrader, ABC):
         return {
             skills[n].id: why for n, why in found.items() if mastered[n] and not skills[n].retired
         }
+
+    def exempt(self, belief: Belief) -> Sequence[int]:
+        """The skills that are mastered without having been taught, and so are never reviewed."""
+        return belief.overrides.marked
 
     def learned(self, belief: Belief, masteries: Floats) -> Floats:
         """For each skill, the chance that practice has nothing left to teach."""
@@ -282,6 +291,28 @@ class SkillsModel(SkillsGrader, ABC):
         """P(correct) on a typical item of the skill."""
         return self.p_correct(belief, self.chains.q_matrix.typical_item(skill))
 
+    def typical_chances(self, belief: Belief) -> Floats:
+        """Every skill's `typical_chance`, as a learner's record shows it."""
+        return np.array([self.typical_chance(belief, n) for n in range(len(self.parameters))])
+
+    def expected_score(self, belief: Belief, skills: Indices, chances: Floats) -> ExpectedScore:
+        """The learner's mean chance on some skills, whose `typical_chances` are given."""
+        mean, (below, above) = chances.mean().item(), self._score_margins(belief, skills, chances)
+        return ExpectedScore(mean, max(mean - below, 0.0), min(mean + above, 1.0))
+
+    def _score_margins(
+        self, belief: Belief, skills: Indices, chances: Floats
+    ) -> tuple[float, float]:
+        """How far a 90% interval reaches below and above the mean, if skills are independent."""
+        known = self.knowns(belief)[skills]
+        guess, slip = np.array([self.parameters[n].values[2:4] for n in skills.tolist()]).T
+        margin = Z_90 * math.sqrt((1 - guess - slip) ** 2 @ (known * (1 - known))) / len(skills)
+        return min(margin, (chances - guess).mean()), min(margin, (1 - slip - chances).mean())
+
+    def questions_left(self, belief: Belief, goal: Flags) -> int:
+        """The most placement questions that are still to come on these skills."""
+        return 0
+
     def predict(self, belief: Belief, event: Event) -> Sequence[float]:
         then, done = self.as_of(belief, time_of(event)), event.interaction
         return [self.chance(then, self.task_of(done)) for _ in self.outcomes(done)]
@@ -299,13 +330,14 @@ class SkillsModel(SkillsGrader, ABC):
     def describe(
         self, belief: Belief, item_ids: Sequence[str], goal: Sequence[str] = ()
     ) -> BeliefDescription:
-        standing = self.standing(belief)
+        graph, aims = self.graph, self.graph.find(goal, "goal")
+        standing, chances = self.standing(belief), self.typical_chances(belief)
         (levels, flags), bases = (c.tolist() for c in standing), self.bases(belief, standing[1])
         usual = {True: MasteryBasis.DEMONSTRATED, False: MasteryBasis.UNSPECIFIED}
         skills = {
             self.course.skills[skill].id: SkillState(
                 mastery=levels[skill],
-                p_correct=self.typical_chance(belief, skill),
+                p_correct=chances.item(skill),
                 mastered=flags[skill],
                 answers=belief.answers(skill),
                 fitted=self.parameters[skill].answers > 0,
@@ -318,7 +350,17 @@ class SkillsModel(SkillsGrader, ABC):
         items = {i: self.p_correct(belief, self.find_item(i, "item_ids")) for i in item_ids}
         extended = self.predictor if isinstance(self.predictor, ExtendedBkt) else None
         ability = extended.ability(belief.memory) if extended else None
-        return BeliefDescription(skills=skills, items=items, ability=ability)
+        ready = graph.wanted(aims, standing[1]) & ~graph.locked(standing[1])
+        names = (self.course.skills[skill].id for skill in np.flatnonzero(ready).tolist())
+        scored = np.unique(aims) if aims else self._current
+        return BeliefDescription(
+            skills=skills,
+            items=items,
+            ability=ability,
+            ready=tuple(name for name in names if not skills[name].stuck),
+            expected_score=self.expected_score(belief, scored, chances[scored]) if skills else None,
+            placement_questions_left=self.questions_left(belief, graph.reaching(aims)),
+        )
 
     def marks(self, belief: Belief) -> Marks:
         statuses, (levels, flags) = belief.columns(), self.standing(belief)

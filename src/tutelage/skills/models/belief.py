@@ -13,6 +13,7 @@ from tutelage.skills import bkt
 from tutelage.skills.chains import Memory
 from tutelage.skills.models.ensemble import LearnerEstimate
 from tutelage.skills.models.overrides import LEAST_ANSWERS, Overrides
+from tutelage.skills.placement.state import PlacementState
 
 # The same bytes are read one skill at a time to update, and as numpy columns to decide.
 _STATUS = struct.Struct("<dIHbB??")
@@ -81,6 +82,7 @@ class Belief(Struct, array_like=True):
         now: The time at which the belief is being read, in seconds since 1970.
         done: When each item was last done, as `done_times` keeps it.
         problem_step: The latest step that was shown, while its problem may have more to come.
+        placement: In a course that has placement, its state once the learner has any.
     """
 
     statuses: bytearray
@@ -92,6 +94,7 @@ class Belief(Struct, array_like=True):
     overrides: Overrides = Overrides()
     done: bytearray = bytearray()
     problem_step: int | None = None
+    placement: PlacementState | None = None
 
     def copy(self) -> "Belief":
         """A belief that can be updated in place, without changing this one."""
@@ -103,6 +106,7 @@ class Belief(Struct, array_like=True):
             overall=replace(self.overall),
             estimates=self.estimates[:],
             done=self.done[:],
+            placement=self.placement and self.placement.copy(),
         )
 
     def status(self, skill: int) -> SkillStatus:

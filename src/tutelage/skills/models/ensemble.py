@@ -136,6 +136,15 @@ def _shared_variance(overall: LearnerEstimate, by_ability: float, by_pace: float
     return by_ability * cross + by_pace * by_pace * overall.pace_variance
 
 
+def total_deviation(
+    overall: LearnerEstimate, skills: Sequence[SkillEstimate], weights: Floats
+) -> float:
+    """The standard deviation of a weighted sum of some skills' log odds."""
+    by_ability, by_pace, own = np.array([(s.by_ability, s.by_pace, s.variance) for s in skills]).T
+    shared = _shared_variance(overall, weights @ by_ability, weights @ by_pace)
+    return math.sqrt(shared + weights**2 @ own)
+
+
 def _mean(overall: LearnerEstimate, skill: SkillEstimate) -> float:
     return skill.base + skill.by_ability * overall.ability + skill.by_pace * overall.pace
 

@@ -18,11 +18,10 @@ from msgspec.structs import astuple
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.skills import bkt
 from tutelage.skills.bkt import StepKind, Value, shifted
-from tutelage.skills.course import WHOLE_LEARNER, SkillsCourse, TeacherSettings
+from tutelage.skills.course import SkillsCourse, TeacherSettings
 from tutelage.skills.models import sessions
-from tutelage.skills.models.base import SkillsModel
+from tutelage.skills.models.base import Z_90, SkillsModel
 from tutelage.skills.models.belief import Belief, SkillStatus
-from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.ensemble import (
     Ensemble,
     LearnerEstimate,
@@ -31,6 +30,7 @@ from tutelage.skills.models.ensemble import (
     expit,
     first_estimate,
     logit,
+    total_deviation,
 )
 from tutelage.skills.models.generated import Task
 from tutelage.skills.models.records import place
@@ -40,7 +40,7 @@ from tutelage.skills.q_matrix import least_chances, skill_difficulties
 
 PROMISE = 0.8
 
-_STEEPNESS = logit(bkt.THRESHOLD) / logit(PROMISE)
+STEEPNESS = logit(bkt.THRESHOLD) / logit(PROMISE)
 _LEAST_RIGHT = 2  # right answers, on any skills, that are needed before the first mastery
 # The benefit of the doubt multiplies the odds of a mastered skill's level. A wrong answer on the
 # skill loses it below a chance of about 0.68. Answers on other skills lose it only below 0.6, so
@@ -81,7 +81,9 @@ class WholeLearnerModel(SkillsModel):
         )
         self._first_values = list(map(astuple, firsts))
         self._firsts = np.array(self._first_values).T.copy()
-        self._least_chances = least_chances(course) if self.chains.q_matrix.questions else {}
+        self._least_chances = np.zeros(len(course.skills))
+        for name, chance in least_chances(course).items() if self.chains.q_matrix.questions else ():
+            self._least_chances[self.skill_index[name]] = chance
         self._thresholds = np.array(list(map(course.threshold_of, course.skills)))
         self._least_kept: Floats = shifted(self._thresholds, 1 / _BENEFIT)
 
@@ -200,7 +202,7 @@ class WholeLearnerModel(SkillsModel):
         at_first = self._ensemble.log_odds(belief.overall, estimate)
         estimate.base += 1
         slope = self._ensemble.log_odds(belief.overall, estimate) - at_first
-        shift = (logit(min(level, _HIGHEST_SEED)) / _STEEPNESS - at_first) / slope
+        shift = (logit(min(level, _HIGHEST_SEED)) / STEEPNESS - at_first) / slope
         estimate.base += max(-_FURTHEST_SEED, min(shift, _FURTHEST_SEED)) - 1
         _store(belief.estimates, skill, estimate)
 
@@ -221,12 +223,12 @@ class WholeLearnerModel(SkillsModel):
     def _level(self, overall: LearnerEstimate, estimate: SkillEstimate) -> float:
         """A skill's rescaled chance. `mastery` adjusts it to agree with the mastered flag."""
         log_odds = self._ensemble.log_odds(overall, estimate)
-        return expit(_STEEPNESS * log_odds) * estimate.retained
+        return expit(STEEPNESS * log_odds) * estimate.retained
 
     def _unfaded(self, overall: LearnerEstimate, values: Floats) -> Floats:
         """`_level` for many skills, without forgetting since their last steps."""
         log_odds = self._ensemble.all_log_odds(overall, values)
-        levels: Floats = values[-1] / (1 + each(math.exp, -_STEEPNESS * log_odds))
+        levels: Floats = values[-1] / (1 + each(math.exp, -STEEPNESS * log_odds))
         return levels
 
     def _levels(self, belief: Belief, skills: Indices | slice, values: Floats) -> Floats:
@@ -242,14 +244,14 @@ class WholeLearnerModel(SkillsModel):
         level = self._level(belief.overall, self._estimate(belief, skill))
         if belief.status(skill).mastered and self._keeps(skill, level):
             return float(shifted(level, _BENEFIT))
-        return min(level, _cap(level, self._thresholds.item(skill)))
+        return min(level, unmastered_cap(level, self._thresholds.item(skill)))
 
     def _standing(self, belief: Belief) -> tuple[Floats, Flags]:
         values, (skills, own) = self._firsts.copy(), self._met(belief)
         values[:, skills] = own
         levels = self._levels(belief, slice(None), values)
         kept = belief.stored_mastered() & (levels >= self._least_kept)
-        short = np.minimum(levels, _cap(levels, self._thresholds))
+        short = np.minimum(levels, unmastered_cap(levels, self._thresholds))
         return np.where(kept, shifted(levels, _BENEFIT), short), kept
 
     def _flags(self, belief: Belief) -> Flags:
@@ -288,28 +290,30 @@ class WholeLearnerModel(SkillsModel):
 
     def typical_chance(self, belief: Belief, skill: int) -> float:
         chance = self._by_ensemble(belief, self.task(self.chains.q_matrix.typical_item(skill)))
-        return max(chance, self._least_chances.get(self.course.skills[skill].id, 0.0))
+        return max(chance, self._least_chances.item(skill))
+
+    def _score_margins(
+        self, belief: Belief, skills: Indices, chances: Floats
+    ) -> tuple[float, float]:
+        """Doubt about ability moves every skill together, and the rest averages out."""
+        estimates = [self._estimate(belief, skill) for skill in skills.tolist()]
+        slopes = chances * (1 - chances)
+        deviation = total_deviation(belief.overall, estimates, slopes) / slopes.sum()
+        low, high = (shifted(chances, math.exp(z * deviation)).mean() for z in (-Z_90, Z_90))
+        return chances.mean() - low, high - chances.mean()
 
     def _by_ensemble(self, belief: Belief, task: Task) -> float:
         estimates = [self._estimate(belief, effect.skill) for effect in task.effects]
         return self._ensemble.p_correct(belief.overall, estimates, task.effects, task.traits)
 
 
-def model_for(
-    course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
-) -> SkillsModel:
-    """The learner model that goes with the teacher's stop rule."""
-    form = WholeLearnerModel if settings.stop_rule == WHOLE_LEARNER else BktModel
-    return form(course, parameters, settings)
-
-
 def _level_of(chance: float) -> float:
     """A chance of a right answer, on the scale of mastery."""
-    right, wrong = chance**_STEEPNESS, (1 - chance) ** _STEEPNESS
+    right, wrong = chance**STEEPNESS, (1 - chance) ** STEEPNESS
     return float(right / (right + wrong))
 
 
-def _cap(level: Value, threshold: Value) -> Value:
+def unmastered_cap(level: Value, threshold: Value) -> Value:
     """The highest mastery to show for an unmastered skill. It rises a little with the level."""
     return threshold * (0.98 + 0.01 * level)
 

@@ -22,6 +22,7 @@ from tutelage.skills.models import ensemble, stopping, whole_learner
 from tutelage.skills.models.belief import SkillStatus
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.ensemble import Ensemble, LearnerEstimate, SkillEstimate
+from tutelage.skills.models.graph import GraphModel
 from tutelage.skills.models.whole_learner import WholeLearnerModel
 from tutelage.skills.parameters import Decay
 
@@ -108,11 +109,11 @@ class Layout(NamedTuple):
 
 
 def layout_of(model: Any) -> Layout | None:
-    """None for a model that the kernel does not cover, which includes any subclass."""
+    """None for a model that the kernel does not cover, such as one with placement."""
     effects = [effect for own in model.chains.effects for effect in own]
     skills, limits = _skills(model), np.zeros(0, _LIMITS)
     firsts = np.zeros((len(skills), len(SkillEstimate.__struct_fields__)))
-    if type(model) is WholeLearnerModel:
+    if type(model) in (WholeLearnerModel, GraphModel):
         rule, firsts[:], own = WHOLE_LEARNER, model._first_values, model._ensemble
         judge = skills["judge"]
         judge["_thresholds"]["value"] = model._thresholds

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from graphlib import TopologicalSorter
 from statistics import NormalDist, fmean
 from typing import Literal
 
@@ -11,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from tutelage.core.actions import Action, Practice
+from tutelage.core.arrays import Flags
 from tutelage.core.courses import Section
 from tutelage.core.events import Answer, SkillAnswer, View
 from tutelage.core.randomness import RandomStream
@@ -30,6 +32,7 @@ _PRESETS = {
     "expert": {"init": 1.0, "slip": 0.05, "forget": 0.0},
 }
 _GROWTH = 2.0
+_BLUR = 0.05  # how far from the author's order a `partway` pupil has learned, as a fraction of it
 _BY_ABILITY = np.array([0, 0, 1, -1, 0])
 
 # Additive factors. The first three are standard deviations, in log odds.
@@ -48,10 +51,11 @@ class PupilTraits(Section):
             skills.
         ability: The standard deviation of a learner's ability, which shifts guess and slip.
         unready: The factor on `learn` while one of the skill's prerequisites is unknown.
+        known: The fraction of the course that `partway` pupils know. By default each has their own.
         days: How many daily sessions they have.
     """
 
-    pupils: Literal["bkt", "additive", "guesser", "expert"] = "bkt"
+    pupils: Literal["bkt", "additive", "guesser", "expert", "partway"] = "bkt"
     init: Chance | None = None
     learn: Chance | None = None
     guess: Chance | None = None
@@ -62,6 +66,7 @@ class PupilTraits(Section):
     half_life_days: float | None = Field(default=None, ge=1e-6, le=1e9)
     growth: float | None = Field(default=None, ge=1, le=1e3)
     unready: float = Field(default=1, ge=0, le=1)
+    known: float | None = Field(default=None, ge=0, le=1)
     days: int | None = Field(default=None, ge=1, le=3650)
 
     def decay(self, fitted: Decay | None) -> Decay | None:
@@ -172,6 +177,16 @@ def _hidden_difficulty(item_id: str) -> float:
     return _ITEM_SCATTER * RandomStream(item_id, 0).generator("difficulty").normal()
 
 
+def _partway(model: SkillsModel, fraction: float | None, rng: np.random.Generator) -> Flags:
+    """The skills of a learner who has gone some way through the course, in roughly its order."""
+    graph, size = model.graph, len(model.course.skills)
+    times = np.linspace(0, 1, size) + rng.normal(0, _BLUR, size)
+    for skill in TopologicalSorter(dict(enumerate(graph.requires))).static_order():
+        times[skill] = times[graph.requires[skill]].max(initial=times[skill] - 1e-9) + 1e-9
+    count = (rng.random() if fraction is None else fraction) * graph.active.sum()
+    return graph.mask(np.where(graph.active, times, np.inf).argsort()[: round(count)])
+
+
 class BktPupil(SkillsPupil):
     """Behaves as BKT says, under parameters that the engine cannot see."""
 
@@ -198,6 +213,9 @@ class BktPupil(SkillsPupil):
             else -math.inf
             for index, skill in enumerate(model.course.skills)
         ]
+        if traits.pupils == "partway":
+            known = _partway(model, traits.known, rng)
+            self._known_until = np.where(known, math.inf, -math.inf).tolist()
         super().__init__(model, randomness, traits)
 
     def knows(self, skill: int) -> bool:

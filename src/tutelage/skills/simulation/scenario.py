@@ -19,6 +19,7 @@ from tutelage.skills.bkt import DAY
 from tutelage.skills.course import DEFAULT_SECONDS
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
+from tutelage.skills.simulation.placement import PlacementTally
 from tutelage.skills.simulation.pupils import (
     START,
     AdditivePupil,
@@ -37,12 +38,14 @@ class SimulatedEvent(Struct, frozen=True):
     Attributes:
         asked: It was a question, and the teacher chose it.
         known: The learner already knew every skill of its item.
+        placement: It was a placement question.
     """
 
     event: Event
     belief: Belief
     asked: bool
     known: bool
+    placement: bool = False
 
 
 class SkillsScenario:
@@ -59,6 +62,10 @@ class SkillsScenario:
         traits: PupilTraits,
         budget: int | None,
     ) -> None:
+        if model.course.placement and "pupils" not in traits.model_fields_set:
+            traits = traits.model_copy(update={"pupils": "partway"})
+        if traits.known is not None and traits.pupils != "partway":
+            raise CourseError("it needs pupils=partway", "known")
         if traits.pupils == "additive" and (traits.forget or traits.half_life_days):
             raise CourseError("additive pupils do not forget", "pupils")
         if traits.growth and not any(map(traits.decay, model.chains.decays)):
@@ -96,7 +103,10 @@ class SkillsScenario:
         questions = wasted = masteries = false = 0
         chances = 0.0
         before: frozenset[str] = frozenset()
+        placed = PlacementTally(model, pupil) if model.course.placement else None
         for simulated in self.teach(model, teacher, pupil, seed):
+            if placed:
+                placed.add(simulated.belief, simulated.placement, simulated.known)
             questions += simulated.asked
             wasted += simulated.asked and simulated.known
             mastered = model.mastered(model.as_of(simulated.belief, _time(pupil)))
@@ -105,13 +115,14 @@ class SkillsScenario:
                 chances += pupil.typical_chance(model.skill_index[skill])
                 false += not pupil.knows(model.skill_index[skill])
             before = mastered
-        tallies = {
+        tallies: dict[str, tuple[float, float]] = {
             "questions": (questions, 1),
             "wasted_questions": (wasted, 1),
             "false_mastery_share": (false, masteries),
             "right_at_mastery_share": (chances, masteries),
             "mastered_share": (len(before), len(model.topics)),
         }
+        tallies |= placed.tallies() if placed else {}
         return Trial(sum(pupil.known.values()) if self._traits.days else pupil.score(), tallies)
 
     def teach(
@@ -141,9 +152,9 @@ class SkillsScenario:
                 event = Event(str(state.progress.events), done, _time(pupil), items[item].cost)
                 state = fold(model, state, [event])
                 left -= items[item].cost
-                yield SimulatedEvent(
-                    event, state.belief, chosen and not isinstance(done, View), known
-                )
+                asked = chosen and not isinstance(done, View)
+                placing = chosen and isinstance(action, Practice) and action.placement
+                yield SimulatedEvent(event, state.belief, asked, known, placing)
             if days:
                 pupil.now = max(pupil.now, START + day * DAY)
 

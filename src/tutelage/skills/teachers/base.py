@@ -80,9 +80,11 @@ class SkillsTeacher(ABC):
         syllabus, stop = self.syllabus, self.syllabus.why_not(now)
         if not self.model.forgets:
             return stop
-        goal = syllabus.mask(syllabus.goal(options)) if options.goal else syllabus.active
+        goal = (
+            syllabus.graph.mask(syllabus.goal(options)) if options.goal else syllabus.graph.active
+        )
         resting = goal & ~now.wanted & (self.bank.counts > 0)
-        resting.put(belief.overrides.marked, False)
+        resting.put(self.model.exempt(belief), False)
         soonest = self.return_times(belief).min(initial=inf, where=resting)
         if soonest > max(belief.now, 0) + _LONGEST_WAIT:
             return stop
@@ -105,7 +107,7 @@ class SkillsTeacher(ABC):
         self, belief: Belief, progress: Progress, options: Options, randomness: RandomStream
     ) -> Choice:
         asked = inf if options.seconds_left is None else options.seconds_left
-        left = min(asked, self._session_left(belief))
+        left = min(asked, self.session_left(belief))
         now = self.syllabus.situation(belief, progress, options, self.due(belief), left)
         if choice := self._set_work.choose(belief, now, options):
             return choice
@@ -130,7 +132,7 @@ class SkillsTeacher(ABC):
         item: int = progress.seen.item(-1)
         return None if self.model.items[item].template else item
 
-    def _session_left(self, belief: Belief) -> float:
+    def session_left(self, belief: Belief) -> float:
         budget = self.model.settings.session_seconds
         if budget is None:
             return inf

@@ -78,8 +78,11 @@ class Lookahead:
         """
         syllabus, cost = self._syllabus, self._cost
         workable = now.wanted & ~now.stuck & self._teachable
-        unmet = ~now.mastered.take(syllabus.prerequisite)
-        dependant, prerequisite = syllabus.dependant[unmet], syllabus.prerequisite[unmet]
+        unmet = ~now.mastered.take(syllabus.graph.prerequisite)
+        dependant, prerequisite = (
+            syllabus.graph.dependant[unmet],
+            syllabus.graph.prerequisite[unmet],
+        )
         workable[dependant[~workable.take(prerequisite)]] = False
         share = 1 / np.bincount(dependant).take(dependant)
 

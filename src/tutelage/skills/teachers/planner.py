@@ -33,7 +33,7 @@ class GreedyTeacher(SkillsTeacher):
 
     def _counted(self, now: Situation) -> Flags:
         """The skills whose gain counts, which leaves out unmastered ones outside the goal."""
-        return now.wanted | now.mastered & self.syllabus.active
+        return now.wanted | now.mastered & self.syllabus.graph.active
 
 
 class PlannerTeacher(GreedyTeacher):
@@ -78,7 +78,7 @@ class PlannerTeacher(GreedyTeacher):
             waiting = bank.of(now.wanted & ~now.stuck, now) & ~np.isin(moves.of_pair, offered)
             later, more = self._shortlist(waiting.nonzero()[0], totals, _SHORTLIST - len(few))
             few, costs = np.append(few, later), np.append(costs, more)
-        effects, requires = [moves.effects[move] for move in few], self.syllabus.requires
+        effects, requires = [moves.effects[move] for move in few], self.syllabus.graph.requires
         values = search(
             effects, costs, requires, self._lookahead.targets, t, self._counted(now), now
         )

@@ -56,13 +56,13 @@ class ReviewTeacher(SkillsTeacher):
         """When each skill is due for review.
 
         It is due at once if it has only untimed history, or if its latest answer was wrong. A skill
-        with no items is never due, nor is one that a teacher has marked as mastered.
+        with no items is never due, nor is one that was marked as mastered or placed out of.
         """
         then, half_lives = self.model.chains.read_clocks(belief.clocks)
         rests = np.clip(half_lives * self._half_lives_until_due, LEAST_REST, LONGEST_REST)
         at_once = (then < 0) | (belief.columns()["run"] < 0)
         times = np.where(self.bank.counts == 0, np.inf, np.where(at_once, 0, then + rests))
-        times.put(belief.overrides.marked, np.inf)
+        times.put(self.model.exempt(belief), np.inf)
         return times
 
 

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from tutelage.core.actions import Homework, Options, Stop, StopCause
 from tutelage.core.arrays import Flags, Floats, Indices
-from tutelage.core.errors import InvalidArgument
 from tutelage.core.progress import Progress
-from tutelage.core.wording import first_few, quote
+from tutelage.core.wording import first_few
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
 from tutelage.skills.teachers.problems import Problems
@@ -104,23 +103,18 @@ class Syllabus:
 
     def __init__(self, model: SkillsModel, with_masteries: bool) -> None:
         self._model, self._with_masteries = model, with_masteries
-        skills = model.course.skills
-        self.active: Flags = np.array([not skill.retired for skill in skills])
-        self.requires = [[model.skill_index[name] for name in skill.requires] for skill in skills]
-        self.dependant, self.prerequisite = _columns(
-            (skill, needed) for skill, needs in enumerate(self.requires) for needed in needs
-        )
+        self.graph = model.graph
         self.problems = Problems(model)
         self.practice = ItemBank(model, self.problems, "practice")
         self.instruction = ItemBank(model, self.problems, "instruction")
-        self._none, self._every_item = self.mask([]), np.ones(len(model.items), bool)
+        self._none, self._every_item = self.graph.mask([]), np.ones(len(model.items), bool)
         self._ranks = np.arange(1, len(model.items) + 1, dtype=np.int64)
 
     def check(self, options: Options) -> None:
         """Refuse options that name what the course does not have."""
         if options.goal or options.include or options.exclude:
             self.goal(options)
-            self._allowed(options)
+            self.allowed(options)
         if options.homework:
             self.homework(options.homework)
 
@@ -141,15 +135,13 @@ class Syllabus:
         levels, mastered = (
             model.standing(belief) if self._with_masteries else (_NO_LEVELS, model.flags(belief))
         )
-        wanted = self._wanted(options, mastered if due is None else mastered & ~due)
-        locked = self._none
-        if len(self.dependant):
-            locked = self.mask(self.dependant.compress(~mastered.take(self.prerequisite)))
+        wanted = self.graph.wanted(self.goal(options), mastered if due is None else mastered & ~due)
+        locked = self.graph.locked(mastered) if len(self.graph.dependant) else self._none
         recency, seen = np.zeros(len(self._ranks), np.int64), progress.seen
         recency[seen.astype(np.intp)] = self._ranks[: len(seen)]
         stuck = self._none if stuck is None else stuck & wanted
         return Situation(
-            levels, mastered, wanted, locked, stuck, self._allowed(options), recency, left
+            levels, mastered, wanted, locked, stuck, self.allowed(options), recency, left
         )
 
     def by_preference(self, now: Situation, last: int | None) -> Iterator[Situation]:
@@ -206,49 +198,27 @@ class Syllabus:
         if (stuck := now.stuck & ~now.locked).any():
             return self._stop(StopCause.STUCK, "practice is not helping with", stuck)
         if len(seen := bank.candidates(now.wanted, now).pairs):
-            used_up = self.mask(bank.skill[seen])
+            used_up = self.graph.mask(bank.skill[seen])
             return self._stop(StopCause.EXHAUSTED, "every item has been seen for", used_up)
         if len(items := bank.item[bank.of(now.wanted, now)]):
-            waiting = self.mask(bank.skill[np.isin(bank.item, items)])
-            unmet = self.mask(self.prerequisite[waiting[self.dependant]]) & ~now.mastered
+            waiting = self.graph.mask(bank.skill[np.isin(bank.item, items)])
+            unmet = (
+                self.graph.mask(self.graph.prerequisite[waiting[self.graph.dependant]])
+                & ~now.mastered
+            )
             if unmet.any():
                 return self._stop(StopCause.BLOCKED, "the items left need mastery of", unmet)
         return self._stop(StopCause.EXHAUSTED, "there is no item to offer for", now.wanted)
 
     def goal(self, options: Options) -> list[int]:
-        goal = []
-        for name in options.goal:
-            index = self._model.skill_index.get(name)
-            if index is None or not self.active[index]:
-                problem = "is not in the course" if index is None else "is retired"
-                raise InvalidArgument(f"the skill {quote(name)} {problem}", "options.goal")
-            goal.append(index)
-        return goal
-
-    def mask(self, skills: Indices | list[int]) -> Flags:
-        mask = np.zeros(len(self.active), bool)
-        mask[skills] = True
-        return mask
+        return self.graph.find(options.goal, "options.goal")
 
     def _unless_used_up(self, candidates: Candidates) -> Candidates | None:
         if not self._model.settings.recycle:
             candidates = candidates.only(candidates.recency == 0)
         return candidates if len(candidates.pairs) else None
 
-    def _wanted(self, options: Options, done: Flags) -> Flags:
-        """The goal's skills that are not done, and the prerequisites of those that are not done."""
-        if not options.goal:
-            return _but_not(self.active, done)
-        needed = np.zeros_like(self.active)
-        pending = [skill for skill in self.goal(options) if not done[skill]]
-        while pending:
-            skill = pending.pop()
-            if not needed[skill]:
-                needed[skill] = True
-                pending += self.requires[skill]
-        return needed & ~done
-
-    def _allowed(self, options: Options) -> Flags | None:
+    def allowed(self, options: Options) -> Flags | None:
         if not (options.include or options.exclude):
             return None
         find = self._model.find_item

@@ -184,7 +184,7 @@ class Export(Dialect):
                 cells[role] = ids[column]
         if voided:
             cells["voided"] = "yes"
-        if voided and isinstance(done, Answer):
+        if voided and isinstance(done, Answer) and not done.not_learned:
             outcome = {"score": done.score, "attempt": done.attempt, "hints": done.hints}
             cells.update({role: str(value) for role, value in outcome.items()}, type="answer")
         elif voided and isinstance(done, View):

@@ -84,7 +84,7 @@ def worker_thread(
     app: Celery, learner_state: Connect, child: RefitProcess | None = None
 ) -> Iterator[None]:
     """Take tasks in this process, one at a time. With a `child`, refits run there."""
-    app.conf.update(learner_state=learner_state, refit_process=child)
+    app.conf.update(learner_state=learner_state, in_process=True, refit_process=child)
     ready = threading.Event()
     worker: Any = app.WorkController(
         pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **_SOLITARY

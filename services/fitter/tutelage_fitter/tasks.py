@@ -1,9 +1,11 @@
 """The Celery tasks. The app's `learner_state` setting is the `Connect` that they work through."""
 
 import logging
+import time
 from typing import Any
 
 from celery import shared_task
+from celery.utils.time import get_exponential_backoff_interval
 
 from tutelage.core.errors import DeadlineExceeded, TutelageError, Unavailable
 from tutelage.core.keys import DEFAULT_TENANT
@@ -19,25 +21,30 @@ _helper = Helper()
 _log = logging.getLogger(__name__)
 
 
-@shared_task(
-    name=REFIT_TASK,
-    bind=True,
-    autoretry_for=(Unavailable, DeadlineExceeded),
-    retry_backoff=2,
-    max_retries=5,
-)
+@shared_task(name=REFIT_TASK, bind=True, max_retries=5)
 def refit_task(task: Any, course_id: str, refit_id: str, tenant: str = DEFAULT_TENANT) -> None:
     """A message for the default tenant need not name it."""
-    transport = task.app.conf.learner_state(tenant=tenant)
+    try:
+        _run_refit(task.app, course_id, refit_id, tenant)
+    except (Unavailable, DeadlineExceeded) as error:
+        pause = get_exponential_backoff_interval(2, task.request.retries, 600, full_jitter=True)
+        if task.app.conf.get("in_process"):  # Celery would run a delayed task on another thread
+            time.sleep(pause)
+            pause = 0
+        raise task.retry(exc=error, countdown=pause) from None
+
+
+def _run_refit(app: Any, course_id: str, refit_id: str, tenant: str) -> None:
+    transport = app.conf.learner_state(tenant=tenant)
     with FitterClient(transport, timeout=CALL_SECONDS) as client:
         if not (refit := claim(client, course_id, refit_id)):
             return
         _log.info("Refit %s of %r began attempt %d", refit_id, course_id, refit.attempts)
         _helper.forget()  # to make room
-        if child := task.app.conf.get("refit_process"):
+        if child := app.conf.get("refit_process"):
             end = child.attempt(transport, course_id, refit)
         else:
-            end = attempt(client, course_id, refit, Workers(task.app, tenant))
+            end = attempt(client, course_id, refit, Workers(app, tenant))
         client.update_refit(course_id, refit_id, end)
         _log.info("Refit %s of %r %s: %s", refit_id, course_id, end.state, end.outcome.reason)
 

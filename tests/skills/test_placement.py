@@ -282,7 +282,7 @@ def test_the_expected_scores_interval_holds_the_truth_nine_times_in_ten():
     engine, inside, widths = on(graph, questions=15), [], []
     for count in range(2, 100, 2):
         known, lesson = tasks.PUPILS["noisy level"](rng, graph, count), Lesson(engine)
-        while (action := lesson.next()).placement:
+        while getattr(action := lesson.next(), "placement", False):
             lesson.record(
                 action.answered(float(rng.random() < 0.2 + 0.7 * known[int(action.skill[1:])]))
             )

@@ -32,8 +32,8 @@ GAP, HEAD_START = 0.03, 0.02
 _BEGINNERS, _EXPERTS = 0.1, 0.04  # prior mass at the two ends; the rest is spread over the levels
 _NEAR_LAST_LEVEL = 0.15  # the scale of the prior around an earlier placement's level
 _FORKS = (0.5, 12.0)  # the range of the number of new branches on a path
-_BLUR = (0.005, 0.25)  # the range of the noise in a skill's place, as a fraction of the course
-_BRANCHING = 0.55  # the fraction of paths on which branches advance at their own speeds
+_BLUR = (0.005, 0.2)  # the range of the noise in a skill's place, as a fraction of the course
+_BRANCHING = 0.5  # the fraction of paths on which branches advance at their own speeds
 # The paths are only a sample of all that are possible, so the posterior is flattened until it rests
 # on at least this many. Otherwise one path's accidents would be taken for facts.
 _LEAST_PATHS = 20

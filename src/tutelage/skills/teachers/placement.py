@@ -22,9 +22,9 @@ from tutelage.skills.placement.paths import systematic_sample
 from tutelage.skills.teachers.base import SkillsTeacher
 
 _UNKNOWN = 0.2  # the chance of a right answer that stands for a skill which cannot be skipped
-_GUESSERS, _GUESSERS_IF_URGENT = 0.1, 1.0  # for each plausible learner
+_GUESSERS, _GUESSERS_IF_URGENT = 0.2, 1.0  # for each plausible learner
 _MOST_PROOF = 1.3  # the log likelihood against guessing that one right answer can add
-_QUESTIONS_TO_PROVE = 2.0  # for each unit of log likelihood that is still needed
+_QUESTIONS_TO_PROVE = 4.0  # for each unit of log likelihood that is still needed
 _SKILLS_WEIGHED, _ITEMS_TRIED = 64, 64
 
 

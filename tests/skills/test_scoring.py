@@ -161,8 +161,9 @@ def test_a_batch_may_have_no_learner_or_no_event_for_the_kernel():
             assert not np.any(scorer.losses(names, columns.ordered(history), None))
 
 
-def test_a_stop_rule_that_the_kernel_lacks_is_replayed():
-    assert type(scorer_for(release(teacher={"stop": "stability"}).model)) is Scorer
+@pytest.mark.parametrize("settings", [{"teacher": {"stop": "stability"}}, {"placement": {}}])
+def test_a_model_that_the_kernel_lacks_is_replayed(settings):
+    assert type(scorer_for(release(**settings).model)) is Scorer
 
 
 def test_the_kernel_is_compiled_again_after_a_change_to_the_code_that_it_borrows():

@@ -23,6 +23,7 @@ from tutelage.skills.models.whole_learner import _BLAMED, _HALF, _JUST_MET, _MET
 from tutelage.skills.q_matrix import ItemTraits
 from tutelage.skills.scoring import beliefs
 from tutelage.skills.scoring.beliefs import Arrays
+from tutelage.skills.scoring.graph import with_flow
 from tutelage.skills.scoring.layout import (
     AUDIT_COUNTS,
     STREAK,
@@ -198,7 +199,8 @@ def _chance(model: Layout, belief: Arrays, step: _Step, by_predictor: float) -> 
         traits, odds = ItemTraits(item.difficulty, item.least_chance), learner.overall.for_bkt
         ensemble, estimates = model.skills[0].judge._ensemble, belief.estimates[: len(effects)]
         by_ensemble = ensemble.p_correct(learner.overall, estimates, effects, traits)
-        return (odds * step.by_bkt + by_ensemble) / (odds + 1)
+        blended = (odds * step.by_bkt + by_ensemble) / (odds + 1)
+        return with_flow(model.graph, model.skills, belief, effects, blended, item.least_chance)
     if np.isnan(by_predictor):
         return step.by_bkt
     p = max(bkt.shifted(by_predictor, item.odds), item.least_chance)

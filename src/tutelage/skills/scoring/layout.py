@@ -18,7 +18,7 @@ from tutelage.skills import bkt
 from tutelage.skills.audit import AuditCounts, SkillAudit
 from tutelage.skills.bkt import StepKind
 from tutelage.skills.chains import ItemEffect
-from tutelage.skills.models import ensemble, stopping, whole_learner
+from tutelage.skills.models import ensemble, graph, stopping, whole_learner
 from tutelage.skills.models.belief import SkillStatus
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.ensemble import Ensemble, LearnerEstimate, SkillEstimate
@@ -70,11 +70,26 @@ _ITEM = np.dtype(
 )
 _LIMITS = np.dtype([("target", "f8"), ("hopeless", "?")], align=True)
 
-share_functions(bkt, ensemble, stopping, whole_learner)
+share_functions(bkt, ensemble, graph, stopping, whole_learner)
 build_as_tuple(ensemble._Forecast)
 build_as_tuple(stopping.Answered)
 _TEACHES = tuple(kind.teaches for kind in StepKind)
 overload_attribute(types.IntEnumMember, "teaches")(lambda step: lambda step: _TEACHES[step.value])
+
+
+class Graph(NamedTuple):
+    """For each skill, between two of its bounds, some other skills.
+
+    Attributes:
+        sources: Those whose answers can move it. Their `weights` are negative if that is downward.
+        requires: Its prerequisites.
+    """
+
+    bounds: Indices
+    sources: Indices
+    weights: Floats
+    requires_bounds: Indices
+    requires: Indices
 
 
 class Layout(NamedTuple):
@@ -106,6 +121,7 @@ class Layout(NamedTuple):
     skills: Records
     overall: Records
     firsts: Floats
+    graph: Graph
 
 
 def layout_of(model: Any) -> Layout | None:
@@ -143,6 +159,7 @@ def layout_of(model: Any) -> Layout | None:
         skills=skills,
         overall=np.array([astuple(LearnerEstimate())], OVERALL),
         firsts=firsts,
+        graph=_graph(model),
     )
 
 
@@ -155,6 +172,25 @@ def _skills(model: Any) -> Records:
     skills["guess"] = [own.guess for own in model.parameters]
     skills["slip"] = [own.slip for own in model.parameters]
     return skills
+
+
+def _graph(model: Any) -> Graph:
+    reach = ((model._up, 1), (model._down, -1)) if isinstance(model, GraphModel) else ()
+    links = sorted(
+        (target, source, sign * near.weights.item(source, at))
+        for near, sign in reach
+        for source, targets in enumerate(near.of)
+        for at, target in enumerate(targets)
+    )
+    targets, sources, weights = np.array(links).reshape(-1, 3).T.copy()
+    skills, edges = np.arange(len(model.parameters) + 1), model.graph
+    return Graph(
+        np.searchsorted(targets, skills),
+        sources.astype(np.intp),
+        weights,
+        np.searchsorted(edges.dependant, skills),
+        edges.prerequisite,
+    )
 
 
 def _items(model: Any) -> Records:

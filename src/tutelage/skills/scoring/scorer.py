@@ -16,7 +16,6 @@ from tutelage.core.replay import in_time_order
 from tutelage.core.scoring import REMEMBERED, Scorer
 from tutelage.skills.bkt import StepKind
 from tutelage.skills.models.base import SkillsModel
-from tutelage.skills.models.graph import GraphModel
 from tutelage.skills.scoring.forecasts import Forecaster, can_forecast
 from tutelage.skills.scoring.kernel import NO_STEP, Followed, Forecasts, Rows, follow
 from tutelage.skills.scoring.layout import STREAK, WHOLE_LEARNER, Layout, layout_of
@@ -62,8 +61,6 @@ class KernelScorer(Scorer):
     def losses(
         self, names: Sequence[str], histories: LogColumns, audit: Audit | None
     ) -> tuple[Floats, Floats]:
-        if self._layout.blends and isinstance(self._skills_model, GraphModel):
-            return super().losses(names, histories, audit)  # prerequisites move its predictions
         rows, covered = self._rows(histories)
         found, (answers, losses) = self._follow(rows, 0.0, predict=True), np.zeros((2, len(names)))
         answered = np.flatnonzero((rows.step != NO_STEP) & (rows.step != StepKind.INSTRUCTED))

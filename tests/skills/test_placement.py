@@ -143,8 +143,8 @@ def test_having_not_learned_says_more_than_a_wrong_answer(chain):
     first = wrong.next()
     wrong.record(first.answered(0.0))
     unlearned.record(first.not_learned())
-    levels = [each.described().skills[first.skill].mastery for each in (wrong, unlearned)]
-    assert levels[1] < levels[0] / 2
+    levels = [each.described().expected_score.mean for each in (wrong, unlearned)]
+    assert levels[1] < levels[0] - 0.01
 
 
 def test_questions_keep_to_the_requests_options(chain):
@@ -180,12 +180,25 @@ def test_when_later_work_goes_badly_the_inferences_under_it_are_checked(chain):
     lesson = placed(chain, 25)
     lesson.known = set(range(10))  # someone else sat the placement
     reasons = []
-    for _ in range(40):
-        reasons.append((action := lesson.next()).reason)
+    while isinstance(action := lesson.next(), Practice):
+        reasons.append(action.reason)
         lesson.answer(action)
     assert any("checks" in reason and "inferred" in reason for reason in reasons)
-    assert set(range(8)) <= lesson.mastered()
-    assert max(lesson.mastered("inferred")) < 14
+    assert action.reason == "stuck: practice is not helping with 's10'"
+    assert (lesson.mastered(), len(reasons) < 45) == (lesson.known, True)
+
+
+def test_struggling_with_new_skills_neither_undoes_a_placement_nor_raises_their_mastery():
+    lesson = Lesson(on([[]] * 8 + [[n] for n in range(8)] * 2), range(8))
+    while (action := lesson.next()).placement:
+        lesson.record(action.answered(1.0) if int(action.skill[1:]) < 8 else action.not_learned())
+    inferred = lesson.mastered()
+    assert len(inferred) >= 7
+    for skill, number in product(range(8, 24), range(3, 5)):
+        before = lesson.model.mastery(lesson.state.belief, skill)
+        lesson.record(Answer(f"s{skill}-{number}", 0.0))
+        assert lesson.model.mastery(lesson.state.belief, skill) <= before + 0.002
+        assert lesson.mastered() == inferred
 
 
 def test_a_check_that_is_passed_costs_one_question():

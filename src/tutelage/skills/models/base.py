@@ -64,7 +64,7 @@ class SkillsModel(SkillsGrader, ABC):
             declared parameters for skills that the fit never saw.
     """
 
-    version = 6
+    version = 7
 
     def __init__(
         self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings

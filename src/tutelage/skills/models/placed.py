@@ -37,11 +37,13 @@ from tutelage.skills.placement.assessor import Assessor
 from tutelage.skills.placement.factors import FactorParameters
 from tutelage.skills.placement.state import (
     CARRIED,
+    KEPT,
     LIKELY,
     LOST,
     MISSED,
     OWN_ANSWERS,
     SKILL,
+    SOLVED,
     TO_CHECK,
     PlacementState,
 )
@@ -53,6 +55,7 @@ _UNKNOWN = 0.1  # below this chance of being known, a skill is not in doubt
 _FORGOTTEN = 0.5  # below this chance, a mastery from before the placement can be lost
 _UNSETTLED = 0.05  # placement is over once no more than this fraction of the skills are in doubt
 _LEAST_QUESTIONS = 5
+_GRACE = 20  # answers after a placement, within which guessing can still be ruled out
 _MISSES_TO_CHECK = 4  # on one skill, after which the inferences under it are checked
 _NEIGHBOURS_CHECKED = 2  # in a course with no prerequisites
 _HALF_PRACTICE, _HALF_LATER = 1.5, 60.0  # where placement's say in a prediction has halved
@@ -60,7 +63,8 @@ _SAME_BLAME = 25  # in 255ths: a miss counts against each skill this near to the
 
 _ODDS = (np.arange(256) + 0.5) / (255.5 - np.arange(256))
 _LEVELS: Floats = 1 / (1 + _ODDS ** -(logit(bkt.THRESHOLD) / logit(_SKIP)))
-"""The mastery to show for each stored value of `known`."""
+"""The mastery for each stored value of `known`."""
+_SHOWN = _LEVELS.clip(0.01, 0.99)  # an inference is never certain
 
 
 class PlacedModel(GraphModel):
@@ -95,6 +99,7 @@ class PlacedModel(GraphModel):
         return belief
 
     def _assess(self, state: PlacementState) -> None:
+        """Bring the assessment up to date. It is a pure function of the rest of the state."""
         if not state.stale:
             return
         answers = evidence.read(state.evidence)
@@ -103,12 +108,20 @@ class PlacedModel(GraphModel):
         columns["known"], columns["chance"] = found.known * 255 + 0.5, found.chance * 255 + 0.5
         known, carried = columns["known"], flags & CARRIED > 0
         lost = self._lost(answers, carried & (known < _FORGOTTEN * 255))
-        likely = (known >= self._least_known) & (not found.unproven) | (carried > lost)
+        likely = (known >= self._least_known) & state.proven | (carried > lost)
+        likely |= (flags & KEPT > 0) & (known >= _FORGOTTEN * 255)
         flags &= 255 ^ (LIKELY | LOST)
         flags |= likely.view(np.uint8) * LIKELY | lost.view(np.uint8) * LOST
         state.samples = found.samples.astype("<u2").tobytes()
-        state.by_factors, state.unproven = found.by_factors, found.unproven
+        state.by_factors, state.unproven = found.by_factors, found.unproven * (not state.proven)
         state.stale = False
+
+    def _rule_out_guessing(self, state: PlacementState) -> None:
+        """Once it is ruled out it stays so, however badly new skills then go."""
+        self._assess(state)
+        if not (state.proven or state.unproven):
+            state.proven = state.stale = True
+            self._assess(state)
 
     def _lost(self, answers: evidence.Evidence, doubted: Flags) -> Flags:
         """Those of the doubted skills that come no earlier than one which the learner has missed.
@@ -141,7 +154,7 @@ class PlacedModel(GraphModel):
         answers = evidence.read(state.evidence)
         kept = [skill not in self.item_skills[item] for item in answers["item"].tolist()]
         state.evidence, state.stale = answers[np.array(kept, bool)].tobytes(), True
-        state.flags()[skill], state.columns()["practice"][skill] = OWN_ANSWERS, 255
+        state.flags()[skill], state.columns()["practice"][skill] = OWN_ANSWERS | SOLVED, 255
 
     def _seed(self, belief: Belief, skill: int, mastery: float, mastered: bool) -> None:
         super()._seed(belief, skill, mastery, mastered)
@@ -156,7 +169,7 @@ class PlacedModel(GraphModel):
         assert isinstance(done, ANSWERS)
         state, task = self._writable(belief), self.task_of(done)
         flags, skills = state.flags(), [effect.skill for effect in task.effects]
-        if flags[skills].max() >= CARRIED or (credit < 0.5 and len(skills) > 1):
+        if (flags[skills] & CARRIED).any() or (credit < 0.5 and len(skills) > 1):
             self._assess(state)  # which the rest then depends on
         for skill in skills:
             if flags[skill] & LOST:
@@ -173,10 +186,13 @@ class PlacedModel(GraphModel):
             self._note_evidence(state, item, usual, done.not_learned)
         if not state.over:
             state.answers += 1
-            self._assess(state)
-            state.over = not self.questions_left(belief, self.graph.active)
-            if state.over:  # a placement question does not commit the learner to its problem
-                belief.problem_step = None
+            self._rule_out_guessing(state)
+            if not self.questions_left(belief, self.graph.active):
+                state.over = True
+                flags[_inferred(state)] |= KEPT
+                belief.problem_step = None  # a placement question does not commit to its problem
+        elif not state.proven and state.later <= _GRACE:
+            self._rule_out_guessing(state)
 
     def _asked(self, state: PlacementState) -> set[int]:
         """The skills that have answers in the evidence."""
@@ -192,7 +208,7 @@ class PlacedModel(GraphModel):
             if status.mastered:
                 flags[skill] |= OWN_ANSWERS
             if credit >= 0.5:
-                flags[skill] &= 255 ^ (MISSED | TO_CHECK)
+                flags[skill] = flags[skill] & (255 ^ (MISSED | TO_CHECK)) | SOLVED
             elif known.item(skill) <= int(known[skills].min()) + _SAME_BLAME:
                 failed_check = flags[skill] & TO_CHECK
                 flags[skill] = flags[skill] & (255 ^ TO_CHECK) | MISSED | OWN_ANSWERS * state.over
@@ -234,7 +250,7 @@ class PlacedModel(GraphModel):
             return 0
         known = state.columns()["known"]
         unsettled = goal & (known >= _UNKNOWN * 255)
-        if not state.unproven:
+        if state.proven:
             unsettled &= known < self._least_known
         settled = np.count_nonzero(unsettled) <= _UNSETTLED * np.count_nonzero(goal)
         return (
@@ -273,6 +289,7 @@ class PlacedModel(GraphModel):
         """Placement's weight against the whole-learner model's, for some skills."""
         state = self.state(belief)
         flags, practice = state.flags()[skills], state.columns()["practice"][skills]
+        practice = practice * (flags & SOLVED > 0)  # or a wrong answer could raise a low mastery
         say = 1 / (1 + (practice / _HALF_PRACTICE) ** 2) / (1 + (state.later / _HALF_LATER) ** 2)
         demonstrated = belief.stored_mastered()[skills] > self._tested[skills]
         say[demonstrated & (flags & LOST == 0)] = 0.0
@@ -284,7 +301,7 @@ class PlacedModel(GraphModel):
         self, belief: Belief, skills: list[int] | slice, own: Floats, demonstrated: Flags
     ) -> Floats:
         state, thresholds = self.state(belief), self._thresholds[skills]
-        flags, placed = state.flags()[skills], _LEVELS[state.columns()["known"][skills]]
+        flags, placed = state.flags()[skills], _SHOWN[state.columns()["known"][skills]]
         levels = own + self._say(belief, skills) * (placed - own)
         levels = np.minimum(levels, unmastered_cap(levels, thresholds))
         levels = np.where(flags & _INFERENCE == LIKELY, np.maximum(placed, thresholds), levels)
@@ -297,7 +314,7 @@ class PlacedModel(GraphModel):
 
     def _mastery(self, belief: Belief, skill: int) -> float:
         say, flags = self._say(belief, [skill]).item(), self.state(belief).flags().item(skill)
-        placed = _LEVELS.item(self.state(belief).columns()["known"].item(skill))
+        placed = _SHOWN.item(self.state(belief).columns()["known"].item(skill))
         threshold = self.target(skill)
         if flags & _INFERENCE == LIKELY:
             return max(placed, threshold)

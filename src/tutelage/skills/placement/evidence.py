@@ -26,8 +26,8 @@ _ENTRY = np.dtype([("item", "<u4"), ("credit", "<f2"), ("if_known", "<f2"), ("if
 # A fit can give a skill almost no guessing, or so much that no answer says anything. One answer
 # would then decide too much or too little, so placement keeps to these ranges.
 _GUESS, _SLIP, _LEARN = (0.15, 0.3), (0.06, 0.2), (0.0, 0.3)
-# The chances of saying "I have not learned this" about a skill that is known, and one that is not.
-_DISCLAIMS = (0.02, 0.5)
+# "I have not learned this" is a wrong answer that is this much less likely if the skill is known.
+_DISCLAIMED = 0.04
 
 
 def read(packed: bytes) -> Evidence:
@@ -56,10 +56,9 @@ class AnswerModel:
 
     def entry(self, earlier: Evidence, item: int, credit: float, not_learned: bool) -> bytes:
         """The packed evidence of an answer that follows the `earlier` ones."""
+        known, unknown = self._likelihoods(item, credit)
         if not_learned:
-            known, unknown = _DISCLAIMS
-        else:
-            known, unknown = self._likelihoods(item, credit)
+            known = _DISCLAIMED * unknown
         unknown += self._learned_since(earlier, self.item_skills[item]) * (known - unknown)
         return np.array((item, credit, log(known), log(unknown)), _ENTRY).tobytes()
 

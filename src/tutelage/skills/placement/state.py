@@ -18,6 +18,10 @@ CARRIED = 16
 """It was mastered when this placement began."""
 LOST = 32
 """It was carried, and this placement says that it is forgotten."""
+KEPT = 64
+"""It was inferred when the placement ended, so it stays so while it is more likely than not."""
+SOLVED = 128
+"""It has had a right answer since the placement began."""
 
 SKILL = np.dtype([("known", "u1"), ("chance", "u1"), ("practice", "u1"), ("flags", "u1")])
 """`known` and `chance` are an `Assessment`'s, in 255ths. `practice` counts the skill's steps that
@@ -36,6 +40,7 @@ class PlacementState(Struct, array_like=True):
         again: The platform asked for it.
         last_level: The fraction of the course that was mastered before it, if any was.
         samples, by_factors, unproven: The assessment's.
+        proven: Guessing has been ruled out at some point.
         stale: The evidence has changed since it was assessed. Only ever true during an update.
     """
 
@@ -49,6 +54,7 @@ class PlacementState(Struct, array_like=True):
     samples: bytes = b""
     by_factors: float = 0.0
     unproven: float = 0.0
+    proven: bool = False
     stale: bool = True
 
     def copy(self) -> "PlacementState":

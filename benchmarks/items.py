@@ -63,12 +63,13 @@ def simulated() -> Iterator[tuple[object, ...]]:
 def real_answers() -> Iterator[tuple[str, AnswerTable]]:
     """A verdict needs no model, so these have no predictions."""
     folder = datasets.folder()
-    for name in ("assist09/train.tsv", "statics/train.tsv", "algebra05/answers.tsv"):
+    split = [f"{name}/{part}.tsv" for part in ("train", "test") for name in ("assist09", "statics")]
+    for name in (*split, "algebra05/answers.tsv"):
         log = pl.read_csv(folder / name, separator="\t").sort("user_id", maintain_order=True)
         items, question = np.unique(log["item_id"], return_inverse=True)
         skills = dict(log.select("item_id", "skill_id").iter_rows())
         questions = [Question(str(item), (skills[item],)) for item in items.tolist()]
-        yield name.split("/")[0], _table(questions, log["user_id"], question, log["correct"])
+        yield name.removesuffix(".tsv"), _table(questions, log["user_id"], question, log["correct"])
     for name in ("fractions", "ecpe"):
         grid, q_matrix = (pl.read_csv(folder / name / f) for f in ("answers.csv", "q-matrix.csv"))
         right = grid.drop("learner").to_numpy()

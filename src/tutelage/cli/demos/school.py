@@ -13,10 +13,10 @@ from tutelage.core.events import Answer, Event, Interaction
 from tutelage.core.randomness import RandomStream
 from tutelage.core.simulation import Pupil, lesson
 
-SAMPLE = "year7"
-MISKEYED = "equivalent-4"
+SAMPLE = "term"
+MISKEYED = "simplify-2"
 
-_ACTIONS = {"7A": 75, "7B": 60, "7C": 50, "7D": 40}  # how far each class has got
+_ACTIONS = {"7A": 90, "7B": 75, "7C": 60, "7D": 45}  # how far each class has got
 _CLASS_SIZE = 24
 _A_DAY = 15
 _TRAITS = {"pupils": "additive", "init": 0.45, "learn": 0.12, "ability": 1.1}

@@ -19,11 +19,11 @@ from tutelage.report.items.expectations import expit
 
 SOUND, MISKEYED, UNINFORMATIVE = range(3)
 
-_PRIORS = (0.97, 0.015, 0.015)
+_PRIORS = (0.93, 0.04, 0.03)
 _Z = np.linspace(-4, 4, 41)
 _SLOPES = {0.5: 0.2, 0.8: 0.3, 1.1: 0.3, 1.6: 0.2}
 _DIFFICULTIES = np.linspace(-5, 5, 41)
-_SPREAD, _TAILS = 0.8, 4  # the scale and degrees of freedom of the difficulties' t distribution
+_SPREAD, _TAILS = 0.9, 20  # the scale and degrees of freedom of the difficulties' t distribution
 # True or false, one of three, four or five choices, and two for an answer that is typed.
 _LUCK = (1.0, 1 / 2, 1 / 3, 1 / 4, 0.03, 0.003)
 _CONSTANTS = np.linspace(0.05, 0.95, 37)

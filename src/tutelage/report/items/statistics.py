@@ -14,7 +14,7 @@ from tutelage.report.items.explanations import MISKEYED, SOUND, UNINFORMATIVE, p
 from tutelage.report.items.other_skills import likelier_topics
 
 _LEAST_LEARNERS = 10
-_SURE = 0.7  # the probability of a fault from which an item is suspect
+_SURE = 0.65  # the probability of a fault from which an item is suspect
 _WORST_FIRST = (
     Suspicion.MISKEYED,
     Suspicion.WRONG_SKILL,
@@ -39,6 +39,8 @@ def item_statistics(
         log_odds = expected_log_odds(first, trusted)
         verdicts = _faults(first, log_odds)
         for other in likelier_topics(first, trusted):
+            if verdicts.get(other.question, {}).get("suspicion") is Suspicion.MISKEYED:
+                continue  # its answers run against its own skill, so any other skill looks likelier
             verdicts[other.question] = {
                 "suspicion": Suspicion.WRONG_SKILL,
                 "likelier_topic": topics[other.topic],

@@ -18,24 +18,39 @@ let place = {}; // its address
 let drawing = 0; // counts the calls of `draw`, so that a slow one cannot replace a later one
 let acting = false;
 
+function chosenView() {
+  const { view, learner } = address();
+  return view === "learner" && !learner ? classView : (VIEWS.get(view) ?? classView);
+}
+
 async function load(retries = 1) {
   let course;
   try {
     if (source.live && !address().course) return [course, await coursesView()];
     course = await source.course();
-    return [course, await (VIEWS.get(address().view) ?? classView)(course)];
+    return [course, await chosenView()(course)];
   } catch (error) {
     if (error instanceof CourseChanged && retries) {
       source.forget();
       return load(retries - 1);
     }
-    return error.code === "unauthenticated" ? [undefined, keyView(error)] : [course, failureView(error)];
+    return error.code === "unauthenticated"
+      ? [undefined, keyView(error)]
+      : [course, failureView(error)];
   }
 }
 
 function failureView(error) {
-  const advice = error.code === "permission_denied" ? " Another tab may still be open to this key." : "";
-  return { content: () => html("p", { class: "notice alert", role: "alert" }, `This cannot be shown: ${error.message}.${advice}`) };
+  const advice =
+    error.code === "permission_denied" ? " The Course and Try it tabs are open to every key." : "";
+  return {
+    content: () =>
+      html(
+        "p",
+        { class: "notice alert", role: "alert" },
+        `This cannot be shown: ${error.message}.${advice}`,
+      ),
+  };
 }
 
 /** `message` is added to the status line, and `focus` is the id of where the focus should go. */
@@ -62,14 +77,19 @@ async function draw(message = "", focus = "") {
 /** Whether a request that is still being answered could be for the view in the address. */
 function isWanted({ courseId, classId, analyse }) {
   const { course, class: chosen, view } = address();
-  return (courseId ?? course) === course && (classId ?? chosen) === chosen && (!analyse || (classId === chosen && ["questions", "model"].includes(view)));
+  return (
+    (courseId ?? course) === course &&
+    (classId ?? chosen) === chosen &&
+    (!analyse || (classId === chosen && ["questions", "model"].includes(view)))
+  );
 }
 
 /** The focus stays on the control that was used, or else goes to what that brought up. */
 function moveFocus(here, wanted, before) {
   const moved = ["course", "view", "learner"].some((key) => here[key] !== place[key]);
   if (moved) scrollTo(0, 0);
-  const trace = here.view === "learner" && here.skill && (moved || here.skill !== place.skill) && byId("trace");
+  const trace =
+    here.view === "learner" && here.skill && (moved || here.skill !== place.skill) && byId("trace");
   const target = byId(wanted) || trace || byId(before) || (drawing > 1 && byId("view"));
   if (!target) return;
   if (target.tabIndex < 0) target.tabIndex = -1;
@@ -85,14 +105,23 @@ async function act(work, message = "", focus = "") {
     await draw(message, focus);
   } catch (error) {
     byId("failure")?.remove();
-    byId("view").prepend(html("p", { id: "failure", class: "notice alert", role: "alert" }, `That did not work: ${error.message}.`));
+    byId("view").prepend(
+      html(
+        "p",
+        { id: "failure", class: "notice alert", role: "alert" },
+        `That did not work: ${error.message}.`,
+      ),
+    );
     byId("failure").scrollIntoView({ block: "nearest" });
   } finally {
     acting = false;
   }
 }
 
-addEventListener("hashchange", () => draw());
+addEventListener("hashchange", () => {
+  source.forgetStale?.();
+  draw();
+});
 for (const name of ["beforeprint", "afterprint"]) {
   addEventListener(name, () => {
     printing = name === "beforeprint";

@@ -19,12 +19,22 @@ class Calls {
   }
 
   async #post(method, type, body, signal) {
-    const headers = { "Content-Type": type, ...(this.#key && { Authorization: `Bearer ${this.#key}` }) };
-    const response = await fetch(`./tutelage.v1.${method}`, { method: "POST", headers, body, signal }).catch((error) => {
+    const headers = {
+      "Content-Type": type,
+      ...(this.#key && { Authorization: `Bearer ${this.#key}` }),
+    };
+    const response = await fetch(`./tutelage.v1.${method}`, {
+      method: "POST",
+      headers,
+      body,
+      signal,
+    }).catch((error) => {
       throw signal?.aborted ? error : new Error("the server cannot be reached");
     });
     if (response.ok) return response;
-    throw new CallError(await response.json().catch(() => ({ message: `the server answered ${response.status}` })));
+    throw new CallError(
+      await response.json().catch(() => ({ message: `the server answered ${response.status}` })),
+    );
   }
 
   async unary(method, request) {
@@ -34,7 +44,7 @@ class Calls {
   /** Every entry of a listing that comes in pages. */
   async list(method, field, request) {
     const entries = [];
-    for (let pageToken = ""; ; ) {
+    for (let pageToken = ""; ;) {
       const page = await this.unary(method, { ...request, pageSize: 1000, pageToken });
       entries.push(...page[field]);
       if (!(pageToken = page.nextPageToken)) return entries;

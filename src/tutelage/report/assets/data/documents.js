@@ -9,7 +9,9 @@ function fromBase64(text) {
 
 /** Takes the document as pieces of base64. Its bytes come back as `rest`. */
 async function unpack(pieces) {
-  const stream = new Blob(pieces.map(fromBase64)).stream().pipeThrough(new DecompressionStream("gzip"));
+  const stream = new Blob(pieces.map(fromBase64))
+    .stream()
+    .pipeThrough(new DecompressionStream("gzip"));
   const whole = await new Response(stream).arrayBuffer();
   const end = new Uint8Array(whole).indexOf(10);
   const facts = JSON.parse(new TextDecoder().decode(new Uint8Array(whole, 0, end)));

@@ -14,6 +14,11 @@ class LiveSource {
     this.#kept.clear();
   }
 
+  /** What was read is kept for half a minute, or longer if it was slow to read. */
+  forgetStale() {
+    for (const [key, { expiry }] of this.#kept) if (expiry < Date.now()) this.#kept.delete(key);
+  }
+
   useKey(key) {
     this.calls.useKey(key);
     this.#classes.clear();
@@ -33,8 +38,11 @@ class LiveSource {
   #once(name, request, read) {
     const key = JSON.stringify([name, request]);
     if (!this.#kept.has(key)) {
-      const entry = { request, reading: new AbortController() };
-      entry.answer = read(entry.reading.signal).finally(() => (entry.reading = null));
+      const [entry, began] = [{ request, reading: new AbortController() }, Date.now()];
+      entry.answer = read(entry.reading.signal).finally(() => {
+        entry.reading = null;
+        entry.expiry = Date.now() + Math.max(30_000, 100 * (Date.now() - began));
+      });
       entry.answer.catch(() => this.#kept.get(key) === entry && this.#kept.delete(key));
       this.#kept.set(key, entry);
     }
@@ -45,9 +53,18 @@ class LiveSource {
     const request = { courseId: address().course, ...fields };
     return this.#once(method, request, async (signal) => {
       const pieces = [];
-      for await (const { data, progress, learners } of this.calls.stream(`ReportService/${method}`, request, signal)) {
+      for await (const { data, progress, learners } of this.calls.stream(
+        `ReportService/${method}`,
+        request,
+        signal,
+      )) {
         if (data) pieces.push(data);
-        else showProgress(learners ? `Read ${count(learners, "learner")}…` : `Reading the answers: ${percent(progress)}`);
+        else
+          showProgress(
+            learners
+              ? `Read ${count(learners, "learner")}…`
+              : `Reading the answers: ${percent(progress)}`,
+          );
       }
       return make(await unpack(pieces));
     });
@@ -63,7 +80,9 @@ class LiveSource {
   }
 
   courses() {
-    return this.#once("courses", {}, () => this.calls.list("LearnerStateService/ListCourses", "courses", {}));
+    return this.#once("courses", {}, () =>
+      this.calls.list("LearnerStateService/ListCourses", "courses", {}),
+    );
   }
 
   course() {
@@ -79,30 +98,50 @@ class LiveSource {
     });
   }
 
-  /** Null until every class has been read. */
+  /** Those that were met, which is all of them once the whole course has been read. */
   async classNames() {
-    return this.#classes.get(address().course) ?? null;
+    const { course, class: chosen } = address();
+    const known = this.#classes.get(course) ?? [];
+    if (chosen !== undefined && !known.includes(chosen))
+      this.#classes.set(course, [...known, chosen]);
+    return this.#classes.get(course) ?? [];
   }
 
   learner(learnerId) {
-    const make = (facts, topics) => ({ school: new School(facts, topics), learner: 0, history: facts.history });
+    const make = (facts, topics) => ({
+      school: new School(facts, topics),
+      learner: 0,
+      history: facts.history,
+    });
     return this.#ofCourse("GetClassReport", { learnerId }, make);
   }
 
   analysis() {
-    return this.#ofCourse("GetCourseReport", { analyse: true, classId: address().class }, (facts) => facts);
+    return this.#ofCourse(
+      "GetCourseReport",
+      { analyse: true, classId: address().class },
+      (facts) => facts,
+    );
   }
 
   releases() {
     const request = { courseId: address().course };
-    return this.#once("releases", request, () => this.calls.list("LearnerStateService/ListReleases", "releases", request));
+    return this.#once("releases", request, () =>
+      this.calls.list("LearnerStateService/ListReleases", "releases", request),
+    );
   }
 
   /** `state` is "MASTERED" or "OPEN". */
   async mark(learnerId, skill, state) {
-    const id = [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("-");
+    const id = [...crypto.getRandomValues(new Uint32Array(4))]
+      .map((part) => part.toString(36))
+      .join("-");
     const event = { id, mark: { skillIds: [skill], state: `MARK_STATE_${state}` } };
-    await this.calls.unary("LearnerStateService/RecordEvent", { courseId: address().course, learnerId, event });
+    await this.calls.unary("LearnerStateService/RecordEvent", {
+      courseId: address().course,
+      learnerId,
+      event,
+    });
     this.forget();
   }
 

@@ -7,7 +7,8 @@ class SavedSource {
   #unpacked = new Map();
 
   #read(name, make = (facts) => facts) {
-    if (!this.#unpacked.has(name)) this.#unpacked.set(name, unpack([byId(`saved-${name}`).textContent]).then(make));
+    if (!this.#unpacked.has(name))
+      this.#unpacked.set(name, unpack([byId(`saved-${name}`).textContent]).then(make));
     return this.#unpacked.get(name);
   }
 

@@ -1,6 +1,7 @@
 // Some learners' standings, and sums over them. Learners and topics go by their index.
 
-const [NOT_STARTED, LEARNING, STRUGGLING, STUCK, DEMONSTRATED, INFERRED, MARKED, SEEDED] = Array(8).keys();
+const [NOT_STARTED, LEARNING, STRUGGLING, STUCK, DEMONSTRATED, INFERRED, MARKED, SEEDED] =
+  Array(8).keys();
 
 const isMastered = (state) => state >= DEMONSTRATED;
 
@@ -13,7 +14,9 @@ class School {
     this.states = new Uint8Array(rest, 3 * size, size);
     this.starts = [0];
     for (const started of this.started) this.starts.push(this.starts.at(-1) + started);
-    this.everyone = [...this.learners.keys()].sort((a, b) => naturally(this.learners[a], this.learners[b]));
+    this.everyone = [...this.learners.keys()].sort((a, b) =>
+      naturally(this.learners[a], this.learners[b]),
+    );
     this.classNames = [...new Set(this.classes.flat())].sort((a, b) => !a - !b || naturally(a, b));
   }
 
@@ -38,7 +41,10 @@ class School {
 
   /** By topic: how many of some learners are in each state, and the sum of their levels. */
   tally(learners) {
-    const [started, mastered, struggling, stuck, level] = Array.from({ length: 5 }, () => new Uint32Array(this.topics));
+    const [started, mastered, struggling, stuck, level] = Array.from(
+      { length: 5 },
+      () => new Uint32Array(this.topics),
+    );
     for (const learner of learners) {
       this.each(learner, (topic, own, state) => {
         started[topic]++;

@@ -9,7 +9,11 @@ const up = (y) => `${100 * (1 - y)}%`;
 /** A line through points, each an x and a y from 0 to 1. */
 function line(style, points) {
   const through = points.map(([x, y]) => [x, 1 - y]).join(" ");
-  return svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, svg("polyline", { class: style, points: through }));
+  return svg(
+    "svg",
+    { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
+    svg("polyline", { class: style, points: through }),
+  );
 }
 
 const dot = (style, x, y) => svg("circle", { class: style, cx: across(x), cy: up(y), r: 3.5 });
@@ -17,8 +21,20 @@ const dot = (style, x, y) => svg("circle", { class: style, cx: across(x), cy: up
 /** An observed share, with its 95% range. */
 function observed(x, share, size) {
   const [low, high] = interval(share, size);
-  const range = svg("line", { class: "range", x1: across(x), x2: across(x), y1: up(low), y2: up(high) });
-  return svg("g", {}, svg("title", {}, `${percent(share)} of ${number(size)}`), range, dot("observed", x, share));
+  const range = svg("line", {
+    class: "range",
+    x1: across(x),
+    x2: across(x),
+    y1: up(low),
+    y2: up(high),
+  });
+  return svg(
+    "g",
+    {},
+    svg("title", {}, `${percent(share)} of ${number(size)}`),
+    range,
+    dot("observed", x, share),
+  );
 }
 
 /** About eight round numbers from `first` to `last`, each as an x and its label. */
@@ -26,7 +42,8 @@ function wholeTicks(first, last) {
   let stride = 1;
   for (let n = 0; (last - first) / stride > 8; n++) stride *= [2, 2.5, 2][n % 3];
   const ticks = [];
-  for (let x = Math.ceil(first / stride) * stride; x <= last; x += stride) ticks.push([scale(first, last)(x), number(x)]);
+  for (let x = Math.ceil(first / stride) * stride; x <= last; x += stride)
+    ticks.push([scale(first, last)(x), number(x)]);
   return ticks;
 }
 
@@ -35,7 +52,8 @@ function chart(xTitle, yTitle, ticks, marks) {
     svg("line", { class: "rule", x2: "100%", y1: up(y), y2: up(y) }),
     svg("text", { x: -6, y: up(y), dy: 4, "text-anchor": "end" }, percent(y)),
   ];
-  const tick = ([x, label]) => svg("text", { x: across(x), y: "100%", dy: 18, "text-anchor": "middle" }, label);
+  const tick = ([x, label]) =>
+    svg("text", { x: across(x), y: "100%", dy: 18, "text-anchor": "middle" }, label);
   return html(
     "div",
     { class: "chart", role: "img", "aria-label": `${yTitle}. By: ${xTitle}` },
@@ -47,11 +65,18 @@ function chart(xTitle, yTitle, ticks, marks) {
 
 /** Each entry is a sample of a series, and its name. */
 function legend(...entries) {
-  const key = ([sample, name]) => html("span", {}, svg("svg", { "aria-hidden": true }, sample), name);
+  const key = ([sample, name]) =>
+    html("span", {}, svg("svg", { "aria-hidden": true }, sample), name);
   return html("p", { class: "quiet key small" }, entries.filter(Boolean).map(key));
 }
 const dotKey = (style, name) => [dot(style, 0.5, 0.5), name];
-const lineKey = (style, name) => [line(style, [[0, 0.5], [1, 0.5]]), name];
+const lineKey = (style, name) => [
+  line(style, [
+    [0, 0.5],
+    [1, 0.5],
+  ]),
+  name,
+];
 
 const figures = (label, header, rows) =>
   html("details", {}, html("summary", {}, "The figures"), table(label, header, rows, "numbers"));
@@ -66,6 +91,10 @@ function beliefChart(words, steps) {
       line("belief", [[x(0), steps[0].before], ...steps.map((step, n) => [x(n + 1), step.after])]),
       steps.length <= 200 && steps.map((step, n) => dot(style(step), x(n + 1), step.after)),
     ]),
-    legend(dotKey("observed", "Right"), dotKey("wrong", "Wrong"), has("other") && dotKey("other", "No answer")),
+    legend(
+      dotKey("observed", "Right"),
+      dotKey("wrong", "Wrong"),
+      has("other") && dotKey("other", "Anything else"),
+    ),
   ];
 }

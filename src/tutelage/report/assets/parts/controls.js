@@ -9,28 +9,41 @@ function chooser(key, label, options) {
     { id: key, oninput: () => refine({ [key]: options[select.selectedIndex][0] }) },
     options.map(([, text]) => html("option", {}, text)),
   );
-  select.selectedIndex = Math.max(options.findIndex(([value]) => value === address()[key]), 0);
+  select.selectedIndex = Math.max(
+    options.findIndex(([value]) => value === address()[key]),
+    0,
+  );
   return field(label, select);
 }
 
 function searcher(key, label) {
   const oninput = ({ target }) => refine({ [key]: target.value || undefined }, true);
-  return field(label, html("input", { id: key, type: "search", autocomplete: "off", value: address()[key], oninput }));
+  return field(
+    label,
+    html("input", { id: key, type: "search", autocomplete: "off", value: address()[key], oninput }),
+  );
 }
 
-/** `names` is null if the other classes are unknown. One that is only in the address is listed too. */
+/** A class that is only in the address is listed too. */
 function classChooser(names) {
   const chosen = address().class;
-  const listed = [...new Set([...(names ?? []), ...(chosen === undefined ? [] : [chosen])])];
-  if (listed.length < 2 && chosen === undefined) return null;
-  return chooser("class", "Class", [[undefined, "All classes"], ...listed.map((name) => [name, className(name)])]);
+  const listed = [...new Set([...names, ...(chosen === undefined ? [] : [chosen])])];
+  if (!listed.some(Boolean) && chosen === undefined) return null;
+  return chooser("class", "Class", [
+    [undefined, "All classes"],
+    ...listed.map((name) => [name, className(name)]),
+  ]);
 }
 
-const topicsByName = ({ titles }) => [...titles.keys()].sort((a, b) => naturally(titles[a], titles[b]));
+const topicsByName = ({ titles }) =>
+  [...titles.keys()].sort((a, b) => naturally(titles[a], titles[b]));
 
 function topicChooser(course) {
   const each = topicsByName(course).map((topic) => [course.topics[topic], course.titles[topic]]);
-  return chooser("skill", capital(course.words.topic), [[undefined, `All ${course.words.topics}`], ...each]);
+  return chooser("skill", capital(course.words.topic), [
+    [undefined, `All ${course.words.topics}`],
+    ...each,
+  ]);
 }
 
 /** The index of the topic in the address, or undefined. */
@@ -43,7 +56,9 @@ function soughtTopics({ topics, titles }) {
 }
 
 const matching = (query) => (query ? ` matching “${query}”` : "");
-const classInWords = () => (address().class === undefined ? "All classes" : className(address().class));
+const classInWords = () =>
+  address().class === undefined ? "All classes" : className(address().class);
 
 /** Whose answers the analysis covers. In a saved page that is everyone's. */
-const whoseAnswers = (analysis) => `${count(analysis.answers, "answer")} · ${source.live ? classInWords() : "Every learner in this report"}`;
+const whoseAnswers = (analysis) =>
+  `${count(analysis.answers, "answer")} · ${source.live ? classInWords() : "Every learner in this report"}`;

@@ -23,6 +23,8 @@ function stateBadge(course, standing, suffix = "") {
 }
 
 function levelBar({ state, level }) {
-  const style = isMastered(state) ? "mastered" : { [STUCK]: "stuck", [STRUGGLING]: "struggling" }[state] ?? "learning";
+  const style = isMastered(state)
+    ? "mastered"
+    : ({ [STUCK]: "stuck", [STRUGGLING]: "struggling" }[state] ?? "learning");
   return html("span", { class: "level" }, bar([style, level / 100]), state ? `${level}%` : "–");
 }

@@ -6,9 +6,17 @@ let printing = false;
 /** A table whose first column heads its rows. A cell is its content, or a ready `td`. */
 function table(label, header, rows, style = "") {
   const cell = (content, n) =>
-    content instanceof HTMLTableCellElement ? content : html(n ? "td" : "th", n ? {} : { scope: "row" }, content);
-  const head = html("tr", {}, header.filter(Boolean).map((name) => html("th", { scope: "col" }, name)));
-  const body = rows.map((row) => html("tr", {}, row.filter((content) => content !== false).map(cell)));
+    content instanceof HTMLTableCellElement
+      ? content
+      : html(n ? "td" : "th", n ? {} : { scope: "row" }, content);
+  const head = html(
+    "tr",
+    {},
+    header.filter(Boolean).map((name) => html("th", { scope: "col" }, name)),
+  );
+  const body = rows.map((row) =>
+    html("tr", {}, row.filter((content) => content !== false).map(cell)),
+  );
   return html(
     "div",
     { class: "scroll", tabindex: 0, role: "group", "aria-label": label },
@@ -24,7 +32,10 @@ function paged(name, entries, noun, size, printedSize = PRINTED_ROWS) {
   const end = Math.min(first + shown, entries.length);
   const turn = (label, to, open) => {
     const onclick = () => open && location.replace(amended({ [key]: to > 0 ? to : undefined }));
-    return button(`${name}-${label.toLowerCase()}`, label, onclick, { "aria-label": `${label} ${noun}`, "aria-disabled": !open });
+    return button(`${name}-${label.toLowerCase()}`, label, onclick, {
+      "aria-label": `${label} ${noun}`,
+      "aria-disabled": !open,
+    });
   };
   const controls = html(
     "p",

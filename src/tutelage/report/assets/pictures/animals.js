@@ -2,7 +2,14 @@
 
 const shape = (d, fill) => svg("path", { d, fill });
 const stroke = (d, colour, width) =>
-  svg("path", { d, fill: "none", stroke: colour, "stroke-width": width, "stroke-linecap": "round", "stroke-linejoin": "round" });
+  svg("path", {
+    d,
+    fill: "none",
+    stroke: colour,
+    "stroke-width": width,
+    "stroke-linecap": "round",
+    "stroke-linejoin": "round",
+  });
 const oval = (cx, cy, rx, ry, fill) => svg("ellipse", { cx, cy, rx, ry, fill });
 const DARK = "#2b2622";
 
@@ -20,14 +27,18 @@ const ANIMALS = {
     oval(62, -57, 3.5, 3, DARK),
     oval(40, -62, 2, 2, DARK),
   ],
-  cat: () => [
+  cat: (asleep) => [
     stroke("M-16 -5 q-24 0 -20 -22 q2 -9 -3 -14", "#7d8791", 6),
     shape("M-20 0 q-8 -34 20 -44 h14 q8 20 4 44z", "#7d8791"),
     stroke("M-15 -22 l9 3 M-11 -31 l9 4 M-17 -12 l9 2", "#565f68", 3),
     shape("M-4 -56 l0 -19 l13 10z M24 -56 l0 -19 l-13 10z", "#7d8791"),
     oval(10, -52, 16, 14, "#7d8791"),
     [oval(6, -2, 5, 3, "#eef0f2"), oval(16, -2, 5, 3, "#eef0f2"), oval(10, -46, 7, 5, "#eef0f2")],
-    [4, 16].map((x) => [oval(x, -55, 3, 3, "#cfe06a"), oval(x, -55, 1, 2.6, DARK)]),
+    [4, 16].map((x) =>
+      asleep
+        ? stroke(`M${x - 3} -55 q3 3 6 0`, DARK, 1.2)
+        : [oval(x, -55, 3, 3, "#cfe06a"), oval(x, -55, 1, 2.6, DARK)],
+    ),
     shape("M7.5 -50 h5 l-2.5 3z", "#d9828b"),
     stroke("M3 -47 l-15 -2 M3 -45 l-14 3 M17 -47 l15 -2 M17 -45 l14 3", DARK, 0.8),
   ],

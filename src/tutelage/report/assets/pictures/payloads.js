@@ -16,5 +16,9 @@ function payload(text, name) {
   if (isWebAddress(text)) return html("a", { href: text, target: "_blank", rel: "noopener noreferrer" }, text);
   const drawing = drawInsect(text) ?? drawScene(text);
   if (drawing) return fill(drawing, { class: "picture", role: "img", "aria-label": text }, []);
-  return html("bdi", { class: "text" }, (text || name).split(/\r?\n/).map((line, n) => [n > 0 && html("br"), line]));
+  return html(
+    "bdi",
+    { class: "text" },
+    (text || name).split(/\r?\n/).map((line, n) => [n > 0 && html("br"), line]),
+  );
 }

@@ -1,6 +1,10 @@
 // The class view: what the filters leave of the school, and the parts that show it.
 
-const ORDERS = [[undefined, "As in the course"], ["name", "By name"], ["weakest", "Weakest first"]];
+const ORDERS = [
+  [undefined, "As in the course"],
+  ["name", "By name"],
+  ["weakest", "Weakest first"],
+];
 
 async function classView(course) {
   const school = await source.school();
@@ -14,15 +18,20 @@ async function classView(course) {
       searcher("find", "Find a learner"),
       searcher("topic", `Find a ${words.topic}`),
       chooser("order", "Order", ORDERS),
-      button("clear", "Show everything", () => refine({ class: undefined, find: undefined, topic: undefined })),
+      button("clear", "Show everything", () =>
+        refine({ class: undefined, find: undefined, topic: undefined }),
+      ),
     ],
     status: `${classInWords()} · ${learners} · ${topics}`,
     content: () =>
       whyEmpty(course, school, selection) ?? [
-        school.experiment && notice("An experiment is running. Each learner is shown as their own arm sees them."),
+        school.experiment &&
+          notice("An experiment is running. Each learner is shown as their own arm sees them."),
         classTiles(course, selection),
-        masterySection(course, school, selection),
+        // A grid of learners is long, and must not push those who need help off the screen.
+        selection.classes && masterySection(course, school, selection),
         pair(helpSection(course, school, selection), totalsSection(course, selection)),
+        !selection.classes && masterySection(course, school, selection),
       ],
   };
 }
@@ -33,7 +42,10 @@ function select(course, school) {
   const learners = school.members(chosen).filter((n) => matches(school.learners[n]));
   const topics = soughtTopics(course);
   const [totals, standings] = [school.tally(learners), school.standings(learners, topics)];
-  const classes = school.classNames.length > 1 && chosen === undefined && !find ? byClass(school, standings) : null;
+  const classes =
+    school.classNames.length > 1 && chosen === undefined && !find
+      ? byClass(school, standings)
+      : null;
 
   if (order === "name") topics.sort((a, b) => naturally(course.titles[a], course.titles[b]));
   // What nobody in view has started goes last, or in a large course it would fill the page.
@@ -41,7 +53,8 @@ function select(course, school) {
   if (order === "weakest") {
     const { started, mastered, struggling, stuck } = totals;
     const needy = (n) => stuck[n] + struggling[n];
-    const unmastered = (n) => (started[n] ? interval(1 - mastered[n] / started[n], started[n])[0] : -1);
+    const unmastered = (n) =>
+      started[n] ? interval(1 - mastered[n] / started[n], started[n])[0] : -1;
     const mean = (members) => sum(members, (own) => own.mastered) / members.length;
     topics.sort((a, b) => needy(b) - needy(a) || unmastered(b) - unmastered(a));
     classes?.sort(([, a], [, b]) => mean(a) - mean(b));
@@ -60,7 +73,8 @@ const orderInWords = ({ words }) =>
 /** Each class's name, with its learners' standings. */
 function byClass(school, standings) {
   const classes = new Map(school.classNames.map((name) => [name, []]));
-  for (const own of standings) for (const name of school.classes[own.learner]) classes.get(name).push(own);
+  for (const own of standings)
+    for (const name of school.classes[own.learner]) classes.get(name).push(own);
   return [...classes];
 }
 
@@ -76,8 +90,14 @@ function classTiles({ words, layout }, { standings, topics }) {
   const needy = standings.filter(needsHelp).length;
   return tiles(
     ["Learners", number(standings.length)],
-    [`${capital(words.topics)} ${words.mastered}`, percent(sum(standings, (own) => own.mastered) / standings.length / topics.length)],
-    ["Learners who are done", number(standings.filter((own) => own.mastered === topics.length).length)],
+    [
+      `${capital(words.topics)} ${words.mastered}`,
+      percent(sum(standings, (own) => own.mastered) / standings.length / topics.length),
+    ],
+    [
+      "Learners who are done",
+      number(standings.filter((own) => own.mastered === topics.length).length),
+    ],
     layout.lists_stuck && ["Learners who need help", number(needy), needy ? "alert" : ""],
   );
 }
@@ -88,7 +108,11 @@ function totalsSection(course, { topics, totals, standings }) {
   const [page, controls] = paged("totals", topics, words.topics, 10);
   const rows = page.map((n) => {
     const needy = struggling[n] + stuck[n];
-    const counts = { mastered: mastered[n], learning: started[n] - mastered[n] - needy, stuck: needy };
+    const counts = {
+      mastered: mastered[n],
+      learning: started[n] - mastered[n] - needy,
+      stuck: needy,
+    };
     return [
       topicLink(course, n),
       bar(...Object.entries(counts).map(([style, size]) => [style, size / standings.length])),
@@ -98,9 +122,15 @@ function totalsSection(course, { topics, totals, standings }) {
       started[n] ? `${Math.round(level[n] / started[n])}%` : "–",
     ];
   });
-  const keyed = (style, name) => html("span", { class: "keyed" }, html("i", { class: style }), name);
+  const keyed = (style, name) =>
+    html("span", { class: "keyed" }, html("i", { class: style }), name);
   const header = [
-    ...[capital(words.topic), "Learners", keyed("mastered", capital(words.mastered)), keyed("learning", "Learning")],
+    ...[
+      capital(words.topic),
+      "Learners",
+      keyed("mastered", capital(words.mastered)),
+      keyed("learning", "Learning"),
+    ],
     ...[layout.marks_stuck && keyed("stuck", "Need help"), "Mean"],
   ];
   return section(

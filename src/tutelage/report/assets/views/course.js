@@ -19,24 +19,51 @@ async function learnerColouring(course, id) {
   const row = school.row(learner);
   const of = (topic) => {
     const { style, sign, name } = look(course, row[topic]);
-    return [style, sign + name.split(" by ")[0] + (row[topic].state && !isMastered(row[topic].state) ? `, ${row[topic].level}%` : "")];
+    return [
+      style,
+      sign +
+        name.split(" by ")[0] +
+        (row[topic].state && !isMastered(row[topic].state) ? `, ${row[topic].level}%` : ""),
+    ];
   };
-  const key = ["Coloured by the standing of ", learnerLink(id), ". ", link(amended({ learner: undefined }), "Show the class")];
+  const key = [
+    "Coloured by the standing of ",
+    learnerLink(id),
+    ". ",
+    link(amended({ learner: undefined }), "Show the class"),
+  ];
   return { of, key, status: id, time: school.time };
 }
 
 async function classColouring(course) {
   const school = await ifAllowed(source.school());
   const members = school?.members(address().class) ?? [];
-  if (!members.length) return { of: () => ["shade0", ""], key: school ? "Nobody has started yet." : "This key cannot read learners, so there are no colours." };
+  if (!members.length)
+    return {
+      of: () => ["shade0", ""],
+      key: school
+        ? "Nobody has started yet."
+        : "This key cannot read learners, so there are no colours.",
+    };
   const { started, mastered, struggling, stuck } = school.tally(members);
   const of = (n) => {
     if (!started[n]) return ["unstarted", "Not started"];
     const [share, needy] = [mastered[n] / members.length, stuck[n] + struggling[n]];
-    return [shade(share), [`${percent(share)} ${course.words.mastered}`, needy > 0 && html("b", { role: "img", "aria-label": `${needy} need help` }, `!${needy}`)]];
+    return [
+      shade(share),
+      [
+        `${percent(share)} ${course.words.mastered}`,
+        needy > 0 && html("b", { role: "img", "aria-label": `${needy} need help` }, `!${needy}`),
+      ],
+    ];
   };
   const key = `The darker it is, the more of the class have ${course.words.mastered} it.${course.layout.marks_stuck ? " “!2” means that two learners need help." : ""}`;
-  return { of, key, status: `${classInWords()} · ${count(members.length, "learner")}`, time: school.time };
+  return {
+    of,
+    key,
+    status: `${classInWords()} · ${count(members.length, "learner")}`,
+    time: school.time,
+  };
 }
 
 /** What a topic rests on and what rests on it, nearest first. */
@@ -56,15 +83,34 @@ function mapSection(course, { of, key }) {
   const focus = chosenTopic(course);
   const linked = new Set(requires.flatMap((own, topic) => (own.length ? [topic, ...own] : [])));
   const all = [...titles.keys()];
-  const [page, controls] = focus === undefined ? paged("map", all, words.topics, MOST_DRAWN, MOST_DRAWN) : [relatives(focus, requires), null];
+  const [page, controls] =
+    focus === undefined
+      ? paged("map", all, words.topics, MOST_DRAWN, MOST_DRAWN)
+      : [relatives(focus, requires), null];
   const node = (topic) => {
     const [style, note] = of(topic);
-    const needs = requires[topic].length > 0 && unseen(`. Requires ${requires[topic].map((other) => titles[other]).join(", ")}`);
+    const needs =
+      requires[topic].length > 0 &&
+      unseen(`. Requires ${requires[topic].map((other) => titles[other]).join(", ")}`);
     const href = amended({ skill: topic === focus ? undefined : course.topics[topic] });
-    const attributes = { id: `node-${topic}`, href, class: `node ${style}`, "aria-current": topic === focus ? true : undefined };
-    return html("a", attributes, html("strong", { dir: "auto" }, titles[topic]), html("span", {}, note), needs);
+    const attributes = {
+      id: `node-${topic}`,
+      href,
+      class: `node ${style}`,
+      "aria-current": topic === focus ? true : undefined,
+    };
+    return html(
+      "a",
+      attributes,
+      html("strong", { dir: "auto" }, titles[topic]),
+      html("span", {}, note),
+      needs,
+    );
   };
-  const [drawn, loose] = [page.filter((topic) => linked.has(topic)), page.filter((topic) => !linked.has(topic))];
+  const [drawn, loose] = [
+    page.filter((topic) => linked.has(topic)),
+    page.filter((topic) => !linked.has(topic)),
+  ];
   const lines = 1 + Math.ceil(Math.max(...drawn.map((topic) => titles[topic].length)) / 17);
   const lead = linked.size
     ? `An arrow leads from a ${words.topic} to one that requires it. Choose a ${words.topic} to see only what it is connected to.`
@@ -76,7 +122,12 @@ function mapSection(course, { of, key }) {
     quiet(key),
     drawn.length > 0 && graph(drawn, requires, node, lines),
     drawn.length > 0 && loose.length > 0 && html("h3", {}, "On their own"),
-    loose.length > 0 && html("ul", { class: "nodes" }, loose.map((topic) => html("li", {}, node(topic)))),
+    loose.length > 0 &&
+      html(
+        "ul",
+        { class: "nodes" },
+        loose.map((topic) => html("li", {}, node(topic))),
+      ),
     controls,
   );
 }

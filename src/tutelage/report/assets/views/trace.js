@@ -14,7 +14,12 @@ function outcomeInWords(answers) {
 /** The history, cut down to what concerns one topic. */
 function narrowed(history, topic) {
   return history
-    .map(([time, text, answers, moves]) => [time, text, answers.filter((a) => a[2].includes(topic)), moves.filter((m) => m[0] === topic)])
+    .map(([time, text, answers, moves]) => [
+      time,
+      text,
+      answers.filter((a) => a[2].includes(topic)),
+      moves.filter((m) => m[0] === topic),
+    ])
     .filter(([, , answers, moves]) => answers.length || moves.length);
 }
 
@@ -23,7 +28,11 @@ function traceSection(course, history) {
   const events = topic === undefined ? history : narrowed(history, topic);
   const steps = events
     .filter(([, , , moves]) => moves.length)
-    .map(([, , answers, [[, before, after]]]) => ({ before: before / 100, after: after / 100, right: answers.length ? answers.every(isRight) : undefined }));
+    .map(([, , answers, [[, before, after]]]) => ({
+      before: before / 100,
+      after: after / 100,
+      right: answers.length ? answers.every(isRight) : undefined,
+    }));
   const [page, controls] = paged("events", events.toReversed(), "events", 15);
   const timed = events.some(([time]) => time !== null);
   const rows = page.map(([time, text, answers, moves]) => [
@@ -35,13 +44,26 @@ function traceSection(course, history) {
   ]);
   return section(
     "trace",
-    topic === undefined ? "How the belief moved" : ["How the belief moved: ", html("bdi", {}, course.titles[topic])],
+    topic === undefined
+      ? "How the belief moved"
+      : ["How the belief moved: ", html("bdi", {}, course.titles[topic])],
     quiet(
       "The latest comes first. Events that were voided, or came before a fresh start, are left out. ",
-      topic !== undefined && link(amended({ skill: undefined, "from-events": undefined }), `Show every ${course.words.topic}`),
+      topic !== undefined &&
+        link(
+          amended({ skill: undefined, "from-events": undefined }),
+          `Show every ${course.words.topic}`,
+        ),
     ),
     topic !== undefined && steps.length > 0 && beliefChart(course.words, steps),
-    rows.length ? table("Events", ["What happened", timed && "When", "Answer", "Predicted", "Belief"], rows, "top events") : empty("Nothing has happened yet."),
+    rows.length
+      ? table(
+          "Events",
+          ["What happened", timed && "When", "Answer", "Predicted", "Belief"],
+          rows,
+          "top events",
+        )
+      : empty("Nothing has happened yet."),
     controls,
   );
 }

@@ -1,5 +1,5 @@
 # A term's work on fractions. `tutelage demo --serve` teaches it to four simulated classes.
-id: year7
+id: term
 kind: skills
 title: Year 7 fractions
 

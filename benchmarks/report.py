@@ -33,10 +33,10 @@ LEARNERS, SKILLS, CLASS_SIZE = 10_000, 1_000, 25
 
 _VIEWS = {
     "every class": "",
-    "one class": "class=class-7",
+    "one class": "class=class-1",
     "a learner": "view=learner&learner=learner-7",
     "the course": "view=course",
-    "one class's questions": "view=questions&class=class-7",
+    "one class's questions": "view=questions&class=class-1",
 }
 _REDRAW = """async () => {
     const start = performance.now();
@@ -61,7 +61,8 @@ def _open(page: Page, url: str) -> float:
     page.goto("about:blank")
     start = time.perf_counter()
     page.goto(url)
-    page.wait_for_selector("main:not([aria-busy]) section", timeout=600_000)
+    page.wait_for_selector("main:not([aria-busy])", timeout=600_000)
+    assert page.locator("section").count(), page.inner_text("main")
     return time.perf_counter() - start
 
 

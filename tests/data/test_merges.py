@@ -171,3 +171,95 @@ def test_a_backup_that_a_merge_overtakes_has_every_event_once(own, tmp_path, mon
     with closing(open_store(None, tmp_path / "restored")) as restored:
         restore(restored, file)
         assert_merged(client_on(restored), course)
+
+
+def stored_text(store):
+    back_up(store, file := io.BytesIO())
+    return gzip.decompress(file.getvalue())
+
+
+def lengths(client, course):
+    return {learner.id: learner.events for learner in client.list_learners(course)}
+
+
+def test_a_backup_from_before_a_merge_can_be_restored_at_once(own):
+    course = two_learners(client := client_on(own))
+    back_up(own, file := io.BytesIO())
+    client.merge_learners_everywhere("guest", "ada")
+    restore(own, file, replace=True)
+    assert lengths(client, course) == {"ada": 2, "guest": 3}
+
+
+def test_a_merge_does_not_outlive_its_course(own):
+    course = two_learners(client := client_on(own))
+    client.merge_learners(course, "guest", "ada")
+    definition = client.get_course(course)[1]
+    client.delete_course(course)
+    client.apply_course(definition)
+    client.record(course, "guest", item="q1", score=1)
+    assert lengths(client, course) == {"guest": 1}
+
+
+def test_erasing_a_learner_spares_one_whose_guest_had_the_same_id_in_another_course(own):
+    client = client_on(own)
+    first, second = two_learners(client), two_learners(client, ada="bob")
+    client.merge_learners(first, "guest", "ada")
+    client.merge_learners(second, "guest", "bob")
+    client.merge_learners(second, "tablet", "bob")
+    back_up(own, file := io.BytesIO())
+    assert client.erase_learner_everywhere("ada").events == 5
+    for _ in ("now", "after restoring a backup from before"):
+        assert (lengths(client, first), lengths(client, second)) == ({}, {"bob": 5})
+        assert client.get_learner(second, "tablet").events == 5
+        assert b"guest" not in stored_text(own)
+        restore(own, file, replace=True)
+
+
+@pytest.mark.parametrize(("source", "into"), [("guest", "bob"), ("ada", "guest")])
+def test_a_merge_in_all_courses_cannot_contradict_that_of_one(own, source, into):
+    course = two_learners(client := client_on(own))
+    client.merge_learners(course, "guest", "ada")
+    with pytest.raises(FailedPrecondition, match="'guest' has been merged into 'ada'"):
+        client.merge_learners_everywhere(source, into)
+    client.erase_learner(course, "ada")
+    assert not any(name in stored_text(own) for name in (b"guest", b"\xa3ada"))
+
+
+def test_a_restore_brings_back_no_alias_to_an_erased_learner(own):
+    course = two_learners(client := client_on(own))
+    client.merge_learners(course, "guest", "ada")
+    back_up(own, file := io.BytesIO())
+    client.delete_course(course)
+    client.erase_learner_everywhere("ada")
+    restore(own, file, replace=True)
+    assert not any(name in stored_text(own) for name in (b"guest", b"\xa3ada"))
+
+
+def test_erasing_an_imported_digest_covers_a_merge_into_its_address(own):
+    digest = email_digest(address := "ada@example.org")
+    course = two_learners(client := client_on(own), ada=digest)
+    client.merge_learners(course, "guest", address)
+    assert client.erase_learner(course, digest).events == 5
+    assert not any(name in stored_text(own) for name in (b"guest", address.encode()))
+
+
+@pytest.mark.parametrize("erased", ["tablet", "ada"])
+def test_a_merge_into_an_address_follows_the_merge_of_its_digest(own, erased):
+    digest = email_digest(address := "ada@example.org")
+    course = two_learners(client := client_on(own), guest=digest)
+    client.merge_learners(course, digest, "ada")
+    client.record(course, "tablet", item="q1", score=1)
+    client.merge_learners(course, "tablet", address)
+    assert lengths(client, course) == {"ada": 6}
+    assert [client.get_learner(course, name).events for name in (address, "tablet")] == [6, 6]
+    assert client.erase_learner(course, erased).events == 6
+    assert not any(name in stored_text(own) for name in (b"tablet", address.encode()))
+
+
+def test_a_summary_that_a_merge_overtakes_has_the_learner_once(own):
+    course = two_learners(client := client_on(own))
+    slow = Interrupted(
+        own, "statuses_then_get", lambda: client.merge_learners(course, "guest", "ada")
+    )
+    learners = client_on(slow).summarise_class(course).learners
+    assert [(learner.id, learner.events) for learner in learners] == [("ada", 5)]

@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from tutelage.core.classes import Membership
 from tutelage.core.errors import FailedPrecondition
-from tutelage.core.events import MAX_CLOCK_LEAD
 from tutelage.core.learners import LearnerSummary
 from tutelage.rpc.paging import Cursor
 from tutelage_learner_state.admin.backup_file import (
@@ -23,7 +22,7 @@ from tutelage_learner_state.admin.backup_file import (
     write_frames,
 )
 from tutelage_learner_state.courses.pointers import LivePointers
-from tutelage_learner_state.logs.aliases import Aliases
+from tutelage_learner_state.logs.aliases import Aliases, holder_of
 from tutelage_learner_state.logs.event_codec import decode
 from tutelage_learner_state.logs.reading import page_of_learners
 from tutelage_learner_state.store.base import Scope, Span, Store
@@ -90,8 +89,8 @@ def _logs(store: Store, scope: Scope) -> Iterator[Logs]:
 def _merged_into_since(store: Store, scope: Scope, began: datetime) -> list[LearnerSummary]:
     """The learners to copy again. A merge may have moved events to them from a log not yet read."""
     aliases = Aliases(store)
-    recent = [a.source for a in aliases.get_all(scope) if a.time >= began - MAX_CLOCK_LEAD]
-    names = sorted(set(aliases.targets(scope, recent).values()))
+    ends = aliases.targets(scope, aliases.used_since(scope, began)).values()
+    names = sorted({holder_of(store, scope, end) for end in ends})
     statuses = zip(names, store.statuses(scope, names), strict=True)
     return [LearnerSummary(name, status.length) for name, status in statuses]
 

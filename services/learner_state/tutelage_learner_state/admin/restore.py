@@ -17,7 +17,7 @@ from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.learners import erasures
 from tutelage_learner_state.learners.erasures import Erasures
 from tutelage_learner_state.learners.merges import Merges
-from tutelage_learner_state.logs.aliases import Aliases
+from tutelage_learner_state.logs.aliases import Aliases, unfence_merged
 from tutelage_learner_state.logs.reading import page_of_learners, read_logs
 from tutelage_learner_state.store.base import Scope, Span, Store
 from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
@@ -122,6 +122,8 @@ def _delete_courses(store: Store, summary: Summary) -> None:
     clearing = RestoreMarker(summary.id, replaced=scopes)
     if not markers.swap(STORE_ITSELF, MARKERS, earlier, clearing):
         raise FailedPrecondition("another restore into this store is under way")
+    for scope in scopes:
+        unfence_merged(store, scope)
     for record in tenant_records_in_store(store):
         if record.bucket not in _KEPT:
             _remove(store, record)
@@ -181,9 +183,10 @@ def _settle_merges(store: Store, backed_up: datetime) -> None:
     """Drop the aliases of erased learners, and finish the merges that were half done."""
     aliases, tenants = Aliases(store), [Scope(tenant, "") for tenant in store.tenants() if tenant]
     for scope in (*tenants, *_courses(store)):
-        sources = [alias.source for alias in aliases.get_all(scope)]
-        if erased := Erasures(store).among(scope, sources, since=backed_up):
-            aliases.remove([scope], aliases.group([scope], erased))
+        targets = {alias.source: alias.target for alias in aliases.get_all(scope)}
+        sources = list(targets)
+        erased = Erasures(store).among(scope, {*sources, *targets.values()}, since=backed_up)
+        if aliases.remove([scope], aliases.leading_to([scope], erased)):
             store.rewrite_files()
         for source, status in zip(sources, store.statuses(scope, sources), strict=True):
             if status.length:

@@ -7,6 +7,7 @@ deleted a little at a time. Until the mark is removed, no course can be made wit
 import time
 
 from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.logs.aliases import unfence_merged
 from tutelage_learner_state.store.base import Scope, Store
 
 CALL_SECONDS = 5.0
@@ -19,6 +20,7 @@ def delete_course(store: Store, scope: Scope) -> bool:
     while store.delete_logs(scope):
         if time.monotonic() > deadline:
             return False
+    unfence_merged(store, scope)
     for bucket, key in store.contents(scope):
         store.swap(scope, bucket, key, store.get(scope, bucket, key), None, urgent=True)
         if time.monotonic() > deadline:

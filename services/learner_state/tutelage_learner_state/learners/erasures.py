@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from tutelage.core.errors import FailedPrecondition
-from tutelage.core.ids import digest, imported_ids
+from tutelage.core.ids import digest
 from tutelage.core.learners import Erasure
 from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.logs.aliases import Aliases
@@ -89,8 +89,7 @@ class Erasures:
     def _same_learner(self, scope: Scope, learner: str) -> list[str]:
         """The id, and all that merges or imports of an email address have joined to it."""
         places = list({Scope(scope.tenant, ""), *self._courses(scope)})
-        merged = self._aliases.group(places, [learner, *imported_ids(learner)])
-        return list(dict.fromkeys(id for each in merged for id in (each, *imported_ids(each))))
+        return self._aliases.group(places, [learner])
 
     def _write(self, tenant: Scope, names: Sequence[str], receipt: Erasure) -> None:
         for name, old in zip(names, self._tombstones.get_many(tenant, names), strict=True):

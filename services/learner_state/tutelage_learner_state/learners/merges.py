@@ -42,34 +42,37 @@ class Merges:
         if source == target:
             raise InvalidArgument("a learner cannot be merged into themselves", "into_learner_id")
         courses = self._pointers.covered_by(scope)
-        if any(self._erasures.among(where, [source, target]) for where in {scope, *courses}):
+        places = {scope, *courses}
+        if any(self._erasures.among(where, [source, target]) for where in places):
             raise FailedPrecondition("one of the two learners was erased, so they cannot be merged")
-        added = self._link(scope, courses, source, target)
         # An import may have stored the owner of an email address under other ids.
         ends = {target, *self._aliases.targets(scope, [target]).values()}
         imported = [id for id in imported_ids(source) if id not in ends]
-        for id in imported:
-            self._link(scope, courses, id, target)
+        for id in (source, *imported):
+            self._check_unmerged(places, id, target)
+        added, *_ = [self._link(scope, places, id, target) for id in (source, *imported)]
         moved = [sum(self.finish(course, id) for id in (source, *imported)) for course in courses]
         self._store.confirm(scope)
         events, touched = sum(moved), sum(map(bool, moved))
         return Merge(events=events, courses=touched, duplicate=not (added or events))
 
-    def _link(self, scope: Scope, courses: Sequence[Scope], source: str, target: str) -> bool:
+    def _link(self, scope: Scope, places: set[Scope], source: str, target: str) -> bool:
         """Store the alias, and say whether it is new."""
-        self._check_unmerged(scope, source, target)
         added = self._aliases.add(scope, source, target)
         # Checked after the write, so that of two merges in opposite directions one sees the other.
-        if not all(self._aliases.targets(where, [source]) for where in {scope, *courses}):
+        if not all(self._aliases.targets(where, [source]) for where in places):
             self._aliases.withdraw(scope, source)
             raise FailedPrecondition(f"{quote(target)} has been merged into {quote(source)}")
-        self._check_unmerged(scope, source, target)
+        self._check_unmerged(places, source, target)
         return added
 
-    def _check_unmerged(self, scope: Scope, source: str, target: str) -> None:
-        ends = self._aliases.targets(scope, [source, target])
-        if source in ends and ends[source] != ends.get(target, target):
-            raise FailedPrecondition(f"{quote(source)} has been merged into {quote(ends[source])}")
+    def _check_unmerged(self, places: set[Scope], source: str, target: str) -> None:
+        for where in places:
+            ends = self._aliases.targets(where, [source, target])
+            if (end := ends.get(source)) and end != ends.get(target, target):
+                raise FailedPrecondition(f"{quote(source)} has been merged into {quote(end)}")
+            if ends.get(target) == source:
+                raise FailedPrecondition(f"{quote(target)} has been merged into {quote(source)}")
 
     def finish(self, scope: Scope, source: str) -> int:
         """Move any log that an aliased id still has, and return its length."""

@@ -27,7 +27,7 @@ def page_of_marks(
     room = MAX_PAGE_BYTES
     for batch, following in _batches(store, scope, class_id, page.start):
         current = reader.load(reader.look_up(scope, [learner.id for learner in batch]))
-        for learner in batch:
+        for learner in (each for each in batch if each.id in current):  # unless just merged
             row = _marks(current[learner.id], now)
             room -= len(msgspec.msgpack.encode(row))
             if len(rows) == page.size or (rows and room < 0):

@@ -1,5 +1,6 @@
 """SQLite's tables are rewritten after an erasure while writes go on, and none of those is lost."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from itertools import count
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tutelage.core.classes import Membership
+from tutelage.core.errors import ResourceExhausted
 from tutelage_learner_state.store import SQLITE_FILE, open_store
 from tutelage_learner_state.store.base import Append, Scope, Span
 from tutelage_learner_state.store.sqlite import rewrites
@@ -72,6 +74,21 @@ def test_a_rewrite_that_is_cut_short_is_finished_by_the_next(store, monkeypatch,
     with closing(sqlite3.connect(tmp_path / SQLITE_FILE)) as db:
         assert db.execute("SELECT count(*) FROM entries").fetchone() == (121,)
         assert not db.execute("SELECT * FROM sqlite_master WHERE name LIKE '%copy%'").fetchall()
+
+
+def test_a_rewrite_that_would_fill_the_disk_leaves_the_room_to_other_writes(
+    store, monkeypatch, tmp_path
+):
+    (pages,) = store._db.execute("PRAGMA page_count").fetchone()
+    store._db.execute(f"PRAGMA max_page_count = {pages + 6}")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=6 * 4096))
+    with pytest.raises(ResourceExhausted, match="make room"):
+        store.erase([SCOPE], "secret")
+    store.append(SCOPE, [Append("0", 3, [("late", bytes(3 * 4096))])])
+    monkeypatch.undo()
+    store._db.execute(f"PRAGMA max_page_count = {pages * 10}")
+    store.erase([SCOPE], "secret")
+    assert b"secret" not in files(tmp_path)
 
 
 def test_erasing_an_unknown_id_rewrites_nothing(store, monkeypatch):

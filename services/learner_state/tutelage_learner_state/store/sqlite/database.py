@@ -49,6 +49,7 @@ class Database:
     """A file that only its owner can read. Errors come out as Tutelage's own."""
 
     def __init__(self, path: Path, timeout: float) -> None:
+        self.path = path
         self._timeout = timeout
         self._lock = threading.Lock()
         try:

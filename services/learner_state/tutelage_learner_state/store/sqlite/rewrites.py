@@ -8,14 +8,16 @@ The old one is then emptied, which zeroes all of its pages. Every step is a shor
 The table `rewrites` counts the deletions, and how many of them the last whole rewrite covered.
 """
 
+import math
 import re
 import secrets
+import shutil
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tutelage.core.errors import Unavailable
+from tutelage.core.errors import ResourceExhausted, Unavailable
 from tutelage_learner_state.store.sqlite.database import Database
 
 # Each table that can hold a learner's data: its key, and how many rows take a few milliseconds.
@@ -27,6 +29,7 @@ _TABLES = {
     "records": ("tenant, course, shelf, name", 50),
 }
 _CHANGES = ("INSERT", "UPDATE", "DELETE")
+_SPARE_BYTES = 16 * 2**20  # for the write-ahead log, and for the writes made meanwhile
 PAUSE_SECONDS = 0.002  # in which a waiting thread takes the lock
 
 
@@ -51,6 +54,8 @@ class Rewrites:
                 return
             for table in _TABLES:
                 self._discard_copy(table)  # of a rewrite that was cut short
+            self._check_room()
+            for table in _TABLES:
                 self._copy(table)
             self._fill_free_pages()
             for table in (*_TABLES, "blanks"):
@@ -61,6 +66,20 @@ class Rewrites:
                     raise Unavailable(f"the store is unavailable: {cause}")
             with self._step():
                 self._db.execute("UPDATE rewrites SET covered = ?", (deletions,))
+
+    def _check_room(self) -> None:
+        """Copies that filled the disk would stay there, and every other write would then fail."""
+        with self._db.transaction():
+            pages, free, size = (
+                self._db.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("page_count", "freelist_count", "page_size")
+            )
+        growth = (pages - 2 * free) * size + _SPARE_BYTES
+        if (lacking := growth - shutil.disk_usage(self._db.path).free) > 0:
+            raise ResourceExhausted(
+                "the data is deleted, but clearing its traces from the store's file takes "
+                f"{math.ceil(lacking / 1e6):,} MB more disk; make room, and run this again"
+            )
 
     def _copy(self, table: str) -> None:
         """Copy a table, and swap the names, so that `<table>_copy` is the old one."""

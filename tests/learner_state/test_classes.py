@@ -82,6 +82,18 @@ def test_a_running_experiment_keeps_its_arms_and_the_next_uses_the_new_class(cli
         assert [arm.learners for arm in report.arms] == learners
 
 
+def test_an_import_leaves_a_learner_in_the_class_of_their_latest_row(client, address, tmp_path):
+    course = applied(client)
+    (file := tmp_path / "log.csv").write_text(
+        "learner,item,correct,time,class_id\n"
+        "ada,q1,1,2024-03-01T09:00:00Z,7B\n"
+        "ada,q1,1,2024-09-09T09:00:00Z,8A\n"
+        "ada,q1,0,2024-04-01T09:00:00Z,7B\n"
+    )
+    run_json("import", course, file, "--address", address)
+    assert classes_of(client, course) == ["8A"]
+
+
 def test_an_export_carries_the_classes_to_another_course(client, address, tmp_path):
     source, target = applied(client), applied(client)
     client.record(source, "ada", item="q1", score=1, class_id="7B")

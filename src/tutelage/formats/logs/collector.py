@@ -1,7 +1,7 @@
 """Collecting a log's rows in the order of its file, then merging and sorting each learner's."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import EPOCH, UNTIMED, Answer, Interaction, View
@@ -42,6 +42,7 @@ class Collector:
         self._item_skills: dict[str, list[str]] = {}
         self._item_resources: dict[str, str] = {}
         self._learner_classes: dict[str, str] = {}
+        self._class_times: dict[str, datetime] = {}
         self._filled = {"line", "answer"}
         self._latest, self._widened, self._gaps = NO_TIME, False, False
 
@@ -84,9 +85,8 @@ class Collector:
         entry.order, entry.decision_id, entry.voided = row.order, row.decision_id, row.voided
         self.account.kept += 1
         self._spool.add(self._learners.setdefault(row.learner, len(self._learners)), entry)
-        if class_id and self._learner_classes.setdefault(row.learner, class_id) != class_id:
-            reason = "gave a learner another class, and the first is kept"
-            self.account.note("kept", reason, row.line)
+        if class_id:
+            self._add_class(row, class_id)
         if (
             item
             and resource
@@ -96,6 +96,15 @@ class Collector:
                 f"the item {quote(item)} has the resources {quote(first)} and {quote(resource)}, "
                 "and can have only one; name a finer column with --column item=NAME"
             )
+
+    def _add_class(self, row: LogRow, class_id: str) -> None:
+        """A learner's latest row decides their class, or among rows of one time the first."""
+        known = self._learner_classes.get(row.learner)
+        if known not in (None, class_id):
+            reason = "gave a learner another class; the latest by time is kept, or else the first"
+            self.account.note("kept", reason, row.line)
+        if known is None or row.time > self._class_times[row.learner]:
+            self._learner_classes[row.learner], self._class_times[row.learner] = class_id, row.time
 
     def _vet(
         self, row: LogRow, item: str | None, skills: Sequence[str], class_id: str, resource: str

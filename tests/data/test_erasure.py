@@ -100,7 +100,7 @@ def test_a_write_that_read_before_the_erasure_brings_nothing_back(store, client)
         assert_gone(store, course, learner)
 
     client.record_batch(course, [("uncached", answer("q1", 1, minute)) for minute in (2, 1)])
-    client.record_batch(course, [("uncached", answer("q1", 1, 0))])
+    client.record_batch(course, [("uncached", answer("q1", 1, 0))], skip_changes=True)
     late = Interrupted(store, "append", lambda: client.erase_learner(course, "uncached"))
     assert client_on(late).get_learner(course, "uncached").events == 3
     assert_gone(store, course, "uncached")

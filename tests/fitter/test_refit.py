@@ -2,9 +2,11 @@
 
 import threading
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 
 import numpy as np
 import pytest
+import yaml
 from msgspec.structs import replace
 
 from tests.skills import oracle
@@ -416,3 +418,12 @@ def test_a_sweep_sends_again_a_refit_that_the_broker_lost(client, monkeypatch):
         client.start_refit(course)
     monkeypatch.setattr(schedule, "LOST_AFTER", timedelta(0))
     assert [job.state for job in sweep_one(client, course, monkeypatch)] == [RefitState.SUCCEEDED]
+
+
+@pytest.mark.parametrize("sample", ["animals", "insects"])
+def test_a_new_title_voids_no_refit_of_another_kind(sample):
+    values = yaml.safe_load((files("tutelage") / "samples" / f"{sample}.yaml").read_text())
+    before, kind = first_release(parse_course(values)).bundle, KINDS[values["kind"]]
+    for edit, harmless in (({"title": "New"}, True), ({"refit": {"margin": 9}}, False)):
+        after = kind.revise(before, parse_course(values | edit), datetime.now(UTC)).bundle
+        assert only_edited(before, after) == harmless

@@ -21,7 +21,7 @@ _COURSES = {
     for kind, make in _FILES.items()
     for name in KINDS[kind].teachers
     if kind != "vocabulary" or name == KINDS[kind].teachers[0]  # the others train when applied
-}
+} | {"placement": course(placement={})}
 
 
 @pytest.mark.parametrize("name", _COURSES)

@@ -70,7 +70,11 @@ class Moves:
 
     def one(self, position: int) -> int:
         """An entry's new position, or `Changed`. A negative one names no entry, and stays."""
-        return position if position < 0 else int(self.many(position))
+        if position < 0:
+            return position
+        if (target := self._targets.item(position)) == _CHANGED:
+            raise Changed
+        return int(target)
 
     def many(self, positions: ArrayLike) -> NDArray[np.int32]:
         """Some entries' new positions, or `Changed`."""

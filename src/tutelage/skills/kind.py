@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from tutelage.core.callbacks import MapShards
 from tutelage.core.courses import CourseError, check_teacher, validate, with_retired
 from tutelage.core.errors import InvalidArgument
+from tutelage.core.fingerprints import Fingerprints, Renumbering
 from tutelage.core.kind import OVERRIDDEN, Kind, Revision
+from tutelage.core.progress import Progress
 from tutelage.core.protocols import Fitter, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.scoring import Scorer
-from tutelage.skills import pass_scores, predictors
+from tutelage.skills import carrying, pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
 from tutelage.skills.course import (
     LEAST_ITEMS,
@@ -152,6 +154,14 @@ class SkillsKind(Kind[SkillsCourse]):
         return model, PlacementTeacher(model, teacher) if isinstance(
             model, PlacedModel
         ) else teacher
+
+    def fingerprints(self, bundle: Bundle, model: SkillsModel) -> Fingerprints:
+        return carrying.fingerprints(bundle, model)
+
+    def carry(
+        self, model: SkillsModel, moves: Renumbering, belief: bytes, progress: Progress
+    ) -> tuple[bytes, Progress]:
+        return carrying.carry(model, moves, belief, progress)
 
     def fitter(
         self,

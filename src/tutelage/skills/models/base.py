@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from statistics import fmean
 
-import msgspec
 import numpy as np
 from msgspec.structs import astuple, replace
 
@@ -35,7 +34,7 @@ from tutelage.skills import bkt, predictors
 from tutelage.skills.bkt import StepKind
 from tutelage.skills.chains import BktChains
 from tutelage.skills.course import SkillsCourse, TeacherSettings
-from tutelage.skills.models import done_times, sessions
+from tutelage.skills.models import done_times, encoding, sessions
 from tutelage.skills.models.belief import Belief, SkillStatus
 from tutelage.skills.models.generated import Task, as_if_usual
 from tutelage.skills.models.grader import NO_TRAITS, OVERRIDES, SkillsGrader
@@ -50,7 +49,6 @@ Z_90 = 1.645
 """The standard deviations on either side of a 90% interval."""
 
 _LEAST_SEED = 1e-4
-_BELIEFS = msgspec.msgpack.Decoder(Belief)
 
 
 class SkillsModel(SkillsGrader, ABC):
@@ -62,9 +60,11 @@ class SkillsModel(SkillsGrader, ABC):
     Attributes:
         by_bkt_alone: For each item, whether the predictor is passed over, because the author
             declared parameters for skills that the fit never saw.
+        fitted: Whether it trusts its parameters more for their having been fitted.
     """
 
-    version = 7
+    version = 8
+    fitted = False
 
     def __init__(
         self, course: SkillsCourse, parameters: Parameters, settings: TeacherSettings
@@ -88,7 +88,7 @@ class SkillsModel(SkillsGrader, ABC):
             all(declared[skill] for skill in skills) for skills in self.item_skills
         ]
         self._init = np.array(self.chains.init)
-        self._initial = b"".join(SkillStatus(init).pack() for init in self.chains.init)
+        self.initial_statuses = b"".join(SkillStatus(init).pack() for init in self.chains.init)
 
     @abstractmethod
     def _take(self, belief: Belief, task: Task, step: StepKind, credit: float) -> None:
@@ -158,7 +158,7 @@ class SkillsModel(SkillsGrader, ABC):
         return known * self.chains.retentions(belief.clocks, belief.now) if self.forgets else known
 
     def initial(self, randomness: RandomStream) -> Belief:
-        return Belief(bytearray(self._initial))
+        return Belief(bytearray(self.initial_statuses))
 
     def as_of(self, belief: Belief, time: datetime) -> Belief:
         return replace(belief, now=_seconds(time))
@@ -168,6 +168,7 @@ class SkillsModel(SkillsGrader, ABC):
         for event in events:
             belief.now = _seconds(time_of(event))
             if isinstance(event.interaction, OVERRIDES):
+                belief.overridden = True
                 self._override(belief, event.interaction)
             else:
                 self._work(belief, event.interaction, event.duration)
@@ -373,10 +374,10 @@ class SkillsModel(SkillsGrader, ABC):
         return Marks._make([*(each[self._current] for each in found), self.bases(belief, flags)])
 
     def encode(self, belief: Belief) -> bytes:
-        return msgspec.msgpack.encode(belief)
+        return encoding.encode(belief, self.initial_statuses)
 
     def decode(self, data: bytes) -> Belief:
-        return _BELIEFS.decode(data)
+        return encoding.decode(data, self.initial_statuses)
 
 
 def _seconds(time: datetime) -> float:

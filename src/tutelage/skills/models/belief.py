@@ -17,6 +17,7 @@ from tutelage.skills.placement.state import PlacementState
 
 # The same bytes are read one skill at a time to update, and as numpy columns to decide.
 _STATUS = struct.Struct("<dIHbB??")
+STATUS_BYTES = _STATUS.size
 _MAX_MISSES, _MAX_RUN = 2**16 - 1, 2**7 - 1
 _FLAG = np.dtype(bool)
 
@@ -83,6 +84,7 @@ class Belief(Struct, array_like=True):
         done: When each item was last done, as `done_times` keeps it.
         problem_step: The latest step that was shown, while its problem may have more to come.
         placement: In a course that has placement, its state once the learner has any.
+        overridden: Whether there has been a reset, mark, seed or request for placement.
     """
 
     statuses: bytearray
@@ -95,6 +97,7 @@ class Belief(Struct, array_like=True):
     done: bytearray = bytearray()
     problem_step: int | None = None
     placement: PlacementState | None = None
+    overridden: bool = False
 
     def copy(self) -> "Belief":
         """A belief that can be updated in place, without changing this one."""

@@ -5,16 +5,16 @@ import struct
 from tutelage.skills import bkt
 from tutelage.skills.models.records import place
 
-_RECORD = struct.Struct("=Id")
+RECORD = struct.Struct("=Id")
 
 
 def note(records: bytearray, item: int, now: float) -> None:
     """Record that an item was done. Untimed history is older than any homework, so is not kept."""
     if now >= 0:
-        records[place(records, _RECORD.size, item)] = _RECORD.pack(item, now)
+        records[place(records, RECORD.size, item)] = RECORD.pack(item, now)
 
 
 def last(records: bytearray, item: int) -> float:
     """When an item was last done, in seconds since 1970, or `NEVER`."""
-    record = records[place(records, _RECORD.size, item)]
-    return _RECORD.unpack(record)[1] if record else bkt.NEVER
+    record = records[place(records, RECORD.size, item)]
+    return RECORD.unpack(record)[1] if record else bkt.NEVER

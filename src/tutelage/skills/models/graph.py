@@ -111,7 +111,7 @@ class GraphModel(WholeLearnerModel):
     def chance(self, belief: Belief, task: Task) -> float:
         """A fitted model's prediction stands, since it was validated as it is."""
         chance, skills = super().chance(belief, task), [effect.skill for effect in task.effects]
-        if self._fitted or not (shift := sum(self._shift(belief, skill) for skill in skills)):
+        if self.fitted or not (shift := sum(self._shift(belief, skill) for skill in skills)):
             return chance
         chance = shifted(chance, exp(shift / len(skills) / STEEPNESS))
         return max(chance, task.traits.least_chance)

@@ -12,6 +12,7 @@ A skill's mastery and P(correct) start as placement's, and pass to the whole-lea
 learner practises.
 """
 
+import zlib
 from collections.abc import Sequence
 from math import exp, hypot
 
@@ -19,6 +20,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tutelage.core.arrays import Flags, Floats, Indices
+from tutelage.core.caches import cached_method
 from tutelage.core.changes import Milestones
 from tutelage.core.events import Event, Interaction
 from tutelage.core.learners import MasteryBasis
@@ -33,7 +35,7 @@ from tutelage.skills.models.graph import GraphModel
 from tutelage.skills.models.whole_learner import unmastered_cap
 from tutelage.skills.parameters import Parameters
 from tutelage.skills.placement import evidence
-from tutelage.skills.placement.assessor import Assessor
+from tutelage.skills.placement.assessor import Assessment, Assessor
 from tutelage.skills.placement.factors import FactorParameters
 from tutelage.skills.placement.state import (
     CARRIED,
@@ -60,6 +62,9 @@ _MISSES_TO_CHECK = 4  # on one skill, after which the inferences under it are ch
 _NEIGHBOURS_CHECKED = 2  # in a course with no prerequisites
 _HALF_PRACTICE, _HALF_LATER = 1.5, 60.0  # where placement's say in a prediction has halved
 _SAME_BLAME = 25  # in 255ths: a miss counts against each skill this near to the item's weakest
+# In a larger course, the assessment of each skill is not stored, but worked out when it is read.
+_MOST_STORED_SKILLS = 1024
+_CACHED_ASSESSMENTS = 32
 
 _ODDS = (np.arange(256) + 0.5) / (255.5 - np.arange(256))
 _LEVELS: Floats = 1 / (1 + _ODDS ** -(logit(bkt.THRESHOLD) / logit(_SKIP)))
@@ -81,6 +86,7 @@ class PlacedModel(GraphModel):
         factors = self.assessor.factors
         self._tested = factors.tested if factors else np.zeros(len(course.skills), bool)
         self._least_known = _LEVELS.searchsorted(self._thresholds)
+        self._assessment = cached_method(self._weigh, _CACHED_ASSESSMENTS)
         self._first = PlacementState(bytearray(SKILL.itemsize * len(course.skills)))
         self._assess(self._first)
 
@@ -98,15 +104,35 @@ class PlacedModel(GraphModel):
         self._assess(self.state(belief))
         return belief
 
+    def encode(self, belief: Belief) -> bytes:
+        if belief.placement and len(self.parameters) > _MOST_STORED_SKILLS:
+            belief = replace(belief, placement=(state := belief.placement.copy()))
+            state.columns()[["known", "chance"]] = 0
+            state.skills = bytearray(zlib.compress(state.skills))
+        return super().encode(belief)
+
+    def decode(self, data: bytes) -> Belief:
+        belief = super().decode(data)
+        if (state := belief.placement) and len(self.parameters) > _MOST_STORED_SKILLS:
+            state.skills = bytearray(zlib.decompress(state.skills))
+            self._note_assessment(state)
+        return belief
+
+    def _weigh(self, packed: bytes, last_level: float | None) -> Assessment:
+        return self.assessor.assess(evidence.read(packed), last_level)
+
+    def _note_assessment(self, state: PlacementState) -> Assessment:
+        found, columns = self._assessment(state.evidence, state.last_level), state.columns()
+        columns["known"], columns["chance"] = found.known * 255 + 0.5, found.chance * 255 + 0.5
+        return found
+
     def _assess(self, state: PlacementState) -> None:
         """Bring the assessment up to date. It is a pure function of the rest of the state."""
         if not state.stale:
             return
-        answers = evidence.read(state.evidence)
-        found = self.assessor.assess(answers, state.last_level)
-        columns, flags = state.columns(), state.flags()
-        columns["known"], columns["chance"] = found.known * 255 + 0.5, found.chance * 255 + 0.5
-        known, carried = columns["known"], flags & CARRIED > 0
+        answers, found = evidence.read(state.evidence), self._note_assessment(state)
+        flags = state.flags()
+        known, carried = state.columns()["known"], flags & CARRIED > 0
         lost = self._lost(answers, carried & (known < _FORGOTTEN * 255))
         likely = (known >= self._least_known) & state.proven | (carried > lost)
         likely |= (flags & KEPT > 0) & (known >= _FORGOTTEN * 255)

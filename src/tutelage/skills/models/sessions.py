@@ -3,6 +3,7 @@
 A session ends after a gap of `BREAK`. Its state is kept in a belief's `clocks`.
 """
 
+from tutelage.core.fingerprints import Moves
 from tutelage.core.sessions import BREAK
 from tutelage.skills import bkt
 from tutelage.skills.chains import Memory
@@ -50,3 +51,9 @@ def latest_items(clocks: Memory) -> list[float]:
 
 def note_items(clocks: Memory, items: list[float]) -> None:
     clocks[_ITEMS] = items
+
+
+def renumber(clocks: Memory, items: Moves) -> None:
+    if _ITEMS in clocks:
+        *latest, misses = clocks[_ITEMS]
+        clocks[_ITEMS] = [*(float(items.one(int(item))) for item in latest), misses]

@@ -57,6 +57,7 @@ _SEED_ANSWERS, _FURTHEST_SEED, _HIGHEST_SEED = 10.0, 6.0, 0.9999
 # Only the skills that a learner has met are stored, sorted: each index, then its `SkillEstimate`.
 _FIELDS = len(SkillEstimate.__struct_fields__)
 _RECORD = struct.Struct(f"=I{_FIELDS}f")
+ESTIMATE_BYTES = _RECORD.size
 _RECORDS = np.dtype([("skill", "u4"), ("values", "f4", _FIELDS)])
 
 
@@ -66,8 +67,8 @@ class WholeLearnerModel(SkillsModel):
     ) -> None:
         super().__init__(course, parameters, settings)
         declared = list(map(declared_parameters, course.skills))
-        self._fitted = bool(parameters.details or self.predictor) or self.parameters != declared
-        self._ensemble = Ensemble(self._fitted, self.predictor is not None)
+        self.fitted = bool(parameters.details or self.predictor) or self.parameters != declared
+        self._ensemble = Ensemble(self.fitted, self.predictor is not None)
         stated = skill_difficulties(course)
         firsts = (
             first_estimate(
@@ -283,7 +284,7 @@ class WholeLearnerModel(SkillsModel):
     def chance(self, belief: Belief, task: Task) -> float:
         """A fitted model's prediction. With no fit, BKT's is blended with the ensemble's."""
         by_release = super().chance(belief, task)
-        if self._fitted:
+        if self.fitted:
             return by_release
         odds = belief.overall.for_bkt
         return (odds * by_release + self._by_ensemble(belief, task)) / (odds + 1)

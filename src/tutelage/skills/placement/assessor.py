@@ -1,11 +1,11 @@
 """Weighs every plausible learner against the evidence, and sums up what was probably known."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from tutelage.core.arrays import Floats, Indices, normalise
+from tutelage.core.caches import cached_method
 from tutelage.skills.chains import BktChains
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.placement import evidence as evidences
@@ -68,7 +68,7 @@ class Assessor:
         self._edge = 1 - answers.slip - answers.guess
         trust = self.factors.trust if self.factors else 0.0
         self._log_prior = np.log((1 - trust) * np.append(1 - _STEADY_PRIOR.sum(), _STEADY_PRIOR))
-        self._point_weights = lru_cache(16)(self._weigh_points)
+        self._point_weights = cached_method(self._weigh_points, 16)
 
     def assess(self, evidence: Evidence, last_level: float | None = None) -> Assessment:
         paths, answers = self.paths.weigh(evidence, last_level), self.answers

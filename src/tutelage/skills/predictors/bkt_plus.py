@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from tutelage.core.arrays import Floats, Indices
+from tutelage.core.fingerprints import Moves
 from tutelage.skills.bkt import StepKind
 from tutelage.skills.chains import Memory
 from tutelage.skills.predictors import history
@@ -194,3 +195,9 @@ class BktPlus:
                 recent[at : at + 2] = _NO_ITEM, 0.0
         if recent:
             memory[_RECENT] = recent
+
+    def renumber(self, memory: Memory, items: Moves) -> None:
+        """Follow the recent items to where an edit has moved them."""
+        if _RECENT in memory:
+            memory[_RECENT] = recent = list(memory[_RECENT])
+            recent[::2] = [float(items.one(int(item))) for item in recent[::2]]

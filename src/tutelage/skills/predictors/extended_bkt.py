@@ -62,6 +62,15 @@ class ExtendedBkt:
         self.abilities = fitted.spread * GRID
         self._odds = np.exp(self.abilities)
 
+    def own_skills(self) -> list[tuple[str, list[str]]]:
+        """The skills that number its memory, each with the author's skills that share its items."""
+        names, mine = self._authored.skills, self.chains.q_matrix
+        shared: list[set[str]] = [set() for _ in mine.skills]
+        for authored, own in zip(self._authored.item_skills, mine.item_skills, strict=True):
+            for each in own if self.discovered else ():
+                shared[each].update(names[skill] for skill in authored)
+        return list(zip(mine.skills, map(sorted, shared), strict=True))
+
     def _weights(self, memory: Memory) -> Floats:
         return normalise(LOG_PRIOR + memory.get(_EVIDENCE, 0.0))
 

@@ -149,7 +149,7 @@ def layout_of(model: Any) -> Layout | None:
         rule=rule,
         topics=len(model.topics),
         forgets=model.forgets,
-        blends=rule == WHOLE_LEARNER and not model._fitted,
+        blends=rule == WHOLE_LEARNER and not model.fitted,
         fades_predictor=bool(model._assumed_decay),
         bounds=np.cumsum([0, *map(len, model.chains.effects)]),
         effects=records,

@@ -49,6 +49,7 @@ _BENEFIT_IF_WRONG, _BENEFIT = 4.0, 8.4
 _JUST_MET, _MET_BEFORE_LAST = 0.3, 0.6  # the weights of a repeated item
 _FAILING = 0.19  # the level for a chance of a third; below it, `stuck_after` misses mean stuck
 _LEAST_REPEATED_MISSES = 5
+_FEW_MASTERED = 8  # so many are checked more quickly one by one than as arrays
 _HALF = 0.5  # the score below which a partial one counts in a run of wrong answers
 _BLAMED = 0.5  # a miss counts against each skill with this fraction of the weakest skill's share
 # A seed's mastery counts as this many answers, and moves a skill's log odds by at most this much.
@@ -257,9 +258,13 @@ class WholeLearnerModel(SkillsModel):
 
     def _flags(self, belief: Belief) -> Flags:
         flags = belief.stored_mastered()
-        if np.count_nonzero(flags):
+        if len(mastered := flags.nonzero()[0]) > _FEW_MASTERED:
             skills, values = self._met(belief)
             flags[skills] &= self._levels(belief, skills, values) >= self._least_kept.take(skills)
+            return flags
+        for skill in mastered.tolist():
+            if not self._keeps(skill, self._level(belief.overall, self._estimate(belief, skill))):
+                flags[skill] = False
         return flags
 
     def learned(self, belief: Belief, masteries: Floats) -> Floats:

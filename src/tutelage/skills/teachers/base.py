@@ -232,7 +232,7 @@ class SkillsTeacher(ABC):
             reason = f"{quote(name)} is due for review ({shown}), and {why}"
         else:
             reason = f"{quote(name)} is not mastered yet ({shown}, {model.aim(skill)}), and {why}"
-        return self.offers.of(belief, skill, item, reason)
+        return self.offers.of(belief, skill, item, reason, mastery)
 
 
 def _least(recency: NDArray[np.int64]) -> int:

@@ -18,8 +18,10 @@ class Offers:
     def __init__(self, model: SkillsModel, syllabus: Syllabus) -> None:
         self._model, self._problems = model, syllabus.problems
 
-    def of(self, belief: Belief, skill: int, item: int, reason: str) -> Practice:
-        """Offer an item to work on one of its skills."""
+    def of(
+        self, belief: Belief, skill: int, item: int, reason: str, mastery: float | None = None
+    ) -> Practice:
+        """Offer an item to work on one of its skills, whose `mastery` may be known already."""
         model = self._model
         entry, about, difficulty = model.items[item], model.course.skills[skill], None
         if not entry.id:
@@ -35,7 +37,7 @@ class Offers:
             skill=about.id,
             skill_title=about.title or "",
             payload=entry.payload,
-            mastery=model.mastery(belief, skill),
+            mastery=model.mastery(belief, skill) if mastery is None else mastery,
             p_correct=chance,
             reason=reason,
             instruction=entry.type == "instruction",

@@ -51,9 +51,13 @@ class ConceptsKind(Kind[ConceptCourse]):
         return validate(ConceptCourse, values)
 
     def revise(
-        self, live: Bundle | None, course: ConceptCourse, now: datetime | None = None
+        self,
+        live: Bundle | None,
+        course: ConceptCourse,
+        now: datetime | None = None,
+        old: ConceptCourse | None = None,
     ) -> Revision:
-        old = self.load(live.course) if live else course
+        old = old or (self.load(live.course) if live else course)
         course = course.model_copy(update={"examples": with_retired(old.examples, course.examples)})
         if not defaults.lists_hypotheses(course):
             course = _with_hypotheses(course, old)

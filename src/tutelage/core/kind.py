@@ -86,10 +86,17 @@ class Kind(Protocol[CourseT]):
     def load(self, values: dict[str, Any]) -> CourseT:
         """Read back a stored revision, without the checks that it passed when it was applied."""
 
-    def revise(self, live: Bundle | None, course: CourseT, now: datetime | None = None) -> Revision:
+    def revise(
+        self,
+        live: Bundle | None,
+        course: CourseT,
+        now: datetime | None = None,
+        old: CourseT | None = None,
+    ) -> Revision:
         """Apply `course` over the live release: retire what it drops, keep what was fitted.
 
-        `now` is when the change goes live. Work with no server leaves it out.
+        `now` is when the change goes live. Work with no server leaves it out. `old` is the live
+        release's course, if the caller has already loaded it.
         """
 
     def decision_time(self, event_time: datetime, now: datetime) -> datetime:

@@ -82,18 +82,22 @@ class SkillsKind(Kind[SkillsCourse]):
         return validate(SkillsCourse, values)
 
     def revise(
-        self, live: Bundle | None, course: SkillsCourse, now: datetime | None = None
+        self,
+        live: Bundle | None,
+        course: SkillsCourse,
+        now: datetime | None = None,
+        old: SkillsCourse | None = None,
     ) -> Revision:
-        revision = self._revise(live, course)
+        old = old or (self.load(live.course) if live else course)
+        revision = self._revise(live, old, course)
         if not live or not (clash := self.clash(live, revision.bundle)):
             return revision
-        revision = self._revise(replace(live, model=Parameters().to_model("bkt")), course)
+        revision = self._revise(replace(live, model=Parameters().to_model("bkt")), old, course)
         warning = f"the fitted model is set aside until the next refit: {clash}"
         warnings = (warning, *revision.warnings)
         return replace(revision, retuned=True, fit_dropped=True, warnings=warnings)
 
-    def _revise(self, live: Bundle | None, course: SkillsCourse) -> Revision:
-        old = self.load(live.course) if live else course
+    def _revise(self, live: Bundle | None, old: SkillsCourse, course: SkillsCourse) -> Revision:
         model = live.model if live else Parameters().to_model("bkt")
         course = course.model_copy(
             update={

@@ -52,10 +52,14 @@ class VocabularyKind(Kind[VocabularyCourse]):
         return validate(VocabularyCourse, values)
 
     def revise(
-        self, live: Bundle | None, course: VocabularyCourse, now: datetime | None = None
+        self,
+        live: Bundle | None,
+        course: VocabularyCourse,
+        now: datetime | None = None,
+        old: VocabularyCourse | None = None,
     ) -> Revision:
         """With `now`, the lessons that `course` changes are remembered as they were until then."""
-        old = self.load(live.course) if live else course
+        old = old or (self.load(live.course) if live else course)
         kept = {
             key: with_retired(getattr(old, key), getattr(course, key))
             for key in ("words", "images")

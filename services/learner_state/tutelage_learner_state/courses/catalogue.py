@@ -85,7 +85,7 @@ class Catalogue:
         live = self.engine(scope, pointer.course.release_id) if pointer else None
         if live and live.course.kind != course.kind:
             raise FailedPrecondition(f"{quote(course.id)} is a {live.course.kind} course", "kind")
-        revised = self._revise(scope, live.bundle if live else None, course)
+        revised = self._revise(scope, live, course)
         changes = tuple(diff(live.course if live else None, revised.course))
         # Checked only if there is something to do, so that a retry of a call that worked succeeds.
         if changes and expected_revision not in (None, revision):
@@ -141,11 +141,13 @@ class Catalogue:
                 return attempt()
         return attempt()
 
-    def _revise(self, scope: Scope, live: Bundle | None, course: Course) -> Revision:
+    def _revise(self, scope: Scope, live: Engine | None, course: Course) -> Revision:
         kind, now = KINDS[course.kind], datetime.now(UTC)
-        revised = kind.revise(live, course, now)
-        graded = self._with_logged_scores(scope, live, revised.bundle) if live else None
-        return revised if graded is live else kind.revise(graded, course, now)
+        if live is None:
+            return kind.revise(None, course, now)
+        revised = kind.revise(live.bundle, course, now, live.course)
+        graded = self._with_logged_scores(scope, live.bundle, revised.bundle)
+        return revised if graded is live.bundle else kind.revise(graded, course, now, live.course)
 
     def _with_logged_scores(self, scope: Scope, bundle: Bundle, target: Bundle) -> Bundle:
         kind = KINDS[bundle.model.kind]

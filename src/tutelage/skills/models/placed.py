@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from tutelage.core.arrays import Flags, Floats, Indices
 from tutelage.core.caches import cached_method
 from tutelage.core.changes import Milestones
-from tutelage.core.events import Event, Interaction
+from tutelage.core.events import Event, Interaction, Seed
 from tutelage.core.learners import MasteryBasis
 from tutelage.core.randomness import RandomStream
 from tutelage.skills import bkt
@@ -182,6 +182,10 @@ class PlacedModel(GraphModel):
         state.evidence, state.stale = answers[np.array(kept, bool)].tobytes(), True
         state.flags()[skill], state.columns()["practice"][skill] = OWN_ANSWERS | SOLVED, 255
 
+    def _take_seed(self, belief: Belief, skills: Sequence[int], seed: Seed) -> None:
+        self._assess(self.state(belief))  # a seed depends on what is inferred
+        super()._take_seed(belief, skills, seed)
+
     def _seed(self, belief: Belief, skill: int, mastery: float, mastered: bool) -> None:
         super()._seed(belief, skill, mastery, mastered)
         if mastered:
@@ -195,7 +199,7 @@ class PlacedModel(GraphModel):
         assert isinstance(done, ANSWERS)
         state, task = self._writable(belief), self.task_of(done)
         flags, skills = state.flags(), [effect.skill for effect in task.effects]
-        if (flags[skills] & CARRIED).any() or (credit < 0.5 and len(skills) > 1):
+        if task.generated or (flags[skills] & CARRIED).any() or (credit < 0.5 and len(skills) > 1):
             self._assess(state)  # which the rest then depends on
         for skill in skills:
             if flags[skill] & LOST:

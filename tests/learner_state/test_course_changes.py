@@ -1,5 +1,6 @@
 """Courses are edited in part, and deleted."""
 
+import io
 from importlib.resources import files
 
 import pytest
@@ -8,6 +9,8 @@ from tests.support.commands import run, run_json
 from tests.support.courses import answer, applied, course, model
 from tests.support.stores import Interrupted, client_on, crash, empty_store
 from tutelage import Aborted, FailedPrecondition, InvalidArgument, NotFound, Unavailable
+from tutelage_learner_state.admin.backup import back_up
+from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.courses import deletion
 from tutelage_learner_state.store.base import Scope
 
@@ -162,4 +165,13 @@ def test_a_write_that_a_deletion_overtakes_leaves_nothing(own, learner):
     slow = client_on(Interrupted(own, "append", lambda: client.delete_course(name)))
     with pytest.raises((NotFound, Unavailable)):
         slow.record(name, learner, item="q1", score=1)
+    assert_gone(own, name)
+
+
+def test_a_backup_that_a_deletion_overtakes_restores_none_of_the_course(own):
+    name = taught(client := client_on(own))
+    back_up(
+        Interrupted(own, "contents", lambda: client.delete_course(name), 1), file := io.BytesIO()
+    )
+    restore(own, file, replace=True)
     assert_gone(own, name)

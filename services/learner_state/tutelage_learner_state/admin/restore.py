@@ -13,7 +13,7 @@ from tutelage.rpc.paging import MAX_SIZE, Cursor
 from tutelage_learner_state.admin import keys
 from tutelage_learner_state.admin.backup import MARKERS, STORE_ITSELF, RestoreMarker, records
 from tutelage_learner_state.admin.backup_file import Logs, Summary, read_frames
-from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.courses.pointers import LivePointers, courses_among
 from tutelage_learner_state.learners import erasures
 from tutelage_learner_state.learners.erasures import Erasures
 from tutelage_learner_state.learners.merges import Merges
@@ -87,7 +87,7 @@ def restore(
     if duplicate:
         erased = sum(_drop_erased(store, each, summary.time) for each in _courses(store) if newer)
     else:
-        erased = _fill_courses(store, file, summary, on_progress)
+        erased = _fill_courses(store, file, courses_among(shared), summary, on_progress)
         for record in shared:
             if record.bucket not in _KEPT:
                 _add(store, record)
@@ -151,12 +151,17 @@ def _add_keys(
             Bucket(store, keys.CLOSED_TENANTS, str).add(keys.NO_TENANT, tenant, tenant)
 
 
-def _fill_courses(store: Store, file: BinaryIO, summary: Summary, on_progress: OnProgress) -> int:
-    """Write the courses' logs and buckets, and count the learners who were left out."""
+def _fill_courses(
+    store: Store, file: BinaryIO, courses: set[Scope], summary: Summary, on_progress: OnProgress
+) -> int:
+    """Write the courses' logs and buckets, and count the learners who were left out.
+
+    The file may also hold logs of a course that was deleted during the backup. Those are skipped.
+    """
     erased: set[tuple[Scope, str]] = set()
     events = 0
     for frame in read_frames(file):
-        if isinstance(frame, Logs):
+        if isinstance(frame, Logs) and frame.scope in courses:
             erased |= {(frame.scope, name) for name in _append(store, frame, summary.time)}
             events += sum(len(chunk.entries) for chunk in frame.chunks)
             on_progress(events / max(summary.events, events, 1))

@@ -4,7 +4,7 @@ It is the only record of a course that changes, and it changes only by compare-a
 reads it, so all replicas see a promotion at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -17,7 +17,7 @@ from tutelage.core.ids import check_id
 from tutelage.core.releases import CourseInfo, Promotion
 from tutelage.core.wording import quote
 from tutelage_learner_state.store.base import LogStatus, RecordStore, Scope, Store
-from tutelage_learner_state.store.records import Bucket, Codec
+from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
 
 _BUCKET = "heads"
 
@@ -148,6 +148,12 @@ class LivePointers:
         while (pointer := self.get(scope)).held:
             with suppress(Aborted):
                 self.swap(scope, pointer, replace(pointer, number=pointer.number + 1, held=False))
+
+
+def courses_among(records: Iterable[StoredRecord]) -> set[Scope]:
+    """The courses whose live pointers are among some records."""
+    decode, pointers = Codec(LivePointer).decode, (r for r in records if r.bucket == _BUCKET)
+    return {Scope(each.scope.tenant, decode(each.value).course.id) for each in pointers}
 
 
 def _missing(scope: Scope) -> NotFound:

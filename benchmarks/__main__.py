@@ -10,6 +10,7 @@ BENCHMARKS = (
     "placement",
     "skills_speed",
     "skills_scale",
+    "files",
     "skills_teaching",
     "exact_teaching",
     "serving",

@@ -20,7 +20,7 @@ SKILLS, RUNS, RUN_LENGTH = 200, 10, 30  # a learner works through RUNS skills
 AT_ONCE = 1000
 
 
-def _write(path: Path, answers: int) -> Path:
+def write_log(path: Path, answers: int) -> Path:
     rng = np.random.default_rng(0)
     init, learn, guess, slip = rng.uniform(0.05, [0.6, 0.3, 0.35, 0.2], (SKILLS, 4)).T
     with path.open("wb") as file:
@@ -62,9 +62,9 @@ def _speed_up(log: tutelage.Log, model: str) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = (_write(Path(scratch) / f"{n}.csv", n * 10**6) for n in (3, 30))
+        small, large = (write_log(Path(scratch) / f"{n}.csv", n * 10**6) for n in (3, 30))
         # These come first, since a child's peak memory starts from this process's.
-        _command(_write(Path(scratch) / "warm.csv", RUNS * RUN_LENGTH))
+        _command(write_log(Path(scratch) / "warm.csv", RUNS * RUN_LENGTH))
         runs = [_command(log, "--model", "bkt-f", "--threads", "1") for log in (small, large)]
         rows = [
             (size, *(f"{x:.2f}" for x in run))

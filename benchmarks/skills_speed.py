@@ -26,9 +26,9 @@ def _for_pybkt(log: tutelage.Log, path: Path) -> Path:
     skills = np.array([f"s{answers.item_skills[a.item_id][0]}x" for a in answers.answers])
     columns = {
         "order_id": np.arange(len(answers)),
-        "user_id": answers.learner,
-        "skill_name": skills[answers.answer],
-        "correct": np.array([int(a.score) for a in answers.answers])[answers.answer],
+        "user_id": answers.column("learner"),
+        "skill_name": skills[answers.column("answer")],
+        "correct": np.array([int(a.score) for a in answers.answers])[answers.column("answer")],
     }
     pl.DataFrame(columns).write_csv(path)
     return path

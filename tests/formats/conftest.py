@@ -1,7 +1,7 @@
 import pytest
 
-from tutelage.formats.logs import read_log
 from tutelage.formats.logs.options import LogOptions
+from tutelage.formats.logs.reader import read_log
 
 
 @pytest.fixture

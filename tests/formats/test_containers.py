@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from tutelage import Answer, InvalidArgument
 from tutelage.formats.files.text import MAX_LINE, read_text, replacing
-from tutelage.formats.logs import spool
-from tutelage.formats.tables import json_objects
+from tutelage.formats.logs import collector
+from tutelage.formats.tables import json_objects, spool
 from tutelage.formats.tables.loaded import load_table
 from tutelage.formats.tables.roles import Roles
 
@@ -83,6 +83,7 @@ logs = st.lists(st.tuples(ids, ids, st.sampled_from([0.0, 0.25, 1.0]), times), m
 @given(logs, st.booleans())
 def test_every_container_gives_the_same_log(read, monkeypatch, rows, gzipped):
     monkeypatch.setattr(spool, "HELD_BYTES", 60)
+    monkeypatch.setattr(collector, "ROWS_AT_ONCE", 3)
     learners = [row[0] for row in rows]
     ordered = sorted(rows, key=lambda row: (learners.index(row[0]), row[3]))
     expected = [(who, Answer(item, score), time) for who, item, score, time in ordered]
@@ -97,7 +98,7 @@ def test_every_container_gives_the_same_log(read, monkeypatch, rows, gzipped):
 def test_a_bad_row_costs_only_itself(read, rows):
     log = read("\n".join(["learner,skill,correct", *rows, "s,a,1"]), skip_bad_rows=True)
     kept = [line for line, row in enumerate([*rows, "s,a,1"], 2) if row == "s,a,1"]
-    assert list(log.line) == kept
+    assert list(log.column("line")) == kept
     assert sum(log.account.totals().values()) == len(rows) + 1
 
 
@@ -122,11 +123,11 @@ def test_json_larger_than_the_buffer_streams_and_a_broken_line_is_named(read, mo
     assert len(read("\n".join(lines), skip_bad_rows=True)) == 49
 
 
-def test_a_stray_byte_spoils_only_its_own_cell(read):
-    text = "learner,skill,correct,remark\ns,área,1,?\ns,b!,1,\n".encode().replace(b"?", b"\xe9")
-    assert read(text).skills == ["área", "b!"]
-    with pytest.raises(InvalidArgument, match="line 3: it holds a byte"):
-        read(text.replace(b"!", b"\xe9"))
+def test_a_byte_that_is_not_utf_8_is_windows_1252_and_spoils_nothing(read):
+    text = "learner,skill,correct\ns,área,1\ns,caf?,1\n".encode().replace(b"?", b"\xe9")
+    assert read(text).skills == ["área", "café"]
+    with pytest.raises(InvalidArgument, match="not text in 'utf-8'"):
+        read(text, encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -99,3 +99,17 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
 def test_what_is_no_course_is_refused(text, message):
     with pytest.raises(InvalidArgument, match=message):
         read_course(text)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("  - {id: add", "\t- {id: add", "line 4: it has a tab"),
+        ("kind: ", "kind:\xa0", "line 2: it has a no-break space"),
+        ("{id: add", "{id:\xa0add", "line 4: it has a no-break space"),
+    ],
+)
+def test_a_tab_or_a_no_break_space_is_named(old, new, named):
+    text = "id: c\nkind: skills\nskills:\n  - {id: add}\nitems: [{id: q, skills: [add]}]\n"
+    with pytest.raises(InvalidArgument, match=named):
+        read_course(text.replace(old, new))

@@ -105,7 +105,7 @@ def test_xapi_in_an_envelope_with_a_void_and_a_skill_extension(read):
     text = json.dumps({"statements": statements, "more": ""}, indent=1)
     log = read(text, columns={"skill": "context.extensions.kc"})
     assert said(log) == [(sha1(b"mailto:a@school.example").hexdigest(), Answer("q", 0.5))]
-    assert (log.duration[0], log.skills) == (62.5, ["a", "b"])
+    assert (next(log.rows()).duration, log.skills) == (62.5, ["a", "b"])
 
 
 def test_caliper_credits_the_assignee_and_not_the_marker(read):
@@ -137,7 +137,7 @@ def test_only_the_lowest_rating_of_a_card_is_a_lapse(read):
     rows = "".join(f"07,{rating},{1710406800000 + rating},2500\n" for rating in range(5))
     log = read("card_id,review_rating,review_time,review_duration\n" + rows, learner="s")
     assert said(log) == [("s", Answer("07", score)) for score in (0, 1, 1, 1)]
-    assert set(log.duration) == {2.5}
+    assert {row.duration for row in log.rows()} == {2.5}
 
 
 def test_a_plain_table_is_not_mistaken_for_an_export(read):
@@ -148,3 +148,25 @@ def test_a_plain_table_is_not_mistaken_for_an_export(read):
 @pytest.mark.parametrize("cell", ["45365.375", "20240314090000"])
 def test_a_date_may_be_a_number(read, cell):
     assert read(f"learner,item,correct,time\ns,q,1,{cell}\nTotal,,7,").period() == (NINE, NINE)
+
+
+def test_an_account_is_its_site_and_name_and_a_partial_export_says_so(read):
+    statements = list(map(json.loads, (EXPORTS / "xapi.jsonl").read_text().splitlines()))[:1]
+    log = read(json.dumps({"statements": statements, "more": "/statements?page=2"}))
+    assert log.learners == ["https://school.example|s01"]
+    assert "only a part of the export" in log.notes[0]
+    log = read(
+        json.dumps({"statements": statements, "more": ""}),
+        columns={"learner": "actor.account.name"},
+    )
+    assert (log.learners, log.notes) == (["s01"], [])
+
+
+def test_a_statement_about_the_parent_of_answered_parts_is_a_total(read):
+    text = (EXPORTS / "xapi-multipart-total.jsonl").read_text().replace("GroupActivity", "Activity")
+    assert read(text).account.totals() == {"kept": 4, "merged": 0, "skipped": 2}
+
+
+def test_minus_one_is_no_answer_only_in_pybkts_layout(read):
+    with pytest.raises(InvalidArgument, match="'-1' is not an outcome"):
+        read("learner,skill,correct\ns,a,1\ns,a,-1\n")

@@ -158,7 +158,7 @@ HEADER = "learner,skill,correct,time\n"
         (HEADER + "s,a,,", {}, "line 2: the outcome is empty"),
         (HEADER + ",a,1,", {}, "line 2: the learner is empty"),
         (HEADER + f"s,{'a' * 513},1,", {}, "line 2: a skill has 513 bytes"),
-        (HEADER + "s,a,0,5,2024-03-14", {}, "line 2: it has 5 cells"),
+        (HEADER + "s,a,0,5,2024-03-14", {}, "line 2: it has more cells than the header's 4"),
         (HEADER + 's,"a\nb",1,\ns,"a,1,', {}, "line 4: .*quotation marks"),
         (HEADER + "s,a,1,09:00", {}, "line 2: '09:00' is not a date"),
         (HEADER + "s,a,1,March 2024", {}, "line 2: 'March 2024' is not a date"),

@@ -12,7 +12,7 @@ from tests.support import planted
 from tests.support.courses import PLANTED, answer, engine, simulated_log, write_log
 from tests.support.datasets import unseen_skills_of
 from tutelage.core.callbacks import ignore_progress
-from tutelage.formats.logs import read_log
+from tutelage.formats.logs.reader import read_log
 from tutelage.offline.skills import batch
 from tutelage.skills.fitting import per_skill
 from tutelage.skills.fitting.fitter import BktFitter
@@ -101,9 +101,7 @@ def test_one_huge_learner_does_not_crowd_a_sample():
 
 
 def test_reading_and_fitting_each_take_under_fifty_bytes_an_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "tutelage.formats.logs.answer_log._ROWS_AT_ONCE", 500
-    )  # so small logs fill it
+    monkeypatch.setattr("tutelage.formats.tables.containers.MAX_LINE", 2**17)  # so logs fill it
 
     def peak(job):
         tracemalloc.start()

@@ -5,6 +5,8 @@ The subcommands are grouped by subject, in `courses`, `learners`, `admin`, `skil
 reference. Each command imports what it needs when it runs, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -89,6 +91,11 @@ def main() -> None:
             del os.environ[name]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # ids can hold what the locale cannot
+    # Imports and large courses make many lasting objects, which the collector would go through
+    # again and again, and once more at exit. That took a fifth of a small fit's time.
+    if sys.argv[1:2] != ["serve"]:
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     try:
         app(prog_name="tutelage")
     except TutelageError as error:

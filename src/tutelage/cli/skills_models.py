@@ -228,7 +228,7 @@ def _rows(
     abilities = [] if found.ability is None else [found.ability.data]
     yield _PREDICTION_COLUMNS + ("ability",) * len(abilities)
     yield from zip(
-        answers.line[graded.rows].data,
+        answers.column("line")[graded.rows].data,
         (answers.learners[learner] for learner in graded.table.learner.data),
         (graded.course.items[item].id for item in graded.table.item.data),
         map(int, graded.correct),

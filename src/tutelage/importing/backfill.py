@@ -1,14 +1,13 @@
 """Importing a log into a live course. Running it again, or after a crash, records nothing twice."""
 
 import re
-from base64 import urlsafe_b64encode
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import groupby, islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tutelage.client import Client
 from tutelage.core.callbacks import OnProgress
@@ -35,12 +34,19 @@ from tutelage.core.events import (
     time_of,
     type_of,
 )
-from tutelage.core.export import details_of
-from tutelage.core.ids import derive_id, digest, imported_ids
+from tutelage.core.ids import derive_id, imported_ids
 from tutelage.core.releases import Applied
 from tutelage.core.replay import history
 from tutelage.core.wording import count, quote
-from tutelage.formats.logs.answer_log import LogRow, StreamedLog
+from tutelage.formats.logs.answer_log import AnswerLog, LogRow
+from tutelage.importing.event_ids import (
+    REREAD_FORMATS,
+    RowEvents,
+    account_name,
+    as_stored,
+    is_same_account,
+    with_events,
+)
 from tutelage.importing.overlaps import Overlaps, fingerprint
 from tutelage.registry import Engine
 from tutelage.rpc.limits import MAX_BATCH_EVENTS
@@ -53,8 +59,6 @@ _REMEDY = (
     "give --time-zone, --date-order, --column and the like as in the earlier import, or if these "
     "really are other answers pass --allow-repeats"
 )
-
-_Rows = list[tuple[LogRow, Event]]
 
 
 class Imported(Struct):
@@ -124,12 +128,12 @@ class Backfill:
         release, bundle = self._client.get_release(self._course_id)
         return Engine(release.id, bundle)
 
-    def find_overlap(self, log: StreamedLog, on_progress: OnProgress) -> str:
+    def find_overlap(self, log: AnswerLog, on_progress: OnProgress) -> str:
         """Why the log looks like one that was imported with other options, if it does."""
         if not self._lengths:
             return ""
         overlaps, newcomers, absent = Overlaps(), {}, dict(self._lengths)
-        for done, (learner, rows) in enumerate(_by_learner(log)):
+        for done, (learner, rows) in enumerate(self._by_learner(log)):
             events = [event for _, event in rows]
             if name := self._stored_id(learner):
                 absent.pop(name, None)
@@ -174,14 +178,43 @@ class Backfill:
                 self._may_list_events = False
         return [step.event for step in self._client.trace_learner(self._course_id, learner).steps]
 
-    def extend_course(self, log: StreamedLog, actor: str) -> Applied:
+    def _by_learner(self, log: AnswerLog) -> Iterator[tuple[str, RowEvents]]:
+        """Each learner's rows with their events, as any earlier import of them stored them."""
+        for learner, group in groupby(log.rows(), lambda row: row.learner):
+            rows = list(group)
+            if log.format == "xapi" and self._keeps_bare_name(learner, rows):
+                name = account_name(learner)
+                log.learner_classes.setdefault(name, log.learner_classes.get(learner, ""))
+                learner, rows = name, [replace(row, learner=name) for row in rows]
+            if log.format in REREAD_FORMATS and learner in self._lengths:
+                yield learner, as_stored(rows, log.format, self._stored(learner))
+            else:
+                yield learner, with_events(rows)
+
+    def _keeps_bare_name(self, learner: str, rows: list[LogRow]) -> bool:
+        """Whether an xAPI account was stored, or erased, under its name without its home page."""
+        if not (name := account_name(learner)) or learner in self._lengths:
+            return False
+        if name not in self._lengths:
+            return not self._dry_run and self._is_erased(name)
+        stored = self._stored(name)
+        renamed = as_stored([replace(row, learner=name) for row in rows], "xapi", stored)
+        return is_same_account(learner, renamed, stored)
+
+    def _is_erased(self, learner: str) -> bool:
+        """A void of no event stores nothing, and its refusal says whether the learner is erased."""
+        probe = Event("probe", Void(derive_id("no such event")))
+        (receipt,) = self._client.record_batch(self._course_id, [(learner, probe)])
+        return isinstance(receipt.error, FailedPrecondition)
+
+    def extend_course(self, log: AnswerLog, actor: str) -> Applied:
         """Add what the course lacks. An item that is only ever viewed is instruction.
 
         A new skill whose answers name no item is generated.
         """
         if not self._creates:
             return Applied()
-        answered = {each.item_id for each in log.answers if isinstance(each, Answer)}
+        answered = {each.item_id for each in log.interactions if isinstance(each, Answer)}
         items = [
             item if item["id"] in answered else {**item, "type": "instruction"}
             for item in log.course(self._course_id)["items"]
@@ -190,9 +223,14 @@ class Backfill:
         known = {skill["id"] for skill in self._definition["skills"]}
         used = [skill for item in items for skill in item["skills"]]
         used += [
-            s for each in log.answers if isinstance(each, _NAMING_SKILLS) for s in each.skill_ids
+            s
+            for each in log.interactions
+            if isinstance(each, _NAMING_SKILLS)
+            for s in each.skill_ids
         ]
-        asked = {s for each in log.answers if isinstance(each, SkillAnswer) for s in each.skill_ids}
+        asked = {
+            s for each in log.interactions if isinstance(each, SkillAnswer) for s in each.skill_ids
+        }
         skills = [
             {"id": skill, "generated": skill in asked or None}
             for skill in dict.fromkeys(used)
@@ -206,7 +244,7 @@ class Backfill:
             self._definition, dry_run=self._dry_run, expected_revision=self._revision, actor=actor
         )
 
-    def send(self, log: StreamedLog, on_progress: OnProgress) -> Imported:
+    def send(self, log: AnswerLog, on_progress: OnProgress) -> Imported:
         """Record every row, or in a dry run find out what recording would do."""
         result = Imported()
         receipts = self._predict_receipts(log) if self._dry_run else self._record(log)
@@ -225,16 +263,16 @@ class Backfill:
                 on_progress(min(done / len(log), 1.0))
         return result
 
-    def _record(self, log: StreamedLog) -> Iterator[tuple[LogRow, Receipt]]:
-        events = (pair for _, rows in _by_learner(log) for pair in rows)
+    def _record(self, log: AnswerLog) -> Iterator[tuple[LogRow, Receipt]]:
+        events = (pair for _, rows in self._by_learner(log) for pair in rows)
         classes = log.learner_classes
         while batch := list(islice(events, MAX_BATCH_EVENTS)):
             rows = [(row.learner, event, classes.get(row.learner, "")) for row, event in batch]
             receipts = self._client.record_batch(self._course_id, rows, skip_changes=True)
             yield from zip((row for row, _ in batch), receipts, strict=True)
 
-    def _predict_receipts(self, log: StreamedLog) -> Iterator[tuple[LogRow, Receipt]]:
-        for learner, rows in _by_learner(log):
+    def _predict_receipts(self, log: AnswerLog) -> Iterator[tuple[LogRow, Receipt]]:
+        for learner, rows in self._by_learner(log):
             name = self._stored_id(learner)
             stored = {event.id: event for event in self._stored(name)} if name else {}
             for row, event in rows:
@@ -244,7 +282,7 @@ class Backfill:
                 yield row, Receipt(event.id, event.id in stored, error)
 
 
-def _differences(rows: _Rows, stored: Sequence[Event]) -> tuple[list[Event], list[Event]]:
+def _differences(rows: RowEvents, stored: Sequence[Event]) -> tuple[list[Event], list[Event]]:
     """A learner's rows that are not stored, and their unvoided stored events not in the file."""
     given, known = {event.id for _, event in rows}, {event.id for event in stored}
     new = [event for event in history([event for _, event in rows]) if event.id not in known]
@@ -253,39 +291,3 @@ def _differences(rows: _Rows, stored: Sequence[Event]) -> tuple[list[Event], lis
         # With no time of day to go by, answers that their source gave two ids are two answers.
         old = [e for e in old if _DERIVED_ID.fullmatch(e.id) or any(time_of(e).timetuple()[3:6])]
     return new, old
-
-
-def _by_learner(log: StreamedLog) -> Iterator[tuple[str, _Rows]]:
-    """Each learner's rows, with the event that each becomes.
-
-    A row with no id gets a digest of its content and of how often that content has occurred. A
-    second import is recognised by these ids, so the way they are derived must never change.
-    """
-    for learner, rows in groupby(log.rows(), lambda row: row.learner):
-        occurrences: Counter[tuple[str, ...]] = Counter()
-        found: _Rows = []
-        for row in rows:
-            item, outcome = _item_and_outcome(row.answer)
-            content = (learner, item, row.time.isoformat(), outcome)
-            occurrences[content] += 1
-            derived = urlsafe_b64encode(digest(*content, str(occurrences[content]), size=12))
-            name = row.event_id or derived.decode()
-            found.append((row, Event(name, row.answer, row.time, row.duration, row.decision_id)))
-        yield learner, found + _missing_voids(found)
-
-
-def _item_and_outcome(done: Interaction) -> tuple[str, str]:
-    if isinstance(done, Answer):
-        return done.item_id, f"{done.score!r} {done.attempt} {done.hints}"
-    return (done.item_id, "view") if isinstance(done, View) else ("", details_of(done))
-
-
-def _missing_voids(rows: _Rows) -> _Rows:
-    """Voids for the rows marked as voided whose own void is missing from the export."""
-    voided = [(row, event) for row, event in rows if row.voided]
-    present = {row.answer for row, _ in rows} if voided else set()
-    return [
-        (row, Event(derive_id("void", event.id), Void(event.id), event.time))
-        for row, event in voided
-        if Void(event.id) not in present
-    ]

@@ -26,6 +26,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -97,8 +98,18 @@ def _cache_in(folder: Path, sources: tuple[str, ...]) -> Any:
         def get_disambiguator(self) -> str:
             return "kernel"
 
-    located = type("Located", (caching.CompileResultCacheImpl,), {"_locator_classes": [Locator]})
-    return type("Cache", (caching.FunctionCache,), {"_impl_class": located})
+    class Located(caching.CompileResultCacheImpl):
+        _locator_classes = (Locator,)
+
+        def reduce(self, result: Any) -> Any:
+            """Leave out callees' environments that are empty, since loading one imports its module.
+
+            That of `max` or `sum` would import scipy.linalg, an eighth of a small fit's time.
+            """
+            *rest, environments = super().reduce(result)
+            return *rest, tuple(each for each in environments if each.consts)
+
+    return type("Cache", (caching.FunctionCache,), {"_impl_class": Located})
 
 
 class _Cache(caching.NullCache):
@@ -109,9 +120,12 @@ class _Cache(caching.NullCache):
         return _cache_in(folder, self._sources)(self._function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's `load_overload` would first import its whole compiler and scipy.linalg, which is
+        # a quarter of a small fit's time. Machine code needs only numba's runtime.
+        rtsys.initialize(context)
         for folder in _cache_folders():
             with suppress(Exception):  # a damaged or foreign file just means compiling again
-                if found := self._in(folder).load_overload(signature, context):
+                if found := self._in(folder)._load_overload(signature, context):
                     return found
         return None
 

@@ -1,5 +1,6 @@
 """`tutelage inspect` and `import`: reading a log of past answers, and storing it in a course."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,18 +34,23 @@ def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) 
     """
     import numpy as np
 
+    from tutelage.core.courses import validate
     from tutelage.core.events import View
-    from tutelage.offline.skills.batch import grade
+    from tutelage.skills.course import Grading
 
-    answers = log.read()
-    correct = grade(answers, pass_score).correct
+    grading, answers = validate(Grading, {"pass_score": pass_score}), log.read()
+    tally: Counter[str] = Counter()
+    for done, rows in zip(
+        answers.answers, np.bincount(answers.column("answer")).tolist(), strict=False
+    ):
+        if (step := grading.step(done)) is None:
+            tally["views" if isinstance(done, View) else "later_attempts"] += rows
+        else:
+            tally["answers"] += rows
+            tally["correct"] += rows * (step & 1)
     period = answers.period()
-    views = int(np.array([isinstance(a, View) for a in answers.answers])[answers.answer].sum())
     counts = {
-        "answers": len(correct),
-        "correct": int(correct.sum()),
-        "later_attempts": len(answers) - len(correct) - views,
-        "views": views,
+        **{name: tally[name] for name in ("answers", "correct", "later_attempts", "views")},
         "learners": len(answers.learners),
         "items": len(answers.item_skills),
         "skills": len(answers.skills),
@@ -101,7 +107,7 @@ def import_log(
 
     with server.connect() as client:
         target = backfill.Backfill(client, course, create, dry_run)
-        rows = log.stream(target.check, every_event=True)
+        rows = log.read(target.check, every_event=True)
         with progress_bar("checking") as bar:
             refusal = "" if allow_repeats else target.find_overlap(rows, bar)
         if refusal and not dry_run:

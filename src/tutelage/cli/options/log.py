@@ -10,7 +10,7 @@ from tutelage.cli.options.common import Columns, Encoding, pairs, setting
 from tutelage.cli.output import complain, progress_bar
 
 if TYPE_CHECKING:
-    from tutelage.formats.logs.answer_log import AnswerLog, StreamedLog
+    from tutelage.formats.logs.answer_log import AnswerLog
     from tutelage.formats.logs.collector import RowCheck
 
 
@@ -33,12 +33,16 @@ class LogSource:
         time_zone: Annotated[
             str, setting("--time-zone", "The time zone of times that do not give one.")
         ] = "UTC",
+        time_unit: Annotated[
+            Literal["seconds", "milliseconds"] | None,
+            setting("--time-unit", "What times count, if they are numbers from some other start."),
+        ] = None,
         encoding: Encoding = None,
         log_format: Annotated[
             str | None,
             setting(
                 "--log-format",
-                "The system that exported the log, or plain. By default it is detected.",
+                "The system that exported the log, or plain or matrix. By default it is detected.",
             ),
         ] = None,
         sheet: Annotated[
@@ -70,6 +74,7 @@ class LogSource:
         self._options: dict[str, Any] = {
             "date_order": date_order,
             "time_zone": time_zone,
+            "time_unit": time_unit,
             "encoding": encoding,
             "format": log_format,
             "sheet": sheet,
@@ -79,17 +84,14 @@ class LogSource:
             "skip_bad_rows": skip_bad_rows,
         }
 
-    def read(self) -> "AnswerLog":
-        return self.stream().load()
-
-    def stream(self, check: "RowCheck | None" = None, every_event: bool = False) -> "StreamedLog":
-        from tutelage.formats.logs import stream_log
+    def read(self, check: "RowCheck | None" = None, every_event: bool = False) -> "AnswerLog":
         from tutelage.formats.logs.options import LogOptions
+        from tutelage.formats.logs.reader import read_log
 
         columns = pairs("--column", "ROLE=NAME", self._pairs)
         options = LogOptions(columns=columns, every_event=every_event, **self._options)
         with progress_bar("reading") as bar:
-            log = stream_log(self.path, options, bar, check)
+            log = read_log(self.path, options, bar, check)
         complain("note", *(f"{self.path}: {note}" for note in log.notes))
         return log
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tutelage.core.wording import quote
-from tutelage.formats.tables.lists import Cell, as_list
+from tutelage.formats.tables.cells import Cell, as_list
 from tutelage.formats.tables.loaded import LoadedTable
 
 _PLAIN_SEPARATORS = r"~~|[;|\r\n]"

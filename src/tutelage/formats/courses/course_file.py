@@ -24,6 +24,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_DEPTH = 20
 _MAX_ALIASED_VALUES = 1_000_000
 _CHARACTERS_A_VALUE = 32  # long text counts as many values, or aliases of it could fill the memory
+_ODD_SPACE = re.compile(r"(?m)^ *\t(?=[ \t]*[^\s#])|^[ -]*\xa0|(?:^[ -]*|[{,] *)\w+(?::\xa0|\xa0:)")
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
@@ -43,15 +44,14 @@ def read_course(text: str) -> Course:
 def read_values(text: str) -> dict[str, Any]:
     """A course file's values, not yet validated."""
     text = text.removeprefix("\ufeff")
-    try:
-        # JSON has escapes and tabs that YAML refuses, and parses far faster.
-        values = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_unique)
-    except (ValueError, RecursionError):
-        values = _Yaml(text).values
-    if not isinstance(values, dict):
-        raise InvalidArgument(
-            "a course file is a mapping with `id`, `kind` and the course's content"
-        )
+    with located(text):
+        try:
+            # JSON has escapes and tabs that YAML refuses, and parses far faster.
+            values = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_unique)
+        except (ValueError, RecursionError):
+            values = _Yaml(text).values
+        if not isinstance(values, dict):
+            raise InvalidArgument("a course file is a mapping with `id`, `kind` and its content")
     values.pop("$schema", None)  # how a JSON file tells an editor of its schema
     return values
 
@@ -63,8 +63,13 @@ def located(text: str) -> Iterator[None]:
         yield
     except RecursionError:  # JSON and aliases can nest more deeply than a message can show
         raise InvalidArgument("it is nested too deeply") from None
-    except CourseError as error:
-        if error.location and (line := _line_of(error.location, text.removeprefix("\ufeff"))):
+    except InvalidArgument as error:
+        if not text.lstrip().startswith("{") and (found := _ODD_SPACE.search(text)):
+            odd = "a tab in its indentation" if found[0].endswith("\t") else "a no-break space"
+            cause = f"it has {odd}, where YAML takes only plain spaces ({error})"
+            raise at_line(text.count("\n", 0, found.start()) + 1, cause, error.field) from None
+        location = error.location if isinstance(error, CourseError) else ()
+        if location and (line := _line_of(location, text.removeprefix("\ufeff"))):
             raise at_line(line, error, error.field) from None
         raise
 

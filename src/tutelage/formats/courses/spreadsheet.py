@@ -9,7 +9,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count, first_few, quote
 from tutelage.formats.courses.cells import cells, names, separator_of
 from tutelage.formats.courses.columns import says_skill
-from tutelage.formats.tables.lists import Cell
+from tutelage.formats.tables.cells import Cell
 from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.formats.tables.roles import fold_name
 from tutelage.registry import parse_course

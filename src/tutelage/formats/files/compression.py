@@ -41,38 +41,24 @@ def open_archive(file: IO[bytes]) -> Iterator[ZipFile]:
         raise InvalidArgument(f"it is not text, nor a readable zip or xlsx file: {error}") from None
 
 
-class _CheckedGzip(gzip.GzipFile):
-    """Refuses a bomb as soon as it shows, since gzip states no size that can be trusted."""
-
-    def read1(self, size: int = -1) -> bytes:
-        return self._checked(super().read1(size))
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or size < 0:
-            return b"".join(iter(lambda: self.read(2**20), b""))
-        return self._checked(super().read(size))
-
-    def _checked(self, piece: bytes) -> bytes:
-        compressed: Any = self.fileobj
-        check_expansion(self.tell(), compressed.tell())
-        return piece
-
-
 class InputFile:
     """A file to be read as often as is needed, even if it is a pipe.
 
     Attributes:
         magic: Its first four bytes, after decompression. Only a workbook's are `ZIP`.
+        size: Its length in bytes, after decompression.
         plain_path: Its path, if a library can read that as it is.
     """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._held = None if path.is_file() else path.read_bytes()
-        self.size = path.stat().st_size if self._held is None else len(self._held)
         with self.open() as file:
             self.magic = file.read(4)
             self.plain_path = path if isinstance(file, io.BufferedReader) else None
+            while isinstance(file, gzip.GzipFile) and file.read(2**20):  # it states no sure size
+                check_expansion(file.tell(), file.fileobj.tell())  # type: ignore[union-attr]
+            self.size = file.seek(0, io.SEEK_END)
 
     @contextmanager
     def open(self) -> Iterator[Any]:
@@ -86,7 +72,7 @@ class InputFile:
                     yield stack.enter_context(archive.open(member))
                     return
             file.seek(0)
-            yield _CheckedGzip(fileobj=file) if magic.startswith(GZIP) else file
+            yield gzip.GzipFile(fileobj=file) if magic.startswith(GZIP) else file
 
     def read(self) -> bytes:
         with self.open() as file:

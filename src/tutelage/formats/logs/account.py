@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tutelage.core.wording import count
 
@@ -18,16 +19,19 @@ class Account:
     Attributes:
         unit: What rows' numbers count, such as "line".
         remarks: What was assumed about the file as a whole.
+        causes: Those of bad rows that have a reason of their own in the account.
     """
 
     def __init__(self, unit: str) -> None:
         self.unit, self.kept = unit, 0
         self.remarks: list[str] = []
+        self.causes: set[str] = set()
         self._lines: dict[tuple[Fate, str], array[int]] = defaultdict(partial(array, "i"))
 
-    def note(self, fate: Fate, reason: str, line: int) -> None:
+    def note(self, fate: Fate, reason: str, lines: ArrayLike) -> None:
         """`reason` completes "3 rows ..." if they were kept, or else "3 rows skipped ..."."""
-        self._lines[fate, reason].append(line)
+        if numbers := np.asarray(lines, np.intc).tobytes():
+            self._lines[fate, reason].frombytes(numbers)
 
     def totals(self) -> dict[str, int]:
         totals: Counter[str] = Counter(kept=0, merged=0, skipped=0)
@@ -45,12 +49,12 @@ class Account:
     def notes(self) -> list[str]:
         return [
             f"{count(len(lines), 'row')} {reason if fate == 'kept' else f'{fate} {reason}'} "
-            f"(first on {self.unit} {min(lines)})"
+            f"(first on {self.unit} {np.min(lines)})"
             for (fate, reason), lines in self._in_order()
         ] + self.remarks
 
     def _in_order(self) -> list[tuple[tuple[Fate, str], "array[int]"]]:
-        return sorted(self._lines.items(), key=lambda finding: min(finding[1]))
+        return sorted(self._lines.items(), key=lambda finding: np.min(finding[1]))
 
 
 def _ranges(lines: "array[int]") -> str:

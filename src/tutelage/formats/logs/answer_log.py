@@ -1,30 +1,25 @@
-"""A log that has been read, whatever format it came from: on disk, or as compact columns."""
+"""A log that has been read, whatever format it came from."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from itertools import islice
-from operator import attrgetter
+from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from tutelage.core.events import EPOCH, UNTIMED, Answer, Interaction, View
 from tutelage.formats.logs.account import Account
-from tutelage.formats.logs.spool import Entry
+from tutelage.formats.tables.spool import Spool
 
 MICROSECOND = timedelta(microseconds=1)
 NO_TIME = (UNTIMED - EPOCH) // MICROSECOND
-_ROWS_AT_ONCE = 2**14
-_COLUMNS: dict[str, tuple[Any, Any]] = {  # each one's type, and what stands for none
-    "line": (np.int32, 0),
-    "answer": (np.int32, 0),
-    "time": (np.int64, NO_TIME),
-    "duration": (np.float64, math.nan),
-    "event_id": (np.dtypes.StringDType(), ""),
-}
+OPTIONAL = {"time": NO_TIME, "duration": None, "event": "", "decision": "", "voided": False}
+"""The columns that a log may lack, in the order of `LogRow`'s fields, and what stands for none."""
 
 
 class LogRow(Struct, frozen=True):
@@ -40,25 +35,41 @@ class LogRow(Struct, frozen=True):
     time: datetime = UNTIMED
     duration: float | None = None
     event_id: str = ""
-    order: float = 0.0
     decision_id: str = ""
     voided: bool = False
 
 
-class LogMetadata(Struct, frozen=True, kw_only=True):
-    """All of a log but its rows.
+def rows_in(
+    frame: pl.DataFrame, learners: Sequence[str], interactions: Sequence[Interaction]
+) -> Iterator[LogRow]:
+    """A frame's rows. Its columns `learner` and `answer` index the two lists."""
+    more = (frame[name] if name in frame else repeat(none) for name, none in OPTIONAL.items())
+    columns = zip(frame["line"], frame["learner"], frame["answer"], *more, strict=False)
+    for line, learner, answer, time, *rest in columns:
+        yield LogRow(line, learners[learner], interactions[answer], _time(time), *rest)
+
+
+@dataclass(repr=False, eq=False)
+class AnswerLog:
+    """Each learner's rows together, in the order in which they count.
+
+    The rows wait in a spool. `rows` streams them, and a column comes to memory when it is used.
 
     Attributes:
         columns: The column that each role was read from.
+        interactions: The distinct ones, which the column `answer` indexes.
+        parts: The rows, in frames of whole learners.
     """
 
-    format: str
-    columns: dict[str, str]
     account: Account
-    learners: list[str]
-    item_skills: dict[str, list[str]]
-    item_resources: dict[str, str]
-    learner_classes: dict[str, str]
+    format: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    learners: list[str] = field(default_factory=list)
+    interactions: list[Interaction] = field(default_factory=list)
+    item_skills: dict[str, list[str]] = field(default_factory=dict)
+    item_resources: dict[str, str] = field(default_factory=dict)
+    learner_classes: dict[str, str] = field(default_factory=dict)
+    parts: Spool = field(default_factory=Spool)
 
     def __len__(self) -> int:
         return self.account.kept
@@ -88,87 +99,31 @@ class LogMetadata(Struct, frozen=True, kw_only=True):
             ],
         }
 
+    @cached_property
+    def answers(self) -> list[Answer | View]:
+        """`interactions`, of a log that was not read with `every_event`."""
+        return [each for each in self.interactions if isinstance(each, Answer | View)]
 
-class AnswerLog(LogMetadata, frozen=True, kw_only=True):
-    """A log in memory, with each learner's rows together and in the order in which they count.
-
-    Attributes:
-        answers: The distinct answers and views.
-        learner: Indexes `learners`, as `answer` does `answers`.
-        time: Microseconds since 1970.
-    """
-
-    answers: list[Answer | View]
-    learner: NDArray[np.int32]
-    answer: NDArray[np.int32]
-    time: NDArray[np.int64]
-    duration: NDArray[np.float64]
-    line: NDArray[np.int32]
-    event_id: NDArray[Any]
+    def column(self, name: str) -> NDArray[Any]:
+        """`line`, `learner`, `answer`, or `time` in microseconds since 1970."""
+        values, start = np.empty(len(self), np.int64 if name == "time" else np.int32), 0
+        for frame in self.parts.frames():
+            if name not in frame:  # a log with no times needs no room
+                return np.broadcast_to(np.int64(NO_TIME), len(self))
+            values[start : start + len(frame)] = frame[name].to_numpy()
+            start += len(frame)
+        return values
 
     def period(self) -> tuple[datetime, datetime] | None:
         """The first and last times, if any row has one."""
-        last = int(self.time.max())
-        first = int(self.time.min(where=self.time != NO_TIME, initial=last))
+        last = int((times := self.column("time")).max())
+        first = int(times.min(where=times != NO_TIME, initial=last))
         return None if last == NO_TIME else (_time(first), _time(last))
 
     def rows(self) -> Iterator[LogRow]:
-        numbers = (self.line, self.learner, self.answer, self.time, self.duration)
-        columns = zip(*(column.data for column in numbers), self.event_id, strict=True)
-        for line, learner, answer, time, duration, event_id in columns:
-            seconds = None if math.isnan(duration) else duration
-            name, given = self.learners[learner], self.answers[answer]
-            yield LogRow(line, name, given, _time(time), seconds, event_id)
+        for frame in self.parts.frames():
+            yield from rows_in(frame, self.learners, self.interactions)
 
 
-class StreamedLog(LogMetadata, frozen=True, kw_only=True):
-    """A log whose rows come to memory one learner at a time.
-
-    Attributes:
-        answers: The distinct interactions.
-        history: A learner's rows, in the order in which they count.
-        filled: The columns of `AnswerLog` that some row has a value for.
-    """
-
-    answers: list[Interaction]
-    history: Callable[[int], list[Entry]]
-    filled: set[str]
-
-    def rows(self) -> Iterator[LogRow]:
-        for learner, name in enumerate(self.learners):
-            for each in self.history(learner):
-                answer, time = self.answers[each.answer], _time(each.time)
-                more = (each.event_id, each.order, each.decision_id, each.voided)
-                yield LogRow(each.line, name, answer, time, each.duration, *more)
-
-    def load(self) -> AnswerLog:
-        sizes = []
-
-        def entries() -> Iterator[Entry]:
-            for history in map(self.history, range(len(self.learners))):
-                sizes.append(len(history))
-                yield from history
-
-        columns: dict[str, Any] = {  # one that no row fills takes no room
-            name: np.empty(len(self), kind)
-            if name in self.filled
-            else np.broadcast_to(np.array(none, kind), len(self))
-            for name, (kind, none) in _COLUMNS.items()
-        }
-        source, start = entries(), 0
-        while part := list(islice(source, _ROWS_AT_ONCE)):
-            for name in self.filled:
-                none, values = _COLUMNS[name][1], map(attrgetter(name), part)
-                columns[name][start : start + len(part)] = [
-                    none if value is None else value for value in values
-                ]
-            start += len(part)
-        learner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        contents = {name: getattr(self, name) for name in LogMetadata.__struct_fields__}
-        answers = [each for each in self.answers if isinstance(each, Answer | View)]
-        assert len(answers) == len(self.answers)  # it was not read with `every_event`
-        return AnswerLog(**contents, **columns, answers=answers, learner=learner)
-
-
-def _time(microseconds: int | None) -> datetime:
-    return UNTIMED if microseconds is None else EPOCH + timedelta(microseconds=microseconds)
+def _time(microseconds: int) -> datetime:
+    return UNTIMED if microseconds == NO_TIME else EPOCH + timedelta(microseconds=microseconds)

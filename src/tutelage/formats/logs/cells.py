@@ -1,7 +1,12 @@
 """The values in a log's cells, as people and spreadsheets write them."""
 
+import math
 import re
+from contextlib import suppress
 from functools import lru_cache
+
+import polars as pl
+from pydantic_core import SchemaValidator
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
@@ -14,19 +19,34 @@ _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _OUT_OF = re.compile(r"([^/\s]+) ?/ ?([^/\s]+)")
 ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 """How a spreadsheet saves a long number, of which it keeps six digits."""
-NOTHING = frozenset(("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N"))
+NOTHING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N")
 """What R, pandas, databases and spreadsheets write for an empty cell."""
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")
+_ISO_DURATION = SchemaValidator({"type": "timedelta"})
 
 
 def read_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
-def ungroup(cell: str) -> str:
-    """Where only whole numbers make sense, 25,060 and 25.060 are both 25060."""
-    return cell.replace(match[1], "") if (match := _GROUPED.fullmatch(cell)) else cell
+def read_numbers(cells: pl.Series, whole: bool = False) -> pl.Series:
+    """Null for what is no number. Among `whole` numbers, 25,060 and 25.060 are both 25060."""
+    if not (integers := cells.cast(pl.Int64, strict=False)).has_nulls():
+        return integers.cast(pl.Float64)
+    if whole:
+        grouped = cells.str.contains(r"^[1-9]\d{0,2}([.,'\s]\d{3})+$")
+        cells = cells.str.replace_all(r"\D", "").zip_with(grouped, cells)
+    number = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return (number + number * 0).fill_nan(None)  # infinity is no number either
+
+
+def numbers(cells: pl.Expr) -> pl.Expr:
+    return cells.map_batches(read_numbers, pl.Float64)
+
+
+def given(cells: pl.Expr) -> pl.Expr:
+    """Cells that are no ids, in which a word such as NULL can only mean that they are empty."""
+    return pl.when(cells.is_in(NOTHING)).then(pl.lit("")).otherwise(cells)
 
 
 @lru_cache(maxsize=4096)
@@ -68,20 +88,24 @@ def read_amount(cell: str, what: str) -> float:
 
 
 def read_seconds(cell: str) -> float:
+    """A duration such as 0:01:05 or PT1M5S, or NaN."""
     if match := _CLOCK.fullmatch(cell):
         return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3])
-    return read_amount(cell, "seconds")
+    with suppress(ValueError):
+        if cell.startswith("P"):
+            return float(_ISO_DURATION.validate_python(cell.replace(",", ".")).total_seconds())
+    return math.nan
 
 
-def read_hints(cell: str) -> int:
-    """A count, or only whether there were any."""
-    used = _OUTCOMES.get(cell.lower())
-    return read_count(cell, "a number of hints", least=0) if used is None else int(used)
+@lru_cache(maxsize=4096)
+def read_counts(attempt: str, hints: str) -> tuple[int, int]:
+    """Which attempt it was, and the number of hints, of which a log may say only yes or no."""
+    used = str(_OUTCOMES.get(hints.lower(), hints))
+    return _count(attempt, "an attempt", least=1), _count(used, "a number of hints", least=0)
 
 
-def read_count(cell: str, what: str, least: int) -> int:
-    """A whole number. An empty cell means `least`."""
-    count = read_number(cell) if cell else float(least)
+def _count(cell: str, what: str, least: int) -> int:
+    count = float(least) if cell in ("", *NOTHING) else read_number(cell)
     if count is None or not count.is_integer() or not least <= count < 2**31:
         raise InvalidArgument(f"{quote(cell)} is not {what}; expected a whole number from {least}")
     return int(count)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from tutelage.core.errors import InvalidArgument
 
 DateOrder = Literal["day-first", "month-first"]
+TimeUnit = Literal["seconds", "milliseconds"]
 
 
 class OptionNeeded(InvalidArgument):
@@ -21,16 +22,18 @@ class LogOptions(Struct, frozen=True, kw_only=True):
     Attributes:
         columns: For a role such as "learner", the name of its column. "" means that it has none.
         time_zone: The zone of times that name none.
+        time_unit: What numeric times count, if their size is not to decide that.
         format: The name of a dialect, if it is not to be recognised.
         learner: Whose log it is, if it names no one.
         max_score: What the scores are out of, if they are marks and the log does not say.
         every_event: Read all that Tutelage's own export holds, and not only the answers and views
-            that stand. Such a log can be streamed, but not loaded.
+            that stand.
     """
 
     columns: Mapping[str, str] = {}
     date_order: DateOrder | None = None
     time_zone: str = "UTC"
+    time_unit: TimeUnit | None = None
     encoding: str | None = None
     format: str | None = None
     sheet: str | None = None

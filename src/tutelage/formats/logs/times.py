@@ -1,29 +1,48 @@
 """A log's dates and times, as people and programs write them."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cached_property, lru_cache
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+from itertools import chain
+from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
+import numpy as np
+import polars as pl
 from dateutil import parser, tz
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, UNTIMED
+from tutelage.core.events import EPOCH
 from tutelage.core.wording import quote
-from tutelage.formats.logs.cells import ROUNDED, read_number
+from tutelage.formats.logs.answer_log import MICROSECOND, NO_TIME
+from tutelage.formats.logs.cells import ROUNDED, given, read_numbers
 from tutelage.formats.logs.options import DateOrder, LogOptions, OptionNeeded
+from tutelage.formats.logs.rows import RowBatch
 
-_DIGITS_OF_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
-_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
-_SERIAL_DAYS = (36_526, 54_789)  # the years 2000 to 2049
+_YEAR, _QUARTER = 365 * 86400, 900 * 10**6  # in seconds, and in microseconds
+_DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?$"
+_SERIAL_DAYS, _SERIAL_1970 = (36_526, 54_789), 25_569  # a spreadsheet's years 2000 to 2049
+_MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3}
+# Otherwise a number is in the coarsest unit that puts it before the year 5000.
+_LIMITS, _SCALES = (1e11, 1e14, 1e17), np.array([1e6, 1e3, 1.0, 1e-3])
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
-# A number is in the coarsest unit that puts it before the year 5000.
-_MICROSECONDS_PER_UNIT = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3))
+_COMMON = re.compile(
+    r"(\d{1,4})([/.-])\d\d?\2(\d{1,4})"
+    r"(?:(T|,? +)(\d\d?:\d\d)(:\d\d)?(\.\d+)?( [AP]M)?(Z| ?(?:UTC|GMT)?(?:[+-][\d:]+)?))?"
+)
 _DOTTED_CLOCK = re.compile(r"(?<=\d)(,?[ T]+\d{1,2})\.(\d\d)(?:\.(\d\d))?(?![\d.])")
 # What JavaScript and Java put after an offset, and German after a time.
 _TRAILER = re.compile(r"(?<=[+-]\d{4}) \([^()]*\)$|(?<=[+-]\d\d:\d\d)\[[\w/+-]+\]$| Uhr$")
+_MONTHS = (  # in German, French, Spanish, Portuguese, Italian and Dutch
+    "januar jänner janvier enero janeiro gennaio januari, februar février febrero fevereiro "
+    "febbraio februari, märz mars marzo março maart, avril abril aprile, mai mayo maio maggio mei, "
+    "juni juin junio junho giugno, juli juillet julio julho luglio, août agosto augustus, "
+    "septembre septiembre setembro settembre, oktober octobre octubre outubro ottobre, "
+    "novembre noviembre novembro, dezember décembre diciembre dezembro dicembre"
+)
 _FILLERS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 
 
@@ -35,56 +54,168 @@ def _zone(name: str) -> tzinfo | None:
         return None
 
 
+class _Words(parser.parserinfo):
+    JUMP = [*parser.parserinfo.JUMP, "de", "um", "à"]  # noqa: RUF012
+    MONTHS = [  # noqa: RUF012
+        (*english, *others.split())  # type: ignore[misc]
+        for english, others in zip(parser.parserinfo.MONTHS, _MONTHS.split(","), strict=True)
+    ]
+
+
+_PARSER = parser.parser(_Words())
+
+
 class _Abbreviation(ValueError):
     """A time ends in letters that are no name of the log's zone."""
 
 
+def joined_times(frame: pl.DataFrame) -> pl.Series:
+    """The column `time`, with `date` before it if the file keeps the two apart."""
+    date, time = (given(pl.col(role)) if role in frame else pl.lit("") for role in ("date", "time"))
+    if "date" in frame:
+        day = date.str.strip_suffix(" 00:00:00")  # xlsx gives every date a time
+        apart = (date != "") & time.str.contains("^.{0,2}:")
+        time = pl.when(apart).then(day + " " + time).when(time != "").then(time).otherwise(date)
+    return frame.with_columns(time=time)["time"]
+
+
 class TimeReader:
-    """Reads one column of times. `column` yields all of it, in case dates need comparing."""
+    """Reads a log's times.
+
+    One parser says what a cell means. A sample of each batch shows which layouts it holds, so that
+    polars can read the cells in those layouts at once, and the parser is left with the rest.
+
+    Args:
+        preview: Yields the whole log, in case one cell's meaning depends on the others.
+        usual: What to assume of slashed dates that prove no order.
+    """
 
     def __init__(
-        self, options: LogOptions, column: Callable[[], Iterable[str]], usual: DateOrder | None
+        self,
+        options: LogOptions,
+        preview: Callable[[], Iterable[pl.DataFrame]],
+        usual: DateOrder | None,
     ) -> None:
-        self._order, self._usual = options.date_order, usual
-        self._column = column
-        self.remarks: list[str] = []
+        self._order, self._usual, self._preview = options.date_order, usual, preview
+        self._unit: str | None = options.time_unit
+        self._least, self._most = math.inf, 0.0  # of the numbers above 0
+        self.remarks: dict[str, None] = {}
         self._zone = _zone(options.time_zone)
         if self._zone is None:
             raise InvalidArgument(
                 f"{quote(options.time_zone)} is not a time zone; expected one like Europe/Paris"
             )
-        self._last: tuple[str, str | None, datetime] = ("", None, UNTIMED)
 
-    def read(self, cell: str, zone: str | None = None) -> datetime:
-        """`zone` is the row's own, if it has one. Neighbouring rows often have the same time."""
-        if cell != self._last[0] or zone != self._last[1]:
-            if zone and not _zone(zone):
-                self._remark(
-                    "some rows name a time zone that is not known, and are read in --time-zone"
-                )
-            self._last = cell, zone, self._read(cell, (zone and _zone(zone)) or self._zone)
-        return self._last[2]
+    def read(self, rows: RowBatch) -> None:
+        """Replace the column `time` by microseconds since 1970."""
+        if rows.frame.schema.get("time") == pl.Datetime:
+            times = rows.frame["time"]
+            zone = UTC if times.dtype.time_zone else self._zone  # type: ignore[attr-defined]
+            rows.set(time=_from_wall_clock(times.dt.epoch(), zone).fill_null(NO_TIME))
+            return
+        rows.set(cell=joined_times(rows.frame), time=pl.lit(None, pl.Int64))
+        self._read_layouts(rows)
+        unread = pl.col("time").is_null() & (pl.col("cell") != "")
+        if rows.frame.select(unread.any()).item():
+            rows.set(time=pl.col("time").fill_null(self._counted(rows.frame["cell"])))
+            rows.parse("time", self._instant, "cell", "zone", dtype=pl.Int64, where=unread)
+        rows.set(time=pl.col("time").fill_null(NO_TIME))
+
+    def check_unit(self, column: str) -> None:
+        """Numbers that start near 0 are no dates, and if they span years may not be seconds."""
+        if self._unit != "epoch" or self._least > 20 * _YEAR:
+            return
+        if self._most > 3 * _YEAR:
+            raise InvalidArgument(
+                f"the times in {quote(column)} run from {self._least:,.0f} to {self._most:,.0f}, "
+                "so they do not count from 1970; say what they count with --time-unit "
+                "milliseconds or --time-unit seconds"
+            )
+        self._remark(
+            "the times are small numbers, read as seconds since 1970; if they are not, pass "
+            "--time-unit milliseconds, or if they do not give the order, --column time="
+        )
 
     def _remark(self, remark: str) -> None:
-        if remark not in self.remarks:
-            self.remarks.append(remark)
+        self.remarks[remark] = None
 
-    def _read(self, cell: str, zone: tzinfo | None) -> datetime:
-        if not cell:
-            return UNTIMED
-        try:
-            if (number := read_number(cell)) is None or self._numbers == "digits":
-                time = self._calendar_time(cell)
-            elif self._numbers == "days":
-                time = _DAY_ZERO + timedelta(seconds=round(number * 86400))
+    def _read_layouts(self, rows: RowBatch) -> None:
+        sample = rows.frame[list(range(0, len(rows.frame), len(rows.frame) // 16 + 1))]
+        layouts = {}
+        for cell, zone in sample.with_columns(zone=rows["zone"]).select("cell", "zone").rows():
+            with suppress(InvalidArgument):
+                if layout := self._layout(cell, zone):
+                    layouts[layout, zone] = cell
+        for (layout, zone), cell in layouts.items():
+            parse = pl.first().str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            wall = rows.frame.select("cell").select(parse.dt.epoch()).to_series()
+            if not self._calendar_time(cell).tzinfo:
+                times = _from_wall_clock(wall, _zone(zone) or self._zone)
+            elif example := pl.DataFrame([cell]).select(parse.dt.epoch()).item():
+                times = wall + (self._instant(cell) - example)  # the layout ends in this offset
             else:
-                if ROUNDED.fullmatch(cell):
-                    self._remark(
-                        "some times look rounded by a spreadsheet, like 1.71041E+12, which loses "
-                        "their order; use the file as it was exported"
-                    )
-                return EPOCH + timedelta(microseconds=number * _microseconds_per_unit(number))
-            return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
+                continue
+            # polars and the parser may differ on a year of two digits outside these.
+            sure = pl.lit(times.is_between(0, 98 * _YEAR * 10**6)) & (rows["zone"] == zone)
+            rows.set(time=pl.col("time").fill_null(pl.when(sure).then(times)))
+
+    def _layout(self, cell: str, zone: str) -> str | None:
+        """The cell's format for `strptime`, if it is a common one."""
+        if not (match := _COMMON.fullmatch(cell)):
+            return None
+        self._instant(cell, zone)  # which checks it, and settles the order of day and month
+        first, mark, last, gap, clock, seconds, fraction, noon, ending = match.groups("")
+        if len(first) == 4:
+            parts = "Ymd"
+        elif self._order:
+            parts = ("dm" if self._order == "day-first" else "md") + "yY"[len(last) == 4]
+        else:
+            return None
+        time = clock and f"%{'I' if noon else 'H'}:%M{seconds and ':%S'}{fraction and '%.f'}"
+        return mark.join(f"%{part}" for part in parts) + gap + time + (noon and " %p") + ending
+
+    def _counted(self, cells: pl.Series) -> pl.Series:
+        """The times that are numbers."""
+        if (number := read_numbers(cells)).null_count() == len(cells):
+            return number.cast(pl.Int64)
+        self._unit = self._unit or self._infer_unit(cells)
+        if cells.filter(number % 1000 == 0).str.contains(f"^{ROUNDED.pattern}$").any():
+            self._remark(
+                "some times look rounded by a spreadsheet, like 1.71041E+12, which loses their "
+                "order; use the file as it was exported"
+            )
+        values = number.to_numpy()
+        self._least = values.min(where=values > 0, initial=self._least)
+        self._most = values.max(where=values > 0, initial=self._most)
+        if self._unit == "days":
+            self._remark("the times are read as a spreadsheet's dates: days since 1900")
+            wall = ((number * 86400).round() - _SERIAL_1970 * 86400).cast(pl.Int64) * 10**6
+            return _from_wall_clock(wall, self._zone)
+        scale = _MICROSECONDS.get(self._unit) or _SCALES[np.searchsorted(_LIMITS, values, "right")]
+        time = np.rint(values * scale)
+        time[(time < NO_TIME) | (time > 2e17) | (self._unit == "digits")] = np.nan
+        return pl.Series(time, nan_to_null=True).cast(pl.Int64)
+
+    def _infer_unit(self, first: pl.Series) -> str:
+        """What the column's numbers are. It is "epoch" unless all of them look otherwise."""
+        days = digits = True
+        for cells in chain([first.head(100)], map(joined_times, self._preview())):
+            number = read_numbers(cells)
+            days &= number.is_between(*_SERIAL_DAYS).all()
+            digits &= cells.filter(number.is_not_null()).str.contains(_DIGITS).all()
+            if not (days or digits):
+                return "epoch"
+        return "days" if days else "digits"
+
+    def _instant(self, cell: str, zone: str | None = None) -> int:
+        if zone and not _zone(zone):
+            self._remark(
+                "some rows name a time zone that is not known, and are read in --time-zone"
+            )
+        try:
+            time = self._calendar_time(cell)
+            time = time if time.tzinfo else time.replace(tzinfo=_zone(zone or "") or self._zone)
+            return (time.astimezone(UTC) - EPOCH) // MICROSECOND
         except _Abbreviation as name:
             raise InvalidArgument(
                 f"{quote(cell)} is not a date and time in a known zone; pass the --time-zone that "
@@ -96,22 +227,6 @@ class TimeReader:
                 f"{quote(cell)} is not a{order} date and time; expected one like "
                 "2024-03-14 09:00:00+01:00, or seconds since 1970"
             ) from None
-
-    @cached_property
-    def _numbers(self) -> str:
-        """What the column's numbers are. It is "epoch" unless all of them look otherwise."""
-        kinds = {"days", "digits"}
-        for cell in self._column():
-            if (number := read_number(cell)) is not None:
-                if not _SERIAL_DAYS[0] <= number < _SERIAL_DAYS[1]:
-                    kinds.discard("days")
-                if not _DIGITS_OF_DATE.fullmatch(cell):
-                    kinds.discard("digits")
-                if not kinds:
-                    return "epoch"
-        if "days" in kinds:
-            self.remarks.append("the times are read as a spreadsheet's dates: days since 1900")
-        return kinds.pop()
 
     def _calendar_time(self, cell: str) -> datetime:
         if match := _YEAR_LAST.fullmatch(cell):
@@ -126,8 +241,8 @@ class TimeReader:
         with suppress(ValueError):
             return datetime.fromisoformat(cell)
         # dateutil reads "GMT+1" the POSIX way, as an hour behind, which no export means.
-        cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", _TRAILER.sub("", cell))
-        time, other = (parser.parse(cell, default=day, tzinfos=self._named) for day in _FILLERS)
+        cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", _TRAILER.sub("", normalize("NFC", cell)))
+        time, other = (_PARSER.parse(cell, default=day, tzinfos=self._named) for day in _FILLERS)
         if time != other:
             raise ValueError("a part of the date is missing")
         return time
@@ -148,11 +263,11 @@ class TimeReader:
         return self._order
 
     def _infer_order(self, cell: str) -> DateOrder:
-        for match in filter(None, map(_YEAR_LAST.fullmatch, self._column())):
-            if int(match[1]) > 12:
-                return "day-first"
-            if int(match[3]) > 12:
-                return "month-first"
+        for cells in map(joined_times, self._preview()):
+            dates = cells.str.extract(r"^(\d\d?[/.-] ?\d\d?[/.-] ?\d\d)").drop_nulls()
+            for match in filter(None, map(_YEAR_LAST.fullmatch, dates.unique(maintain_order=True))):
+                if max(int(match[1]), int(match[3])) > 12:
+                    return "day-first" if int(match[1]) > 12 else "month-first"
         if self._usual:
             return self._usual
         raise OptionNeeded(
@@ -161,8 +276,14 @@ class TimeReader:
         )
 
 
-def _microseconds_per_unit(number: float) -> float:
-    for limit, scale in _MICROSECONDS_PER_UNIT:
-        if number < limit:
-            return scale
-    raise OverflowError
+def _from_wall_clock(times: pl.Series, zone: tzinfo | None) -> pl.Series:
+    """Microseconds on a zone's clocks as instants. Clocks change only on a quarter of an hour."""
+    if zone is UTC or zone is None:
+        return times
+    quarters, naive = times.clip(0, 10**17) // _QUARTER, EPOCH.replace(tzinfo=None)
+    offsets = {
+        each: (zone.utcoffset(naive + each * _QUARTER * MICROSECOND) or 0 * MICROSECOND)
+        // MICROSECOND
+        for each in quarters.drop_nulls().unique()
+    }
+    return times - quarters.replace_strict(offsets, default=0, return_dtype=pl.Int64)

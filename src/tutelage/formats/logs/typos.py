@@ -7,6 +7,8 @@ from unicodedata import normalize
 from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import NOTHING, ROUNDED
 
+_GARBLED = re.compile("[\x80-\x9f]")
+
 
 def likely_typos(
     learners: Collection[str], items: Collection[str], skills: Collection[str]
@@ -28,6 +30,8 @@ def _typos(role: str, ids: Collection[str]) -> Iterator[tuple[str, str]]:
         if ROUNDED.fullmatch(each):
             remark = "looks rounded by a spreadsheet, which makes several ids into one"
             yield "rounded", f"the {role} {quote(each)} {remark}; use the file as it was exported"
+        if _GARBLED.search(each):
+            yield "garbled", f"the {role} {quote(each)} looks garbled; if so, pass --encoding"
         if each in NOTHING:
             yield (
                 "nothing",

@@ -2,49 +2,53 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.formats.files.text import MAX_LINE, OnFault, TextFile, at_line
-from tutelage.formats.tables.frames import LIST_SEPARATOR
+from tutelage.formats.files.text import MAX_LINE, TOO_LONG, at_line
+from tutelage.formats.tables.cells import LIST_SEPARATOR
 
 _ENVELOPES = ("statements", "data", "events", "records", "rows", "results")
 _ENVELOPE = re.compile(rf'"({"|".join(_ENVELOPES)})"\s*:\s*\[')
 _OPENING = re.compile(r'(?:[\s\[]|(?:#|//|```).*\n)*\{\s*["}]|\s*\[\s*\]\s*$')
 _GAP = re.compile(r"(?:[\s,:\ufeff]+|(?:#|//|```).*)?")  # with comments and Markdown's fences
 _MOST_DEPTH = 32
+FAULT = " fault"
 # Numbers stay as they were written, since some are ids.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
 Record = dict[str, str]
-"""An object's values by their paths, such as "actor.account.name". Those of a list are joined."""
+"""An object's values by their paths, such as "actor.account.name". Those of a list are joined.
+
+In place of an object that cannot be read, it has only the cause, under `FAULT`.
+"""
 
 
-def is_json(text: TextFile) -> bool:
-    return _OPENING.match(text.read(10_000)) is not None
+def is_json(opening: str) -> bool:
+    return _OPENING.match(opening[:10_000]) is not None
 
 
-def records(text: TextFile, on_fault: OnFault) -> Iterator[tuple[int, Record]]:
-    """Each object, with the line that it starts on."""
-    with text.open() as file:
-        cursor = _Cursor(file)
-        while cursor.peek():
-            yield from _objects(cursor, on_fault, depth=0)
+class JsonObjects:
+    """A place in a JSON text, with at least `MAX_LINE` characters of what follows at hand.
 
+    Attributes:
+        partial: Whether an envelope said that the export has more pages.
+    """
 
-class _Cursor:
-    """A place in a file, with at least `MAX_LINE` characters of what follows at hand."""
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self.text, self.at, self.line, self.partial = pieces, "", 0, 1, False
 
-    def __init__(self, file: TextIO) -> None:
-        self._file, self.text, self.at, self.line = file, "", 0, 1
+    def __iter__(self) -> Iterator[tuple[int, Record]]:
+        """Each object, with the line that it starts on."""
+        while self.peek():
+            yield from self._objects(depth=0)
 
     def move(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)
         self.at = to
-        if len(self.text) - to < MAX_LINE and (more := self._file.read(MAX_LINE)):
-            self.text, self.at = self.text[to:] + more, 0
+        while len(self.text) - self.at < MAX_LINE and (more := next(self._pieces, "")):
+            self.text, self.at = self.text[self.at :] + more, 0
 
     def peek(self) -> str:
         """The next character that means something, or "" at the end."""
@@ -59,7 +63,7 @@ class _Cursor:
             return _DECODER.raw_decode(self.text, self.at)
         except json.JSONDecodeError as error:
             cut = len(self.text) - self.at >= MAX_LINE and self.text.find("\n", error.pos) < 0
-            cause = f"it has over {MAX_LINE:,} characters" if cut else error.msg.removesuffix(" at")
+            cause = TOO_LONG if cut else error.msg.removesuffix(" at")
         except RecursionError:
             cause = "it is nested too deeply"
         raise InvalidArgument(f"the JSON here cannot be read: {cause}")
@@ -91,35 +95,39 @@ class _Cursor:
             yield
         self.move(self.at + 1)
 
-
-def _objects(cursor: _Cursor, on_fault: OnFault, depth: int) -> Iterator[tuple[int, Record]]:
-    line = cursor.line
-    if depth > _MOST_DEPTH:
-        raise at_line(line, "the JSON is nested too deeply")
-    if cursor.peek() == "[":
-        for _ in cursor.within("]"):
-            yield from _objects(cursor, on_fault, depth + 1)
-        return
-    try:
-        value, end = cursor.value()
-    except InvalidArgument as error:
-        if cursor.peek() == "{" and _ENVELOPE.search(cursor.text, cursor.at, cursor.at + 1000):
-            yield from _unwrapped(cursor, on_fault, depth)  # it may only be too large to hold
-        elif not depth and cursor.resume():
-            on_fault(line, error)
-        else:
-            raise at_line(line, error) from None
-        return
-    if _is_envelope(value):
-        yield from _unwrapped(cursor, on_fault, depth)
-        return
-    cursor.move(end)
-    if isinstance(value, dict):
-        texts: dict[str, list[str]] = defaultdict(list)
+    def _objects(self, depth: int) -> Iterator[tuple[int, Record]]:
+        line = self.line
+        if depth > _MOST_DEPTH:
+            raise at_line(line, "the JSON is nested too deeply")
+        if self.peek() == "[":
+            for _ in self.within("]"):
+                yield from self._objects(depth + 1)
+            return
+        try:
+            value, end = self.value()
+        except InvalidArgument as error:
+            if self.peek() == "{" and _ENVELOPE.search(self.text, self.at, self.at + 1000):
+                yield from self._unwrapped(depth)  # it may only be too large to hold
+            elif not depth and self.resume():
+                yield line, {FAULT: str(error)}
+            else:
+                raise at_line(line, error) from None
+            return
+        if _is_envelope(value):
+            yield from self._unwrapped(depth)
+            return
+        self.move(end)
+        texts: dict[str, list[str]] = {}
         _flatten(value, "", texts)
-        yield line, {path: LIST_SEPARATOR.join(each) for path, each in texts.items()}
-    else:
-        on_fault(line, InvalidArgument("it is not a JSON object"))
+        record = {path: LIST_SEPARATOR.join(each) for path, each in texts.items()}
+        yield line, record if isinstance(value, dict) else {FAULT: "it is not a JSON object"}
+
+    def _unwrapped(self, depth: int) -> Iterator[tuple[int, Record]]:
+        for _ in self.within("}"):
+            if (key := self.take()) in _ENVELOPES and self.peek() == "[":
+                yield from self._objects(depth + 1)
+            elif (value := self.take()) is not None and key == "more":
+                self.partial = bool(value)  # of pages that were joined, the last one counts
 
 
 def _is_envelope(value: Any) -> bool:
@@ -127,19 +135,9 @@ def _is_envelope(value: Any) -> bool:
     return any(isinstance(rows, list) and rows and isinstance(rows[0], dict) for rows in lists)
 
 
-def _unwrapped(cursor: _Cursor, on_fault: OnFault, depth: int) -> Iterator[tuple[int, Record]]:
-    for _ in cursor.within("}"):
-        if cursor.take() in _ENVELOPES and cursor.peek() == "[":
-            yield from _objects(cursor, on_fault, depth + 1)
-        else:
-            cursor.take()
-
-
 def _flatten(value: Any, path: str, into: dict[str, list[str]], depth: int = 0) -> None:
-    if isinstance(value, str):
-        into[path].append(value.strip())
-    elif isinstance(value, bool):
-        into[path].append(str(value))
+    if isinstance(value, str | bool):
+        into.setdefault(path, []).append(str(value).strip())
     elif not value:
         into.setdefault(path, [])
     elif depth < _MOST_DEPTH and isinstance(value, dict):

@@ -1,15 +1,13 @@
 """A whole table from a CSV, xlsx, Parquet or JSON file, with its columns' roles."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
 from tutelage.formats.files.compression import InputFile
-from tutelage.formats.files.text import TextFile, refuse
-from tutelage.formats.tables.containers import open_container, separated_table
-from tutelage.formats.tables.frames import reading_parquet, scan_parquet
+from tutelage.formats.tables.containers import open_table
 from tutelage.formats.tables.roles import Roles
 
 
@@ -61,20 +59,23 @@ class LoadedTable(NamedTuple):
 
 def load_table(path: Path, roles: Roles, encoding: str | None = None) -> LoadedTable:
     """Read a whole table. From a workbook, read the first sheet with the needed columns."""
-    source = InputFile(path)
-    table = open_container(source, roles, encoding)
-    if isinstance(table, TextFile):
-        table.check_bytes()
-        table = separated_table(table, roles)
-    if table.fault:
+    table = open_table(InputFile(path), roles, encoding)
+    names = table.names
+    if table.bare:  # a Q-matrix, whose items are named as those of a bare matrix of answers are
+        names = ["item", *(f"Skill{at + 1}" for at in range(len(names)))]
+    if table.fault and roles.fault(names):
         raise InvalidArgument(table.fault)
-    numbered: Iterable[tuple[int, Sequence[Any]]]
-    if table.container == "parquet":
-        with reading_parquet():
-            numbered = enumerate(scan_parquet(source).collect().rows(), 1)
-    else:
-        numbered = table.rows(range(len(table.names)), refuse)
-    rows = {f"{table.unit} {number}": list(cells) for number, cells in numbered}
+    places: list[str] = []
+    rows: list[list[Any]] = []
+    columns = {str(at): at for at in range(len(table.names))}
+    for batch in table.batches(columns):
+        if "fault" in batch and len(bad := batch.drop_nulls("fault")):
+            raise InvalidArgument(f"{table.unit} {bad['line'][0]}: {bad['fault'][0]}")
+        places += (f"{table.unit} {line}" for line in batch["line"])
+        cells = batch.select(list(columns))
+        rows += map(list, (cells if table.container == "parquet" else cells.fill_null("")).rows())
     if not rows:
         raise InvalidArgument("it has no rows")
-    return LoadedTable(table.names, roles.positions(table.names), list(rows), list(rows.values()))
+    if table.bare:
+        rows = [[f"Q{number}", *row] for number, row in enumerate(rows, 1)]
+    return LoadedTable(names, roles.positions(names), places, rows)

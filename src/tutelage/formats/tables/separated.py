@@ -1,123 +1,122 @@
-"""Tables of separated values, as spreadsheets save them: any separator, and perhaps title rows."""
+"""Separated values, as spreadsheets save them: any separator, and perhaps title rows."""
 
 import csv
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
-from tutelage.core.errors import InvalidArgument
-from tutelage.formats.files.text import MAX_LINE, OnFault, TextFile, refuse
-from tutelage.formats.tables.roles import HeaderMatcher
+import numpy as np
+import polars as pl
+
+from tutelage.formats.files.text import MAX_LINE, TOO_LONG, at_line
 
 MAX_TITLE_LINES = 30
-_DELIMITERS = ",\t;|"
-_MAX_HEADER_CHARACTERS = 1_000_000
+CELLS_AT_ONCE = 2**21
+_MASK = "\0"  # stands for a quotation mark that is part of a cell's text
 
 
 class Header(NamedTuple):
-    """A line read as the header, and why it will not do if it will not."""
+    """A row that may be the header. It starts on `line`, and the data come after line `end`."""
 
     line: int
-    delimiter: str
+    end: int
     names: list[str]
-    fault: str | None
+    delimiter: str = ""
 
 
-def find_header(text: TextFile, roles: HeaderMatcher) -> Header:
-    """The first line, under any delimiter, that names the needed columns, or the nearest."""
-
-    def candidates() -> Iterator[tuple[int, str, list[str]]]:
-        room = 3 * _MAX_HEADER_CHARACTERS
-        for line, content in enumerate(islice(text.lines(), MAX_TITLE_LINES), 1):
-            splits = {mark: _split(content[:_MAX_HEADER_CHARACTERS], mark) for mark in _DELIMITERS}
-            for delimiter, names in sorted(splits.items(), key=lambda split: -len(split[1])):
-                yield line, delimiter, names
-            if (room := room - len(content)) < 0:
-                return
-
-    return choose_header(candidates(), roles)
-
-
-def choose_header(candidates: Iterable[tuple[int, str, list[str]]], roles: HeaderMatcher) -> Header:
-    misses = []
-    for line, delimiter, names in candidates:
-        header = Header(line, delimiter, names, roles.fault(names))
-        if header.fault is None:
-            return header
-        misses.append(header)
-    return max(misses, key=lambda h: (sum(map(bool, h.names)) > 2, len(roles.positions(h.names))))
+def possible_headers(opening: str) -> Iterator[Header]:
+    """The row that starts on each of the first lines, under each delimiter."""
+    lines = io.StringIO(opening, newline=None).readlines()
+    for start in range(min(len(lines), MAX_TITLE_LINES)):
+        found = []
+        for delimiter in ",\t;|":
+            reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+            with suppress(csv.Error):  # one enormous cell, so this is not the delimiter
+                names = [name.strip() for name in next(reader)]
+                found.append(Header(start + 1, start + reader.line_num, names, delimiter))
+        yield from sorted(found, key=lambda header: -len(header.names))
+        if re.fullmatch(r"[-+\d.eNA ]+\n?", lines[start]):  # spaces separate only a bare matrix
+            yield Header(start + 1, start + 1, lines[start].split(), " ")
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:  # one enormous cell, so this is not the delimiter
-        return []
-    return [cell.strip() for cell in cells]
+def batches(
+    pieces: Iterable[str], header: Header, columns: Mapping[str, int]
+) -> Iterator[pl.DataFrame]:
+    """The rows after the header, but for blank ones, as `Table.batches` gives them."""
+    width, delimiter = len(header.names), header.delimiter
+    names = [str(at) for at in range(width + 2)]  # the last two catch cells beyond the header's
+    wanted = [names[at] for at in sorted({*columns.values(), width, width + 1})]
+    for data, lines, ends in _whole_rows(pieces, header, CELLS_AT_ONCE // len(wanted)):
+        source = f"{delimiter.join(names)}\n".encode() + data
+        cells = pl.read_csv(
+            source, columns=wanted, separator=delimiter, infer_schema=False,
+            empty_string_is_null=False, truncate_ragged_lines=True,
+        ).fill_null("")  # fmt: skip
+        if not data.isascii() or any(space.encode() in data for space in {*' \t"'} - {delimiter}):
+            cells = cells.select(pl.all().str.strip_chars())
+        too_wide = f"it has more cells than the header's {width}"
+        fault = pl.when(pl.any_horizontal(pl.nth(-2, -1) != "")).then(pl.lit(too_wide))
+        unclosed = pl.any_horizontal(pl.all().str.starts_with(_MASK)) & (delimiter != "\t")
+        if masked := _MASK.encode() in data:
+            fault = fault.when(unclosed).then(pl.lit("check its quotation marks"))  # type: ignore
+        frame = cells.select(line=lines, fault=fault, **{k: names[at] for k, at in columns.items()})
+        if masked:
+            frame = frame.with_columns(pl.col(list(columns)).str.replace_all(_MASK, '"'))
+        empty = cells.select(pl.all_horizontal(pl.all() == "")).to_series().arg_true().to_list()
+        padding = f' \t\r\n"{delimiter}'.encode()
+        blank = [lines[at] for at in empty if not data[ends[at] : ends[at + 1]].strip(padding)]
+        yield frame.filter(~pl.col("line").is_in(list(map(int, blank)))) if blank else frame
 
 
-def rows(
-    text: TextFile, header: Header, on_fault: OnFault = refuse
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row after the header, but for empty ones and repeats of the header, with its line."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    lines = _Lines(islice(enumerate(text.lines(), 1), header.line, None))
-    width = len(header.names)
-    for line, content in lines:
-        try:
-            quoted = '"' in content
-            raw = _quoted(content, lines, header) if quoted else content.split(header.delimiter)
-            cells = list(map(str.strip, raw))
-            if len(cells) != width:
-                if any(cells[width:]):
-                    raise InvalidArgument(f"it has {len(cells)} cells, and the header has {width}")
-                cells = cells[:width] + [""] * (width - len(cells))
-        except InvalidArgument as error:
-            on_fault(line, error)
-            continue
-        if any(cells) and cells != header.names:
-            yield line, cells
+def _whole_rows(
+    pieces: Iterable[str], header: Header, most: int
+) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
+    """Up to `most` rows at a time as strict CSV, with each row's line and the offsets between."""
+    rest, line, skip = "", 1, header.end
+    for piece in chain(pieces, [""]):
+        if "\r" in (text := rest + (piece or "\n")):
+            text = re.sub(r"\r(?=[^\n])", "\n", text)
+        if skip:  # the header lies within the first piece, but its line may lack an ending
+            *above, text = text.split("\n", skip)
+            line, skip = line + len(above), skip - len(above)
+        if header.delimiter == " ":
+            text = re.sub(r"(?m)^ +| +(?= )", "", text)
+        cut = text.rfind("\n") + 1
+        data = _mask_strays(text[:cut], header.delimiter, last=not piece).encode()
+        breaks, quotes = (np.flatnonzero(np.frombuffer(data, "u1") == mark) for mark in b'\n"')
+        closing = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)  # lines that end a row
+        lines, ends = (line + np.r_[0, closing + 1]).astype(np.int32), np.r_[0, breaks[closing] + 1]
+        rest, line = data[ends[-1] :].decode() + text[cut:], int(lines[-1])
+        if len(long := np.flatnonzero(np.r_[np.diff(ends), len(rest) - 1] >= MAX_LINE)):
+            raise at_line(lines[long[0]], TOO_LONG)
+        for start in range(0, len(closing), most):
+            own = ends[start : start + most + 1]
+            yield data[own[0] : own[-1]], lines[start : start + len(own) - 1], own - own[0]
 
 
-class _Lines:
-    """Numbered lines. Those that are put in `again` come first."""
+def _mask_strays(text: str, delimiter: str, last: bool) -> str:
+    """Mask the quotation marks that enclose no cell, as in `5" nail`, which polars cannot read.
 
-    def __init__(self, lines: Iterator[tuple[int, str]]) -> None:
-        self._lines = lines
-        self.again: deque[tuple[int, str]] = deque()
+    DataShop separates by tabs and never quotes, so there a quoted cell cannot hold both a tab and
+    a line break. Unless the text is the file's `last`, its final cell may still be open.
+    """
+    if '"' not in text:
+        return text
+    inside = "|".join(f'(?:[^"{ban}]++|"")*+' for ban in ("\t\n" if delimiter == "\t" else [""]))
+    edge = f"[^{delimiter}\r\n]"
+    unfinished = "(?!)" if last else rf"(?=.{{0,{MAX_LINE // 2}}}+\Z)(?:{inside})\Z"
+    cell = f'"(?:(?:{inside})"|{unfinished})'
+    pattern = (
+        rf'(?s)((?:[^"]*+(?<!{edge}){cell}(?!{edge}))*+)([^"]*+)(?:({cell}) *+(?!{edge})|"|\Z)'
+    )
 
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        while line := self.again.popleft() if self.again else next(self._lines, None):
-            yield line
+    def mend(match: re.Match[str]) -> str:
+        sound, before, quoted = match.groups("")
+        if quoted and (sound + before).rstrip(" ")[-1:] in (delimiter, "\n", ""):
+            return sound + before.rstrip(" ") + quoted  # it only had spaces around it
+        return sound + match[0][len(sound) :].replace('"', _MASK)
 
-
-def _quoted(first: str, lines: _Lines, header: Header) -> list[str]:
-    """The row that starts with `first`. A stray quotation mark costs no line but its own."""
-    taken: list[tuple[int, str]] = []
-
-    def contents() -> Iterator[str]:
-        yield first
-        size = 0
-        for line in lines:
-            taken.append(line)
-            if (size := size + len(line[1])) > MAX_LINE:
-                return
-            yield line[1]
-
-    def is_bare(
-        content: str,
-    ) -> bool:  # DataShop, for one, sets tabs between cells and never quotes
-        return header.delimiter == "\t" and content.count("\t") == len(header.names) - 1
-
-    reader = csv.reader(contents(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    try:
-        cells = next(reader)
-        if not (taken and is_bare(first) and all(is_bare(content) for _, content in taken)):
-            return cells
-    except csv.Error as error:
-        fault = error
-    lines.again.extendleft(reversed(taken))
-    if not is_bare(first):
-        raise InvalidArgument(f"{fault}; check its quotation marks")
-    return first.split("\t")
+    return re.sub(pattern, mend, text)

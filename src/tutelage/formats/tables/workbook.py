@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
+import polars as pl
+
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import first_few, quote
 from tutelage.formats.files.compression import check_expansion, open_archive
@@ -16,7 +18,7 @@ _BYTES_PER_CELL = 8
 _NO_DATE = "1899-12-31 "  # what a time of day alone is given
 
 
-def sheets(content: bytes, name: str | None = None) -> Iterator[tuple[str, list[list[str]]]]:
+def sheets(content: bytes, name: str | None = None) -> Iterator[tuple[str, pl.DataFrame]]:
     """The name and the rows of each visible sheet, or of the one that is named."""
     import fastexcel
 
@@ -28,8 +30,8 @@ def sheets(content: bytes, name: str | None = None) -> Iterator[tuple[str, list[
         for each in book.sheet_names if name is None else [name]:
             sheet = book.load_sheet(each, header_row=None, skip_rows=0, dtypes="string")
             if sheet.width and (name or sheet.visible == "visible"):
-                rows = sheet.to_polars().fill_null("").iter_rows()
-                yield each, [[cell.removeprefix(_NO_DATE).strip() for cell in row] for row in rows]
+                cells = pl.all().fill_null("").str.strip_prefix(_NO_DATE).str.strip_chars()
+                yield each, sheet.to_polars().select(cells)
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise InvalidArgument(f"it is not a whole xlsx file: {cause}") from None

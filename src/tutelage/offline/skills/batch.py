@@ -88,20 +88,18 @@ def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
     kept = np.array([step is not None for step in steps])
     if not kept.any():
         raise InvalidArgument("the log holds no first attempts")
-    rows = slice(None) if kept.all() else kept[log.answer]  # a slice copies no column
-    answers = log.answer[rows]
+    answers = log.column("answer")
+    rows = slice(None) if kept.all() else kept[answers]  # a slice copies no column
+    answers = answers[rows]
     step = np.array([step or 0 for step in steps], np.uint8)[answers]
     partial = kept & [isinstance(each, Answer) and 0 < each.score < 1 for each in log.answers]
     if pass_score is None and partial.any():
         credit = np.array([grading.credit(a) if isinstance(a, Answer) else 0 for a in log.answers])
         step |= RandomStream("", 0).generator("partial scores").random(len(step)) < credit[answers]
-    table = StepTable(
-        learner=log.learner[rows],
-        item=np.array([item_index[answer.item_id] for answer in log.answers], np.int32)[answers],
-        step=step,
-        time=log.time[rows],
-        partial=bool(partial.any()),
-    )
+    item = np.array([item_index[answer.item_id] for answer in log.answers], np.int32)[answers]
+    del answers  # before the next columns take room
+    learner, time = (log.column(name)[rows] for name in ("learner", "time"))
+    table = StepTable(learner, item, step, time, bool(partial.any()))
     return Graded(course, table, rows)
 
 

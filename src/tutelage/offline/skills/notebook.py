@@ -14,10 +14,10 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.metrics import Scores
 from tutelage.core.releases import Model
 from tutelage.formats.files.text import naming
-from tutelage.formats.logs import read_frame, read_log
-from tutelage.formats.logs.options import DateOrder, LogOptions
+from tutelage.formats.logs.options import DateOrder, LogOptions, TimeUnit
+from tutelage.formats.logs.reader import read_frame, read_log
 from tutelage.formats.model_file import ModelFile
-from tutelage.formats.tables.frames import is_pandas
+from tutelage.formats.tables.containers import is_pandas
 from tutelage.offline.skills import batch, cross_validation
 from tutelage.offline.skills.cross_validation import CrossValidation, Split
 from tutelage.skills.bkt import THRESHOLD
@@ -35,6 +35,8 @@ _FLAGS = (
     (r"--item-prefix TEXT", "Log(..., item_prefix=...)"),
     (r"--sheet( NAME)?", "Log(..., sheet=...)"),
     (r"--max-score( N)?", "Log(..., max_score=...)"),
+    (r"--time-unit (\w+)", r"Log(..., time_unit='\1')"),
+    (r"--log-format matrix", "Log(..., format='matrix')"),
     (r"--time-zone", "time_zone"),
     (r"--log-format", "format"),
     (r"--column", "columns"),
@@ -67,6 +69,7 @@ class Log:
 
     Args:
         columns: For a role such as "learner", the name of its column, if that is not a usual one.
+        time_unit: What times count, if they are numbers from some other start than 1970.
         time_zone: The zone of times that name none.
         format: The kind of export, such as "plain", if it is not to be recognised.
         learner: Whose log it is, if it names no one.
@@ -83,6 +86,7 @@ class Log:
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
         time_zone: str = "UTC",
+        time_unit: TimeUnit | None = None,
         encoding: str | None = None,
         format: str | None = None,
         sheet: str | None = None,
@@ -93,6 +97,8 @@ class Log:
     ) -> None:
         if date_order not in (None, "day-first", "month-first"):
             raise InvalidArgument("date_order is 'day-first' or 'month-first'")
+        if time_unit not in (None, "seconds", "milliseconds"):
+            raise InvalidArgument("time_unit is 'seconds' or 'milliseconds'")
         if not isinstance(columns or {}, Mapping):
             raise InvalidArgument("columns maps each role to the name of its column")
         names = {role: "" if name is None else str(name) for role, name in (columns or {}).items()}
@@ -100,6 +106,7 @@ class Log:
             columns=names,
             date_order=date_order,
             time_zone=str(time_zone),
+            time_unit=time_unit,
             encoding=encoding,
             format=format,
             sheet=sheet,
@@ -165,7 +172,7 @@ class FittedModel:
         new_skills, new_items = set(gaps.skills), set(gaps.items)
         fitted = [new_skills.isdisjoint(i.skills) and i.id not in new_items for i in items]
         columns = {
-            "row": answers.line[graded.rows],
+            "row": answers.column("line")[graded.rows],
             "learner": np.array(answers.learners, object)[table.learner],
             "item": np.array([item.id for item in items], object)[table.item],
             "correct": graded.correct,

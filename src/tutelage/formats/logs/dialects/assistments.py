@@ -1,12 +1,12 @@
 """ASSISTments' public exports of 2009, 2012 and 2015."""
 
-import re
+import polars as pl
 
+from tutelage.formats.logs.cells import numbers
 from tutelage.formats.logs.columns import USUAL_NAMES
-from tutelage.formats.logs.dialects.plain import Cells, Dialect, set_duration
-from tutelage.formats.tables.frames import LIST_SEPARATOR
-
-_SEVERAL_SKILLS = re.compile(r"\d+([_;]\d+)+")
+from tutelage.formats.logs.dialects.plain import Dialect
+from tutelage.formats.logs.rows import RowBatch
+from tutelage.formats.tables.cells import LIST_SEPARATOR
 
 
 class Assistments(Dialect):
@@ -25,12 +25,17 @@ class Assistments(Dialect):
         "order": "order_id problem_log_id log_id",
         "class": "student_class_id class_id",
         "milliseconds": "ms_first_response ms_first_response_time",
+        "original": "original",
     }
 
-    def adapt(self, cells: Cells) -> None:
-        skill = cells.get("skill", "")
-        if skill in ("NA", "NULL"):
-            cells["skill"] = ""
-        elif _SEVERAL_SKILLS.fullmatch(skill):  # as the "collapsed" file has them
-            cells["skill"] = re.sub("[_;]", LIST_SEPARATOR, skill)
-        set_duration(cells, "milliseconds", per_second=1000)
+    def adapt(self, rows: RowBatch) -> None:
+        super().adapt(rows)
+        scaffold = (numbers(rows["original"]) == 0) | rows["original"].is_in(("false", "FALSE"))
+        rows.skip(
+            scaffold, "for being scaffolding, which follows a failure and is no first attempt"
+        )
+        if "skill" in rows:
+            skill = pl.col("skill").replace({"NA": "", "NULL": ""})
+            several = skill.str.contains(r"^\d+([_;]\d+)+$")  # as the "collapsed" file has them
+            split = skill.str.replace_all("[_;]", LIST_SEPARATOR)
+            rows.set(skill=pl.when(several).then(split).otherwise(skill))

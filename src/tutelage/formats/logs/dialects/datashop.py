@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from tutelage.core.ids import MAX_ID_BYTES, derive_id
+import polars as pl
+
 from tutelage.core.wording import first_few, quote
+from tutelage.formats.logs.cells import NOTHING
 from tutelage.formats.logs.columns import USUAL_NAMES
-from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip, set_duration
-from tutelage.formats.logs.options import LogOptions
-from tutelage.formats.tables.frames import LIST_SEPARATOR
+from tutelage.formats.logs.dialects.plain import Dialect, Preview, fitted
+from tutelage.formats.logs.rows import RowBatch
+from tutelage.formats.tables.cells import LIST_SEPARATOR
 from tutelage.formats.tables.roles import Roles, fold_name
 
 _SKILL_MODEL = re.compile(r"kc(?![\W_]*category)([\W_].*)?", re.IGNORECASE)
 _OUTCOMES = {"ok": "1", "error": "0", "bug": "0"}
-_UNGRADED = ("", ".", "unknown", "study")
+_EMPTY = ("", ".", *NOTHING)
 _AUTOMATIC = ("kcsinglekc", "kcuniquestep")  # models that DataShop adds to every data set
 _COMMON = USUAL_NAMES | {
     "item": f"problem_name {USUAL_NAMES['item']}",
@@ -29,43 +31,49 @@ class _DataShop(Dialect):
 
     date_order = "month-first"
 
-    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
-        models = list(dict.fromkeys(filter(_SKILL_MODEL.fullmatch, header)))
-        models.sort(key=lambda name: fold_name(name) in _AUTOMATIC)
-        super().__init__(header, options)
-        if models and "skill" not in self.mapped:
-            self.columns["skill"], self.positions["skill"] = models[0], header.index(models[0])
-            if models[1:]:
-                self.remarks.append(
-                    f"the skills are those of {quote(models[0])}; for {first_few(models[1:])}, "
-                    "pass --column skill=NAME"
-                )
-        model = self.columns.get("skill")  # transactions repeat its column, once for each skill
-        skills = [at for at, name in enumerate(header) if model and _same(name, model)]
-        self._more_skills = {f"skill {at}": at for at in skills[1:]}
-        self.positions |= self._more_skills
-        if "item" in self.mapped:
-            self.positions.pop("step", None)
-
     def _fault(self, roles: Roles, header: Sequence[str]) -> str | None:
         return roles.fault(list(dict.fromkeys(header)))
 
-    def adapt(self, cells: Cells) -> None:
-        outcome = cells["score"].lower()
-        if outcome in _UNGRADED:
-            raise Skip(f"for having no outcome in {quote(self.columns['score'])}")
-        cells["score"] = _OUTCOMES.get(outcome, cells["score"])
-        if "hint" in outcome:
-            cells["score"], cells["hints"] = "0", "1"
-        if "skill" in cells:
-            skills = (cells[key] for key in ("skill", *self._more_skills))
-            cells["skill"] = LIST_SEPARATOR.join(skill for skill in skills if skill != ".")
-        if cells.get("step"):
-            cells["item"] = _fitted(f"{cells.get('item', '')} / {cells['step']}")
-        for role in ("time", "class", "attempt", "order"):
-            if cells.get(role) in ("", "."):
-                del cells[role]
-        set_duration(cells, "seconds")
+    def survey(self, preview: Preview) -> None:
+        """Choose the first skill model that is not empty, and is not automatic if possible."""
+        header = self.header
+
+        def is_used(model: str) -> bool:
+            batches = preview({"skill": header.index(model)})
+            return any(not batch["skill"].is_in(_EMPTY).all() for batch in batches)
+
+        models = list(dict.fromkeys(filter(_SKILL_MODEL.fullmatch, header)))
+        models.sort(key=lambda name: fold_name(name) in _AUTOMATIC)
+        if models and "skill" not in self.mapped:
+            chosen = next(filter(is_used, models), models[0])
+            self.columns["skill"], self.positions["skill"] = chosen, header.index(chosen)
+            if others := first_few(name for name in models if name != chosen):
+                remedy = f"for {others}, pass --column skill=NAME"
+                self.remarks.append(f"the skills are those of {quote(chosen)}; {remedy}")
+        model = self.columns.get("skill")  # transactions repeat its column, once for each skill
+        skills = [at for at, name in enumerate(header) if model and _same(name, model)]
+        self.positions |= {f"skill {at}": at for at in skills[1:]}
+        if "item" in self.mapped:
+            self.positions.pop("step", None)
+
+    def adapt(self, rows: RowBatch) -> None:
+        super().adapt(rows)
+        outcome = pl.col("score").str.to_lowercase()
+        ungraded = pl.col("score").is_in(_EMPTY) | outcome.is_in(("unknown", "study"))
+        rows.skip(ungraded, f"for having no outcome in {quote(self.columns['score'])}")
+        hinted = outcome.str.contains("hint", literal=True)
+        rows.set(
+            hints=pl.when(hinted).then(pl.lit("1")).otherwise(rows["hints"]),
+            score=pl.when(hinted).then(pl.lit("0")).otherwise(outcome.replace(_OUTCOMES)),
+        )
+        if "skill" in rows:
+            skills = pl.col("^skill.*$").replace(_EMPTY, "")
+            rows.set(skill=pl.concat_str(skills, separator=LIST_SEPARATOR))
+        stepped = rows["step"] != ""
+        rows.parse("item", lambda p, s: fitted(f"{p or ''} / {s}"), "item", "step", where=stepped)
+        for role in ("time", "class", "attempt", "order", "seconds"):
+            if rows.frame.schema.get(role) == pl.String:
+                rows.set(**{role: pl.col(role).replace(["", "."], None if role == "order" else "")})
 
 
 class Steps(_DataShop):
@@ -78,16 +86,13 @@ class Steps(_DataShop):
     }
     varying = ("time",)
 
-    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
-        super().__init__(header, options)
-        # Each export numbers its rows afresh.
+    def adapt(self, rows: RowBatch) -> None:
+        super().adapt(rows)
         self.lasting_ids = "event" in self.mapped or "event" in self.positions
-
-    def adapt(self, cells: Cells) -> None:
-        super().adapt(cells)
-        if "order" in cells and not self.lasting_ids:  # one Row may be repeated for each skill
-            parts = (cells.get(role, "") for role in ("item", "time"))
-            cells["event"] = f"{cells['order']} {derive_id(*parts)}"
+        if "order" in rows and not self.lasting_ids:
+            # One Row may be repeated for each skill, but each export numbers its rows afresh.
+            step = pl.struct(item=rows["item"], time=rows["time"]).hash().cast(pl.String)
+            rows.set(event=(pl.col("order") + " " + step).fill_null(""))
 
 
 class KddCup(Steps):
@@ -111,8 +116,3 @@ class Transactions(_DataShop):
 def _same(name: str, other: str) -> bool:
     """pandas renames a repeated column by adding ".1"."""
     return fold_name(re.sub(r"\.\d+$", "", name)) == fold_name(other)
-
-
-def _fitted(item: str) -> str:
-    """A step's name may be a whole question, and too long for an id."""
-    return item if len(item.encode()) <= MAX_ID_BYTES else f"{item[:100]} {derive_id(item)}"

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import polars as pl
+
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import read_number
 from tutelage.formats.logs.columns import USUAL_NAMES
-from tutelage.formats.logs.dialects.plain import Cells, Dialect, Skip, own_skill, set_duration
+from tutelage.formats.logs.dialects.plain import Dialect, own_skill
 from tutelage.formats.logs.options import LogOptions
+from tutelage.formats.logs.rows import RowBatch, Skip
 
 _LEARNER = "me"
 _RATINGS = ("manual", "again", "hard", "good", "easy")
@@ -42,19 +45,21 @@ class Reviews(Dialect):
                 "apart, pass --as-learner ID"
             )
 
-    def adapt(self, cells: Cells) -> None:
-        cells.setdefault("learner", _LEARNER)
-        own_skill(cells)
-        set_duration(cells, "milliseconds", per_second=1000)
-        if "score" in cells:
-            return
-        word = cells["rating"].lower()
-        rating = _RATINGS.index(word) if word in _RATINGS else read_number(word)
-        if rating not in range(len(_RATINGS)):
-            raise InvalidArgument(f"{quote(cells['rating'])} is not a rating; expected 1 to 4")
-        if not rating:
-            raise Skip("for being a change of schedule, and not a review")
-        cells["score"] = "0" if rating == 1 else "1"
+    def adapt(self, rows: RowBatch) -> None:
+        if "learner" not in rows:
+            rows.set(learner=pl.lit(_LEARNER))
+        own_skill(rows)
+        if "score" not in rows:
+            rows.parse("score", _score, "rating")
+
+
+def _score(cell: str) -> str:
+    rating = _RATINGS.index(word) if (word := cell.lower()) in _RATINGS else read_number(word)
+    if rating not in range(len(_RATINGS)):
+        raise InvalidArgument(f"{quote(cell)} is not a rating; expected 1 to 4")
+    if not rating:
+        raise Skip("for being a change of schedule, and not a review")
+    return "0" if rating == 1 else "1"
 
 
 class Revlog(Reviews):

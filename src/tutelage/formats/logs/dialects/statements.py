@@ -1,26 +1,17 @@
 """xAPI statements and Caliper events. Their columns are paths into JSON objects."""
 
-import re
+import polars as pl
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.wording import count, quote
+from tutelage.core.wording import quote
 from tutelage.formats.logs.cells import read_number, share
-from tutelage.formats.logs.dialects.plain import (
-    Cells,
-    Dialect,
-    Preview,
-    Skip,
-    own_skill,
-    set_duration,
-)
+from tutelage.formats.logs.dialects.plain import Dialect, Preview, either, own_skill
+from tutelage.formats.logs.rows import RowBatch, Skip
+from tutelage.formats.tables.cells import LIST_SEPARATOR
 
 _ANSWERING = ("answered", "evaluated", "responded")
 _GRADING = ("passed", "failed", "scored", "completed")
-_AMOUNT = r"(?:(\d+(?:[.,]\d+)?){})?"
-_DURATION = re.compile(
-    "P" + "".join(map(_AMOUNT.format, "WD")) + "T?" + "".join(map(_AMOUNT.format, "HMS"))
-)
-_SECONDS = (604800, 86400, 3600, 60, 1)
+_ATTEMPT = "extensions.http://id.tincanapi.com/extension/attempt-id"
 _TOTAL = "for being the total of a whole quiz"
 _NO_MAXIMUM = "for having a mark with no maximum, which --max-score would give"
 _XAPI = {
@@ -30,6 +21,9 @@ _XAPI = {
     "actor_type": "actor.objectType",
     "verb": "verb.id",
     "item": "object.id",
+    "item_type": "object.objectType",
+    "parent": "context.contextActivities.parent.id",
+    "attempt_id": f"object.definition.{_ATTEMPT} context.{_ATTEMPT}",
     "interaction": "object.definition.interactionType",
     "success": "result.success",
     "scaled": "result.score.scaled",
@@ -44,70 +38,65 @@ _XAPI = {
 
 
 class Xapi(Dialect):
+    """An account is its home page and its name together, so its learner is `HOME|NAME`."""
+
     name = "xapi"
     signs = ("verb.id object.id", "statement.verb.id")
-    usual = {  # noqa: RUF012
-        role: " ".join(
-            f"statement.{name} {name}" for name in names.split()
-        )  # as some stores wrap it
+    usual = {  # noqa: RUF012 (some stores wrap each statement)
+        role: " ".join(f"statement.{name} {name}" for name in names.split())
         for role, names in _XAPI.items()
     }
     needed = (("learner", "email"), ("item",), ("verb",))
-    varying = ("learner", "time")
+    varying = ("learner", "time", "attempt_id")
 
     def survey(self, preview: Preview) -> None:
-        self._voided, self._shared = set(), set()
-        homes: dict[str, str] = {}
-        for cells in preview():
-            if _term(cells["verb"]) == "voided":
-                self._voided.add(cells["item"].lower())
-            name, home = cells.get("learner", ""), cells.get("home")
-            if home and "learner" not in self.mapped and homes.setdefault(name, home) != home:
-                self._shared.add(name)
-        if self._shared:
-            self.remarks.append(
-                f"{count(len(self._shared), 'account name')} had several home pages, so those "
-                "learners are named HOME|NAME; if they are the same people, pass "
-                "--column learner=actor.account.name"
+        self._voided, self._wholes = set(), set()
+        for batch in preview(self.positions):
+            verb, item = _term(pl.col("verb")), pl.col("item")
+            self._voided |= set(batch.filter(verb == "voided")["item"].str.to_lowercase())
+            if "parent" in batch:  # what has answered parts is no question itself
+                parts = batch.filter(verb.is_in(_ANSWERING), pl.col("parent") != item)
+                self._wholes |= set(parts["parent"].str.split(LIST_SEPARATOR).explode()) - {""}
+
+    def adapt(self, rows: RowBatch) -> None:
+        verb, kind = _term(rows["verb"]), rows["interaction"]
+        rows.skip(~verb.is_in(_ANSWERING + _GRADING), "for a verb that is not an answer")
+        # H5P calls a set of questions compound, and Open edX a GroupActivity.
+        marked = (kind == "compound") | (rows["item_type"] == "GroupActivity")
+        whole = marked | rows["item"].is_in(list(self._wholes))
+        rows.skip(whole | (verb.is_in(_GRADING) & (kind == "")), _TOTAL)
+        voided = rows["event"].str.to_lowercase().is_in(list(self._voided))
+        rows.skip(voided, "for having been voided")
+        rows.skip(rows["actor_type"] == "Group", "for being by a group")
+        if "score" not in rows:
+            rows.parse("score", self._score, "success", "scaled", "raw", "least", "most")
+        rows.skip(rows["score"] == "", "for having no outcome")
+        if "attempt" not in rows:  # some systems put an id there, and not a count
+            rows.set(attempt=rows["attempt_id"].str.extract(r"^([1-9]\d?)$"))
+        if "learner" not in self.mapped:
+            home, name = rows["home"], rows["learner"]
+            rows.set(
+                learner=pl.when(home != "", name != "").then(home + "|" + name).otherwise(name)
             )
+        self.by_email(rows)
+        own_skill(rows)
 
-    def adapt(self, cells: Cells) -> None:
-        verb, interaction = _term(cells["verb"]), cells.get("interaction", "")
-        if verb not in _ANSWERING and not (interaction and verb in _GRADING):
-            raise Skip(_TOTAL if verb in _GRADING else "for a verb that is not an answer")
-        if interaction == "compound":  # as H5P marks a set of questions
-            raise Skip(_TOTAL)
-        if cells.get("event", "").lower() in self._voided:
-            raise Skip("for having been voided")
-        if cells.get("actor_type") == "Group":
-            raise Skip("for being by a group")
-        if not (score := cells["score"] if "score" in cells else self._score(cells)):
-            raise Skip("for having no outcome")
-        cells["score"] = score
-        if not cells.get("learner"):
-            cells["learner"] = self.by_email(cells.get("email", ""))
-        elif cells["learner"] in self._shared:
-            cells["learner"] = f"{cells['home']}|{cells['learner']}"
-        _finish(cells)
-
-    def _score(self, cells: Cells) -> str:
-        least, most = _number(cells, "least") or 0.0, _number(cells, "most")
-        if most == least:
+    def _score(self, success: str | None, *marks: str | None) -> str:
+        scaled, raw, least, most = map(_number, marks)
+        if most == (least or 0.0):
             raise Skip("for being worth no marks")
-        if cells.get("success"):
-            return cells["success"]
-        if (scaled := _number(cells, "scaled")) is not None:
+        if success or (scaled is None and raw is None):
+            return success or ""
+        if scaled is not None:
             return share(scaled, 0.0, 1.0)
-        if (raw := _number(cells, "raw")) is None:
-            return ""
         if (most := self.max_score if most is None else most) is None:
             raise Skip(_NO_MAXIMUM)
-        return share(raw, least, most)
+        return share(raw or 0.0, least or 0.0, most)
 
 
 def _of_attempt(*paths: str) -> str:
     """An attempt is a grade's object, or is within its score. An entity may be only its id."""
-    homes = ("object", "generated.attempt")
+    homes = ("object", "generated.attempt", "object.extensions")  # the last is Open edX's
     return " ".join(f"{home}.{path}" for home in homes for path in paths)
 
 
@@ -125,10 +114,11 @@ class Caliper(Dialect):
         "item_type": _of_attempt("assignable.type"),
         "skill": _of_attempt("assignable.learningObjectives.id", "assignable.learningObjectives")
         + " object.learningObjectives.id object.learningObjectives",
-        "raw": "generated.scoreGiven generated.totalScore generated.normalScore",
-        "most": "generated.maxScore",
+        "raw": "generated.scoreGiven generated.totalScore generated.normalScore"
+        " generated.score.scoreGiven object.extensions.grade",
+        "most": "generated.maxScore generated.score.maxScore object.extensions.max_grade",
         "item_most": _of_attempt("assignable.maxScore") + " object.maxScore",
-        "attempt": _of_attempt("count"),
+        "attempt": _of_attempt("count") + " generated.score.attempts object.extensions.attempts",
         "period": _of_attempt("duration"),
         "time": _of_attempt("endedAtTime") + " eventTime",
         "event": "id",
@@ -138,50 +128,44 @@ class Caliper(Dialect):
     varying = tuple(usual)
 
     def survey(self, preview: Preview) -> None:
-        totals = {self._is_total(cells) for cells in preview() if self._is_scored(cells)}
-        self._has_questions = False in totals
-        if totals == {True}:
+        self._has_questions = False
+        for batch in preview(self.positions):
+            self._has_questions |= not batch.filter(_is_scored(batch), ~_is_total(batch)).is_empty()
+        if not self._has_questions:
             self.remarks.append("it grades only whole assessments, so each of them is an item")
 
-    def _is_scored(self, cells: Cells) -> bool:
-        return bool(cells.get("score", cells.get("raw")))
+    def adapt(self, rows: RowBatch) -> None:
+        rows.skip(~_is_scored(rows.frame), "for being an event with no score")
+        rows.skip(_is_total(rows.frame) & self._has_questions, _TOTAL)
+        if "score" not in rows:
+            rows.parse("score", self._score, "raw", "most", "item_most")
+        direct = pl.when(~_term(rows["kind"]).is_in(("gradeevent", "outcomeevent")))
+        for role, other in (("learner", "actor"), ("item", "object")):
+            rows.set(**{role: either(rows[role], direct.then(rows[other]).fill_null(""))})
+        own_skill(rows)
 
-    def _is_total(self, cells: Cells) -> bool:
-        kinds = (_term(cells.get(role, "")) for role in ("item_type", "kind"))
-        return not {"assessment", "assessmentevent"}.isdisjoint(kinds)
-
-    def adapt(self, cells: Cells) -> None:
-        if not self._is_scored(cells):
-            raise Skip("for being an event with no score")
-        if self._has_questions and self._is_total(cells):
-            raise Skip(_TOTAL)
-        if "score" not in cells:
-            most = _number(cells, "most") or _number(cells, "item_most")
-            unsaid = not (cells.get("most") or cells.get("item_most"))
-            if not (most := self.max_score if unsaid else most):
-                raise Skip(_NO_MAXIMUM if unsaid else "for being worth no marks")
-            cells["score"] = share(_number(cells, "raw") or 0.0, 0.0, most)
-        graded = _term(cells.get("kind", "")) in ("gradeevent", "outcomeevent")
-        for role, otherwise in (("learner", "actor"), ("item", "object")):
-            cells[role] = cells.get(role) or ("" if graded else cells.get(otherwise, ""))
-        _finish(cells)
+    def _score(self, raw: str, most: str | None, item_most: str | None) -> str:
+        maximum = (_number(most) or _number(item_most)) if most or item_most else self.max_score
+        if not maximum:
+            raise Skip("for being worth no marks" if most or item_most else _NO_MAXIMUM)
+        return share(_number(raw) or 0.0, 0.0, maximum)
 
 
-def _term(iri: str) -> str:
+def _is_scored(batch: pl.DataFrame) -> pl.Expr:
+    return next((pl.col(role) != "" for role in ("score", "raw") if role in batch), pl.lit(False))
+
+
+def _is_total(batch: pl.DataFrame) -> pl.Expr:
+    kinds = (_term(pl.col(role)) for role in ("item_type", "kind") if role in batch)
+    return pl.any_horizontal(False, *(k.is_in(("assessment", "assessmentevent")) for k in kinds))
+
+
+def _term(iri: pl.Expr) -> pl.Expr:
     """The last word of a vocabulary's IRI, in which vocabularies agree."""
-    return re.split("[/#]", iri)[-1].lower()
+    return iri.str.extract("([^/#]*)$").str.to_lowercase()
 
 
-def _number(cells: Cells, role: str) -> float | None:
-    number = read_number(cell := cells.get(role, ""))
-    if cell and number is None:
+def _number(cell: str | None) -> float | None:
+    if (number := read_number(cell or "")) is None and cell:
         raise InvalidArgument(f"the score {quote(cell)} is not a number")
     return number
-
-
-def _finish(cells: Cells) -> None:
-    own_skill(cells)
-    if match := _DURATION.fullmatch(cells.get("period", "")):
-        amounts = (read_number(amount) or 0.0 for amount in match.groups(""))
-        cells["seconds"] = str(sum(a * unit for a, unit in zip(amounts, _SECONDS, strict=True)))
-        set_duration(cells, "seconds")

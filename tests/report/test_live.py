@@ -10,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from tests.gateway.sites import site_on
 from tests.report.reading import choose, names, press, rows, settled
 from tests.support.courses import answer, applied, course, go_live, model
+from tests.support.vocabulary import animals
 from tutelage.cli.demos import school
 from tutelage.cli.demos.platform import Platform
 from tutelage.formats.courses.course_file import read_course
@@ -97,6 +98,37 @@ def test_a_lesson_can_be_tried_with_its_pictures_and_leaves_no_trace(client, liv
     assert any("→" in row[3] for row in rows(page, "steps"))
     assert list(client.list_learners(sample)) == list(client.list_events(sample)) == []
     assert "after 0 steps" in press(page, "Start again").inner_text("#status")
+
+
+def test_placement_shows_inferred_skills_in_a_trial_and_for_a_learner(client, live):
+    chain = {f"s{n}": {"requires": [f"s{n - 1}"] * (n > 0)} for n in range(10)}
+    items = {f"{skill}-{n}": [skill] for skill in chain for n in range(3)}
+    name = applied(client, chain, items, placement={})
+    page, decision = live(name, view="try"), client.next_action(name, "ada")
+    assert page.inner_text("#reply-2") == "I have not learned this"
+    while getattr(decision.action, "placement", False):
+        decision = client.step(name, "ada", item=decision.item, score=1)
+        press(page, "Answer right")
+    assert "Mastered, inferred" in page.inner_text("#belief")
+    standing = rows(live(name, view="learner", learner="ada"), "standing")
+    bases = {skill: own.basis for skill, own in client.get_learner(name, "ada").skills.items()}
+    assert {row[0]: row[1].removeprefix("Mastered, ") for row in standing} == bases
+
+
+def test_generated_questions_instruction_and_asks_can_be_tried(client, live):
+    video = {"video": {"skills": ["add"], "type": "instruction"}}
+    name = applied(client, {"add": {"generated": True}}, video, teacher={"stuck_after": 1})
+    page = live(name, view="try")
+    while page.is_visible("#reply-1"):
+        assert not press(page, "Answer wrong").is_visible("#failure")
+    assert not press(page, "I have seen it").is_visible("#failure")
+
+    name = client.apply_course(animals()).course.id
+    page, images = live(name, view="try"), [{"id": i, "payload": DOT} for i in ("park", "sofa")]
+    ask = {"reason": "teachers seldom ask", "ask": {"word": {"id": "gato"}, "images": images}}
+    page.evaluate("([name, ask]) => { trials.get(name).action = ask; return draw() }", [name, ask])
+    assert page.locator("#prompt img").count() == 2
+    assert rows(press(page, "The second"), "steps")[0][:3] == ["1", ask["reason"], "✓ Right"]
 
 
 def test_every_picture_of_the_samples_has_a_drawing(live, term):

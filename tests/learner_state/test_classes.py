@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.commands import run_json
 from tests.support.courses import START, answer, applied
-from tutelage import Arm, InvalidArgument
+from tutelage import Answer, Arm, Event, InvalidArgument
 
 
 def classes_of(client, course, learner="ada"):
@@ -53,6 +53,9 @@ def test_a_retry_moves_nobody_back(client):
     client.record(course, "ada", item="q1", score=1, event_id="e", class_id="7B")
     moved = client.move_learner(course, "ada", ["8A"])
     assert client.record(course, "ada", item="q1", score=1, event_id="e", class_id="7B").duplicate
+    assert classes_of(client, course) == ["8A"]
+    resent = Event("e", Answer("q1", 1.0))
+    client.record_batch(course, [("ada", resent, "7B"), ("ada", answer("q2", 1))])
     assert classes_of(client, course) == ["8A"]
     with pytest.raises(InvalidArgument, match="move the learner again"):
         client.void_event(course, "ada", moved.event_id)

@@ -183,3 +183,9 @@ def test_its_classes_are_indexed_and_an_older_write_moves_nobody(store, said):
     assert "s1" in stayed
     assert [learner.id for learner in client.list_learners("fractions", "71")] == stayed
     assert [learner.id for learner in client.list_learners("fractions", "8")] == ["s3"]
+
+
+@pytest.mark.parametrize("source", ["redis"])
+def test_its_classes_can_be_read_on_a_redis_too_full_to_index_them(store, own_redis):
+    own_redis.call("CONFIG", "SET", "maxmemory", 1)
+    assert len(list(client_on(store).list_learners("fractions", "71"))) == 8

@@ -33,9 +33,11 @@ def moving(
     known = old.class_ids if old.time else ()
     if old.class_ids and not old.time:  # the first release kept no time
         old = replace(old, time=learner.state.progress.last_time)
-    new = old
-    for number, event in events.items():
-        new = new.after(event, turns[number].class_id, last_experiment)
-    if new is old:
+    new, moved_by = old, None
+    for position, (number, event) in enumerate(events.items()):
+        if (after := new.after(event, turns[number].class_id, last_experiment)) is not new:
+            new, moved_by = after, position
+    if moved_by is None:
         return write
-    return replace(write, membership=new, joined=[c for c in new.class_ids if c not in known])
+    joined = [class_id for class_id in new.class_ids if class_id not in known]
+    return replace(write, membership=new, joined=joined, moved_by=moved_by)

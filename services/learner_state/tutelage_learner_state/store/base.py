@@ -65,7 +65,8 @@ class Append(Struct, frozen=True):
         entries: Pairs of an event id and its bytes.
         cache: The state after the entries. It is kept only if the log still has `known_length`
             and every entry is new, since otherwise it describes a log that does not exist.
-        membership: Kept only if some entry is new, and the stored one is not of a later time.
+        membership: Kept only if the entry at the position `moved_by` is new (with None, if any is),
+            and the stored one is not of a later time.
         known_digest: The log's digest when the writer last read it. If it has changed, the cache
             is not kept.
         joined: The classes in `membership` that the learner was not in when the writer read them.
@@ -80,6 +81,7 @@ class Append(Struct, frozen=True):
     known_digest: bytes | None = None
     joined: Sequence[str] = ()
     checkpoints: Mapping[int, bytes] = {}
+    moved_by: int | None = None
 
 
 class Appended(Struct, frozen=True):
@@ -156,7 +158,7 @@ class LogStore(Protocol):
         """Learners from `start` on, of one class or of all, in the order of their ids' UTF-8 bytes.
 
         Everyone with an entry is listed. So may be someone whose first write did not finish, or who
-        has left the class.
+        is not in the class.
         """
 
 

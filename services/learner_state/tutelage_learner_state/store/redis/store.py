@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from tutelage.core.errors import FailedPrecondition, Unavailable
+from tutelage.core.errors import FailedPrecondition, ResourceExhausted, Unavailable
 from tutelage.core.learners import LearnerSummary
 from tutelage_learner_state.store import memberships
 from tutelage_learner_state.store.base import (
@@ -67,14 +67,16 @@ local keep_cache = ARGV[2] ~= '' and length == tonumber(ARGV[1])
 local function time_of(stored) return tonumber(string.sub(stored, 1, {memberships.TIME_DIGITS})) end
 local moves = ARGV[3] ~= '' and time_of(ARGV[3]) >= time_of(redis.call('GET', KEYS[4]) or '0')
 local reply = {{0}}
-for i = {5 + CHECKPOINTS}, #ARGV, 2 do
+for i = {6 + CHECKPOINTS}, #ARGV, 2 do
   local position = redis.call('HGET', KEYS[2], ARGV[i])
   if position then
     reply[#reply + 1] = redis.call('LINDEX', KEYS[1], position)
     keep_cache = false
   else
-    if moves then redis.call('SET', KEYS[4], ARGV[3]) end
-    moves = false
+    if moves and (ARGV[5] == 'any' or tonumber(ARGV[5]) == #reply - 1) then
+      redis.call('SET', KEYS[4], ARGV[3])
+      moves = false
+    end
     redis.call('RPUSH', KEYS[1], ARGV[i + 1])
     digest = string.sub(redis.sha1hex(digest .. ARGV[i + 1]), 1, 16)
     redis.call('HSET', KEYS[2], 'digest', digest, ARGV[i], length)
@@ -85,7 +87,7 @@ end
 if keep_cache and length > 0 then
   redis.call('SET', KEYS[3], ARGV[2])
   for slot = 0, {CHECKPOINTS - 1} do
-    if ARGV[5 + slot] ~= '' then redis.call('HSET', KEYS[6], slot, ARGV[5 + slot]) end
+    if ARGV[6 + slot] ~= '' then redis.call('HSET', KEYS[6], slot, ARGV[6 + slot]) end
   end
   reply[1] = 1
 end
@@ -192,7 +194,10 @@ class RedisStore:
         self, scope: Scope, start: str, limit: int, class_id: str = ""
     ) -> list[LearnerSummary]:
         if class_id:
-            self._index_classes(scope)
+            try:
+                self._index_classes(scope)
+            except ResourceExhausted:  # a full Redis takes no index, so everyone is listed
+                class_id = ""
         names = index.names_in(self._one(*index.page(scope, class_id, start, limit)), class_id)
         keys = (learner_keys(scope, name) for name in names)
         reads = (((b"LLEN", k.log), (b"MGET", k.classes, k.only_class)) for k in keys)
@@ -296,6 +301,7 @@ def _append(scope: Scope, write: Append) -> Command:
     call = [*_APPEND, len(keys), *keys, write.known_length, write.cache or b""]
     call.append(memberships.encode(write.membership) if write.membership else b"")
     call.append(b"any" if write.known_digest is None else write.known_digest)
+    call.append(b"any" if write.moved_by is None else write.moved_by)
     call += [saved.get(slot, b"") for slot in range(CHECKPOINTS)] if saved else _NO_CHECKPOINTS
     for event_id, entry in write.entries:
         call += (entry_key(event_id), entry)

@@ -147,7 +147,8 @@ class SqliteStore:
         if keep_cache and write.checkpoints:
             rows = [(number, *each) for each in write.checkpoints.items()]
             self._db.executemany("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", rows)
-        if write.membership and None in earlier:
+        deciding = earlier if write.moved_by is None else [earlier[write.moved_by]]
+        if write.membership and None in deciding:
             self._set_membership(learner, write.membership)
         return Appended(earlier, keep_cache)
 

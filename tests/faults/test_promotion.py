@@ -58,4 +58,6 @@ def test_a_promotion_causes_no_stampede(deployment, client, learners):
     # Each process loaded the release at most once. Downloads read the history, as promoting does.
     parts, roles = len(Bundle.__struct_fields__), deployment.roles
     assert 0 < total("HGET", ":parts") <= parts * len(roles["learner-state"])
+    # And compared its fingerprints with the last release's at most once.
+    assert 0 < total("HMGET", ":fingerprints") <= len(roles["learner-state"])
     assert 0 < total("HVALS", ":history") <= 1 + len(roles["policy"])

@@ -37,7 +37,7 @@ class FingerprintStore:
 
     def __init__(self, store: RecordStore) -> None:
         self._records = Bucket(store, "fingerprints", _Stored)
-        self._parts = Parts(store, _CUT_AT)
+        self._parts = Parts(store, "fingerprint-lists", _CUT_AT)
         self._compared = SizedCache(self._compare, _memory_of, _CACHE_BYTES, _CACHED_SOURCES)
 
     def add(self, scope: Scope, engine: Engine) -> None:

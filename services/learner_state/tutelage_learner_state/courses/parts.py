@@ -18,9 +18,9 @@ _KEY_BYTES = 16
 class Parts:
     """Long parts are cut only at a `separator`, which by default comes between JSON objects."""
 
-    def __init__(self, store: RecordStore, separator: bytes = b"},") -> None:
+    def __init__(self, store: RecordStore, bucket: str = "parts", separator: bytes = b"},") -> None:
         self._separator = separator
-        self._texts = Bucket(store, "parts", bytes)
+        self._texts = Bucket(store, bucket, bytes)
 
     def add(self, scope: Scope, text: bytes) -> tuple[str, bool]:
         """Store a part. Returns its key, and whether that leads to a list of chunks."""

@@ -28,8 +28,8 @@ KINDS: Mapping[str, Kind[Any]] = {
 
 Key = TypeVar("Key", bound=Hashable)
 
-CACHE_BYTES = 384 * 2**20
-"""About how much memory a service's cached releases may take."""
+cache_bytes = 384 * 2**20
+"""About how much memory a service's cached releases may take. `serve --cache-mb` sets it."""
 
 _CACHED_RELEASES = MAX_ARMS + 1  # an experiment uses its arms' and the live one at once
 
@@ -123,8 +123,8 @@ def first_release(course: Course) -> Revision:
 
 
 def engine_cache(load: Callable[[Key, str], Engine]) -> SizedCache[Key, Engine]:
-    """Wrap `load` in a cache of `CACHE_BYTES`, which holds only a few releases of each course."""
-    return SizedCache(load, _memory_of, CACHE_BYTES, _CACHED_RELEASES)
+    """Wrap `load` in a cache of `cache_bytes`, which holds only a few releases of each course."""
+    return SizedCache(load, _memory_of, cache_bytes, _CACHED_RELEASES)
 
 
 def _memory_of(engine: Engine) -> int:

@@ -21,11 +21,18 @@ def test_the_value_used_longest_ago_goes_once_the_bytes_run_out():
     assert loads == ["aa", "bb", "cc", "dd", "bb"]
 
 
-def test_a_group_keeps_only_its_latest_and_those_stay_however_large():
-    cache, loads = counting(budget=1, per_group=2)
+def test_a_group_keeps_only_its_latest():
+    cache, loads = counting(budget=100, per_group=2)
     for name in ("aa", "bb", "aa", "bb", "cc", "bb", "aa"):
         cache("course", name)
     assert loads == ["aa", "bb", "cc", "aa"]
+
+
+def test_values_over_the_budget_do_not_pile_up_unless_they_are_used_in_turn():
+    cache, loads = counting(budget=1, per_group=3)
+    for name in ("aa", "bb", "cc") * 5:
+        cache("course", name)
+    assert loads == ["aa", "bb", "cc"] * 2
 
 
 def test_a_slow_load_is_shared_and_holds_up_no_other():

@@ -43,13 +43,8 @@ def test_a_learners_keys_share_a_cluster_slot_and_hold_no_id(own_redis, tmp_path
     with closing(open_store(own_redis.url, tmp_path)) as store:
         store.append(Scope("school", "maths"), [Append("{ada}", 0, [("e", b"1")], b"c")])
     keys = own_redis.call("KEYS", "*")
-    assert len(keys) == 4
-    assert (
-        len(
-            {key_slot(key) for key in keys if not key.endswith((b":learners", b":classes-indexed"))}
-        )
-        == 1
-    )
+    own = [key for key in keys if not key.endswith((b":learners", b":classes-indexed"))]
+    assert (len(own), len(set(map(key_slot, own)))) == (3, 1)
     assert not any(word in key for key in keys for word in (b"school", b"maths", b"{ada}"))
 
 

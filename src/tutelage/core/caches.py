@@ -1,6 +1,7 @@
 """A cache that is bounded by the size of what it holds, and one for an object's own method."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from itertools import count
@@ -24,6 +25,7 @@ class _Slot(Generic[Value]):
     def __init__(self) -> None:
         self.value: Value | None = None
         self.size = self.used = 0
+        self.reloaded = False
         self.loading = threading.Lock()
 
 
@@ -34,7 +36,8 @@ class SizedCache(Generic[Group, Value]):
 
     Args:
         size_of: A value's size in bytes.
-        budget: The most bytes to hold. The last `per_group` values are held whatever their size.
+        budget: The most bytes to hold. The value loaded last is held whatever its size. So are a
+            few that were wanted again after being dropped, as an experiment's arms are.
         per_group: The most values to hold of one group, such as the releases of one course.
     """
 
@@ -49,6 +52,7 @@ class SizedCache(Generic[Group, Value]):
         self._budget, self._per_group = budget, per_group
         self._slots: dict[tuple[Group, str], _Slot[Value]] = {}
         self._clock = count(1)
+        self._dropped: deque[tuple[Group, str]] = deque(maxlen=4 * per_group)
 
     def __call__(
         self, group: Group, name: str, load: Callable[[Group, str], Value] | None = None
@@ -71,18 +75,23 @@ class SizedCache(Generic[Group, Value]):
         except BaseException:
             self._slots.pop(key, None)
             raise
+        slot.reloaded, slot.used = key in self._dropped, next(self._clock)
         slot.size, slot.value = self._size_of(value), value
-        self._evict(key[0])
+        self._evict(key)
         return value
 
-    def _evict(self, group: Group) -> None:
+    def _evict(self, newest: tuple[Group, str]) -> None:
+        group = newest[0]
         loaded = [(key, slot) for key, slot in self._slots.copy().items() if slot.size]
         loaded.sort(key=lambda each: -each[1].used)
         held = siblings = 0
         for rank, (key, slot) in enumerate(loaded):
             siblings += key[0] == group
             surplus = key[0] == group and siblings > self._per_group
-            if surplus or (held + slot.size > self._budget and rank >= self._per_group):
+            spared = key == newest or (slot.reloaded and rank < self._per_group)
+            fits = held + slot.size <= self._budget
+            if surplus or not (fits or spared):
                 self._slots.pop(key, None)
-            else:
+                self._dropped.append(key)
+            elif fits:
                 held += slot.size

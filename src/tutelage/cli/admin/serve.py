@@ -105,6 +105,14 @@ def serve(
             "--address", "Where the other roles reach the learner-state service, as HOST:PORT."
         ),
     ] = LOCAL,
+    cache_mb: Annotated[
+        int,
+        setting(
+            "--cache-mb",
+            "Megabytes of loaded releases that each service keeps. 1,000 items take about 2.5.",
+            min=1,
+        ),
+    ] = 384,
     concurrency: Annotated[
         int, setting("--concurrency", "How many refits a worker runs at once.", min=1)
     ] = 1,
@@ -145,6 +153,9 @@ def serve(
                 running.enter_context(scheduler_thread(_celery(broker_url), refit_interval))
             listening = ""
         else:
+            from tutelage import registry
+
+            registry.cache_bytes = cache_mb * 2**20
             shorten_pauses()
             safeguards = security.safeguards(host)
             listener = (host, port, threads)

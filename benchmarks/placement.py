@@ -1,9 +1,10 @@
 """How well placement does on real tests and simulated pupils, and what a decision costs."""
 
+import io
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -97,7 +98,8 @@ def real_tests() -> None:
             assert test.refit(client)
             none, placed = test.given(client, test.hidden & False, "new"), test.placed(client)
             everything = test.given(client, ~test.hidden, "all")
-        found = (none, placed, everything, *catsim_peer.placed(test))
+        with redirect_stdout(io.StringIO()):  # catsim prints blank lines
+            found = (none, placed, everything, *catsim_peer.placed(test))
         rows.append((name, *(f"{test.auc(each):.3f}" for each in found)))
     header = ("test", "no questions", "five", "all others", "catsim's five", "with a posterior")
     show("AUC on the hidden answers of held-out learners, through the services", header, rows)

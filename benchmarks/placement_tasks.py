@@ -1,7 +1,7 @@
 """Graphs, pupils and real tests to try placement on. The tests use this too.
 
-The pupils share no code with the engine's prior. Placement was tuned on the graphs and pupils that
-`TUNED_ON` names, with other seeds, and the rest were only ever used to measure it.
+The pupils share no code with the engine's prior. Placement's constants were tuned on the graphs and
+pupils that `TUNED_ON` names, with other seeds.
 """
 
 import csv

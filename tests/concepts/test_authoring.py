@@ -103,7 +103,7 @@ def test_ids_and_labels_stay_text_in_the_file_written(tmp_path):
     [
         (CLEAN.replace("2.25", "big"), "--ignore 'size'"),
         (CLEAN.replace("1500", '"1,500"'), "line 4: the column 'weight' holds '1,500'"),
-        (CLEAN.replace("2.25,", "2.25,1,"), "line 3: it has 5 cells, and the header has 4"),
+        (CLEAN.replace("2.25,", "2.25,1,"), "line 3: it has more cells than the header's 4"),
         (CLEAN.replace("2.25", "[1 2]"), "line 3: the column 'size' has 2 values, and on line 2 1"),
         (CLEAN.replace("yes", "no"), "at least two classes"),
         (CLEAN.replace("yes", ""), "line 3: the label is empty"),

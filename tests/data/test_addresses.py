@@ -9,7 +9,7 @@ import pytest
 from tests.support.commands import run, run_json
 from tests.support.courses import answer, applied
 from tutelage import FailedPrecondition
-from tutelage_learner_state.learners import erasures
+from tutelage_learner_state.logs import aliases
 
 _numbers = count()
 
@@ -95,7 +95,7 @@ def test_an_erasure_that_missed_the_imported_log_is_no_receipt_for_it(client, mo
     course, email = applied(client), "cy@school.example"
     client.record(course, sha1(b"mailto:cy@school.example").hexdigest(), item="q1", score=1)
     with monkeypatch.context() as patch:
-        patch.setattr(erasures, "imported_ids", lambda _: [])
+        patch.setattr(aliases, "imported_ids", lambda _: [])
         missed = client.erase_learner(course, email)
     receipt = client.erase_learner(course, email)
     assert (missed.events, receipt.events, receipt.duplicate) == (0, 1, False)

@@ -72,7 +72,7 @@ def test_a_change_that_only_the_master_has_is_not_acknowledged_on_its_repeat(dep
                 for change in changes:
                     change(hasty)
                     change(hasty)
-                    with pytest.raises(Unavailable, match=r"reached 0 replicas|timed out"):
+                    with pytest.raises(Unavailable, match=r"reached 0 replicas|Timeout reading"):
                         change(store)
         finally:
             group.replica.send(signal.SIGCONT)

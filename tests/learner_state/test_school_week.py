@@ -95,8 +95,11 @@ def test_marks_and_seeds_are_in_no_curve_and_no_experiment(client):
             client.record_batch(course, [("ada", answer(f"{s}{n}", n % 2)) for s in "ab"])
     without, with_them = (survey_course(client, course) for course in (plain, marked))
     assert all(with_them.curves.rows(s) == without.curves.rows(s) != [] for s in "ab")
-    assert with_them.scores() == without.scores()
-    assert with_them.rows[0].states.tolist() == [1, 2]
+    tables = (survey.answers.table() for survey in (with_them, without))
+    assert [(len(t.right), t.right.sum()) for t in tables] == [
+        (2 * len(overrides), 2 * (len(overrides) // 2))
+    ] * 2
+    assert with_them.rows[0].states.tolist() == [1, 6]  # learning, and marked
     assert sum(arm.learners for arm in client.report_experiment(marked).arms) == 1
 
 

@@ -24,9 +24,13 @@ def run(platform: Platform, seed: int) -> None:
         return BktPupil(truth, parameters, RandomStream(f"{seed} {name}", 0), traits)
 
     newcomer = pupil("newcomer", PupilTraits(pupils="partway", known=0.7))
-    say(f"A simulated newcomer already knows {sum(newcomer.known.values())} of them:")
+    say(f"A simulated newcomer already knows {sum(newcomer.known.values())} of them.")
+    say("Each item is a template, which a platform would fill with new numbers each time.")
     rows = _place(platform, "newcomer", newcomer)
-    say(*table(("skill", "question", "answer"), rows), *_verdict(platform, "newcomer", newcomer))
+    say(
+        *table(("skill", "a question like", "answer"), rows),
+        *_verdict(platform, "newcomer", newcomer),
+    )
 
     guesser = pupil("guesser", PupilTraits(pupils="guesser"))
     _place(platform, "guesser", guesser)

@@ -31,7 +31,7 @@ LearnerId = Annotated[str, typer.Argument(help="The learner's id.")]
 ClassId = Annotated[
     str,
     typer.Option(
-        "--class", help="The learner's class (group), used only if none is stored for them yet."
+        "--class", help="The learner's class (group). Recording an event with another moves them."
     ),
 ]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.processes import DURABLE, RedisServer, Service
+from tests.support.stores import empty_store
 from tests.support.tools import find_tool, need_tool
 from tests.support.topologies import Cluster, Replicated
 from tutelage import Client
@@ -81,6 +82,13 @@ def store(request, tmp_path_factory):
     """Each store in turn. Tests share it, and keep apart by using courses of their own."""
     url = request.getfixturevalue("shared_redis").url if request.param == "redis" else None
     with closing(open_store(url, tmp_path_factory.mktemp("store"), timeout=30)) as opened:
+        yield opened
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def own_store(request, tmp_path):
+    """Each store in turn, empty and for this test alone."""
+    with empty_store(request.param, request, tmp_path / "store") as opened:
         yield opened
 
 

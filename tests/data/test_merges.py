@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.commands import run_json
 from tests.support.courses import answer, applied
-from tests.support.stores import Interrupted, client_on, crash, empty_store
+from tests.support.stores import Interrupted, client_on, crash
 from tutelage import Answer, Event, FailedPrecondition, InvalidArgument, Merge, Void
 from tutelage.core.ids import email_digest
 from tutelage_learner_state.admin.backup import back_up
@@ -18,12 +18,6 @@ from tutelage_learner_state.store import open_store
 
 GUEST = [answer("q1", 1, minute=1), answer("q2", 0, minute=3), answer("q1", 1, minute=5)]
 ADA = [answer("q1", 0, minute=2), answer("q3", 1, minute=4)]
-
-
-@pytest.fixture(params=["sqlite", "redis"])
-def own(request, tmp_path):
-    with empty_store(request.param, request, tmp_path / "store") as store:
-        yield store
 
 
 def two_learners(client, guest="guest", ada="ada"):
@@ -83,26 +77,28 @@ def test_events_that_share_an_id_are_one_only_if_they_are_the_same(client):
 
 
 @pytest.mark.parametrize(("method", "count"), [("swap", 2), ("append", 1), ("delete_log", 1)])
-def test_a_merge_that_is_cut_short_is_finished_by_the_next(own, method, count):
-    course = two_learners(client := client_on(own))
+def test_a_merge_that_is_cut_short_is_finished_by_the_next(own_store, method, count):
+    course = two_learners(client := client_on(own_store))
     with pytest.raises(KeyboardInterrupt):
-        client_on(Interrupted(own, method, crash, count)).merge_learners(course, "guest", "ada")
+        client_on(Interrupted(own_store, method, crash, count)).merge_learners(
+            course, "guest", "ada"
+        )
     assert client.merge_learners(course, "guest", "ada").events == 3
     assert_merged(client, course)
 
 
 @pytest.mark.parametrize("learner", ["guest", "ada"])
 @pytest.mark.parametrize("method", ["append", "delete_log"])
-def test_a_write_during_a_merge_is_kept(own, method, learner):
-    course, late = two_learners(client := client_on(own)), answer("q1", 0)
-    racing = Interrupted(own, method, lambda: client.record_batch(course, [(learner, late)]))
+def test_a_write_during_a_merge_is_kept(own_store, method, learner):
+    course, late = two_learners(client := client_on(own_store)), answer("q1", 0)
+    racing = Interrupted(own_store, method, lambda: client.record_batch(course, [(learner, late)]))
     client_on(racing).merge_learners(course, "guest", "ada")
     assert_merged(client, course, [late])
 
 
-def test_a_write_that_a_merge_overtakes_is_refused_and_lands_when_resent(own):
-    course, late = two_learners(client := client_on(own)), answer("q1", 0)
-    slow = Interrupted(own, "append", lambda: client.merge_learners(course, "guest", "ada"))
+def test_a_write_that_a_merge_overtakes_is_refused_and_lands_when_resent(own_store):
+    course, late = two_learners(client := client_on(own_store)), answer("q1", 0)
+    slow = Interrupted(own_store, "append", lambda: client.merge_learners(course, "guest", "ada"))
     assert client_on(slow).record_batch(course, [("guest", late)])[0].error.code == "UNAVAILABLE"
     client.record_batch(course, [("guest", late)])
     assert_merged(client, course, [late])
@@ -124,10 +120,10 @@ def test_merges_that_contradict_each_other_are_refused(client):
 
 @pytest.mark.parametrize("named", ["guest", "ada"])
 @pytest.mark.parametrize("everywhere", [False, True])
-def test_erasing_either_id_erases_both(own, tmp_path, named, everywhere):
-    course = two_learners(client := client_on(own))
+def test_erasing_either_id_erases_both(own_store, tmp_path, named, everywhere):
+    course = two_learners(client := client_on(own_store))
     client.merge_learners(course, "guest", "ada")
-    back_up(own, backup := io.BytesIO())
+    back_up(own_store, backup := io.BytesIO())
     erasure = (
         client.erase_learner_everywhere(named)
         if everywhere
@@ -136,16 +132,16 @@ def test_erasing_either_id_erases_both(own, tmp_path, named, everywhere):
     assert erasure.events == 5
     for _ in ("now", "after restoring a backup from before"):
         assert ids_of(client, course) == []
-        back_up(own, copy := io.BytesIO())
+        back_up(own_store, copy := io.BytesIO())
         assert not any(name in gzip.decompress(copy.getvalue()) for name in (b"guest", b"\xa3ada"))
         for learner in ("guest", "ada"):
             with pytest.raises(FailedPrecondition, match="erased"):
                 client.record(course, learner, item="q1", score=1)
-        assert restore(own, backup, replace=True).erased == 1
+        assert restore(own_store, backup, replace=True).erased == 1
 
 
-def test_a_merge_in_all_courses_holds_in_those_made_later(own):
-    client = client_on(own)
+def test_a_merge_in_all_courses_holds_in_those_made_later(own_store):
+    client = client_on(own_store)
     courses = [two_learners(client), two_learners(client)]
     assert client.merge_learners_everywhere("guest", "ada") == Merge(events=6, courses=2)
     for course in (*courses, two_learners(client)):
@@ -163,10 +159,14 @@ def test_an_address_merges_the_log_that_was_imported_for_it(client):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_a_backup_that_a_merge_overtakes_has_every_event_once(own, tmp_path, monkeypatch, count):
-    course = two_learners(client := client_on(own))
+def test_a_backup_that_a_merge_overtakes_has_every_event_once(
+    own_store, tmp_path, monkeypatch, count
+):
+    course = two_learners(client := client_on(own_store))
     monkeypatch.setattr("tutelage_learner_state.admin.backup._AT_ONCE", len(ADA))
-    merging = Interrupted(own, "read", lambda: client.merge_learners(course, "guest", "ada"), count)
+    merging = Interrupted(
+        own_store, "read", lambda: client.merge_learners(course, "guest", "ada"), count
+    )
     back_up(merging, file := io.BytesIO())
     with closing(open_store(None, tmp_path / "restored")) as restored:
         restore(restored, file)
@@ -182,16 +182,16 @@ def lengths(client, course):
     return {learner.id: learner.events for learner in client.list_learners(course)}
 
 
-def test_a_backup_from_before_a_merge_can_be_restored_at_once(own):
-    course = two_learners(client := client_on(own))
-    back_up(own, file := io.BytesIO())
+def test_a_backup_from_before_a_merge_can_be_restored_at_once(own_store):
+    course = two_learners(client := client_on(own_store))
+    back_up(own_store, file := io.BytesIO())
     client.merge_learners_everywhere("guest", "ada")
-    restore(own, file, replace=True)
+    restore(own_store, file, replace=True)
     assert lengths(client, course) == {"ada": 2, "guest": 3}
 
 
-def test_a_merge_does_not_outlive_its_course(own):
-    course = two_learners(client := client_on(own))
+def test_a_merge_does_not_outlive_its_course(own_store):
+    course = two_learners(client := client_on(own_store))
     client.merge_learners(course, "guest", "ada")
     definition = client.get_course(course)[1]
     client.delete_course(course)
@@ -200,66 +200,66 @@ def test_a_merge_does_not_outlive_its_course(own):
     assert lengths(client, course) == {"guest": 1}
 
 
-def test_erasing_a_learner_spares_one_whose_guest_had_the_same_id_in_another_course(own):
-    client = client_on(own)
+def test_erasing_a_learner_spares_one_whose_guest_had_the_same_id_in_another_course(own_store):
+    client = client_on(own_store)
     first, second = two_learners(client), two_learners(client, ada="bob")
     client.merge_learners(first, "guest", "ada")
     client.merge_learners(second, "guest", "bob")
     client.merge_learners(second, "tablet", "bob")
-    back_up(own, file := io.BytesIO())
+    back_up(own_store, file := io.BytesIO())
     assert client.erase_learner_everywhere("ada").events == 5
     for _ in ("now", "after restoring a backup from before"):
         assert (lengths(client, first), lengths(client, second)) == ({}, {"bob": 5})
         assert client.get_learner(second, "tablet").events == 5
-        assert b"guest" not in stored_text(own)
-        restore(own, file, replace=True)
+        assert b"guest" not in stored_text(own_store)
+        restore(own_store, file, replace=True)
 
 
 @pytest.mark.parametrize(("source", "into"), [("guest", "bob"), ("ada", "guest")])
-def test_a_merge_in_all_courses_cannot_contradict_that_of_one(own, source, into):
-    course = two_learners(client := client_on(own))
+def test_a_merge_in_all_courses_cannot_contradict_that_of_one(own_store, source, into):
+    course = two_learners(client := client_on(own_store))
     client.merge_learners(course, "guest", "ada")
     with pytest.raises(FailedPrecondition, match="'guest' has been merged into 'ada'"):
         client.merge_learners_everywhere(source, into)
     client.erase_learner(course, "ada")
-    assert not any(name in stored_text(own) for name in (b"guest", b"\xa3ada"))
+    assert not any(name in stored_text(own_store) for name in (b"guest", b"\xa3ada"))
 
 
-def test_a_restore_brings_back_no_alias_to_an_erased_learner(own):
-    course = two_learners(client := client_on(own))
+def test_a_restore_brings_back_no_alias_to_an_erased_learner(own_store):
+    course = two_learners(client := client_on(own_store))
     client.merge_learners(course, "guest", "ada")
-    back_up(own, file := io.BytesIO())
+    back_up(own_store, file := io.BytesIO())
     client.delete_course(course)
     client.erase_learner_everywhere("ada")
-    restore(own, file, replace=True)
-    assert not any(name in stored_text(own) for name in (b"guest", b"\xa3ada"))
+    restore(own_store, file, replace=True)
+    assert not any(name in stored_text(own_store) for name in (b"guest", b"\xa3ada"))
 
 
-def test_erasing_an_imported_digest_covers_a_merge_into_its_address(own):
+def test_erasing_an_imported_digest_covers_a_merge_into_its_address(own_store):
     digest = email_digest(address := "ada@example.org")
-    course = two_learners(client := client_on(own), ada=digest)
+    course = two_learners(client := client_on(own_store), ada=digest)
     client.merge_learners(course, "guest", address)
     assert client.erase_learner(course, digest).events == 5
-    assert not any(name in stored_text(own) for name in (b"guest", address.encode()))
+    assert not any(name in stored_text(own_store) for name in (b"guest", address.encode()))
 
 
 @pytest.mark.parametrize("erased", ["tablet", "ada"])
-def test_a_merge_into_an_address_follows_the_merge_of_its_digest(own, erased):
+def test_a_merge_into_an_address_follows_the_merge_of_its_digest(own_store, erased):
     digest = email_digest(address := "ada@example.org")
-    course = two_learners(client := client_on(own), guest=digest)
+    course = two_learners(client := client_on(own_store), guest=digest)
     client.merge_learners(course, digest, "ada")
     client.record(course, "tablet", item="q1", score=1)
     client.merge_learners(course, "tablet", address)
     assert lengths(client, course) == {"ada": 6}
     assert [client.get_learner(course, name).events for name in (address, "tablet")] == [6, 6]
     assert client.erase_learner(course, erased).events == 6
-    assert not any(name in stored_text(own) for name in (b"tablet", address.encode()))
+    assert not any(name in stored_text(own_store) for name in (b"tablet", address.encode()))
 
 
-def test_a_summary_that_a_merge_overtakes_has_the_learner_once(own):
-    course = two_learners(client := client_on(own))
+def test_a_summary_that_a_merge_overtakes_has_the_learner_once(own_store):
+    course = two_learners(client := client_on(own_store))
     slow = Interrupted(
-        own, "statuses_then_get", lambda: client.merge_learners(course, "guest", "ada")
+        own_store, "statuses_then_get", lambda: client.merge_learners(course, "guest", "ada")
     )
     learners = client_on(slow).summarise_class(course).learners
     assert [(learner.id, learner.events) for learner in learners] == [("ada", 5)]

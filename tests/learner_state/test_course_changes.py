@@ -7,18 +7,12 @@ import pytest
 
 from tests.support.commands import run, run_json
 from tests.support.courses import answer, applied, course, model
-from tests.support.stores import Interrupted, client_on, crash, empty_store
+from tests.support.stores import Interrupted, client_on, crash
 from tutelage import Aborted, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from tutelage_learner_state.admin.backup import back_up
 from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.courses import deletion
 from tutelage_learner_state.store.base import Scope
-
-
-@pytest.fixture(params=["sqlite", "redis"])
-def own(request, tmp_path):
-    with empty_store(request.param, request, tmp_path / "store") as store:
-        yield store
 
 
 def test_an_edit_gives_what_resending_the_whole_course_would(client, address, tmp_path):
@@ -46,8 +40,8 @@ def test_an_edit_gives_what_resending_the_whole_course_would(client, address, tm
 
 
 @pytest.mark.parametrize("sample", ["insects", "animals", "fractions"])
-def test_an_edit_of_any_kind_of_course_changes_only_what_it_names(own, sample):
-    client = client_on(own)
+def test_an_edit_of_any_kind_of_course_changes_only_what_it_names(own_store, sample):
+    client = client_on(own_store)
     client.apply_course(str(files("tutelage") / "samples" / f"{sample}.yaml"))
     changes = client.apply_course({"id": sample, "title": "New"}, edit=True).changes
     assert [change.id for change in changes] == ["title"]
@@ -79,31 +73,31 @@ def test_an_edit_needs_a_course(client):
         client.apply_course({"title": "x"}, edit=True)
 
 
-def test_of_two_edits_at_once_neither_is_lost(own):
-    name = applied(client := client_on(own))
+def test_of_two_edits_at_once_neither_is_lost(own_store):
+    name = applied(client := client_on(own_store))
 
     def add(client, item, **options):
         edit = {"id": name, "items": [{"id": item, "skills": ["add"]}]}
         client.apply_course(edit, edit=True, **options)
 
-    add(client_on(Interrupted(own, "swap", lambda: add(client, "first"))), "second")
+    add(client_on(Interrupted(own_store, "swap", lambda: add(client, "first"))), "second")
     assert [item["id"] for item in client.get_course(name)[1]["items"]][3:] == ["first", "second"]
     with pytest.raises(Aborted):
         add(client, "third", expected_revision=1)
 
 
-def test_a_small_edit_of_a_large_course_stores_little(own):
-    client, items = client_on(own), {f"q{n}": ["add"] for n in range(2000)}
+def test_a_small_edit_of_a_large_course_stores_little(own_store):
+    client, items = client_on(own_store), {f"q{n}": ["add"] for n in range(2000)}
     scope = Scope("default", applied(client, {"add": {}}, items))
 
     def stored():
-        return sum(len(own.get(scope, *place)) for place in own.contents(scope))
+        return sum(len(own_store.get(scope, *place)) for place in own_store.contents(scope))
 
     first = stored()
     edit = {"id": scope.course, "title": "New", "items": [{"id": "q999", "payload": "},"}]}
     client.apply_course(edit, edit=True)
     assert stored() - first < first / 8
-    assert client_on(own).get_course(scope.course) == client.get_course(scope.course)
+    assert client_on(own_store).get_course(scope.course) == client.get_course(scope.course)
 
 
 def taught(client):
@@ -119,12 +113,12 @@ def assert_gone(store, name):
     assert not any(status.length for status in store.statuses(scope, ["s0", "s29", "late"]))
 
 
-def test_a_deleted_course_leaves_nothing_and_its_id_starts_afresh(own):
-    client = client_on(own)
+def test_a_deleted_course_leaves_nothing_and_its_id_starts_afresh(own_store):
+    client = client_on(own_store)
     name, other = taught(client), taught(client)
     client.publish_release(name, model(), request_id="v1")
     client.delete_course(name)
-    assert_gone(own, name)
+    assert_gone(own_store, name)
     for call in (client.delete_course, client.get_course):
         with pytest.raises(NotFound):
             call(name)
@@ -144,34 +138,35 @@ def test_deleting_needs_a_yes(client, address):
 
 
 @pytest.mark.parametrize("method", ["delete_logs", "contents", "rewrite_files"])
-def test_a_deletion_that_is_cut_short_is_resumed(own, monkeypatch, method):
-    name = taught(client := client_on(own))
+def test_a_deletion_that_is_cut_short_is_resumed(own_store, monkeypatch, method):
+    name = taught(client := client_on(own_store))
     with pytest.raises(KeyboardInterrupt):
-        client_on(Interrupted(own, method, crash)).delete_course(name)
+        client_on(Interrupted(own_store, method, crash)).delete_course(name)
     with pytest.raises(NotFound):
         client.next_action(name, "s0")
     with pytest.raises(FailedPrecondition, match="is being deleted"):
         client.apply_course(course() | {"id": name})
     client.erase_learner_everywhere("s0")
-    assert not own.statuses(Scope("default", name), ["s0"])[0].length
+    assert not own_store.statuses(Scope("default", name), ["s0"])[0].length
     monkeypatch.setattr(deletion, "CALL_SECONDS", 0)  # so that it takes many calls
     client.delete_course(name)
-    assert_gone(own, name)
+    assert_gone(own_store, name)
 
 
 @pytest.mark.parametrize("learner", ["late", "s0"])
-def test_a_write_that_a_deletion_overtakes_leaves_nothing(own, learner):
-    name = taught(client := client_on(own))
-    slow = client_on(Interrupted(own, "append", lambda: client.delete_course(name)))
+def test_a_write_that_a_deletion_overtakes_leaves_nothing(own_store, learner):
+    name = taught(client := client_on(own_store))
+    slow = client_on(Interrupted(own_store, "append", lambda: client.delete_course(name)))
     with pytest.raises((NotFound, Unavailable)):
         slow.record(name, learner, item="q1", score=1)
-    assert_gone(own, name)
+    assert_gone(own_store, name)
 
 
-def test_a_backup_that_a_deletion_overtakes_restores_none_of_the_course(own):
-    name = taught(client := client_on(own))
+def test_a_backup_that_a_deletion_overtakes_restores_none_of_the_course(own_store):
+    name = taught(client := client_on(own_store))
     back_up(
-        Interrupted(own, "contents", lambda: client.delete_course(name), 1), file := io.BytesIO()
+        Interrupted(own_store, "contents", lambda: client.delete_course(name), 1),
+        file := io.BytesIO(),
     )
-    restore(own, file, replace=True)
-    assert_gone(own, name)
+    restore(own_store, file, replace=True)
+    assert_gone(own_store, name)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tutelage.core.courses import lists_entry_values
 from tutelage.core.releases import Bundle
 from tutelage.registry import KINDS
 
@@ -24,13 +25,9 @@ def only_edited(before: Bundle, after: Bundle) -> bool:
 def _extends(old: Any, new: Any) -> bool:
     if old == new:
         return True
-    if _lists_entries(old) and _lists_entries(new):
+    if lists_entry_values(old) and lists_entry_values(new):
         entries = {entry["id"]: entry for entry in new}
         return all(_extends(entry, entries.get(entry["id"])) for entry in old)
     if isinstance(old, dict) and isinstance(new, dict) and "id" in old:  # the course, or an entry
         return all(_extends(old.get(k), new.get(k)) for k in {*old, *new} - {*_FOR_TEACHING})
     return False
-
-
-def _lists_entries(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(e, dict) and "id" in e for e in value)

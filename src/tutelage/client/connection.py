@@ -43,7 +43,7 @@ class Connection:
         state = remote(address) if isinstance(address, str) else address
         policy = remote(policy_address) if policy_address else state
         self._state_transport = state
-        self._links = {state, policy}
+        self._transports = {state, policy}
         self._state = state.stub(LearnerStateServiceStub)
         self._policy = policy.stub(PolicyServiceStub)
         self._timeout = timeout
@@ -51,7 +51,7 @@ class Connection:
 
     def close(self) -> None:
         """Close the client's channels. A `with` block does this when it ends."""
-        for transport in self._links:
+        for transport in self._transports:
             transport.close()
 
     def __enter__(self) -> Self:

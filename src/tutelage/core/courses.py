@@ -177,6 +177,13 @@ def mass_retirement(old: Course, new: Course) -> str:
     return ""
 
 
+def lists_entry_values(value: object) -> bool:
+    """Whether a course file's plain value is a list of entries, each with its id."""
+    return isinstance(value, list) and all(
+        isinstance(entry, dict) and isinstance(entry.get("id"), str) for entry in value
+    )
+
+
 def _lists_entries(value: object) -> bool:
     return isinstance(value, tuple) and all(isinstance(entry, Entry) for entry in value[:1])
 

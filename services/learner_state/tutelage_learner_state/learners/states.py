@@ -106,7 +106,7 @@ def _from_cache(
 
     Otherwise the initial one.
     """
-    if cache and cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:]):
+    if cache and _is_whole(cache):
         start = _CHECKSUM_BYTES + len(engine.release_id)
         stamp, packed = cache[_CHECKSUM_BYTES:start].decode(), cache[start:]
         if stamp != engine.release_id:
@@ -123,8 +123,11 @@ def _cause(tail: Span, cache: bytes | None, late: bool) -> str:
         return "late" if late else "behind"
     if not cache:
         return "missing"
-    whole = cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:])
-    return "release" if whole else "corrupt"
+    return "release" if _is_whole(cache) else "corrupt"
+
+
+def _is_whole(cache: bytes) -> bool:
+    return cache[:_CHECKSUM_BYTES] == _checksum(cache[_CHECKSUM_BYTES:])
 
 
 def _checksum(body: bytes) -> bytes:

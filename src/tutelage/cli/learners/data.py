@@ -9,7 +9,16 @@ import typer
 from tutelage.cli.admin import backups
 from tutelage.cli.learners import beliefs
 from tutelage.cli.learners.record import emit_receipt, read_time
-from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, Yes, grouped
+from tutelage.cli.options.common import (
+    CourseId,
+    EventId,
+    EventTime,
+    Json,
+    LearnerId,
+    ServerOptions,
+    Yes,
+    grouped,
+)
 from tutelage.cli.output import confirm, emit, fields, json_text, progress_bar, reporting, say_csv
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import count, first_few
@@ -121,13 +130,8 @@ def reset(
     course: CourseId,
     learner: LearnerId,
     skill: Annotated[beliefs.Ids, typer.Option(help="Reset only this skill. Repeatable.")] = None,
-    event_id: Annotated[
-        str | None,
-        typer.Option(help="Your own id for the reset, so that a repeat is recorded only once."),
-    ] = None,
-    at: Annotated[
-        str | None, typer.Option(help="The time, in ISO 8601; UTC if it has no zone. Default: now.")
-    ] = None,
+    event_id: EventId = None,
+    at: EventTime = None,
     *,
     server: ServerOptions,
     as_json: Json = False,

@@ -5,14 +5,9 @@ from typing import Annotated, Literal
 import typer
 
 from tutelage.cli.learners.record import emit_receipt
-from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, grouped
+from tutelage.cli.options.common import CourseId, EventId, Json, LearnerId, ServerOptions, grouped
 from tutelage.cli.output import complain
 from tutelage.core.wording import first_few, quote
-
-EventId = Annotated[
-    str | None,
-    typer.Option(help="Your own id for the event, so that a repeat is recorded only once."),
-]
 
 
 @grouped

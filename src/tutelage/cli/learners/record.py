@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from tutelage.cli.options.common import ClassId, CourseId, Json, LearnerId, ServerOptions, grouped
+from tutelage.cli.options.common import (
+    ClassId,
+    CourseId,
+    EventId,
+    EventTime,
+    Json,
+    LearnerId,
+    ServerOptions,
+    grouped,
+)
 from tutelage.cli.output import emit
 from tutelage.core.changes import ChangeKind, TopicChange
 from tutelage.core.errors import InvalidArgument
@@ -76,13 +85,8 @@ def record(
             "--negative", help="The learner was told that the image does not show the word."
         ),
     ] = False,
-    event_id: Annotated[
-        str | None,
-        typer.Option(help="Your own id for the event, so that a repeat is recorded only once."),
-    ] = None,
-    at: Annotated[
-        str | None, typer.Option(help="The time, in ISO 8601; UTC if it has no zone. Default: now.")
-    ] = None,
+    event_id: EventId = None,
+    at: EventTime = None,
     attempt: Annotated[int, typer.Option(help="Which attempt at the item this is, from 1.")] = 1,
     hints: Annotated[int, typer.Option(help="How many hints the learner took first.")] = 0,
     duration: Annotated[

@@ -7,7 +7,15 @@ import typer
 from tutelage.cli.learners import beliefs
 from tutelage.cli.learners.data import AllCourses
 from tutelage.cli.learners.record import emit_receipt, read_time
-from tutelage.cli.options.common import CourseId, Json, LearnerId, ServerOptions, grouped
+from tutelage.cli.options.common import (
+    CourseId,
+    EventId,
+    EventTime,
+    Json,
+    LearnerId,
+    ServerOptions,
+    grouped,
+)
 from tutelage.cli.output import emit, fields
 from tutelage.core.wording import count
 
@@ -20,13 +28,8 @@ def move(
         beliefs.Ids, typer.Option("--class", help="A class that they are now in. Repeatable.")
     ] = None,
     no_class: Annotated[bool, typer.Option("--no-class", help="Leave every class.")] = False,
-    event_id: Annotated[
-        str | None,
-        typer.Option(help="Your own id for the move, so that a repeat is recorded only once."),
-    ] = None,
-    at: Annotated[
-        str | None, typer.Option(help="The time, in ISO 8601; UTC if it has no zone. Default: now.")
-    ] = None,
+    event_id: EventId = None,
+    at: EventTime = None,
     *,
     server: ServerOptions,
     as_json: Json = False,

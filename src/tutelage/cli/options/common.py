@@ -34,6 +34,13 @@ ClassId = Annotated[
         "--class", help="The learner's class (group). Recording an event with another moves them."
     ),
 ]
+EventId = Annotated[
+    str | None,
+    typer.Option(help="Your own id for the event, so that a repeat is recorded only once."),
+]
+EventTime = Annotated[
+    str | None, typer.Option(help="The time, in ISO 8601; UTC if it has no zone. Default: now.")
+]
 ModelPath = Annotated[Path, typer.Argument(help="A model file from `fit`.")]
 CourseOrModel = Annotated[
     str,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tutelage.core.courses import Course, CourseError, Location
+from tutelage.core.courses import Course, CourseError, Location, lists_entry_values
 from tutelage.core.wording import quote
 from tutelage.formats.courses.course_file import located, read_values
 from tutelage.registry import parse_course
@@ -34,7 +34,7 @@ class CourseEdit:
     def _in_edit(self, error: CourseError, values: dict[str, Any]) -> CourseError:
         """The error with an entry's place in the edit, or its id if the edit does not have it."""
         match error.location:
-            case (str(key), int(position), *rest) if _lists_entries(values[key]):
+            case (str(key), int(position), *rest) if lists_entry_values(values[key]):
                 name = values[key][position]["id"]
                 ids = [entry["id"] for entry in self._values.get(key, ())]
                 if name in ids:
@@ -46,11 +46,11 @@ class CourseEdit:
 def _merged(current: Any, edit: Any, location: Location) -> Any:
     if isinstance(current, dict) and isinstance(edit, dict):
         return current | {k: _merged(current.get(k), v, (*location, k)) for k, v in edit.items()}
-    if not (current and _lists_entries(current) and isinstance(edit, list)):
+    if not (current and lists_entry_values(current) and isinstance(edit, list)):
         return edit
     entries, named = {entry["id"]: entry for entry in current}, set()
     for position, entry in enumerate(edit):
-        if not _lists_entries([entry]):
+        if not lists_entry_values([entry]):
             raise CourseError("each entry needs an id", *location, position)
         if (name := entry["id"]) in named:
             raise CourseError(f"{quote(name)} appears twice", *location, position, "id")
@@ -59,9 +59,3 @@ def _merged(current: Any, edit: Any, location: Location) -> Any:
         named.add(name)
         entries[name] = entries.get(name, {}) | entry
     return list(entries.values())
-
-
-def _lists_entries(value: object) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(entry, dict) and isinstance(entry.get("id"), str) for entry in value
-    )

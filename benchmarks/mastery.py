@@ -144,7 +144,7 @@ def real() -> None:
 
 def simulated(learners: int = 40) -> None:
     plain, content = plain_course(), OatutorContent(datasets.folder() / "oatutor")
-    algebra = content.convert("openstax-college-algebra", "algebra").course
+    algebra = content.convert("openstax-college-algebra", "algebra")[0]
     cases = {
         "30 skills": (plain, None, learners),
         "fitted to additive factors": (plain, refitted(plain, 200, pupils="additive"), learners),

@@ -13,7 +13,7 @@ import tutelage
 from tests.support import planted
 from tests.support.courses import PUBLISHED, START, engine
 from tests.support.datasets import unseen_skills_of
-from tutelage import Answer, Event, InvalidArgument, View
+from tutelage import Answer, Event, InvalidArgument, Seed, SeededSkill, View
 from tutelage.core.callbacks import ignore_progress
 from tutelage.core.events import Reset
 from tutelage.core.replay import advance, one_step_ahead, pack, replay, unpack
@@ -114,6 +114,21 @@ def test_a_stored_belief_takes_events_one_by_one_and_does_not_grow_with_them(nam
         sizes.append(len(stored))
     assert unpack(model, "s", stored) == replay(model, "s", log)
     assert sizes[-1] <= sizes[100] + 4 < 1500
+
+
+@EVERY_MODEL
+@pytest.mark.parametrize(("skill", "items"), [("a", ["a1", "a2"]), ("c", ["new", "new"])])
+def test_a_seeded_mastery_outlasts_one_wrong_answer_but_not_three(name, skill, items):
+    model, seed = fitted(name, False)[0].model, Seed("before", (SeededSkill(skill, 0.96, True),))
+
+    def mastered_after(*scores):
+        done = [seed, *(Answer(items[n % 2], score) for n, score in enumerate(scores))]
+        log = [Event(str(n), each, START) for n, each in enumerate(done)]
+        return skill in model.mastered(replay(model, "s", log).belief)
+
+    assert mastered_after(0.0)
+    assert mastered_after(1.0, 0.0)
+    assert not mastered_after(0.0, 0.0, 0.0)
 
 
 @EVERY_MODEL

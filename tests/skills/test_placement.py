@@ -201,6 +201,35 @@ def test_struggling_with_new_skills_neither_undoes_a_placement_nor_raises_their_
         assert lesson.mastered() == inferred
 
 
+def placed_with_a_demonstration(**settings):
+    lesson = Lesson(on([[]] * 8 + [[n] for n in range(8)] * 2, **settings), range(8))
+    lesson.record(*(Answer(f"s3-{k}", 1.0) for k in range(4)))
+    lesson.place()
+    assert 3 in lesson.mastered("demonstrated")
+    return lesson
+
+
+def test_a_demonstrated_skill_outlasts_misses_on_new_skills_as_an_inferred_one_does():
+    lesson = placed_with_a_demonstration()
+    before = lesson.mastered()
+    for skill, number in product(range(8, 24), range(3, 5)):
+        lesson.record(Answer(f"s{skill}-{number}", 0.0))
+        assert lesson.mastered() == before
+    assert pack(lesson.model, replay(lesson.model, "ada", lesson.log)) == pack(
+        lesson.model, lesson.state
+    )
+    lesson.record(Answer("s3-5", 0.0))
+    assert lesson.mastered() == before - {3}
+
+
+def test_misses_on_new_skills_do_not_bring_back_a_demonstration_that_has_faded():
+    lesson = placed_with_a_demonstration(teacher={"half_life_days": 5})
+    later, misses = START + timedelta(days=60), product(range(8, 24), range(3, 5))
+    log = [Event(f"{s}-{k}", Answer(f"s{s}-{k}", 0.0), later) for s, k in misses]
+    belief = lesson.model.as_of(fold(lesson.model, lesson.state, log).belief, later)
+    assert "s3" not in lesson.model.mastered(belief)
+
+
 def test_a_check_that_is_passed_costs_one_question():
     lesson = Lesson(on([[], [], [0, 1], *([n] for n in range(2, 20))]), {0, 1})
     lesson.record(*(Answer(f"s1-{k}", 1.0) for k in range(6)), Answer("s0-0", 1.0))

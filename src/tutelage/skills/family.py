@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from tutelage.core.courses import Id, Section
+from tutelage.core.courses import Id, Section, Share
 from tutelage.core.errors import FailedPrecondition
 from tutelage.core.wording import quote
 
@@ -72,8 +72,8 @@ def _model(name: str) -> str:
     return name
 
 
-_Chance = Annotated[float, Field(ge=0, le=1)]
-_Range = Annotated[tuple[_Chance, _Chance], BeforeValidator(_pair), AfterValidator(_ordered)]
+_Ends = tuple[Share, Share]
+_Range = Annotated[_Ends, BeforeValidator(_pair, _Ends | Share), AfterValidator(_ordered)]
 
 
 class Bounds(Section):

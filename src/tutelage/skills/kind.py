@@ -16,6 +16,7 @@ from tutelage.core.progress import Progress
 from tutelage.core.protocols import Fitter, Teacher
 from tutelage.core.releases import Bundle, Model
 from tutelage.core.scoring import Scorer
+from tutelage.core.wording import finding
 from tutelage.skills import carrying, pass_scores, predictors
 from tutelage.skills.audit import MasteryAudit
 from tutelage.skills.course import (
@@ -34,7 +35,7 @@ from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
 from tutelage.skills.models.by_skill import BktModel
 from tutelage.skills.models.placed import PlacedModel
-from tutelage.skills.parameters import Parameters, declared_parameters, finding, threshold_findings
+from tutelage.skills.parameters import Parameters, declared_parameters, threshold_findings
 from tutelage.skills.placement.factors import FactorParameters
 from tutelage.skills.reporting import SkillsReporter
 from tutelage.skills.simulation.pupils import PupilTraits
@@ -52,6 +53,7 @@ _FEW_ITEMS = f"with fewer than {LEAST_ITEMS} practice items, learners will soon 
 class SkillsKind(Kind[SkillsCourse]):
     """The `Kind` of skills courses."""
 
+    course_type = SkillsCourse
     models = tuple(MODELS)
     chooser = AUTO
     reporter = SkillsReporter()
@@ -77,9 +79,6 @@ class SkillsKind(Kind[SkillsCourse]):
             )
         check_teacher(course.teacher.name, TEACHERS)
         return course
-
-    def load(self, values: dict[str, Any]) -> SkillsCourse:
-        return validate(SkillsCourse, values)
 
     def revise(
         self,

@@ -21,11 +21,12 @@ from tutelage.core.reporting import (
     Trouble,
 )
 from tutelage.core.trace import Move
+from tutelage.core.wording import finding
 from tutelage.skills.course import ANSWERS, WHOLE_LEARNER, Skill, SkillsCourse, unteachable_skills
 from tutelage.skills.diagnostics import THIN_ANSWERS, fit_findings
 from tutelage.skills.models.base import SkillsModel
 from tutelage.skills.models.belief import Belief
-from tutelage.skills.parameters import Detail, Parameters, finding, threshold_findings
+from tutelage.skills.parameters import Detail, Parameters, threshold_findings
 
 _HEADER = ["Skill", "Known at first", "Learn", "Guess", "Slip", "Forget", "Fitted on", "Notes"]
 _STRUGGLING_RUN, _STRUGGLING_MISSES = 5, 6

@@ -63,7 +63,7 @@ class SkillsModel(SkillsGrader, ABC):
         fitted: Whether it trusts its parameters more for their having been fitted.
     """
 
-    version = 8
+    version = 9
     fitted = False
 
     def __init__(

@@ -219,10 +219,24 @@ class PlacedModel(GraphModel):
             self._rule_out_guessing(state)
             if not self.questions_left(belief, self.graph.active):
                 state.over = True
-                flags[_inferred(state)] |= KEPT
+                flags[flags & (LIKELY | MISSED) == LIKELY] |= KEPT
                 belief.problem_step = None  # a placement question does not commit to its problem
         elif not state.proven and state.later <= _GRACE:
             self._rule_out_guessing(state)
+        self._fall_back_on_inferences(belief, state)
+
+    def _fall_back_on_inferences(self, belief: Belief, state: PlacementState) -> None:
+        """Infer again the skills that were demonstrated, if other answers now cast doubt on that.
+
+        Placement's misses are on purpose, and so are those on the new work that it leads to. They
+        must not cost a skill which would have been kept had the learner never shown it.
+        """
+        flags = state.flags()
+        for skill in self._suspended(belief).tolist() if state.proven else ():
+            self._assess(state)
+            if flags[skill] & (LIKELY | MISSED) == LIKELY:
+                _unmaster(belief, skill)
+                flags[skill] &= 255 ^ OWN_ANSWERS
 
     def _asked(self, state: PlacementState) -> set[int]:
         """The skills that have answers in the evidence."""

@@ -118,7 +118,9 @@ class WholeLearnerModel(SkillsModel):
             if step.teaches:
                 ensemble.practise(estimate, effect, weight)
             by_release = self._by_release(belief, skill, status, estimate)
-            ensemble.note_lead(overall, estimate, by_release, weight * share)
+            # The release's model never saw the answers that a seed stands for.
+            seen = min((status.answers + 1) / max(estimate.answers, 1), 1)
+            ensemble.note_lead(overall, estimate, by_release, weight * share * seen)
             _store(belief.estimates, skill, estimate)
             if answered:
                 self._judge(
@@ -266,6 +268,15 @@ class WholeLearnerModel(SkillsModel):
             if not self._keeps(skill, self._level(belief.overall, self._estimate(belief, skill))):
                 flags[skill] = False
         return flags
+
+    def _suspended(self, belief: Belief) -> Indices:
+        """The skills whose mastery is held back by answers on other skills, and not by time."""
+        skills, values = self._met(belief)
+        least = self._least_kept.take(skills)
+        held = belief.stored_mastered()[skills] & (self._unfaded(belief.overall, values) < least)
+        if self.forgets:
+            held &= self.chains.retentions(belief.clocks, _session_start(belief))[skills] >= least
+        return skills.compress(held)
 
     def learned(self, belief: Belief, masteries: Floats) -> Floats:
         """Leans on BKT if it fits the learner: one who knows a skill but slips gains nothing."""

@@ -19,7 +19,7 @@ CARRIED = 16
 LOST = 32
 """It was carried, and this placement says that it is forgotten."""
 KEPT = 64
-"""It was inferred when the placement ended, so it stays so while it is more likely than not."""
+"""It was likely when the placement ended, so it stays so while it is more likely than not."""
 SOLVED = 128
 """It has had a right answer since the placement began."""
 

@@ -21,7 +21,15 @@ from tests.support.stores import (
     empty_store,
 )
 from tests.support.vocabulary import animals
-from tutelage import Arm, ExampleShown, FailedPrecondition, InvalidArgument, WordAsked, WordTaught
+from tutelage import (
+    Arm,
+    ExampleShown,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    WordAsked,
+    WordTaught,
+)
 from tutelage_learner_state.admin.backup import back_up
 from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.store import open_store
@@ -136,6 +144,36 @@ def test_a_learner_erased_during_a_backup_is_not_restored(store, tmp_path):
     with closing(open_store(None, tmp_path / "target")) as target:
         assert restore(target, file).erased == 1
         assert [learner.id for learner in client_on(target).list_learners(course)] == ["bob"]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "redis"], indirect=True)
+@pytest.mark.parametrize("made_again", [False, True])
+def test_a_course_deleted_during_a_backup_is_restored_whole_or_not_at_all(
+    store, tmp_path, made_again
+):
+    client, outcomes = client_on(store), set()
+
+    def delete():
+        definition = client.get_course(course)[1]
+        client.delete_course(course)
+        if made_again:
+            client.apply_course(definition)
+
+    for method, count in (("read", 1), *(("get", n) for n in range(2, 9)), ("get", 100)):
+        course = applied(client)
+        client.record(course, "ada", item="q1", score=1)
+        back_up(Interrupted(store, method, delete, count), file := io.BytesIO())
+        with closing(open_store(None, tmp_path / f"{method}{count}")) as target:
+            summary, restored = restore(target, file).summary, client_on(target)
+            outcomes.add(kept := len(list(restored.list_courses())))
+            assert (summary.courses, summary.events) == (kept, kept)
+            if kept:
+                assert restored.get_learner(course, "ada").events == 1
+            else:
+                assert not target.contents(Scope("default", course))
+        with suppress(NotFound):
+            client.delete_course(course)
+    assert outcomes == {0, 1}
 
 
 def unzipped(data):

@@ -10,11 +10,12 @@ import pytest
 from tests.support.commands import run_json
 from tests.support.courses import answer, applied
 from tests.support.stores import Interrupted, client_on, crash
-from tutelage import Answer, Event, FailedPrecondition, InvalidArgument, Merge, Void
+from tutelage import Aborted, Answer, Event, FailedPrecondition, InvalidArgument, Merge, Void
 from tutelage.core.ids import email_digest
 from tutelage_learner_state.admin.backup import back_up
 from tutelage_learner_state.admin.restore import restore
 from tutelage_learner_state.store import open_store
+from tutelage_learner_state.store.base import Scope
 
 GUEST = [answer("q1", 1, minute=1), answer("q2", 0, minute=3), answer("q1", 1, minute=5)]
 ADA = [answer("q1", 0, minute=2), answer("q3", 1, minute=4)]
@@ -171,6 +172,61 @@ def test_a_backup_that_a_merge_overtakes_has_every_event_once(
     with closing(open_store(None, tmp_path / "restored")) as restored:
         restore(restored, file)
         assert_merged(client_on(restored), course)
+
+
+def exported(client, course):
+    return sorted(row.event_id for row in client.export_events(course))
+
+
+@pytest.mark.parametrize("into", ["ada", "zoe"])
+@pytest.mark.parametrize(("method", "count"), [("learners", 2), ("read", 1), ("read", 2)])
+def test_an_export_that_a_merge_overtakes_has_every_event_once(
+    own_store, monkeypatch, into, method, count
+):
+    course = two_learners(client := client_on(own_store), ada=into)
+    monkeypatch.setattr("tutelage.rpc.paging.MAX_EVENTS", 1)  # a page for each learner
+    monkeypatch.setattr("tutelage.client.logs.batches", lambda found, _: ([e] for e in found))
+    slow = Interrupted(
+        own_store, method, lambda: client.merge_learners(course, "guest", into), count
+    )
+    assert exported(client_on(slow), course) == sorted(e.id for e in GUEST + ADA)
+    assert lengths(client, course) == {into: 5}
+
+
+def test_logs_read_as_they_were_listed_through_several_merges(own_store):
+    course = two_learners(client := client_on(own_store))
+    for learner, score in (("guest", 1), ("ada", 0), ("account", 0.5)):
+        client.record_batch(course, [(learner, answer("q1", score, minute=0))])
+        client.record(course, learner, item="q2", score=score, event_id="1")
+    listed = list(client.list_learners(course))
+
+    def read():
+        logs = client.read_logs(course, listed)
+        return {learner.id: [(e.interaction, e.time) for e in log] for learner, log in logs}
+
+    before = read()
+    client.record(course, "guest", item="q1", score=1)
+    client.merge_learners(course, "guest", "ada")
+    client.merge_learners_everywhere("ada", "account")
+    assert read() == before
+    client.erase_learner(course, "account")
+    assert read() == {}
+    assert not own_store.get_all(Scope("default", course), "forwardings")
+
+
+def test_a_learners_own_export_that_a_merge_overtakes_has_their_events(own_store):
+    course = two_learners(client := client_on(own_store))
+    slow = Interrupted(own_store, "read", lambda: client.merge_learners(course, "guest", "ada"))
+    events = client_on(slow).export_learner(course, "guest")["events"]
+    assert [event["id"] for event in events] == [event.id for event in GUEST]
+
+
+def test_a_merge_that_an_erasure_overtakes_leaves_neither_id(own_store):
+    course = two_learners(client := client_on(own_store))
+    slow = Interrupted(own_store, "swap", lambda: client.erase_learner(course, "ada"), 3)
+    with pytest.raises(Aborted):
+        client_on(slow).merge_learners(course, "guest", "ada")
+    assert not own_store.get_all(Scope("default", course), "forwardings")
 
 
 def stored_text(store):

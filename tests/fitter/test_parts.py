@@ -7,13 +7,17 @@ from msgspec.structs import asdict
 
 from tests.support.courses import refit, simulated_log, with_history
 from tests.support.processes import wait_until
+from tutelage import Aborted
 from tutelage.core.releases import RefitState, RefitUpdate
 from tutelage.rpc.broker import celery_app
+from tutelage.rpc.transports import DirectTransport
 from tutelage.skills import kind
 from tutelage_fitter import course_log, fanout
 from tutelage_fitter.client import FitterClient
+from tutelage_fitter.parts import Helper
 from tutelage_fitter.refit import run_refit
 from tutelage_learner_state.admin.keys import Keys
+from tutelage_learner_state.api.role import servicers
 from tutelage_learner_state.store.redis.store import RedisStore
 
 ROWS = [(f"lovelace{row[0]}", *row[1:]) for row in simulated_log(learners=150)]
@@ -52,6 +56,34 @@ def test_a_refit_reads_each_event_once_and_ends_alike_in_parts_in_the_kernel(cli
     assert found == (*expected, pytest.approx(scores, rel=1e-9))
     assert (len(read) > 5, sum(read)) == (True, expected[1])
     assert scores["masteries_gained"] + scores["masteries_lost"] > 0
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_a_refit_that_merges_overtake_ends_as_if_they_had_come_later(client, store, monkeypatch):
+    monkeypatch.setattr(course_log, "PART_EVENTS", 1000)
+    course, helper, left = corrected_course(client), Helper(), []
+    expected = result(client, course, refit(client, course).outcome)
+
+    def connect(tenant=None):
+        return DirectTransport(*servicers(store, celery_app("memory://")))  # which no worker reads
+
+    class Overtaken(fanout.Workers):
+        def map_parts(self, work, parts, job):
+            for number in range(3):
+                client.merge_learners(course, f"lovelaces{number}", "lovelaces99")
+            for part in parts:
+                try:
+                    yield helper.run(connect, "default", job, part)
+                except Aborted:
+                    left.append(part)
+                    yield work(part)
+
+    fitter = FitterClient(connect())
+    job = fitter.start_refit(course)
+    fitter.update_refit(course, job.id, RefitUpdate(state=RefitState.RUNNING))
+    outcome = run_refit(fitter, course, job, lambda *_: None, Overtaken())
+    assert result(client, course, outcome) == expected
+    assert len(set(left)) == 2  # the parts that hold the guests
 
 
 def test_another_worker_reads_and_compares_for_a_tenant_and_the_broker_learns_no_id(

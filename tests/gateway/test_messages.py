@@ -81,6 +81,11 @@ def test_it_takes_what_other_languages_write():
         ({"event": {"untimed": 1}}, ".event.untimed", "true or false"),
         ({"event": {"answer": {}, "view": {}}}, ".event.view", "not both"),
         ({"event": {"answer": {"score": True}}}, ".event.answer.score", "a number, not true"),
+        (
+            {"event": {"exampleShown": {"features": [True]}}},
+            ".event.example_shown.features",
+            "each a number",
+        ),
         ({"event": {"answer": {"hints": -1}}}, ".event.answer.hints", "from 0"),
         ({"event": {"answer": {"hints": 1.5}}}, ".event.answer.hints", "whole number"),
         ({"options": {"goal": "add"}}, ".options.goal", "a list, each a string"),

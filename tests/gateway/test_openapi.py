@@ -56,18 +56,20 @@ def test_generated_requests_get_the_responses_that_it_describes(school, examples
         schema["additionalProperties"] = False  # so responses have no field that is not described
 
     def fuzz(operation, name):
+        pupil = f"ada of {name}"  # since a request may erase her from every course
+
         @settings(max_examples=examples, phases=[Phase.generate])
         @given(st.tuples(*(operation.as_strategy(mode) for mode in GenerationMode)))
         def send(cases):
             for case in cases:
                 for values in (case.body, case.query):
-                    aim(values, courseId=name, course_id=name, learnerId="ada", learner_id="ada")
+                    aim(values, courseId=name, course_id=name, learnerId=pupil, learner_id=pupil)
                 response = case.call(site.url, site.session, {"Authorization": f"Bearer {key}"})
                 case.validate_response(response, CONFORMS)
                 if response.status_code == 200:
                     succeeded.add(operation.label)
 
-        client.step(name, "ada", item="q1", score=1)
+        client.step(name, pupil, item="q1", score=1)
         send()
 
     for found in schemathesis.openapi.from_dict(document).get_all_operations():

@@ -7,6 +7,7 @@ from tests.support.commands import run, run_json
 from tests.support.concepts import line_course
 from tests.support.courses import answer, applied
 from tests.support.lessons import items_for
+from tests.support.stores import client_on
 from tests.support.vocabulary import animals
 from tutelage import Event, Mark, Reset, TopicChange, Turn, Void
 from tutelage.v1.policy_pb2 import StepRequest
@@ -86,6 +87,24 @@ def test_a_retry_gets_its_own_news_until_many_events_have_followed(client):
     assert client.record_batch(course, rows[2:])[0].changes == MASTERED_A
     client.record(course, "ada", item="b0", score=1)
     assert client.record_batch(course, rows[2:])[0].changes == ()
+
+
+@pytest.mark.parametrize("size", [1, 3, 40])
+def test_a_retry_reads_only_the_end_of_a_long_log(own_store, monkeypatch, size):
+    course = applied(client := client_on(own_store), SKILLS, ITEMS, teacher=STREAK)
+    rows = [("ada", answer("b0", 1, minute=n)) for n in range(640)]
+    rows += [("ada", answer("a0", 1, minute=640 + n)) for n in range(3)]
+    client.record_batch(course, rows[:-size])
+    assert client.record_batch(course, rows[-size:])[-1].changes == MASTERED_A
+    read, reading = [], own_store.read
+
+    def counted(scope, spans):
+        read.extend(span.stop - span.start for span in spans)
+        return reading(scope, spans)
+
+    monkeypatch.setattr(own_store, "read", counted)
+    assert client.record_batch(course, rows[-size:])[-1].changes == MASTERED_A
+    assert sum(read) < 150
 
 
 def test_what_faded_is_listed_with_the_next_event(client):

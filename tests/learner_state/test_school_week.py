@@ -121,6 +121,26 @@ def test_a_learner_goes_on_to_the_next_course(client, course, say):
     assert client.seed_learner(course, "ada", before, event_id=event.id).changes == ()
 
 
+@pytest.mark.parametrize("event_id", [None, "own"])
+@pytest.mark.parametrize("ending", ["deleted", "reset", "erased"])
+def test_a_seed_is_still_a_duplicate_once_its_source_has_gone(own_store, ending, event_id):
+    client = client_on(own_store)
+    before, course = (applied(client, CHAIN, items_for("a", "b")) for _ in range(2))
+    client.record_batch(before, [("ada", answer(item, 1)) for item in items_for("a")])
+    first = client.seed_learner(course, "ada", before, event_id=event_id)
+    if ending == "deleted":
+        client.delete_course(before)
+    elif ending == "erased":
+        client.erase_learner(before, "ada")
+    else:
+        client.reset_learner(before, "ada")
+    again = client.seed_learner(course, "ada", before, event_id=event_id)
+    assert (again.event_id, again.duplicate, again.changes) == (first.event_id, True, first.changes)
+    for learner, other_id in (("ada", "another"), ("bob", event_id)):
+        with pytest.raises(NotFound):
+            client.seed_learner(course, learner, before, event_id=other_id)
+
+
 def test_a_seed_with_nothing_to_carry_is_refused_row_by_row(client, course):
     before, unrelated = applied(client, CHAIN, items_for("a")), applied(client)
     concepts = client.apply_course(line_course()).course.id

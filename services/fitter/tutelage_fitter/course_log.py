@@ -16,7 +16,7 @@ Batch = tuple[list[str], LogColumns]
 
 
 class CourseLog:
-    """Remembers each log's length. Logs only grow or are erased, so that fixes the events.
+    """Remembers each log's length. That fixes the events, through later writes and merges.
 
     Attributes:
         parts: The learners of each part. A worker that helps another knows only those it is given.

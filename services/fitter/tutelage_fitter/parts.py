@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from tutelage.core.callbacks import OnProgress
 from tutelage.core.columns import LogColumns, PackedLogs
-from tutelage.core.errors import FailedPrecondition
+from tutelage.core.errors import Aborted, FailedPrecondition
 from tutelage.core.ids import digest
 from tutelage.core.learners import LearnerSummary
 from tutelage.core.releases import Comparison, Model, Refit, RefitState
@@ -179,7 +179,9 @@ class _Helping:
         self._work = _PartWork(CourseLog(client, job.course_id), Engine(release.id, bundle))
 
     def run(self, job: _Job, part: _Part) -> bytes:
-        listed = zip(map(self._names.get, part.digests), part.lengths, strict=True)
-        learners = [LearnerSummary(name, length) for name, length in listed if name]  # or erased
+        if not all(each in self._names for each in part.digests):
+            raise Aborted("one of its learners has been merged or erased since the refit began")
+        listed = zip(part.digests, part.lengths, strict=True)
+        learners = [LearnerSummary(self._names[each], length) for each, length in listed]
         self._work.log.assign(part.number, learners)
         return self._work.run(job, part.number)

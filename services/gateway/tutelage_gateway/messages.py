@@ -176,10 +176,14 @@ def _set(message: Any, field: _Field, value: Any, path: str) -> None:
             _filled(getattr(message, field.name).add(), each, f"{path}[{index}].")
     elif field.time:
         getattr(message, field.name).FromJsonString(value)
-    elif isinstance(value, bool):
+    elif _holds_bool(value) and field.descriptor.type != FieldDescriptor.TYPE_BOOL:
         raise TypeError  # `json_format` would take it for 0 or 1
     elif not (field.repeated and value == []):
         json_format.ParseDict({field.name: value}, message)
+
+
+def _holds_bool(value: Any) -> bool:
+    return bool in map(type, value if isinstance(value, list) else [value])
 
 
 def _field(message: Any, key: str, prefix: str) -> _Field:

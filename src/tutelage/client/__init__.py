@@ -15,10 +15,10 @@ __all__ = ["Client", "EventRow"]
 
 class Client(
     TeachingCalls,
-    InsightCalls,
     ReportCalls,
     DataCalls,
     OverrideCalls,
+    InsightCalls,
     ExperimentCalls,
     RefitCalls,
     KeyCalls,

@@ -130,11 +130,13 @@ class LearnerCalls(Connection):
             class_id: Only the learners in this class, or with "" those who have no class.
         """
         request = pb.ListLearnersRequest(course_id=course, class_id=class_id)
+        found: dict[str, LearnerSummary] = {}
         for page in self._pages(self._state.ListLearners, request):
-            for row in page.learners:
+            for row in (*page.learners, *page.merged):
                 former = (FormerClass(f.class_id, f.last_experiment) for f in row.former_classes[:])
                 classes = row.class_id, tuple(row.class_ids[:]), tuple(former)
-                yield LearnerSummary(row.id, row.events, *classes)
+                found[row.id] = LearnerSummary(row.id, row.events, *classes)
+        yield from (found[name] for name in sorted(found) if found[name].events)
 
     def move_learner(
         self,

@@ -22,7 +22,8 @@ class LogCalls(Connection):
     ) -> Iterator[tuple[LearnerSummary, list[Event]]]:
         """Yield each learner with their log, in order of arrival, as it was when they were listed.
 
-        This is the quick way to read a whole course or class. Anyone erased since is left out.
+        This is the quick way to read a whole course or class. Anyone erased since is left out,
+        and anyone merged into another since still has their own log.
 
         Args:
             learners: From `list_learners`.

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from tutelage.client.insights import InsightCalls
 from tutelage.client.learners import LearnerCalls, skill_list
+from tutelage.core.errors import NotFound
 from tutelage.core.events import Mark, PlacementRequest, Receipt, Seed
 from tutelage.core.ids import derive_id
 
 
-class OverrideCalls(LearnerCalls):
+class OverrideCalls(InsightCalls, LearnerCalls):
     def mark_learner(
         self,
         course: str,
@@ -54,8 +56,17 @@ class OverrideCalls(LearnerCalls):
 
         Raises:
             InvalidArgument: The courses have no skill in common.
-            NotFound: The learner has worked on none of those skills in `source`.
+            NotFound: The learner has worked on none of those skills in `source`, and was never
+                seeded from it.
         """
-        if event_id is None:
+        seed = Seed(source)
+        if event_id is not None:
+            return self.record(course, learner, seed, event_id=event_id)
+        try:
             event_id = derive_id("seed", source, str(self.get_learner(source, learner).events))
-        return self.record(course, learner, Seed(source), event_id=event_id)
+            return self.record(course, learner, seed, event_id=event_id)
+        except NotFound:  # what the id came from may have gone since an earlier call succeeded
+            for step in reversed(self.trace_learner(course, learner).steps):
+                if isinstance(done := step.event.interaction, Seed) and done.course_id == source:
+                    return self.record(course, learner, seed, event_id=step.event.id)
+            raise

@@ -80,8 +80,8 @@ class Options(google.protobuf.message.Message):
     top_k: builtins.int
     """How many actions to return at most, up to 100. 0 means 1."""
     seconds_left: builtins.float
-    """Skills and vocabulary: the time left in this session. Nothing that takes
-    longer is offered, and the teacher makes the most of it.
+    """Skills and vocabulary: the time that the learner has left. Nothing that
+    takes longer is offered, and the teacher makes the most of it.
     """
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:

@@ -493,19 +493,27 @@ class ListLearnersResponse(google.protobuf.message.Message):
 
     LEARNERS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    MERGED_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
     @property
     def learners(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tutelage.v1.learners_pb2.LearnerSummary]:
         """One page. It may be short without being the last."""
 
+    @property
+    def merged(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tutelage.v1.learners_pb2.LearnerSummary]:
+        """On the last page: the learners whose logs were merged during the listing.
+        Each replaces any row with the same id, and one with no events has gone.
+        """
+
     def __init__(
         self,
         *,
         learners: collections.abc.Iterable[tutelage.v1.learners_pb2.LearnerSummary] | None = ...,
         next_page_token: builtins.str = ...,
+        merged: collections.abc.Iterable[tutelage.v1.learners_pb2.LearnerSummary] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["learners", b"learners", "next_page_token", b"next_page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["learners", b"learners", "merged", b"merged", "next_page_token", b"next_page_token"]) -> None: ...
 
 global___ListLearnersResponse = ListLearnersResponse
 

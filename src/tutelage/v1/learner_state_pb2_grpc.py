@@ -208,7 +208,9 @@ class LearnerStateServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListEvents(self, request, context):
-        """Lists events by learner id, and then in order of arrival.
+        """Lists events by learner id, and then in order of arrival. A merge between
+        two pages can move events past the reader, so copy a whole course with
+        ListLearners and ReadLogs.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -68,7 +68,10 @@ class LearnerStateServiceStub:
         tutelage.v1.learner_state_pb2.ListEventsRequest,
         tutelage.v1.learner_state_pb2.ListEventsResponse,
     ]
-    """Lists events by learner id, and then in order of arrival."""
+    """Lists events by learner id, and then in order of arrival. A merge between
+    two pages can move events past the reader, so copy a whole course with
+    ListLearners and ReadLogs.
+    """
 
     GetLearner: grpc.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.GetLearnerRequest,
@@ -230,7 +233,10 @@ class LearnerStateServiceAsyncStub:
         tutelage.v1.learner_state_pb2.ListEventsRequest,
         tutelage.v1.learner_state_pb2.ListEventsResponse,
     ]
-    """Lists events by learner id, and then in order of arrival."""
+    """Lists events by learner id, and then in order of arrival. A merge between
+    two pages can move events past the reader, so copy a whole course with
+    ListLearners and ReadLogs.
+    """
 
     GetLearner: grpc.aio.UnaryUnaryMultiCallable[
         tutelage.v1.learner_state_pb2.GetLearnerRequest,
@@ -406,7 +412,10 @@ class LearnerStateServiceServicer(metaclass=abc.ABCMeta):
         request: tutelage.v1.learner_state_pb2.ListEventsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.learner_state_pb2.ListEventsResponse, collections.abc.Awaitable[tutelage.v1.learner_state_pb2.ListEventsResponse]]:
-        """Lists events by learner id, and then in order of arrival."""
+        """Lists events by learner id, and then in order of arrival. A merge between
+        two pages can move events past the reader, so copy a whole course with
+        ListLearners and ReadLogs.
+        """
 
     @abc.abstractmethod
     def GetLearner(

@@ -52,7 +52,8 @@ class LogServiceServicer(object):
 
     def ReadLogs(self, request, context):
         """Returns parts of some learners' logs as packed columns, in order of
-        arrival. ListLearners gives the length of each log.
+        arrival. ListLearners gives the length of each log. One that has been
+        merged into another since then still reads as it was listed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -29,7 +29,8 @@ class LogServiceStub:
         tutelage.v1.logs_pb2.ReadLogsResponse,
     ]
     """Returns parts of some learners' logs as packed columns, in order of
-    arrival. ListLearners gives the length of each log.
+    arrival. ListLearners gives the length of each log. One that has been
+    merged into another since then still reads as it was listed.
     """
 
 class LogServiceAsyncStub:
@@ -43,7 +44,8 @@ class LogServiceAsyncStub:
         tutelage.v1.logs_pb2.ReadLogsResponse,
     ]
     """Returns parts of some learners' logs as packed columns, in order of
-    arrival. ListLearners gives the length of each log.
+    arrival. ListLearners gives the length of each log. One that has been
+    merged into another since then still reads as it was listed.
     """
 
 class LogServiceServicer(metaclass=abc.ABCMeta):
@@ -59,7 +61,8 @@ class LogServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tutelage.v1.logs_pb2.ReadLogsResponse, collections.abc.Awaitable[tutelage.v1.logs_pb2.ReadLogsResponse]]:
         """Returns parts of some learners' logs as packed columns, in order of
-        arrival. ListLearners gives the length of each log.
+        arrival. ListLearners gives the length of each log. One that has been
+        merged into another since then still reads as it was listed.
         """
 
 def add_LogServiceServicer_to_server(servicer: LogServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

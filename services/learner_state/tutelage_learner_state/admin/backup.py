@@ -4,6 +4,7 @@ Cached beliefs are left out, because the logs give them back exactly.
 """
 
 import secrets
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import BinaryIO
@@ -21,7 +22,8 @@ from tutelage_learner_state.admin.backup_file import (
     Summary,
     write_frames,
 )
-from tutelage_learner_state.courses.pointers import LivePointers
+from tutelage_learner_state.courses.pointers import LivePointers, pointer_in
+from tutelage_learner_state.logs import forwarding
 from tutelage_learner_state.logs.aliases import Aliases, holder_of
 from tutelage_learner_state.logs.event_codec import decode
 from tutelage_learner_state.logs.reading import page_of_learners
@@ -56,21 +58,36 @@ def back_up(store: Store, file: BinaryIO) -> Summary:
 
 
 def _frames(store: Store, summary: Summary) -> Iterator[Frame]:
+    for tenant in store.tenants():
+        yield from _frames_of(store, tenant, summary)
+    yield summary
+
+
+def _frames_of(store: Store, tenant: str, summary: Summary) -> Iterator[Frame]:
     # Whatever is referred to is read after what refers to it: events name a course's items, and a
     # pointer names its release. Tombstones come after logs too, so none is missed for a log.
     pointers = LivePointers(store)
-    for tenant in store.tenants():
-        for scope in pointers.scopes(tenant):
+    salts = {pointer.course.id: pointer.salt for pointer in pointers.get_all(tenant)}
+    learners, events = Counter[str](), Counter[str]()
+    for course in sorted(salts):
+        scope = Scope(tenant, course)
+        for logs in _logs(store, scope):
+            learners[course] += sum(not chunk.start for chunk in logs.chunks)
+            events[course] += sum(len(chunk.entries) for chunk in logs.chunks)
+            yield logs
+        yield from _logs_of(store, scope, _merged_into_since(store, scope, summary.time))
+    for record in records(store, Scope(tenant, "")):
+        if pointer := pointer_in(record):
+            scope = Scope(tenant, course := pointer.course.id)
+            yield from (r for r in records(store, scope) if r.bucket not in forwarding.BUCKETS)
+            # A deletion takes the pointer first, so all was whole if the same course is still here.
+            # Otherwise the pointer is left out, and a restore skips the rest.
+            if not (now := pointers.find(scope)) or now.salt != salts.get(course, pointer.salt):
+                continue
             summary.courses += 1
-            for logs in _logs(store, scope):
-                summary.learners += sum(not chunk.start for chunk in logs.chunks)
-                summary.events += sum(len(chunk.entries) for chunk in logs.chunks)
-                yield logs
-            yield from _logs_of(store, scope, _merged_into_since(store, scope, summary.time))
-        yield from records(store, Scope(tenant, ""))
-        for scope in pointers.scopes(tenant):
-            yield from records(store, scope)
-    yield summary
+            summary.learners += learners[course]
+            summary.events += events[course]
+        yield record
 
 
 def records(store: Store, scope: Scope) -> Iterator[StoredRecord]:

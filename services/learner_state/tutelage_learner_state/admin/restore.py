@@ -18,6 +18,7 @@ from tutelage_learner_state.learners import erasures
 from tutelage_learner_state.learners.erasures import Erasures
 from tutelage_learner_state.learners.merges import Merges
 from tutelage_learner_state.logs.aliases import Aliases, unfence_merged
+from tutelage_learner_state.logs.forwarding import Forwardings
 from tutelage_learner_state.logs.reading import page_of_learners, read_logs
 from tutelage_learner_state.store.base import Scope, Span, Store
 from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
@@ -156,7 +157,7 @@ def _fill_courses(
 ) -> int:
     """Write the courses' logs and buckets, and count the learners who were left out.
 
-    The file may also hold logs of a course that was deleted during the backup. Those are skipped.
+    The file may also hold parts of a course that was deleted during the backup. Those are skipped.
     """
     erased: set[tuple[Scope, str]] = set()
     events = 0
@@ -165,7 +166,7 @@ def _fill_courses(
             erased |= {(frame.scope, name) for name in _append(store, frame, summary.time)}
             events += sum(len(chunk.entries) for chunk in frame.chunks)
             on_progress(events / max(summary.events, events, 1))
-        elif isinstance(frame, StoredRecord) and frame.scope.course:
+        elif isinstance(frame, StoredRecord) and frame.scope in courses:
             _add(store, frame)
     return len(erased)
 
@@ -216,6 +217,8 @@ def _drop_erased(store: Store, scope: Scope, backed_up: datetime) -> int:
 
 def _delete(store: Store, scope: Scope, learners: list[str]) -> None:
     if learners:
+        ids = Aliases(store).leading_to([Scope(scope.tenant, ""), scope], learners)
+        Forwardings(store).remove([scope], ids)
         store.erase([scope], *learners)
         for readmitted in set(learners) - Erasures(store).among(scope, learners):
             store.unfence([scope], readmitted)

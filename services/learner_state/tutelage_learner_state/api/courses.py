@@ -11,7 +11,6 @@ from tutelage.core.experiments import Arm, Experiment
 from tutelage.core.ids import check_id
 from tutelage.core.releases import Provenance, RefitUpdate
 from tutelage.formats.courses.course_file import read_course
-from tutelage.formats.courses.edits import CourseEdit
 from tutelage.formats.model_file import parse_model_file
 from tutelage.rpc import limits
 from tutelage.rpc.calls import Call
@@ -21,6 +20,7 @@ from tutelage.rpc.paging import Page
 from tutelage.v1 import catalogue_pb2, experiments_pb2
 from tutelage.v1 import learner_state_pb2 as pb
 from tutelage_learner_state.courses.catalogue import Catalogue
+from tutelage_learner_state.courses.edits import CourseEdit
 from tutelage_learner_state.courses.experiments import Experiments
 from tutelage_learner_state.courses.pointers import Intent
 from tutelage_learner_state.courses.refits import Refits

@@ -23,7 +23,8 @@ from tutelage_learner_state.courses.catalogue import Catalogue
 from tutelage_learner_state.learners.checks import ParsedTurn, Result
 from tutelage_learner_state.learners.reading import CurrentLearner, Reader
 from tutelage_learner_state.learners.recording import Recorder
-from tutelage_learner_state.logs.reading import page_of_events, page_of_learners
+from tutelage_learner_state.logs.forwarding import Forwardings
+from tutelage_learner_state.logs.reading import merged_since, page_of_events, page_of_learners
 from tutelage_learner_state.store.base import Scope, Store
 
 
@@ -106,9 +107,15 @@ class LearnerHandlers:
         scope = self._existing(call, request.course_id)
         only = request.class_id if request.HasField("class_id") else None
         page = Page(request, "learners", scope.course, repr(only))
+        # A token's position is the count as the listing began, which the last page looks back to.
+        count = page.start[1] if request.page_token else Forwardings(self._store).count(scope)
         learners, following = page_of_learners(self._store, scope, page.start, page.size, only)
-        messages = [to_message(learner, learners_pb2.LearnerSummary) for learner in learners]
-        return pb.ListLearnersResponse(learners=messages, next_page_token=page.token(following))
+        merged = [] if following else merged_since(self._store, scope, count, only)
+        return pb.ListLearnersResponse(
+            learners=(to_message(each, learners_pb2.LearnerSummary) for each in learners),
+            merged=(to_message(each, learners_pb2.LearnerSummary) for each in merged),
+            next_page_token=page.token(following and (following[0], count)),
+        )
 
     def AdvanceLearners(
         self, request: pb.AdvanceLearnersRequest, call: Call

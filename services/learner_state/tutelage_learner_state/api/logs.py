@@ -8,13 +8,13 @@ from tutelage.rpc.paging import MAX_SIZE
 from tutelage.v1 import logs_pb2 as pb
 from tutelage_learner_state.courses.catalogue import Catalogue
 from tutelage_learner_state.logs.columns import read_columns
-from tutelage_learner_state.store.base import LogStore, Scope, Span
+from tutelage_learner_state.store.base import Scope, Span, Store
 
 
 class LogServicer:
     service = pb.DESCRIPTOR.services_by_name["LogService"]
 
-    def __init__(self, store: LogStore, catalogue: Catalogue) -> None:
+    def __init__(self, store: Store, catalogue: Catalogue) -> None:
         self._store = store
         self._catalogue = catalogue
 

@@ -150,10 +150,14 @@ class LivePointers:
                 self.swap(scope, pointer, replace(pointer, number=pointer.number + 1, held=False))
 
 
+def pointer_in(record: StoredRecord) -> LivePointer | None:
+    """The live pointer that a record holds, if it is one."""
+    return Codec(LivePointer).decode(record.value) if record.bucket == _BUCKET else None
+
+
 def courses_among(records: Iterable[StoredRecord]) -> set[Scope]:
     """The courses whose live pointers are among some records."""
-    decode, pointers = Codec(LivePointer).decode, (r for r in records if r.bucket == _BUCKET)
-    return {Scope(each.scope.tenant, decode(each.value).course.id) for each in pointers}
+    return {Scope(r.scope.tenant, found.course.id) for r in records if (found := pointer_in(r))}
 
 
 def _missing(scope: Scope) -> NotFound:

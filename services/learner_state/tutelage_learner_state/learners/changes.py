@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from tutelage.core.changes import TopicChange, changes_between, still_true
 from tutelage.core.events import Event, Receipt
-from tutelage.core.replay import State, advance, replay
+from tutelage.core.replay import State, advance
 from tutelage.registry import Engine
 from tutelage_learner_state.learners.checks import Result
-from tutelage_learner_state.learners.reading import CurrentLearner
+from tutelage_learner_state.learners.reading import CurrentLearner, Reader
 from tutelage_learner_state.logs.reading import read_logs
 from tutelage_learner_state.store.base import LogStore, Scope, Span
 
@@ -19,6 +19,7 @@ _RETRY_REACH = 16  # a duplicate that more events have followed is no retry, and
 
 def add_changes(
     store: LogStore,
+    reader: Reader,
     scope: Scope,
     events: Mapping[int, Event],
     before: CurrentLearner,
@@ -37,7 +38,8 @@ def add_changes(
     if new := [each for each in receipts if not each[1].duplicate]:
         changes = _between(before.engine, before.state, after.engine, after.state)
     elif receipts:
-        changes = _of_retry(store, scope, after, {receipt.event_id for _, receipt in receipts})
+        ids = {receipt.event_id for _, receipt in receipts}
+        changes = _of_retry(store, reader, scope, after, ids)
     else:
         return
     if changes:
@@ -58,25 +60,23 @@ def _between(
 
 
 def _of_retry(
-    store: LogStore, scope: Scope, learner: CurrentLearner, ids: Collection[str]
+    store: LogStore, reader: Reader, scope: Scope, learner: CurrentLearner, ids: Collection[str]
 ) -> tuple[TopicChange, ...]:
     """What some events changed when first recorded, found by replay, unless since undone."""
     name, engine, length = learner.id, learner.engine, learner.state.progress.events
-    start = max(length - _RETRY_REACH - 1, 0)
+    start = max(length - _RETRY_REACH - len(ids), 0)
     (log,) = read_logs(store, scope, [Span(name, start, length)])
     while log and log[-1].id not in ids:
         log.pop()
-    if not log:
+    if not log or (stop := start + len(log)) < length - _RETRY_REACH:
         return ()
-    if start:
-        log = read_logs(store, scope, [Span(name, 0, start)])[0] + log
     first = len(log)
     while first and log[first - 1].id in ids:
         first -= 1
-    before = replay(engine.model, name, log[:first])
-    after = advance(engine.model, before, log[first:]) or replay(engine.model, name, log)
+    before = reader.state_at(scope, learner, start + first)
+    after = advance(engine.model, before, log[first:]) or reader.state_at(scope, learner, stop)
     changes = _between(engine, before, engine, after)
-    if len(log) == length:
+    if stop == length:
         return changes
     state, model = learner.state, engine.model
     now = model.milestones(model.as_of(state.belief, state.progress.last_time))

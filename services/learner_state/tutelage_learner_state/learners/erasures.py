@@ -19,6 +19,7 @@ from tutelage.core.ids import digest
 from tutelage.core.learners import Erasure
 from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.logs.aliases import Aliases
+from tutelage_learner_state.logs.forwarding import Forwardings
 from tutelage_learner_state.store.base import Scope, Store
 from tutelage_learner_state.store.records import Bucket, Codec, StoredRecord
 
@@ -82,6 +83,7 @@ class Erasures:
         final = _counting(receipt, self._store.erase(self._courses(scope), *ids))
         self._write(tenant, names, final)
         self._tombstones.confirm(tenant)
+        Forwardings(self._store).remove(self._courses(scope), ids)
         if self._aliases.remove([scope, *self._courses(scope)], ids):  # last, for a second try
             self._store.rewrite_files()
         return replace(final, duplicate=earlier is not None, remains=self._store.remains())

@@ -1,8 +1,9 @@
 """Merging one learner into another, as when a guest signs up.
 
 An alias is stored first. Then the source's events are copied to the target, where their ids keep a
-second try from doubling them. Last, the source's log is deleted if it has not grown meanwhile, and
-from then on the alias sends the source's calls to the target.
+second try from doubling them, and where they went is noted for readers that are under way. Last,
+the source's log is deleted if it has not grown meanwhile, and from then on the alias sends the
+source's calls to the target.
 """
 
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from tutelage_learner_state.courses.pointers import LivePointers
 from tutelage_learner_state.learners.erasures import Erasures
 from tutelage_learner_state.logs.aliases import Aliases, holder_of
 from tutelage_learner_state.logs.event_codec import encode
+from tutelage_learner_state.logs.forwarding import Forwardings
 from tutelage_learner_state.logs.reading import read_logs
 from tutelage_learner_state.store.base import Append, Scope, Span, Store
 
@@ -35,6 +37,7 @@ class Merges:
         self._store = store
         self._aliases = Aliases(store)
         self._erasures = Erasures(store)
+        self._forwardings = Forwardings(store)
         self._pointers = LivePointers(store)
 
     def merge(self, scope: Scope, source: str, target: str) -> Merge:
@@ -83,9 +86,10 @@ class Merges:
             target = end if holder == source else holder
             status, other = self._store.statuses(scope, [source, target])
             spans = Span(source, 0, status.length), Span(target, 0, other.length)
-            events = _to_copy(source, *read_logs(self._store, scope, spans))
+            events, ids = _to_copy(source, *read_logs(self._store, scope, spans))
             classes = None if other.membership.class_ids else status.membership
-            if self._copy(scope, events, target, other.length, classes):
+            copied = self._copy(scope, events, target, other.length, classes)
+            if copied and (not ids or self._forward(scope, source, target, ids)):
                 self._aliases.touch(scope, source)  # for a backup that is under way
                 if self._store.delete_log(scope, source, status.length):
                     return status.length
@@ -110,11 +114,26 @@ class Merges:
                 return False
         return True
 
+    def _forward(self, scope: Scope, source: str, target: str, ids: Sequence[str]) -> bool:
+        """Note where the events with these ids are in the target, and say whether it has them."""
+        (status,) = self._store.statuses(scope, [target])
+        (log,) = read_logs(self._store, scope, [Span(target, 0, status.length)])
+        positions = {event.id: position for position, event in enumerate(log)}
+        if not all(id in positions for id in ids):  # it has just been erased, or merged in turn
+            return False
+        self._forwardings.add(scope, source, target, len(log), [positions[id] for id in ids])
+        if self._erasures.among(scope, [source, target]):  # which may have come too early to see it
+            self._forwardings.remove([scope], [source])
+        return True
 
-def _to_copy(source: str, log: Sequence[Event], target_log: Sequence[Event]) -> list[Event]:
-    """The source's events that the target lacks. One whose id the target has used gets another.
 
-    Voids come last, so that each can name its event's new id.
+def _to_copy(
+    source: str, log: Sequence[Event], target_log: Sequence[Event]
+) -> tuple[list[Event], list[str]]:
+    """The source's events that the target lacks, and the id there of each event in `log`.
+
+    One whose id the target has used gets another. Voids come last, so that each can name its
+    event's new id.
     """
     taken = {event.id: event for event in target_log}
     new_ids: dict[str, str] = {}
@@ -130,7 +149,7 @@ def _to_copy(source: str, log: Sequence[Event], target_log: Sequence[Event]) -> 
         new_ids[own_id] = event.id
         if event.id not in taken:
             events.append(event)
-    return events
+    return events, [new_ids[event.id] for event in log]
 
 
 def _same(one: Event, other: Event) -> bool:

@@ -10,7 +10,7 @@ from tutelage.core.experiments import Experiment
 from tutelage.core.replay import State, pack
 from tutelage.registry import Engine
 from tutelage_learner_state.courses.catalogue import Catalogue
-from tutelage_learner_state.learners.states import current_states
+from tutelage_learner_state.learners.states import current_states, earlier_state
 from tutelage_learner_state.logs.aliases import stored_ids
 from tutelage_learner_state.store.base import LogStatus, Scope, Store
 
@@ -68,6 +68,11 @@ class Reader:
     def read(self, scope: Scope, learner: str) -> CurrentLearner:
         (found,) = self.load(self.look_up(scope, [learner])).values()
         return found
+
+    def state_at(self, scope: Scope, learner: CurrentLearner, length: int) -> State[Any]:
+        """The learner's state, under their current release, when their log had this length."""
+        fingerprints = self._catalogue.fingerprints
+        return earlier_state(self._store, fingerprints, scope, learner.engine, learner.id, length)
 
     def course_exists(self, scope: Scope) -> bool:
         return self._catalogue.pointers.find(scope) is not None

@@ -80,7 +80,7 @@ class Recorder:
         """
         names = {turn.learner_id for turn in turns if isinstance(turn, Turn)}
         lookup = self._reader.look_up(scope, names)
-        turns = [with_seed_filled(self._reader, lookup, turn) for turn in turns]
+        turns = [with_seed_filled(self._store, self._reader, lookup, turn) for turn in turns]
         if lookup.stored_ids:
             turns = [_renamed(turn, lookup.stored_ids) for turn in turns]
 
@@ -100,7 +100,8 @@ class Recorder:
             lookup = self._reader.look_up(scope, names)
             after = self._reader.load(lookup, classes)
         for name, events in arrivals.items() if with_changes else ():
-            add_changes(self._store, scope, events, before[name], after.get(name), results)
+            old, new = before[name], after.get(name)
+            add_changes(self._store, self._reader, scope, events, old, new, results)
         named = {name: after[lookup.stored_ids.get(name, name)] for name in names if with_learners}
         return Recorded(lookup.live.release_id, results, named)
 

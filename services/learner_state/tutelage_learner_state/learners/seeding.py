@@ -6,17 +6,20 @@ from msgspec.structs import replace
 
 from tutelage.core.actions import Turn
 from tutelage.core.errors import InvalidArgument, NotFound
-from tutelage.core.events import Seed, SeededSkill
+from tutelage.core.events import Interaction, Seed, SeededSkill
 from tutelage.core.ids import check_id
 from tutelage.core.wording import quote
 from tutelage_learner_state.learners.checks import ParsedTurn
 from tutelage_learner_state.learners.reading import Lookup, Reader
-from tutelage_learner_state.store.base import Scope
+from tutelage_learner_state.logs.reading import read_logs
+from tutelage_learner_state.store.base import LogStore, Scope, Span
 
 _FIELD = "event.seed.course_id"
 
 
-def with_seed_filled(reader: Reader, lookup: Lookup, turn: ParsedTurn) -> ParsedTurn:
+def with_seed_filled(
+    store: LogStore, reader: Reader, lookup: Lookup, turn: ParsedTurn
+) -> ParsedTurn:
     """The turn as it is to be recorded, or the reason why it has nothing to carry over."""
     if not (isinstance(turn, Turn) and turn.event):
         return turn
@@ -26,8 +29,20 @@ def with_seed_filled(reader: Reader, lookup: Lookup, turn: ParsedTurn) -> Parsed
         lookup.live.model.check(seed)
         skills = _standing(reader, lookup, check_id(turn.learner_id, "learner_id"), seed.course_id)
     except (InvalidArgument, NotFound) as error:
-        return error
+        # A retry is a duplicate, whatever has become of the other course since the first try.
+        earlier = _recorded(store, lookup, turn.learner_id, turn.event.id)
+        if not (isinstance(earlier, Seed) and earlier.course_id == seed.course_id):
+            return error
+        skills = earlier.skills
     return replace(turn, event=replace(turn.event, interaction=Seed(seed.course_id, skills)))
+
+
+def _recorded(store: LogStore, lookup: Lookup, name: str, event_id: str) -> Interaction | None:
+    name = lookup.stored_ids.get(name, name)
+    if not (length := lookup.statuses[name].length):
+        return None
+    (log,) = read_logs(store, lookup.scope, [Span(name, 0, length)])
+    return next((event.interaction for event in log if event.id == event_id), None)
 
 
 def _standing(reader: Reader, lookup: Lookup, name: str, course: str) -> tuple[SeededSkill, ...]:

@@ -56,6 +56,18 @@ def current_states(
     return states
 
 
+def earlier_state(
+    store: LogStore,
+    fingerprints: FingerprintStore,
+    scope: Scope,
+    engine: Engine,
+    learner: str,
+    length: int,
+) -> State[Any]:
+    """A learner's state when their log had this length, from a checkpoint if there is one."""
+    return _replay_late(store, fingerprints, scope, engine, Span(learner, length, length), ())[0]
+
+
 def caching(
     engine: Engine, status: LogStatus, write: Append, packed: bytes, saved: Mapping[int, State[Any]]
 ) -> Append:

@@ -17,11 +17,12 @@ from tutelage_learner_state.logs.event_codec import (
     decode_interactions,
     unpack_id,
 )
-from tutelage_learner_state.store.base import LogStore, Scope, Span
+from tutelage_learner_state.logs.forwarding import read_as_listed
+from tutelage_learner_state.store.base import Scope, Span, Store
 
 
 def read_columns(
-    store: LogStore, scope: Scope, spans: Sequence[Span], labels: bool
+    store: Store, scope: Scope, spans: Sequence[Span], labels: bool
 ) -> tuple[LogColumns, bool]:
     """As much of the spans as a response holds, and whether that cuts its last span short."""
     stored, lengths, truncated = _read_within_limits(store, scope, spans)
@@ -46,14 +47,14 @@ def read_columns(
 
 
 def _read_within_limits(
-    store: LogStore, scope: Scope, spans: Sequence[Span]
+    store: Store, scope: Scope, spans: Sequence[Span]
 ) -> tuple[list[bytes], list[int], bool]:
     asked, room = [], BATCH_EVENTS
     for span in spans:
         asked.append(replace(span, stop=min(span.stop, span.start + room)))
         if (room := room - (span.stop - span.start)) < 0:
             break
-    logs = store.read(scope, asked)
+    logs = read_as_listed(store, scope, asked)
     stored, lengths = list(chain.from_iterable(logs)), list(map(len, logs))
     if sum(map(len, stored)) <= MAX_PAGE_BYTES:
         return stored, lengths, room < 0

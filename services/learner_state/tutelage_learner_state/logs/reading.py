@@ -8,7 +8,9 @@ from tutelage.rpc.limits import MAX_PAGE_BYTES
 from tutelage.rpc.paging import MAX_EVENTS, Cursor
 from tutelage_learner_state.logs.aliases import stored_ids
 from tutelage_learner_state.logs.event_codec import decode
+from tutelage_learner_state.logs.forwarding import Forwardings, read_as_listed
 from tutelage_learner_state.store.base import LogStore, Scope, Span, Store
+from tutelage_learner_state.store.memberships import summary
 
 _LEARNERS_PER_PAGE_OF_EVENTS = 500
 _ROW_OVERHEAD_BYTES = 64  # at least what a row's message adds to its id and stored entry
@@ -27,8 +29,28 @@ def page_of_learners(
         class_id: Only those in this class, or with "" those in none.
     """
     found = store.learners(scope, start[0], size + 1, class_id or "")
-    page = [s for s in found[:size] if s.events and class_id in (None, *(s.class_ids or [""]))]
+    page = [s for s in found[:size] if s.events and _is_in(s, class_id)]
     return page, (found[size].id, 0) if len(found) > size else None
+
+
+def merged_since(
+    store: Store, scope: Scope, count: int, class_id: str | None
+) -> list[LearnerSummary]:
+    """What corrects a listing that began when there had been `count` forwardings.
+
+    That is each learner who has taken in a log, and with no events each one who has given theirs.
+    """
+    if not (moved := Forwardings(store).since(scope, count)):
+        return []
+    lengths = {each.target: each.length for each in sorted(moved, key=lambda each: each.length)}
+    lengths |= {each.source: 0 for each in moved}
+    statuses = zip(lengths, store.statuses(scope, list(lengths)), strict=True)
+    found = (summary(name, lengths[name], status.membership) for name, status in statuses)
+    return [each for each in found if not each.events or _is_in(each, class_id)]
+
+
+def _is_in(learner: LearnerSummary, class_id: str | None) -> bool:
+    return class_id in (None, *(learner.class_ids or [""]))
 
 
 def page_of_events(
@@ -45,7 +67,7 @@ def page_of_events(
     classes = {learner.id: learner.class_id for learner in learners}
     spans = list(_spans(learners, start, size + 1))  # one more shows where the next page starts
     page: list[tuple[str, Event, str]] = []
-    for span, entries in zip(spans, store.read(scope, spans), strict=True):
+    for span, entries in zip(spans, read_as_listed(store, scope, spans), strict=True):
         class_id = classes[span.learner]
         overhead = len((span.learner + class_id).encode()) + _ROW_OVERHEAD_BYTES
         for position, entry in enumerate(entries, span.start):

@@ -33,13 +33,16 @@ def backup(
     It opens the store itself, so give it the same --data-dir or --redis-url as `serve`. Servers may
     keep running meanwhile.
     """
-    from tutelage.formats.files.writing import private_file
+    from tutelage.formats.files.writing import new_file
     from tutelage_learner_state.admin.backup import back_up
     from tutelage_learner_state.store import SQLITE_FILE
 
     if file.resolve().name in (SQLITE_FILE + end for end in ("", "-wal", "-shm")):
         raise InvalidArgument(f"{file} is the name of a store's own file; choose another")
-    with _existing_store(redis_url, data_dir) as store, private_file(file) as out:
+    with (
+        _existing_store(redis_url, data_dir) as store,
+        new_file(file, private=True, packed=True) as out,
+    ):
         summary = back_up(store, out)
     if not summary.courses:
         complain("warning", "the store has no courses; is it the right one?")

@@ -10,7 +10,7 @@ from tests.concepts import oracle
 from tests.support.commands import run, run_json
 from tutelage import InvalidArgument
 from tutelage.core.simulation import compare
-from tutelage.formats.courses.course_file import read_course, write_course
+from tutelage.formats.courses.course_file import course_text, read_course
 from tutelage.formats.examples.labelled import read_crowd, read_examples
 from tutelage.offline import concept_authoring
 
@@ -94,8 +94,7 @@ def test_tables_as_people_save_them_read_alike(tmp_path, text):
 
 def test_ids_and_labels_stay_text_in_the_file_written(tmp_path):
     course = course_from(table(tmp_path, CLEAN.replace("c,", "null,")))
-    write_course(course, tmp_path / "c.yaml")
-    assert read_course((tmp_path / "c.yaml").read_text()) == course
+    assert read_course(course_text(course, tmp_path / "c.yaml")) == course
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def test_what_counts_as_categories(read, cells, options, names):
         (["12 kg", "3 kg", "7 kg"], "--categorical 'x'"),
         ([f"seen by {'a' * n}" for n in range(30)], "--ignore 'x'"),
         (["setosa", "virginica"] * 5, "'x' is the label in other words"),
+        (["setosa", "virginica"] * 5 + ["", "NA"], "'x' is the label in other words"),
         (["inf", 1], "holds 'inf'"),
         (["[1 nan]", "[2 nan]"], "all lack the same value"),
     ],

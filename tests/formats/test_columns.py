@@ -11,8 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tutelage import Answer, InvalidArgument
+from tutelage.formats.files import text as files
 from tutelage.formats.logs import collector
-from tutelage.formats.tables import containers, separated, spool
+from tutelage.formats.tables import separated, spool
 
 quick = settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
 ids = st.text('ab,;\t" \né', min_size=1, max_size=5).map(str.strip).filter(bool)
@@ -20,7 +21,7 @@ ids = st.text('ab,;\t" \né', min_size=1, max_size=5).map(str.strip).filter(bool
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(containers, "MAX_LINE", 21)
+    monkeypatch.setattr(files, "PIECE_BYTES", 42)
     monkeypatch.setattr(separated, "CELLS_AT_ONCE", 12)
     monkeypatch.setattr(collector, "ROWS_AT_ONCE", 3)
     monkeypatch.setattr(spool, "HELD_BYTES", 40)

@@ -4,9 +4,11 @@ import csv
 import gzip
 import io
 import json
+import os
 import zipfile
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import polars
@@ -16,11 +18,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tutelage import Answer, InvalidArgument
-from tutelage.formats.files.text import MAX_LINE, read_text, replacing
+from tutelage.formats.files.text import MAX_LINE, read_text
+from tutelage.formats.files.writing import write_file
 from tutelage.formats.logs import collector
+from tutelage.formats.logs.reader import read_log
 from tutelage.formats.tables import json_objects, spool
 from tutelage.formats.tables.loaded import load_table
-from tutelage.formats.tables.roles import Roles
+from tutelage.formats.tables.roles import match_roles
 
 HEADER = ("learner", "item", "correct", "time")
 EXPORTS = sorted(Path(__file__).with_name("exports").glob("[a-z]*.[ct]*"))
@@ -114,6 +118,7 @@ def test_a_damaged_export_is_read_or_refused_and_never_crashes(read, path, where
 
 def test_json_larger_than_the_buffer_streams_and_a_broken_line_is_named(read, monkeypatch):
     monkeypatch.setattr(json_objects, "MAX_LINE", 100)
+    monkeypatch.setattr("tutelage.formats.files.text.PIECE_BYTES", 130)
     rows = objects([("s", f"q{number}", 1, 0) for number in range(50)])
     assert len(read(json.dumps({"statements": rows}))) == 50
     lines = list(map(json.dumps, rows))
@@ -121,6 +126,15 @@ def test_json_larger_than_the_buffer_streams_and_a_broken_line_is_named(read, mo
     with pytest.raises(InvalidArgument, match="line 3: the JSON"):
         read("\n".join(lines))
     assert len(read("\n".join(lines), skip_bad_rows=True)) == 49
+
+
+@pytest.mark.parametrize("write", [*WRITERS, lambda rows: gzip.compress(separated(rows))])
+def test_a_log_may_come_through_a_pipe(write):
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb") as pipe:
+        pipe.write(write([("s", "q", 1.0, datetime(2024, 3, 1, tzinfo=UTC))]))
+    with os.fdopen(reading):
+        assert read_log(Path(f"/dev/fd/{reading}")).learners == ["s"]
 
 
 def test_a_byte_that_is_not_utf_8_is_windows_1252_and_spoils_nothing(read):
@@ -138,6 +152,7 @@ def test_a_byte_that_is_not_utf_8_is_windows_1252_and_spoils_nothing(read):
         (lambda: workbook([], far=True), "compression bomb"),
         (lambda: workbook([["x" * 30_000]] * 2000), "compression bomb"),
         (lambda: b"learner,skill,correct\n" + b"x" * MAX_LINE, "line 2: it has over 4,000,000"),
+        (lambda: b"x" * 3 * MAX_LINE, "line 1: it has over 4,000,000"),
         (lambda: b'{"a": "' + b"x" * 3 * MAX_LINE, "line 1: .* over 4,000,000"),
         (lambda: b'{"a": ' + b"[" * 100_000, "nested too deeply"),
     ],
@@ -149,11 +164,10 @@ def test_a_bomb_is_refused(read, make, message):
 
 def test_a_table_comes_from_a_workbook_as_text(tmp_path):
     (path := tmp_path / "book").write_bytes(workbook([["007", 7]]))
-    table = load_table(path, Roles({"who": "learner", "what": "item"}, [["who"]], {}))
+    table = load_table(path, partial(match_roles, {"who": "learner", "what": "item"}, ["who"], {}))
     assert (table.texts("who"), table.texts("what"), table.places) == (["007"], ["7"], ["row 4"])
 
 
 def test_an_output_named_gz_is_gzipped(tmp_path):
-    with replacing(path := tmp_path / "out.csv.gz") as draft:
-        draft.write_text("a,b")
+    write_file(path := tmp_path / "out.csv.gz", "a,b")
     assert gzip.decompress(path.read_bytes()).decode() == read_text(path) == "a,b"

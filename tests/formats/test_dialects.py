@@ -49,6 +49,12 @@ def test_assistments_gives_classes_durations_and_collapsed_skills(read):
     assert (log.item_skills["b"], log.learner_classes) == (["1", "13"], {"s": "c"})
 
 
+def test_assistments_of_2017_has_no_scaffolds_and_counts_its_retries(read):
+    log = read((EXPORTS / "assistments-2017.csv").read_text())
+    answers = [Answer("101", 0.0), Answer("103", 0.0), Answer("103", 1.0, attempt=2)]
+    assert said(log) == [("8", answer) for answer in answers]
+
+
 def test_datashop_steps_merge_by_row_and_keep_no_row_as_an_id(read):
     log = read(
         "Row\tAnon Student Id\tProblem Name\tStep Name\tFirst Transaction Time\tFirst Attempt\t"

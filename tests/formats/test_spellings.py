@@ -71,6 +71,7 @@ def test_other_spellings_of_outcomes_hints_durations_and_nothing(read):
         "1999-03-14T09:05:00+01:00[Europe/Paris]",
         "1999-03-14 09:05:00 CET",
         "1999-03-14 10:05:00 CEST",
+        "1999/03/14 9:05:00 AM MEZ",
     ],
 )
 def test_other_spellings_of_a_time(read, cell):
@@ -81,6 +82,18 @@ def test_other_spellings_of_a_time(read, cell):
 def test_an_abbreviation_of_another_zone_names_the_flag(read):
     with pytest.raises(InvalidArgument, match="--time-zone that is called CST"):
         read(f"{HEADER},time\na,q,1,2024-03-14 09:00 CST\n", time_zone="Europe/Paris")
+
+
+def test_a_clock_of_24_hours_may_also_say_pm(read):
+    (row,) = read(f"{HEADER},time\na,q,1,14 março 2024  21:00 PM\n").rows()
+    assert row.time == datetime(2024, 3, 14, 21, tzinfo=UTC)
+
+
+def test_seconds_spent_under_time_do_not_hide_the_date(read):
+    text = f"{HEADER},date,time\na,q,1,2024-03-15,12\na,p,1,2024-03-14,40\n"
+    with pytest.raises(InvalidArgument, match="to read 'date' instead, pass --column time="):
+        read(text)
+    assert [row.time.day for row in read(text, columns={"time": ""}).rows()] == [14, 15]
 
 
 def test_a_list_that_pandas_saved_holds_several_skills(read):
@@ -97,7 +110,8 @@ def test_a_list_that_pandas_saved_holds_several_skills(read):
         (",time\na,q,1,2024-03-14\na,p,1,", "1 row had no time"),
         (",time\na,q,1,1.71041E+12", "times look rounded"),
         ("\n1.23457E+11,q,1", "the learner '1.23457E+11' looks rounded"),
-        (",skill\na,q,1,NA", "'NA' is read as the id of one skill"),
+        ("\n7.0,q,1", "the learner '7.0' is kept as text"),
+        (",skill\na,q,1,NA", "the skill 'NA' is read as an id"),
         (",skill\na,q,1,add\na,p,1,add; times", "'add; times' is read as one skill"),
     ],
 )

@@ -101,7 +101,7 @@ def test_one_huge_learner_does_not_crowd_a_sample():
 
 
 def test_reading_and_fitting_each_take_under_fifty_bytes_an_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr("tutelage.formats.tables.containers.MAX_LINE", 2**17)  # so logs fill it
+    monkeypatch.setattr("tutelage.formats.files.text.PIECE_BYTES", 2**18)  # so logs fill it
 
     def peak(job):
         tracemalloc.start()

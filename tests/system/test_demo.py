@@ -128,4 +128,4 @@ def test_the_demo_runs_on_redis(own_redis, monkeypatch):
 @pytest.mark.slow
 def test_the_demo_tells_its_whole_story_on_redis(own_redis):
     check_story(run("demo", "--redis-url", own_redis.url).stdout)
-    assert len(own_redis.call("KEYS", "*:log")) == 402 + 101 + 1
+    assert len(own_redis.call("KEYS", "*:log")) == 402 + 2 + 101 + 1

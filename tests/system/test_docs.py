@@ -10,8 +10,8 @@ import tutelage
 from tests.support.commands import run
 from tests.support.courses import simulated_log, write_log
 from tutelage.formats.courses.course_file import read_course
-from tutelage.formats.courses.edits import CourseEdit
-from tutelage.formats.logs.columns import USUAL_NAMES
+from tutelage.formats.logs.dialects.plain import USUAL_NAMES
+from tutelage_learner_state.courses.edits import CourseEdit
 
 ROOT = Path(__file__).parents[2]
 

@@ -99,8 +99,7 @@ def predict(
     answers.
     """
     from tutelage.core.metrics import score
-    from tutelage.formats.files.text import replacing
-    from tutelage.formats.files.writing import csv_lines
+    from tutelage.formats.files.writing import csv_lines, new_file
     from tutelage.offline.skills import batch
 
     _protect(log.path, model_file, out=out)
@@ -109,8 +108,8 @@ def predict(
     scores, rows = score(found.p_correct, graded.correct), _rows(answers, graded, found)
     result = asdict(scores) | unseen
     if out:
-        with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as text:
-            text.writelines(f"{line}\n" for line in csv_lines(rows))
+        with new_file(out) as written:
+            written.writelines(f"{line}\n".encode() for line in csv_lines(rows))
         emit(as_json, result, _sentence(scores), f"Wrote {out}.")
     elif as_json:
         header = next(rows)

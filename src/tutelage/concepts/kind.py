@@ -34,6 +34,7 @@ _RARE = 0.3  # of an equal share
 class ConceptsKind(Kind[ConceptCourse]):
     """The `Kind` of concept courses."""
 
+    course_type = ConceptCourse
     models = (MODEL_NAME,)
     chooser = None
     reporter = ConceptsReporter()
@@ -46,9 +47,6 @@ class ConceptsKind(Kind[ConceptCourse]):
             check_teacher(course.teacher.name, PICKERS)
         defaults.check_teaching(course)
         return course
-
-    def load(self, values: dict[str, Any]) -> ConceptCourse:
-        return validate(ConceptCourse, values)
 
     def revise(
         self,

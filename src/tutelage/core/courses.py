@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.ids import check_id
+from tutelage.core.ids import MAX_ID_BYTES, check_id
 from tutelage.core.releases import Change
 from tutelage.core.wording import quote
 
@@ -48,7 +48,8 @@ def _valid_id(value: str) -> str:
         raise ValueError(error) from None
 
 
-Id = Annotated[str, AfterValidator(_valid_id)]
+_ID_LENGTHS = Field(json_schema_extra={"minLength": 1, "maxLength": MAX_ID_BYTES})
+Id = Annotated[str, AfterValidator(_valid_id), _ID_LENGTHS]
 Payload = Annotated[str, Field(max_length=MAX_PAYLOAD_CHARACTERS)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from msgspec import Struct
 
 from tutelage.core.callbacks import MapShards
-from tutelage.core.courses import Course
+from tutelage.core.courses import Course, validate
 from tutelage.core.fingerprints import Changed, Fingerprints, Renumbering, of_whole
 from tutelage.core.progress import Progress
 from tutelage.core.protocols import Audit, Fitter, LearnerModel, Teacher
@@ -65,6 +65,10 @@ class Kind(Protocol[CourseT]):
     """A kind of course: its file, and the models, teachers and fitters that go with it."""
 
     @property
+    def course_type(self) -> type[CourseT]:
+        """The keys of its course file, and their types."""
+
+    @property
     def models(self) -> Sequence[str]:
         """The names of the models that it can fit and serve."""
 
@@ -85,6 +89,7 @@ class Kind(Protocol[CourseT]):
 
     def load(self, values: dict[str, Any]) -> CourseT:
         """Read back a stored revision, without the checks that it passed when it was applied."""
+        return validate(self.course_type, values)
 
     def revise(
         self,

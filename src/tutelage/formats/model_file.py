@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.releases import Model, Provenance
-from tutelage.formats.files.text import naming, read_text, replacing
+from tutelage.formats.files.text import naming, read_text
+from tutelage.formats.files.writing import write_file
 
 _VERSION = 2
 
@@ -36,8 +37,7 @@ class ModelFile(Struct, frozen=True, kw_only=True):
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
 
     def write(self, path: Path) -> None:
-        with replacing(path) as draft:
-            draft.write_text(self.text(), encoding="utf-8")
+        write_file(path, self.text())
 
 
 def parse_model_file(text: str) -> ModelFile:

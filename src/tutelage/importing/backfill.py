@@ -99,10 +99,9 @@ class Backfill:
         self._items = {entry["id"]: entry for entry in next(filter(None, entries), ())}
         self._may_list_events = True
 
-    def check(self, row: LogRow) -> None:
+    def check(self, done: Interaction, time: datetime, decision_id: str) -> None:
         """Refuse a row that the server would, while nothing is yet stored."""
-        done = row.answer
-        check_event(Event("row", done, row.time, row.duration, row.decision_id), self._now)
+        check_event(Event("row", done, time, decision_id=decision_id), self._now)
         if not isinstance(done, Answer | View):
             self._check_other(done)
             return

@@ -14,7 +14,7 @@ from tutelage.formats.logs.answer_log import LogRow
 RowEvents = list[tuple[LogRow, Event]]
 """One learner's rows, each with its event."""
 
-REREAD_FORMATS = ("xapi", "moodle")
+REREAD_FORMATS = ("xapi", "assistments-2017", "moodle")
 """The formats of which version 0.1 read some rows in another way."""
 
 
@@ -55,12 +55,12 @@ def _missing_voids(rows: RowEvents) -> RowEvents:
 def as_stored(rows: Sequence[LogRow], format: str, stored: Sequence[Event]) -> RowEvents:
     """`with_events`, except that a row which version 0.1 stored stays the event that it was then.
 
-    That version took every xAPI statement for a first attempt, and read Moodle's times only in
-    English.
+    That version took every xAPI statement and ASSISTments action for a first attempt, and read
+    Moodle's times only in English.
     """
     earlier = (
         replace(row, answer=replace(row.answer, attempt=1))
-        if format == "xapi"
+        if format != "moodle"
         else replace(row, time=UNTIMED)
         for row in rows
     )

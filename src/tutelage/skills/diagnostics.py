@@ -6,10 +6,11 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from tutelage.core.errors import InvalidArgument
+from tutelage.core.wording import finding
 from tutelage.skills import predictors
 from tutelage.skills.bkt import THRESHOLD
 from tutelage.skills.course import SkillsCourse
-from tutelage.skills.parameters import Detail, Parameters, finding, threshold_findings
+from tutelage.skills.parameters import Detail, Parameters, threshold_findings
 from tutelage.skills.predictors.bkt_plus import BktPlusParameters
 from tutelage.skills.predictors.extended_bkt import ExtendedBktParameters
 

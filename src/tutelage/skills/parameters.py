@@ -1,6 +1,5 @@
 """A release's BKT parameters, and how fitted values combine with those a course file declares."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -8,7 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from tutelage.core.releases import Model, read_parameters
-from tutelage.core.wording import first_few
+from tutelage.core.wording import finding
 from tutelage.skills import bkt
 from tutelage.skills.course import Skill, SkillsCourse
 
@@ -219,12 +218,6 @@ class Parameters(Struct, frozen=True):
 def declared_parameters(skill: Skill) -> SkillParameters:
     """The values that the author gave, with the defaults for the rest."""
     return replace(DEFAULTS, **skill.declared)
-
-
-def finding(problem: str, skill_ids: Iterable[str]) -> list[str]:
-    """One line that reports a problem with some skills, or no line if there are none."""
-    names = first_few(skill_ids)
-    return [f"{problem}: {names}"] if names else []
 
 
 def threshold_findings(course: SkillsCourse, parameters: Parameters) -> list[str]:

@@ -36,6 +36,7 @@ from tutelage.vocabulary.teachers.session import VocabularyTeacher
 class VocabularyKind(Kind[VocabularyCourse]):
     """The `Kind` of vocabulary courses."""
 
+    course_type = VocabularyCourse
     models = (MODEL_NAME,)
     chooser = None
     reporter = VocabularyReporter()
@@ -47,9 +48,6 @@ class VocabularyKind(Kind[VocabularyCourse]):
         with_lessons(course, course)  # to check their sizes while lines can still be named
         check_teacher(course.teacher.name, TEACHERS)
         return course
-
-    def load(self, values: dict[str, Any]) -> VocabularyCourse:
-        return validate(VocabularyCourse, values)
 
     def revise(
         self,

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from tutelage import InvalidArgument
 from tutelage.cli import app
 from tutelage.formats.courses.columns import USUAL_NAMES
-from tutelage.formats.courses.course_file import read_course, write_course
+from tutelage.formats.courses.course_file import course_text, read_course
 from tutelage.registry import parse_course
 
 ROOT = Path(__file__).parents[3]
@@ -91,19 +91,18 @@ def course_of(names):
 @settings(max_examples=20)
 @given(names=st.lists(st.text(SIGNS, min_size=1, max_size=5), min_size=1, max_size=5, unique=True))
 @example(names=[*TRICKY, " a", "a: b", "#", "*a", "\x85", "\u2028", "\ufeff", "a\r\nb", "😀"])
-def test_any_id_survives_being_written(tmp_path, names):
+def test_any_id_survives_being_written(names):
     course = course_of(names)
-    for path in (tmp_path / "c.yaml", tmp_path / "c.json"):
-        write_course(course, path)
-        assert read_course(path.read_text()) == course
-    values = yaml.safe_load((tmp_path / "c.yaml").read_text())
+    for name in ("c.yaml", "c.json"):
+        assert read_course(course_text(course, Path(name))) == course
+    values = yaml.safe_load(course_text(course, Path("c.yaml")))
     assert [skill["id"] for skill in values["skills"]] == names
     VALIDATOR.validate(values)
 
 
-def test_written_ids_are_text_under_any_version_of_yaml(tmp_path):
-    write_course(course_of(TRICKY), tmp_path / "c.yaml")
-    assert all(f"- {{id: '{name}'}}" in (tmp_path / "c.yaml").read_text() for name in TRICKY)
+def test_written_ids_are_text_under_any_version_of_yaml():
+    text = course_text(course_of(TRICKY), Path("c.yaml"))
+    assert all(f"- {{id: '{name}'}}" in text for name in TRICKY)
 
 
 @pytest.mark.parametrize(

@@ -80,10 +80,11 @@ def create(
     `course apply`. It needs no server.
     """
     from tutelage.core.ids import check_id
-    from tutelage.formats.courses.course_file import write_course
+    from tutelage.formats.courses.course_file import course_text
     from tutelage.formats.examples.labelled import read_crowd, read_examples
     from tutelage.formats.examples.pictures import read_pictures
     from tutelage.formats.files.text import naming
+    from tutelage.formats.files.writing import write_file
     from tutelage.offline import concept_authoring
     from tutelage.registry import first_release
 
@@ -117,7 +118,7 @@ def create(
             if (found := rows.features.shape[1]) > course.dimensions:
                 notes.append(f"{found:,} features became {course.dimensions} principal components")
     warnings = first_release(course).warnings
-    write_course(course, out)
+    write_file(out, course_text(course, out))
     complain("note", *(f"{table}: {note}" for note in notes))
     complain("warning", *warnings)
     result = {

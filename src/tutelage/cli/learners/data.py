@@ -106,7 +106,7 @@ def export_learner(
 
     This includes their events and what is estimated from them.
     """
-    from tutelage.formats.files.writing import private_file
+    from tutelage.formats.files.writing import new_file
 
     course, learner = _split(who, all_courses)
     with server.connect() as client:
@@ -117,7 +117,7 @@ def export_learner(
     if not out:
         emit(True, result)
         return
-    with private_file(out) as file:
+    with new_file(out, private=True) as file:
         file.write(f"{json_text(result)}\n".encode())
     parts = (part for record in held for part in (record, *record.get("imported", ())))
     events = sum(len(part["events"]) for part in parts)

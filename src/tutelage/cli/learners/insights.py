@@ -43,7 +43,8 @@ def report(
     the model predicts. Give a live course's id, or a skills model file followed by a log, which
     needs no server.
     """
-    from tutelage.formats.files.text import naming, replacing
+    from tutelage.formats.files.text import naming
+    from tutelage.formats.files.writing import write_file
     from tutelage.formats.model_file import ModelFile
     from tutelage.report import checks, documents, page, sources
 
@@ -58,8 +59,7 @@ def report(
     else:
         with server.connect() as client, progress_bar("replaying") as bar:
             survey = sources.survey_course(client, source, class_id, bar)
-    with replacing(out) as draft:
-        draft.write_bytes(page.saved_page(survey.title, documents.saved(survey)).encode())
+    write_file(out, page.saved_page(survey.title, documents.saved(survey)))
     warnings = checks.warnings(survey)
     complain("warning", *warnings)
     emit(

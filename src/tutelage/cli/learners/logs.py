@@ -41,7 +41,7 @@ def inspect(log: LogSource, pass_score: PassScore = 1.0, as_json: Json = False) 
     grading, answers = validate(Grading, {"pass_score": pass_score}), log.read()
     tally: Counter[str] = Counter()
     for done, rows in zip(
-        answers.answers, np.bincount(answers.column("answer")).tolist(), strict=False
+        answers.interactions, np.bincount(answers.column("answer")).tolist(), strict=False
     ):
         if (step := grading.step(done)) is None:
             tally["views" if isinstance(done, View) else "later_attempts"] += rows

@@ -4,16 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tutelage.core.wording import quote
-from tutelage.formats.tables.cells import Cell, as_list
-from tutelage.formats.tables.loaded import LoadedTable
+from tutelage.formats.tables.cells import Cell
 
 _PLAIN_SEPARATORS = r"~~|[;|\r\n]"
 _COMMA = r",(?![^()]*\))"  # but not one in brackets
-
-
-def cells(table: LoadedTable, position: int) -> list[Cell]:
-    """A column's text, but a list where Parquet holds one or pandas has spelled one out."""
-    return [as_list(cell) for cell in table.column(position)]
 
 
 def separator_of(column: Iterable[Cell], one_a_row: bool) -> tuple[str, list[str]]:
@@ -35,10 +29,6 @@ def separator_of(column: Iterable[Cell], one_a_row: bool) -> tuple[str, list[str
 
 def names(row: Sequence[Cell], separator: str) -> list[str]:
     """The different skills in some cells. An empty `separator` leaves each cell whole."""
-    parts: list[str] = []
-    for cell in row:
-        if isinstance(cell, list):
-            parts += cell
-        else:
-            parts += re.split(separator, cell) if separator else [cell]
+    split = re.compile(separator or "(?!)").split
+    parts = (part for cell in row for part in (cell if isinstance(cell, list) else split(cell)))
     return list(dict.fromkeys(filter(None, map(str.strip, parts))))

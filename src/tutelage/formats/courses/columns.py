@@ -1,9 +1,10 @@
 """The header of a table of items, of words, or of pyBKT's parameters."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from tutelage.core.wording import first_few
-from tutelage.formats.tables.roles import Roles, fold_name
+from tutelage.formats.tables.roles import Match, fold_name, has_corner, match_roles
 
 USUAL_NAMES = {
     "item": "item_id question_id problem_id exercise_id item items id item_name question problem "
@@ -18,7 +19,6 @@ USUAL_NAMES = {
     "resource": "resource template template_id",
     "problem": "problem_id problem problem_name",
 }
-_STEP_NAMES = ("item", "stepid")  # beside a problem's column, these hold the items
 WORD_NAMES = {
     "word": "word words term vocabulary vocab front",
     "meaning": "meaning meanings translation definition gloss back",
@@ -27,13 +27,13 @@ WORD_NAMES = {
 }
 _PYBKT_NAMES = {"param": "param", "class": "class", "value": "value"}
 
-
-def is_pybkt(positions: Mapping[str, int]) -> bool:
-    return {"skill", "param", "value"} <= positions.keys()
+SourceKind = Literal["table", "words", "oatutor", "pybkt"]
 
 
-def is_words(positions: Mapping[str, int]) -> bool:
-    return {"word", "meaning"} <= positions.keys()
+def kind_of(positions: Mapping[str, int]) -> SourceKind:
+    if {"skill", "param", "value"} <= positions.keys():
+        return "pybkt"
+    return "words" if {"word", "meaning"} <= positions.keys() else "table"
 
 
 def says_skill(column: str) -> bool:
@@ -41,44 +41,27 @@ def says_skill(column: str) -> bool:
     return fold_name(column).startswith(("skill", "kc"))
 
 
-class CourseRoles(Roles):
+def match_course(mapping: Mapping[str, str], header: Sequence[str]) -> Match:
     """Finds any kind of header, so that a table is read once before we know which it is."""
-
-    def __init__(self, mapping: Mapping[str, str]) -> None:
-        super().__init__(USUAL_NAMES | WORD_NAMES | _PYBKT_NAMES, (), mapping)
-
-    def positions(self, header: Sequence[str]) -> dict[str, int]:
-        found = super().positions(header)
-        if is_pybkt(found):
-            return found
-        skills = "skill" in found and says_skill(header[found["skill"]])
-        if is_words(found) and (
-            "word" in self._mapping or not (skills or "skill" in self._mapping)
-        ):
-            return {role: position for role, position in found.items() if role in WORD_NAMES}
-        if len(header) > 2 and not header[0] and all(header[1:]):
-            found.setdefault("item", 0)  # a matrix with an empty corner, as pandas and R save one
-        if "problem" in found and found["problem"] == found.get("item"):
-            self._separate_problem(found, header)
-        return {role: position for role, position in found.items() if role in USUAL_NAMES}
-
-    def _separate_problem(self, found: dict[str, int], header: Sequence[str]) -> None:
-        """A column such as `problem_id` holds the items, unless another clearly does."""
-        steps = [at for at, name in enumerate(header) if fold_name(name) in _STEP_NAMES]
-        if steps and "item" not in self._mapping:
+    found, fault = match_roles(USUAL_NAMES | WORD_NAMES | _PYBKT_NAMES, (), mapping, header)
+    if kind_of(found) == "pybkt":
+        return found, fault
+    skills = "skill" in mapping or ("skill" in found and says_skill(header[found["skill"]]))
+    if kind_of(found) == "words" and ("word" in mapping or not skills):
+        return {role: at for role, at in found.items() if role in WORD_NAMES}, fault
+    if has_corner(header):
+        found.setdefault("item", 0)
+    if "problem" in found and found["problem"] == found.get("item"):
+        # A column such as `problem_id` holds the items, unless another clearly does.
+        steps = [at for at, name in enumerate(header) if fold_name(name) in ("item", "stepid")]
+        if steps and "item" not in mapping:
             found["item"] = steps[0]
         else:
             del found["problem"]
-
-    def fault(self, header: Sequence[str]) -> str | None:
-        found, names = self.positions(header), [name for name in header if name]
-        if (fault := super().fault(header)) or is_pybkt(found) or is_words(found):
-            return fault
-        if "item" in found and len(names) > 1:  # a title such as "Items" is no header
-            return None
-        role = "skill" if "item" in found else "item"
-        return (
+    names, role = list(filter(None, header)), "skill" if "item" in found else "item"
+    if not fault and (role == "item" or len(names) < 2):  # a title such as "Items" is no header
+        fault = (
             f"found no column for the {role}; name it with --column {role}=NAME, or for vocabulary "
-            "pass --column word=NAME --column meaning=NAME; "
-            f"the columns are {first_few(names)}"
+            f"pass --column word=NAME --column meaning=NAME; the columns are {first_few(names)}"
         )
+    return {role: at for role, at in found.items() if role in USUAL_NAMES}, fault

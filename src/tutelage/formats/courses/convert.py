@@ -1,30 +1,36 @@
 """Recognising a source, and writing what it becomes."""
 
+import json
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import check_id
 from tutelage.formats.courses import oatutor, pybkt
-from tutelage.formats.courses.columns import CourseRoles, is_pybkt, is_words
-from tutelage.formats.courses.course_file import read_course, write_course
+from tutelage.formats.courses.columns import SourceKind, kind_of, match_course
+from tutelage.formats.courses.course_file import course_text, read_course
 from tutelage.formats.courses.spreadsheet import read_items
 from tutelage.formats.courses.words import read_words
-from tutelage.formats.files.text import naming, read_text, replacing
+from tutelage.formats.files.text import naming, read_text
+from tutelage.formats.files.writing import write_file
 from tutelage.formats.model_file import ModelFile
 from tutelage.formats.tables.loaded import load_table
 from tutelage.registry import first_release
+from tutelage.skills.parameters import Parameters
 
 _YAML = (".yaml", ".yml")
-
-SourceKind = Literal["table", "words", "oatutor", "pybkt"]
+_SOURCES = {  # what each is called, and the flags that apply to it
+    "oatutor": ("OATutor's content", ("--id", "--only")),
+    "words": ("a table of words", ("--id", "--column", "--ignore")),
+    "table": ("a table of items", ("--id", "--column", "--ignore", "--separator")),
+    "pybkt": ("pyBKT's parameters", ("--into", "--column")),
+}
 
 
 class ConvertedFile(Struct, frozen=True, omit_defaults=True):
@@ -71,116 +77,89 @@ def convert_course(
 
     Nothing is written until all of it has been read and checked.
     """
-    source, out, output = Path(source), Path(out), _Output()
+    source, out, done = Path(source), Path(out), _Converted()
     if course_id is not None:
         check_id(course_id, "--id")
     given = {"--id": course_id, "--only": only, "--into": into, "--separator": separator}
     given |= {"--column": "" if columns else None, "--ignore": "" if ignore else None}
-
-    def allow(what: str, *flags: str) -> None:
-        if strays := [flag for flag in given if given[flag] is not None and flag not in flags]:
-            raise InvalidArgument(f"{strays[0]} does not apply to {what}, which {source} is")
-
-    if folder := oatutor.folder_of(source):
-        allow("OATutor's content", "--id", "--only")
-        _add_oatutor(output, oatutor.OatutorContent(folder), out, only, course_id)
-        return output.write("oatutor", source, force)
-    with naming(source):
-        table = load_table(source, CourseRoles(columns or {}), encoding)
-    if is_words(table.positions):
-        allow("a table of words", "--id", "--column", "--ignore")
+    if not (folder := oatutor.folder_of(source)):
         with naming(source):
-            course, output.notes = read_words(table, course_id or out.stem, ignore)
-        output.add_course(course, out)
-        return output.write("words", source, force)
-    if not is_pybkt(table.positions):
-        allow("a table of items", "--id", "--column", "--ignore", "--separator")
+            table = load_table(source, partial(match_course, columns or {}), encoding)
+    kind: SourceKind = "oatutor" if folder else kind_of(table.positions)
+    what, allowed = _SOURCES[kind]
+    for flag in (flag for flag in given if given[flag] is not None and flag not in allowed):
+        raise InvalidArgument(f"{flag} does not apply to {what}, which {source} is")
+    if folder:
+        done.add_oatutor(oatutor.OatutorContent(folder), out, only, course_id)
+    elif kind == "pybkt":
         with naming(source):
-            course, output.notes = read_items(table, course_id or out.stem, ignore, separator)
-        output.add_course(course, out)
-        return output.write("table", source, force)
-    allow("pyBKT's parameters", "--into", "--column")
-    with naming(source):
-        parameters, output.notes = pybkt.read_parameters(table)
-    if into is not None:
-        with naming(Path(into)):
-            course, notes = pybkt.merged(read_course(read_text(Path(into))), parameters)
-        output.notes += notes
-        output.add_course(course, out)
-    elif out.suffix.lower() in _YAML:
-        raise InvalidArgument(
-            f"{source} has parameters but no items: add them to a course with --into COURSE_FILE, "
-            "or write a model file with --out model.json"
-        )
+            parameters, done.notes = pybkt.read_parameters(table)
+        done.add_parameters(parameters, out, Path(into) if into else None)
     else:
-        file = ConvertedFile(str(out), "model", skills=len(parameters.skills))
-        output.files[file] = ModelFile(model=pybkt.as_model(parameters)).write
-    return output.write("pybkt", source, force)
+        read = read_words if kind == "words" else partial(read_items, separator=separator)
+        with naming(source):
+            done.add_course(out, *read(table, course_id or out.stem, ignore))
+    done.write(source, force)
+    return Conversion(kind, list(done.files), done.notes, done.warnings)
 
 
-class _Output:
-    """The files to write, held back so that a refusal leaves none behind."""
+class _Converted:
+    """The files to write, with their texts, held back so that a refusal leaves none behind."""
 
     def __init__(self) -> None:
-        self.files: dict[ConvertedFile, Callable[[Path], None]] = {}
+        self.files: dict[ConvertedFile, str] = {}
         self.notes: list[str] = []
         self.warnings: list[str] = []
 
-    def add_course(self, course: Course, path: Path) -> None:
-        sizes = {
-            key: len(getattr(course, key, ())) for key in ("skills", "items", "words", "images")
-        }
+    def add_course(self, path: Path, course: Course, notes: Iterable[str]) -> None:
+        sizes = {n: len(getattr(course, n, ())) for n in ("skills", "items", "words", "images")}
         file = ConvertedFile(str(path), "course", course.id, **sizes)
-        self.files[file] = partial(write_course, course)
+        self.files[file] = course_text(course, path)
+        self.notes += notes
         self.warnings += (f"{course.id}: {warning}" for warning in first_release(course).warnings)
 
-    def write(self, kind: SourceKind, source: Path, force: bool) -> Conversion:
-        for path in (Path(file.path) for file in self.files):
+    def add_parameters(self, parameters: Parameters, out: Path, into: Path | None) -> None:
+        if into:
+            with naming(into):
+                self.add_course(out, *pybkt.merged(read_course(read_text(into)), parameters))
+        elif out.suffix.lower() in _YAML:
+            remedy = "add them to a course with --into COURSE_FILE, or pass --out model.json"
+            raise InvalidArgument(f"pyBKT has parameters but no items: {remedy}")
+        else:
+            name = "bkt-f" if any(own.forget for own in parameters.skills.values()) else "bkt"
+            file = ConvertedFile(str(out), "model", skills=len(parameters.skills))
+            self.files[file] = ModelFile(model=parameters.to_model(name)).text()
+
+    def add_oatutor(
+        self, content: oatutor.OatutorContent, out: Path, only: str | None, course_id: str | None
+    ) -> None:
+        keys, self.notes = content.choose(only)
+        is_file = out.suffix.lower() in (*_YAML, ".json")
+        if len(keys) > 1 and (is_file or course_id):
+            remedy = "give --out a folder and no --id, or choose one with --only from"
+            raise InvalidArgument(f"there are {len(keys)} courses: {remedy} {', '.join(keys)}")
+        for key in keys:
+            path = out if is_file else out / f"{course_id or key}.yaml"
+            with naming(key):
+                if not (converted := content.convert(key, course_id or path.stem)):
+                    self.notes.append(f"{key}: left out, since no step has a skill of its lessons")
+                    continue
+            course, lessons, notes = converted
+            self.add_course(path, course, (f"{key}: {note}" for note in notes))
+            beside, size = str(path.with_suffix(".lessons.json")), len(lessons["lessons"])
+            text = json.dumps(lessons, indent=2, ensure_ascii=False) + "\n"
+            self.files[ConvertedFile(beside, "lessons", course.id, lessons=size)] = text
+        if not self.files:
+            raise InvalidArgument("no step has a skill that a lesson teaches")
+
+    def write(self, source: Path, force: bool) -> None:
+        texts = {Path(file.path): text for file, text in self.files.items()}
+        for path in texts:
             if path.resolve() == source.resolve():
                 raise InvalidArgument("--out names the source itself")
             if path.is_file() and not force:
-                raise InvalidArgument(
-                    f"{path} exists, and may have been edited; pass --force to replace it"
-                )
-        for file, write in self.files.items():
-            path = Path(file.path)
+                raise InvalidArgument(f"{path} exists, perhaps edited; pass --force to replace it")
+        for path, text in texts.items():
             with naming(path.parent):
                 path.parent.mkdir(parents=True, exist_ok=True)
-            write(path)
-        return Conversion(kind, list(self.files), self.notes, self.warnings)
-
-
-def _add_oatutor(
-    output: _Output,
-    content: oatutor.OatutorContent,
-    out: Path,
-    only: str | None,
-    course_id: str | None,
-) -> None:
-    keys = list(content.plans) if only is None else [content.find(only)]
-    is_file = out.suffix.lower() in (*_YAML, ".json")
-    if len(keys) > 1 and (is_file or course_id):
-        raise InvalidArgument(
-            f"there are {len(keys)} courses: give --out a folder and no --id, or choose one with "
-            f"--only from {', '.join(keys)}"
-        )
-    output.notes += content.notes(whole=only is None)
-    for key in keys:
-        path = out if is_file else out / f"{course_id or key}.yaml"
-        with naming(key):
-            converted = content.convert(key, course_id or path.stem)
-        if converted is None:
-            output.notes.append(f"{key}: left out, since no step has a skill of its lessons")
-            continue
-        output.add_course(converted.course, path)
-        output.notes += (f"{key}: {note}" for note in converted.notes)
-        beside, lessons = path.with_suffix(".lessons.json"), len(converted.lessons["lessons"])
-        file = ConvertedFile(str(beside), "lessons", converted.course.id, lessons=lessons)
-        output.files[file] = partial(_write_json, converted.lessons)
-    if not output.files:
-        raise InvalidArgument("no step has a skill that a lesson teaches")
-
-
-def _write_json(value: object, path: Path) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+            write_file(path, text)

@@ -7,7 +7,8 @@ such as `no` or `1.10` stays what the author typed.
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ import yaml
 from tutelage.core.courses import Course, CourseError, Location
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
-from tutelage.formats.files.text import at_line, replacing
+from tutelage.formats.files.text import at_line
 from tutelage.registry import parse_course
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -74,16 +75,13 @@ def located(text: str) -> Iterator[None]:
         raise
 
 
-def write_course(course: Course, path: Path) -> None:
-    """Write what is not a default: as JSON if the name ends in .json, and otherwise as YAML."""
+def course_text(course: Course, path: Path) -> str:
+    """What is not a default: as JSON if the file's name ends in .json, and otherwise as YAML."""
     values = course.model_dump(mode="json", exclude_defaults=True)
     if path.suffix.lower() == ".json":
-        text = json.dumps(values, ensure_ascii=False) + "\n"
-    else:
-        style: dict[str, Any] = {"default_flow_style": None, "width": 2**30, "allow_unicode": True}
-        text = yaml.dump(values, Dumper=_Dumper, sort_keys=False, **style)
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        return json.dumps(values, ensure_ascii=False) + "\n"
+    style: dict[str, Any] = {"default_flow_style": None, "width": 2**30, "allow_unicode": True}
+    return str(yaml.dump(values, Dumper=_Dumper, sort_keys=False, **style))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -94,14 +92,11 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _line_of(location: Location, text: str) -> int | None:
     """The line of a value, or of the nearest one around it."""
-    if "\n" not in text.strip():
-        return None
-    try:
-        lines = _Yaml(text).lines
-    except InvalidArgument:
-        return None
-    around = (location[:depth] for depth in range(len(location), -1, -1))
-    return next(lines[place] for place in around if place in lines)
+    with suppress(InvalidArgument):  # JSON need not be YAML
+        lines = _Yaml(text).lines if "\n" in text.strip() else {}
+        around = (location[:depth] for depth in range(len(location), -1, -1))
+        return next(filter(None, map(lines.get, around)), None)
+    return None
 
 
 class _Yaml:
@@ -166,8 +161,7 @@ class _Yaml:
         return {key: value for key, value in mapping.items() if value is not None}
 
     def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
+        return takewhile(lambda event: not isinstance(event, yaml.CollectionEndEvent), self._events)
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:

@@ -1,23 +1,23 @@
 """OATutor's content: its course plans, the skills of each step, and each skill's parameters."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import asdict, fields
 
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.wording import count, quote
+from tutelage.core.wording import count, finding, quote
 from tutelage.formats.files.text import naming, read_text
 from tutelage.registry import parse_course
 from tutelage.skills.bkt import THRESHOLD
 
 _PLANS, _STEPS = "coursePlans.json", "skillModel.json"
 _PARAMETERS = ("defaultBKTParams.json", "bktParams.json")
-_LISTED = 30
 
 T = TypeVar("T")
 _Label = str | int | float | None  # they come from a spreadsheet, whose cells need not be text
@@ -31,26 +31,22 @@ class _Lesson(Struct, rename="camel"):
     learning_objectives: dict[str, float] = {}  # OATutor reads the skills, and not their values
 
 
-class _Plan(Struct, rename="camel"):
-    course_name: str
+class _Plan(Struct):
+    name: str = field(name="courseName")
     lessons: list[_Lesson]
-    course_license: _Label = ""
-    source: _Label = msgspec.field(default="", name="courseOER")
+    license: _Label = field(default="", name="courseLicense")
+    source: _Label = field(default="", name="courseOER")
+
+    @property
+    def skills(self) -> list[str]:
+        return list(dict.fromkeys(s for each in self.lessons for s in each.learning_objectives))
 
 
 class _Parameters(Struct):
-    init: float = msgspec.field(name="probMastery")
-    learn: float = msgspec.field(name="probTransit")
-    guess: float = msgspec.field(name="probGuess")
-    slip: float = msgspec.field(name="probSlip")
-
-
-class ConvertedCourse(NamedTuple):
-    """One of OATutor's courses. `lessons` is for the platform, which passes a lesson's `goal`."""
-
-    course: Course
-    lessons: dict[str, Any]
-    notes: list[str]
+    init: float = field(name="probMastery")
+    learn: float = field(name="probTransit")
+    guess: float = field(name="probGuess")
+    slip: float = field(name="probSlip")
 
 
 def folder_of(source: Path) -> Path | None:
@@ -63,104 +59,63 @@ def folder_of(source: Path) -> Path | None:
 
 
 class OatutorContent:
-    """The three files, which all of the courses share.
-
-    Attributes:
-        plans: By the id that each course gets.
-    """
+    """The three files, which all of the courses share. `plans` are by the id that each gets."""
 
     def __init__(self, folder: Path) -> None:
         self._steps = _read([folder / _STEPS], dict[str, list[str]])
         places = [base / name for name in _PARAMETERS for base in (folder, folder / "bkt-params")]
         self._parameters = _read(places, dict[str, _Parameters])
-        self._practised = {skill for skills in self._steps.values() for skill in skills}
         self.plans: dict[str, _Plan] = {}
         for plan in _read([folder / _PLANS], list[_Plan]):
-            name = _slug(plan.course_name) or "course"
+            name = _slug(plan.name) or "course"
             while name in self.plans:
                 name += "-2"
             self.plans[name] = plan
         raw = _read([folder / _PLANS], list[dict[str, Any]])
-        self._unread = _unknown(raw, _Plan) + _unknown(
-            (lesson for plan in raw for lesson in plan["lessons"]), _Lesson
-        )
+        lessons = (lesson for plan in raw for lesson in plan["lessons"])
+        self._unread = _unknown(raw, _Plan) + _unknown(lessons, _Lesson)
 
-    def find(self, name: str) -> str:
-        """The id of the course with this name or id."""
-        if _slug(name) not in self.plans:
+    def choose(self, name: str | None) -> tuple[list[str], list[str]]:
+        """The id of the course with this name or id, or else all ids, and notes on what is lost."""
+        if name is not None and _slug(name) not in self.plans:
             choices = ", ".join(self.plans)
             raise InvalidArgument(f"there is no course {quote(name)}; choose from {choices}")
-        return _slug(name)
+        taught = {skill for plan in self.plans.values() for skill in plan.skills if skill.strip()}
+        idle = [step for step, tags in self._steps.items() if not name and taught.isdisjoint(tags)]
+        notes = _note("left out {} that no lesson teaches", "step", idle)
+        notes += _note("left out {} with no counterpart", "key", self._unread)
+        return [_slug(name)] if name else list(self.plans), notes
 
-    def notes(self, whole: bool) -> list[str]:
-        """Notes on what every course leaves out. Steps are listed only in a `whole` conversion."""
-        taught = {
-            skill
-            for plan in self.plans.values()
-            for lesson in plan.lessons
-            for skill in lesson.learning_objectives
-            if skill.strip()
-        }
-        idle = [step for step, skills in self._steps.items() if whole and taught.isdisjoint(skills)]
-        return [
-            *_note("left out", "step", "that no lesson teaches", idle),
-            *_note("left out", "key", "with no counterpart", self._unread),
-        ]
-
-    def convert(self, key: str, course_id: str) -> ConvertedCourse | None:
-        """Convert one course, or return None if none of its skills has a step."""
-        plan = self.plans[key]
-        asked = dict.fromkeys(s for lesson in plan.lessons for s in lesson.learning_objectives)
-        named = [skill for skill in asked if skill.strip()]
-        skills = dict.fromkeys(skill for skill in named if skill in self._practised)
-        if not skills:
+    def convert(self, key: str, course_id: str) -> tuple[Course, dict[str, Any], list[str]] | None:
+        """A course, its lessons for the platform, and notes. None if no skill of it has a step."""
+        plan, practised = self.plans[key], {tag for tags in self._steps.values() for tag in tags}
+        named = [skill for skill in plan.skills if skill.strip()]
+        if not (skills := {s: self._parameters.get(s) for s in named if s in practised}):
             return None
-        steps = {s: tags for s, tags in self._steps.items() if not skills.keys().isdisjoint(tags)}
+        steps = {s: dict.fromkeys(tags) for s, tags in self._steps.items() if skills.keys() & tags}
         recycles = any(lesson.allow_recycle for lesson in plan.lessons)
-        course = parse_course(
-            {
-                "id": course_id,
-                "kind": "skills",
-                "title": plan.course_name[:200],
-                "teacher": {"recycle": recycles},
-                "skills": list(map(self._skill, skills)),
-                "items": [
-                    {
-                        "id": step,
-                        "skills": [tag for tag in dict.fromkeys(steps[step]) if tag in skills],
-                        "problem": problem,
-                    }
-                    for step, problem in _with_problems(steps)
-                ],
-            }
-        )
+        values: dict[str, Any] = {"id": course_id, "kind": "skills", "title": plan.name[:200]}
+        values["skills"] = [{"id": s} | (asdict(own) if own else {}) for s, own in skills.items()]
+        values["items"] = [
+            {"id": step, "skills": [s for s in steps[step] if s in skills], "problem": of}
+            for step, of in _with_problems(steps)
+        ]
         lessons = [_lesson(lesson, skills) for lesson in plan.lessons]
-        tagged = dict.fromkeys(tag for tags in steps.values() for tag in tags)
-        nameless = [skill for skill in asked | tagged if not skill.strip()]
-        foreign = [tag for tag in tagged if tag.strip() and tag not in skills]
+        tagged = {tag for tags in steps.values() for tag in tags}
+        nameless = {skill for skill in {*plan.skills, *tagged} if not skill.strip()}
+        foreign = tagged - nameless - skills.keys()
         empty = [lesson["name"] or lesson["id"] for lesson in lessons if not lesson["goal"]]
         strict = [each.id for each in plan.lessons if recycles and not each.allow_recycle]
-        notes = [
-            *_note("left out", "skill", "with no name", nameless),
-            *_note("left out", "skill", "with no step", [s for s in named if s not in skills]),
-            *_note("left out", "skill", "that its steps have but its lessons do not", foreign),
-            *_note("left out", "lesson", "with nothing to practise", empty),
-            *_note("steps can repeat in", "lesson", "that forbade it", strict),
-            *_note("gave", "skill", "the default parameters", skills.keys() - self._parameters),
-        ]
-        about = {
-            "course": course_id,
-            "source": _text(plan.source),
-            "license": _text(plan.course_license),
-        }
-        # An empty goal would mean the whole course.
-        return ConvertedCourse(
-            course, about | {"lessons": [x for x in lessons if x["goal"]]}, notes
-        )
-
-    def _skill(self, name: str) -> dict[str, Any]:
-        own = self._parameters.get(name)
-        return {"id": name} | (msgspec.structs.asdict(own) if own else {})
+        notes = _note("left out {} with no name", "skill", nameless)
+        notes += _note("left out {} with no step", "skill", set(named) - practised)
+        notes += _note("left out {} that its steps have but its lessons do not", "skill", foreign)
+        notes += _note("left out {} with nothing to practise", "lesson", empty)
+        notes += _note("steps can repeat in {} that forbade it", "lesson", strict)
+        notes += _note("gave {} the default parameters", "skill", skills.keys() - self._parameters)
+        about = {"source": str(plan.source or ""), "license": str(plan.license or "")}
+        usable = [each for each in lessons if each["goal"]]  # an empty goal means the whole course
+        course = parse_course(values | {"teacher": {"recycle": recycles}})
+        return course, {"course": course_id, **about, "lessons": usable}, notes
 
 
 def _with_problems(steps: Iterable[str]) -> Iterator[tuple[str, str | None]]:
@@ -178,7 +133,7 @@ def _with_problems(steps: Iterable[str]) -> Iterator[tuple[str, str | None]]:
 
 def _lesson(lesson: _Lesson, skills: Container[str]) -> dict[str, Any]:
     thresholds = {skill: THRESHOLD for skill in lesson.learning_objectives if skill in skills}
-    about = {"id": lesson.id, "name": _text(lesson.name), "topics": _text(lesson.topics)}
+    about = {"id": lesson.id, "name": str(lesson.name or ""), "topics": str(lesson.topics or "")}
     return about | {"goal": list(thresholds), "thresholds": thresholds}
 
 
@@ -195,19 +150,13 @@ def _read(places: list[Path], shape: type[T]) -> T:
 
 
 def _unknown(entries: Iterable[dict[str, Any]], shape: type[Struct]) -> list[str]:
-    known = {field.encode_name for field in msgspec.structs.fields(shape)}
+    known = {each.encode_name for each in fields(shape)}
     return list({key for entry in entries for key in entry} - known)
-
-
-def _text(label: _Label) -> str:
-    return str(label or "")
 
 
 def _slug(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-")
 
 
-def _note(verb: str, noun: str, cause: str, found: Iterable[str]) -> list[str]:
-    names = sorted(found)
-    listed = ", ".join(map(quote, names[:_LISTED])) + ", ..." * (len(names) > _LISTED)
-    return [f"{verb} {count(len(names), noun)} {cause}: {listed}"] if names else []
+def _note(form: str, noun: str, names: Collection[str]) -> list[str]:
+    return finding(form.format(count(len(names), noun)), sorted(names), most=30)

@@ -1,24 +1,26 @@
 """The table that pyBKT's `Model.params()` returns: a row for each skill, parameter and class."""
 
 import math
-from statistics import fmean
+from statistics import mean
 
 from msgspec.structs import replace
 
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.releases import Model
-from tutelage.core.wording import count, first_few, quote
+from tutelage.core.wording import finding, first_few, quote
 from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.registry import parse_course
 from tutelage.skills.course import SkillsCourse
 from tutelage.skills.family import NAMES
-from tutelage.skills.parameters import Detail, Parameters, SkillParameters, Variant, finding
+from tutelage.skills.parameters import Detail, Parameters, SkillParameters, Variant
 
 _OURS = dict(zip(("prior", "learns", "guesses", "slips", "forgets"), NAMES, strict=True))
-_DEFAULT = "default"
 _NO_PAIR = {"Default", "N/A"}  # the extra class of learn rates under multiprior and multipair
 _MARGIN = 1e-6
+_MISSING = "left out skills with a value missing"
+_UNSOUND = "left out skills on which wrong answers could lead to mastery, or fail to lose it"
+_MOVED = f"moved a value of 0 or 1 inward by {_MARGIN:g} for"
+_MEAN = "took the mean of the classes' forgets for"
 
 _Classes = dict[str, dict[str, float]]
 """One skill's values, by our name for the parameter and then by class."""
@@ -26,45 +28,42 @@ _Classes = dict[str, dict[str, float]]
 
 def read_parameters(table: LoadedTable) -> tuple[Parameters, list[str]]:
     """The skills that can be served, and notes on the rest and on what was changed."""
-    by_skill = _by_skill(table)
-    unfitted = [skill for skill, own in by_skill.items() if any(map(math.isnan, _values(own)))]
-    for skill in unfitted:
-        del by_skill[skill]
-    bounded = {skill: _bounded(own) for skill, own in by_skill.items()}
-    means = {skill: _means(own) for skill, own in bounded.items()}
-    # The table does not say whether a class is an item or a template, so either can match it.
-    details = {
-        skill: Detail(items=found, resources=found)
-        for skill, own in bounded.items()
-        if (found := _variants(own, means[skill]))
-    }
-    unsound = set(Parameters(skills=means, details=details).unsound())
-    unsound |= {skill for skill, own in means.items() if not own.coherent}
-    kept = [skill for skill in by_skill if skill not in unsound]
-    notes = [
-        *finding("left out skills with a value missing", unfitted),
-        *finding(
-            "left out skills on which wrong answers could lead to mastery, or fail to lose it",
-            (skill for skill in by_skill if skill in unsound),
-        ),
-        *finding(
-            f"moved a value of 0 or 1 inward by {_MARGIN:g} for",
-            (skill for skill in kept if bounded[skill] != by_skill[skill]),
-        ),
-        *finding(
-            "took the mean of the classes' forgets for",
-            (skill for skill in kept if len(set(by_skill[skill]["forget"].values())) > 1),
-        ),
-    ]
-    if not kept:
+    kept = Parameters(skills={}, details={})
+    found: dict[str, list[str]] = {problem: [] for problem in (_MISSING, _UNSOUND, _MOVED, _MEAN)}
+    for skill, given in _by_skill(table).items():
+        own = {name: {g: _bounded(name, v) for g, v in given[name].items()} for name in given}
+        alone = _of_skill(skill, own)
+        if any(map(math.isnan, alone.skills[skill].values)):
+            found[_MISSING].append(skill)
+        elif alone.unsound() or not alone.skills[skill].coherent:
+            found[_UNSOUND].append(skill)
+        else:
+            kept.skills.update(alone.skills)
+            kept.details.update(alone.details)
+            found[_MOVED] += [skill] * (own != given)
+            found[_MEAN] += [skill] * (len(set(given["forget"].values())) > 1)
+    notes = [note for problem, skills in found.items() for note in finding(problem, skills)]
+    if not kept.skills:
         raise InvalidArgument(f"no skill can be used: {'; '.join(notes)}")
-    details = {skill: details[skill] for skill in kept if skill in details}
-    return Parameters(skills={skill: means[skill] for skill in kept}, details=details), notes
+    return kept, notes
 
 
-def as_model(parameters: Parameters) -> Model:
-    forgets = any(own.forget for own in parameters.skills.values())
-    return parameters.to_model("bkt-f" if forgets else "bkt")
+def _bounded(name: str, value: float) -> float:
+    """Move values of 0 and 1 inward, since an answer of probability 0 would divide by zero."""
+    return min(max(value, _MARGIN * (name in ("guess", "slip"))), 1 - _MARGIN)
+
+
+def _of_skill(skill: str, own: _Classes) -> Parameters:
+    """The table does not say whether a class is an item or a template, so either can match it."""
+    init, learn, guess, slip, forget = (mean(own[name].values()) for name in NAMES)
+    means = SkillParameters(init, learn, guess, slip, forget)
+    variants: dict[str, Variant] = {}
+    usual = Variant(learn, guess, slip)
+    for name in (name for name in ("learn", "guess", "slip") if len(own[name]) > 1):
+        for group, value in own[name].items():
+            variants[group] = replace(variants.get(group, usual), **{name: value})
+    details = {skill: Detail(items=variants, resources=variants)} if variants else {}
+    return Parameters(skills={skill: means}, details=details)
 
 
 def merged(course: Course, parameters: Parameters) -> tuple[Course, list[str]]:
@@ -73,23 +72,14 @@ def merged(course: Course, parameters: Parameters) -> tuple[Course, list[str]]:
         raise InvalidArgument(f"a {course.kind} course has no BKT parameters")
     ids, fitted = dict.fromkeys(skill.id for skill in course.skills), parameters.skills
     if ids.keys().isdisjoint(fitted):
-        raise InvalidArgument(
-            f"it has none of pyBKT's skills: it has {first_few(ids)}, and pyBKT {first_few(fitted)}"
-        )
-    skills = [
-        dict(skill) | dict(zip(NAMES, fitted[skill.id].values, strict=True))
-        if skill.id in fitted
-        else skill
-        for skill in course.skills
-    ]
-    notes = [
-        *finding("left out skills that the course lacks", (s for s in fitted if s not in ids)),
-        *finding("the course keeps what it had for", (s for s in ids if s not in fitted)),
-        *finding(
-            "a model file would keep each class's values, but a course file has their mean for",
-            (skill for skill in parameters.details if skill in ids),
-        ),
-    ]
+        both = f"it has {first_few(ids)}, and pyBKT {first_few(fitted)}"
+        raise InvalidArgument(f"it has none of pyBKT's skills: {both}")
+    values = {name: dict(zip(NAMES, own.values, strict=True)) for name, own in fitted.items()}
+    averaged = "a model file would keep each class's values, but a course file has their mean for"
+    notes = finding("left out skills that the course lacks", (s for s in fitted if s not in ids))
+    notes += finding("the course keeps what it had for", (s for s in ids if s not in fitted))
+    notes += finding(averaged, (skill for skill in parameters.details if skill in ids))
+    skills = [dict(skill) | values.get(skill.id, {}) for skill in course.skills]
     return parse_course(dict(course) | {"skills": skills}), notes
 
 
@@ -105,57 +95,19 @@ def _by_skill(table: LoadedTable) -> dict[str, _Classes]:
         if param not in _OURS:
             raise table.fault(row, f"the param {quote(param)} is none of {', '.join(_OURS)}")
         classes = by_skill.setdefault(skill, {}).setdefault(_OURS[param], {})
-        if (group := group or _DEFAULT) in classes:
+        if (group := group or "default") in classes:
             raise table.fault(row, f"{quote(skill)} has {param} twice for the class {quote(group)}")
-        classes[group] = _number(table, row, value)
+        try:  # it is empty if pyBKT's fit failed
+            classes[group] = number = float(value.replace(",", ".") or "nan")
+        except ValueError:
+            number = math.inf
+        if number < 0 or number > 1 + _MARGIN:
+            raise table.fault(row, f"the value {quote(value)} is not a number from 0 to 1")
     for skill, own in by_skill.items():
-        own.setdefault("forget", {_DEFAULT: 0.0})
+        own.setdefault("forget", {"default": 0.0})
         if missing := [theirs for theirs, ours in _OURS.items() if ours not in own]:
             raise InvalidArgument(f"{quote(skill)} has no row for {' or '.join(missing)}")
-        if (classes := own["learn"]).keys() & _NO_PAIR and len(classes) > 1:
-            raise InvalidArgument(
-                f"{quote(skill)} has {count(len(classes), 'learn rate')} from multiprior or "
-                "multipair, which have no counterpart here; fit it without them"
-            )
+        if own["learn"].keys() & _NO_PAIR and len(own["learn"]) > 1:
+            cause = "multiprior or multipair, which have no counterpart here; fit it without them"
+            raise InvalidArgument(f"{quote(skill)} has learn rates from {cause}")
     return by_skill
-
-
-def _number(table: LoadedTable, row: int, text: str) -> float:
-    """NaN if pyBKT's fit failed, which pandas saves as an empty cell."""
-    try:
-        value = float(text.replace(",", ".") or "nan")
-    except ValueError:
-        value = math.inf
-    if value < 0 or value > 1 + _MARGIN:
-        raise table.fault(row, f"the value {quote(text)} is not a number from 0 to 1")
-    return value
-
-
-def _values(own: _Classes) -> list[float]:
-    return [value for classes in own.values() for value in classes.values()]
-
-
-def _bounded(own: _Classes) -> _Classes:
-    """Move values of 0 and 1 inward, since an answer of probability 0 would divide by zero."""
-    return {
-        name: {
-            group: min(max(value, _MARGIN * (name in ("guess", "slip"))), 1 - _MARGIN)
-            for group, value in classes.items()
-        }
-        for name, classes in own.items()
-    }
-
-
-def _means(own: _Classes) -> SkillParameters:
-    init, learn, guess, slip, forget = (fmean(own[name].values()) for name in NAMES)
-    return SkillParameters(init, learn, max(guess, _MARGIN), max(slip, _MARGIN), forget)
-
-
-def _variants(own: _Classes, means: SkillParameters) -> dict[str, Variant]:
-    variants: dict[str, Variant] = {}
-    usual = Variant(means.learn, means.guess, means.slip)
-    for name in ("learn", "guess", "slip"):
-        for group, value in own[name].items():
-            if len(own[name]) > 1:
-                variants[group] = replace(variants.get(group, usual), **{name: value})
-    return variants

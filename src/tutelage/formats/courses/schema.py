@@ -3,24 +3,13 @@
 It keeps to draft 7, which editors know best.
 """
 
-from typing import Any, get_args
+from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from tutelage.concepts.course import ConceptCourse
-from tutelage.core.courses import Course, Id
-from tutelage.core.ids import MAX_ID_BYTES
 from tutelage.registry import KINDS
-from tutelage.skills.course import SkillsCourse
-from tutelage.vocabulary.course import VocabularyCourse
 
 Schema = dict[str, Any]
-
-_COURSES: dict[str, type[Course]] = {
-    "skills": SkillsCourse,
-    "concepts": ConceptCourse,
-    "vocabulary": VocabularyCourse,
-}
 
 
 def course_schema() -> Schema:
@@ -44,9 +33,8 @@ def course_schema() -> Schema:
 
 def _parts(name: str) -> dict[str, Schema]:
     kind = KINDS[name]
-    course = _COURSES[name].model_json_schema(
-        ref_template=f"#/definitions/{name}.{{model}}", schema_generator=_AsRead
-    )
+    place = f"#/definitions/{name}.{{model}}"
+    course = kind.course_type.model_json_schema(ref_template=place, schema_generator=_AsRead)
     parts = course.pop("$defs")
     course["properties"] |= {"kind": {"const": name}, "$schema": {"type": "string"}}
     models = [*kind.models, *filter(None, [kind.chooser])]
@@ -62,17 +50,6 @@ class _AsRead(GenerateJsonSchema):
         """An editor takes `1.10` for a number and `true` for a boolean, where we keep the text."""
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
 
-    def function_after_schema(self, schema: Any) -> Schema:
-        found = super().function_after_schema(schema)
-        is_id = schema["function"]["function"] is get_args(Id)[1].func
-        return found | {"minLength": 1, "maxLength": MAX_ID_BYTES} if is_id else found
-
-    def function_before_schema(self, schema: Any) -> Schema:
-        """A bound is a pair, or one value for both ends."""
-        pair = super().function_before_schema(schema)
-        end: Schema = pair["items"]
-        return pair | end | {"type": ["array", "number"]}
-
     def tuple_schema(self, schema: Any) -> Schema:
         found = super().tuple_schema(schema)
         if "prefixItems" in found:  # newer than draft 7, and both ends of our pairs are alike
@@ -85,8 +62,8 @@ class _AsRead(GenerateJsonSchema):
     def default_schema(self, schema: Any) -> Schema:
         """A key with no value counts as left out."""
         found = super().default_schema(schema)
-        if "$ref" in found:
-            return {"anyOf": [{"$ref": found["$ref"]}, {"type": "null"}]}
+        if "type" not in found:
+            return {"anyOf": [*found.get("anyOf", [{"$ref": found.get("$ref")}]), {"type": "null"}]}
         types = found["type"]
         found["type"] = [*([types] if isinstance(types, str) else types), "null"]
         if "enum" in found:

@@ -6,10 +6,10 @@ from typing import Any
 
 from tutelage.core.courses import Course, CourseError, validate
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.wording import count, first_few, quote
-from tutelage.formats.courses.cells import cells, names, separator_of
+from tutelage.core.wording import count, finding, first_few, quote
+from tutelage.formats.courses.cells import names, separator_of
 from tutelage.formats.courses.columns import says_skill
-from tutelage.formats.tables.cells import Cell
+from tutelage.formats.tables.cells import Cell, as_list
 from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.formats.tables.roles import fold_name
 from tutelage.registry import parse_course
@@ -34,7 +34,8 @@ def read_items(
 
 class _ItemTable:
     def __init__(self, table: LoadedTable, ignore: Collection[str], separator: str | None) -> None:
-        kept = {p: cells(table, p) for p, name in enumerate(table.names) if name not in ignore}
+        columns = enumerate(zip(table.names, table.columns, strict=True))
+        kept = {p: list(map(as_list, cells)) for p, (name, cells) in columns if name not in ignore}
         roles = table.ignoring(ignore, "item").positions
         for role in roles.keys() & {"type", "payload", "resource", "problem"}:
             if "skill" not in roles and _holds_marks(kept[roles[role]]):
@@ -49,9 +50,7 @@ class _ItemTable:
         others = {position for role, position in roles.items() if role != "skill"}
         free = {p: column for p, column in kept.items() if p not in others}
         used, is_matrix = self._skill_columns(free)
-        if unused := [p for p in free if p not in used and (table.names[p] or any(free[p]))]:
-            labels = (table.names[p] or f"column {p + 1}" for p in unused)
-            self.notes.append(f"columns not used: {first_few(labels)}")
+        self.notes += table.note_unused({*others, *used}, ignore)
 
         lists = [] if is_matrix else [free[position] for position in used]
         needs = kept[roles["requires"]] if "requires" in roles else [""] * len(self.ids)
@@ -78,16 +77,12 @@ class _ItemTable:
             return lists, False
         if any(position not in marks and any(free[position]) for position in lists):
             if len(marks) > 1 and not set(marks) & set(lists):
-                self.notes.append(
-                    f"the skills are those in {quote(header[lists[0]])}; if they are the columns "
-                    "of 0 and 1, leave that one out with --ignore"
-                )
+                remedy = "if they are the columns of 0 and 1, leave that one out with --ignore"
+                self.notes.append(f"the skills are those in {quote(header[lists[0]])}; {remedy}")
             return lists, False
         if not marks:
-            raise InvalidArgument(
-                "found no column for the skill, and none of 0 and 1; name it with "
-                f"--column skill=NAME; the columns are {first_few(header)}"
-            )
+            remedy = f"name it with --column skill=NAME; the columns are {first_few(header)}"
+            raise InvalidArgument(f"found no column for the skill, and none of 0 and 1; {remedy}")
         return marks, True
 
     def _marked(self, columns: dict[int, list[Cell]]) -> list[list[str]]:
@@ -104,8 +99,8 @@ class _ItemTable:
                     cause = f"{quote(cell)} under {quote(name)} is not 0 or 1"
                     raise self.table.fault(row, f"{cause}; if that is no skill, use --ignore")
         marked = {name for row in skills for name in row}
-        if idle := [name for name in self.order if name not in marked]:
-            self.notes.append(f"left out skills that no item has: {first_few(idle)}")
+        idle = [name for name in self.order if name not in marked]
+        self.notes += finding("left out skills that no item has", idle)
         self.order = [name for name in self.order if name in marked]
         return skills
 
@@ -125,16 +120,12 @@ class _ItemTable:
                 if item.setdefault(key, value) != value:
                     cause = f"{quote(name)} has the {key} {quote(value)} here"
                     raise self.table.fault(row, f"{cause}, and {quote(item[key])} above")
-        if bare := [name for name, item in items.items() if not item["skills"]]:
-            self.notes.append(
-                f"left out {count(len(bare), 'item')} with no skill: {first_few(bare)}"
-            )
+        bare = [name for name, item in items.items() if not item["skills"]]
+        self.notes += finding(f"left out {count(len(bare), 'item')} with no skill", bare)
         if steps := [item["problem"] for item in items.values() if "problem" in item]:
             column = quote(self.table.names[self.table.positions["problem"]])
-            self.notes.append(
-                f"{column} makes {count(len(steps), 'item')} the steps of "
-                f"{count(len(set(steps)), 'problem')}; if it means something else, use --ignore"
-            )
+            made = f"{count(len(steps), 'item')} the steps of {count(len(set(steps)), 'problem')}"
+            self.notes.append(f"{column} makes {made}; if it means something else, use --ignore")
         if len(bare) == len(items):
             raise InvalidArgument("no item has a skill")
         return [item for item in items.values() if item["skills"]]
@@ -149,9 +140,7 @@ class _ItemTable:
                 raise self.table.fault(row, f"{cause}; write it like 1200 or 1.2")
             given["seconds"] = seconds.replace(",", ".")
         try:
-            item = validate(
-                Item, {"id": self.ids[row], "skills": self.skills[row] or ["-"]} | given
-            )
+            item = validate(Item, dict(given, id=self.ids[row], skills=self.skills[row] or ["-"]))
         except CourseError as error:
             hint = "; if that column means something else, use --ignore" * (error.field in given)
             raise self.table.fault(row, f"{error}{hint}") from None

@@ -7,7 +7,7 @@ from typing import Any
 from tutelage.core.courses import Course
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import MAX_ID_BYTES, check_id, derive_id
-from tutelage.core.wording import first_few, quote
+from tutelage.core.wording import finding, quote
 from tutelage.formats.tables.loaded import LoadedTable
 from tutelage.registry import parse_course
 from tutelage.vocabulary.course import MAX_LESSON_WORDS
@@ -29,28 +29,20 @@ def read_words(
         word = words.setdefault(name, {"id": name, "means": meaning, "lesson": None})
         word["lesson"] = word["lesson"] or lesson or None
         if word["means"] != meaning:
-            raise table.fault(
-                row,
-                f"{quote(name)} means {quote(meaning)} here, and {quote(word['means'])} above; put "
-                "both meanings in one cell, or write the word differently for each",
-            )
+            cause = f"{quote(name)} means {quote(meaning)} here, and {quote(word['means'])} above"
+            raise table.fault(row, f"{cause}; put both in one cell, or write the word differently")
         if picture:
             shown.setdefault(picture, {})[meaning] = None
     meanings = dict.fromkeys(word["means"] for word in words.values())
     if len(meanings) < 2:
         raise InvalidArgument("there must be at least two meanings to tell apart")
     pictured = {meaning for each in shown.values() for meaning in each}
-    for meaning in (each for each in meanings if each not in pictured):
+    for meaning in (bare := [each for each in meanings if each not in pictured]):
         shown.setdefault(meaning, {})[meaning] = None
 
     notes = _split_long_lessons(words.values())
-    used = {*table.positions.values()}
-    if unused := [
-        n for at, n in enumerate(table.names) if n and at not in used and n not in ignore
-    ]:
-        notes.append(f"columns not used: {first_few(unused)}")
-    if pictured and (bare := [meaning for meaning in meanings if meaning not in pictured]):
-        notes.append(f"these meanings have no picture, and are shown as text: {first_few(bare)}")
+    notes += table.note_unused(table.positions.values(), ignore)
+    notes += finding("these meanings have no picture, and are shown as text", bare * bool(pictured))
     values = {"id": course_id, "kind": "vocabulary", "concepts": list(meanings)}
     images = [_image(payload, concepts) for payload, concepts in shown.items()]
     return parse_course(values | {"words": list(words.values()), "images": images}), notes
@@ -78,4 +70,4 @@ def _split_long_lessons(words: Collection[dict[str, Any]]) -> list[str]:
         for position, word in enumerate(lessons[name]):
             word["lesson"] = f"{name} (part {position // _PART_WORDS + 1})"
     note = f"lessons of over {MAX_LESSON_WORDS} words are split into parts of {_PART_WORDS}"
-    return [f"{note}: {first_few(long)}"] if long else []
+    return finding(note, long)

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,47 +23,34 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _LIKE_A_NUMBER = re.compile(r"\W{0,3}\d")  # as "$3", "12 kg" and a date begin
 
 
-class Features(NamedTuple):
-    """What one column became. `values` has a row for each example, and a column for each name."""
-
-    names: list[str]
-    values: Floats
-    categories: bool
-    notes: list[str]
-
-
-def read_features(table: LoadedTable, position: int, categorical: bool = False) -> Features:
-    """A missing number becomes the column's median, and a missing category an average of all."""
-    name, cells = table.names[position] or f"column {position + 1}", list(table.column(position))
-    gaps = np.array([is_missing(cell) for cell in cells])
-    categorical = categorical or _holds_categories([c for c in cells if not is_missing(c)])
-    if categorical:
-        categories, values = _one_hot(name, cells, gaps)
+def read_features(
+    table: LoadedTable, position: int, categorical: bool, notes: list[str]
+) -> tuple[list[str], Floats]:
+    """The features' names, and their values in a row for each example, with gaps filled."""
+    name, cells = table.names[position] or f"column {position + 1}", table.columns[position]
+    if categorical or _holds_categories([cell for cell in cells if not is_missing(cell)]):
+        categories, values = _one_hot(name, cells)
+        if not categorical:
+            _check_not_the_label(name, values, table.texts("label"))
         names = [f"{name}={category}" for category in categories]
-        notes = [f"the column {quote(name)} has the categories {first_few(categories)}"]
-        filler = "an average of the categories"
+        notes.append(f"the column {quote(name)} has the categories {first_few(categories)}")
+        usual, filler = np.nanmean(values, axis=0).round(3), "an average of the categories"
     else:
-        values = read_numbers(table, position)
-        gaps = np.isnan(values).sum(axis=1) > 0
-        if np.isnan(values).all(axis=0).any():
+        if np.isnan(values := read_numbers(table, position)).all(axis=0).any():
             raise InvalidArgument(f"the lists in {quote(name)} all lack the same value")
-        values = np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
-        width, notes, filler = values.shape[1], [], "its median"
-        names = [name] if width == 1 else [f"{name} {n + 1}" for n in range(width)]
-    if gaps.any():
-        first = table.places[int(gaps.argmax())]
-        missing = f"{count(int(gaps.sum()), 'missing cell')}, from {first} on"
+        names = [name] if len(values.T) == 1 else [f"{name} {n + 1}" for n in range(len(values.T))]
+        usual, filler = np.nanmedian(values, axis=0), "its median"
+    if len(gaps := np.flatnonzero(np.isnan(values).any(axis=1))):
+        missing = f"{count(len(gaps), 'missing cell')}, from {table.places[gaps[0]]} on"
         notes.append(f"the column {quote(name)} has {missing}; each is taken as {filler}")
-    return Features(names, values, categorical, notes)
+    return names, np.where(np.isnan(values), usual, values)
 
 
 def is_missing(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return cell.lower() in MISSING
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+    return cell is None or (isinstance(cell, str | float) and str(cell).lower() in MISSING)
 
 
-def category_name(text: str) -> str:
+def as_category(text: str) -> str:
     """Read 1.0 as 1, since pandas writes whole numbers that way in a column with gaps."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
@@ -84,22 +71,25 @@ def _holds_categories(cells: Sequence[Any]) -> bool:
     return len(words) >= len(cells) / 5 and different <= min(_FEW_CATEGORIES, len(cells) / 4)
 
 
-def _one_hot(name: str, cells: Sequence[Any], gaps: Any) -> tuple[list[str], Floats]:
+def _one_hot(name: str, cells: Sequence[Any]) -> tuple[list[str], Floats]:
+    """The categories as they are first spelt, and a column for each, with NaN in the gaps."""
     if any(isinstance(cell, bytes | list | dict) for cell in cells):
         raise InvalidArgument(f"the column {quote(name)} is not text, so it has no categories")
-    texts = [category_name(str(cell)) for cell in cells]
-    spelt = {
-        _folded(text): text for text, gap in zip(texts[::-1], gaps[::-1], strict=True) if not gap
-    }
-    if len(spelt) > MAX_CATEGORIES:
-        raise InvalidArgument(
-            f"the column {quote(name)} has {len(spelt):,} categories, and the limit is "
-            f"{MAX_CATEGORIES}; leave it out with --ignore {quote(name)}"
-        )
-    keys = sorted(spelt)
-    values = (np.array(list(map(_folded, texts)))[:, None] == np.array(keys)).astype(float)
-    values[gaps] = values[~gaps].mean(axis=0).round(3)
-    return [spelt[key] for key in keys], values
+    texts = ["" if is_missing(cell) else as_category(str(cell)) for cell in cells]
+    spelt = {_folded(text): text for text in reversed(texts) if text}
+    if len(keys := sorted(spelt)) > MAX_CATEGORIES:
+        cause = f"{len(keys):,} categories, and the limit is {MAX_CATEGORIES}"
+        raise InvalidArgument(f"the column {quote(name)} has {cause}; leave it out with --ignore")
+    own = np.array(list(map(_folded, texts)))[:, None]
+    return [spelt[key] for key in keys], np.where(own == "", np.nan, own == np.array(keys))
+
+
+def _check_not_the_label(name: str, values: Floats, labels: list[str]) -> None:
+    """Refuse categories that match the labels one to one, unless the rows are too few to tell."""
+    pairs = {(labels[row], category) for row, category in np.argwhere(values == 1)}
+    if 1 < len(pairs) == len(dict(pairs)) == len(values.T) <= len(labels) / 5:
+        remedy = f"--ignore {quote(name)}, or if a learner can see it, --categorical {quote(name)}"
+        raise InvalidArgument(f"{quote(name)} is the label in other words; pass {remedy}")
 
 
 def _folded(text: str) -> str:
@@ -108,31 +98,29 @@ def _folded(text: str) -> str:
 
 def read_numbers(table: LoadedTable, position: int) -> Floats:
     """A column of numbers, or of lists of them, as a matrix with NaN for what is missing."""
-    name, cells = table.names[position], list(table.column(position))
-    commas = _has_decimal_commas(cells)
-    rows: dict[int, list[float]] = {}
-    for row, cell in enumerate(cells):
-        if is_missing(cell):
-            continue
-        if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
-            cell = cell[1:-1].replace(",", " ").split()
-        parts = cell if isinstance(cell, list) and cell else [cell]
-        rows[row] = [_number(part, commas) for part in parts]
-        for part, value in zip(parts, rows[row], strict=True):
+    name, cells = quote(table.names[position]), table.columns[position]
+    rows = [row for row, cell in enumerate(cells) if not is_missing(cell)]
+    width = len(_parts(cells[rows[0]])) if rows else 1
+    matrix, commas = np.full((len(cells), width), np.nan), _has_decimal_commas(cells)
+    remedy = f"for categories pass --categorical {name}, or leave it out with --ignore {name}"
+    for row in rows:
+        parts = _parts(cells[row])
+        values = [_number(part, commas) for part in parts]
+        for part, value in zip(parts, values, strict=True):
             if math.isnan(value) and not is_missing(part):
-                raise table.fault(
-                    row,
-                    f"the column {quote(name)} holds {quote(part)}, where it needs a finite number "
-                    f"such as 1234.5; if it holds categories pass --categorical {quote(name)}, or "
-                    f"leave it out with --ignore {quote(name)}",
-                )
-        if len(rows[row]) != len(rows[first := next(iter(rows))]):
-            found = f"{count(len(rows[row]), 'value')}, and on {table.places[first]}"
-            raise table.fault(row, f"the column {quote(name)} has {found} {len(rows[first])}")
-    matrix = np.full((len(cells), max(map(len, rows.values()), default=1)), np.nan)
-    for row, values in rows.items():
+                cause = f"holds {quote(part)}, where it needs a finite number such as 1234.5"
+                raise table.fault(row, f"the column {name} {cause}; {remedy}")
+        if len(parts) != width:
+            found = f"{count(len(parts), 'value')}, and on {table.places[rows[0]]} {width}"
+            raise table.fault(row, f"the column {name} has {found}")
         matrix[row] = values
     return matrix
+
+
+def _parts(cell: Any) -> list[Any]:
+    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+        cell = cell[1:-1].replace(",", " ").split()
+    return cell if isinstance(cell, list) and cell else [cell]
 
 
 def _has_decimal_commas(cells: Sequence[Any]) -> bool:

@@ -2,25 +2,20 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tutelage.core.arrays import Floats
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.wording import count, first_few, quote
-from tutelage.formats.examples.features import (
-    MISSING,
-    category_name,
-    is_missing,
-    read_features,
-    read_numbers,
-)
+from tutelage.core.wording import count, finding, first_few, quote
+from tutelage.formats.examples.features import as_category, is_missing, read_features, read_numbers
 from tutelage.formats.tables.loaded import LoadedTable, load_table
-from tutelage.formats.tables.roles import Roles, fold_name
+from tutelage.formats.tables.roles import fold_name, match_roles
 
 _LABEL = "label class target species category"
 _PAYLOAD = "payload url image_url"
@@ -47,7 +42,7 @@ class ExampleTable(NamedTuple):
     """`examples` are as a course file lists them, but for their features."""
 
     examples: list[dict[str, Any]]
-    features: NDArray[np.float64]
+    features: Floats
     feature_names: list[str] | None
     notes: list[str]
 
@@ -68,41 +63,31 @@ def read_examples(
     categorical: Sequence[str] = (),
 ) -> ExampleTable:
     """Every column that has no role, and is not ignored, holds features."""
-    table = load_table(path, Roles(EXAMPLE_NAMES, [["label"]], columns), encoding)
-    if strays := [name for name in categorical if name not in table.names]:
-        raise InvalidArgument(
-            f"--categorical names {quote(strays[0])}, and there is no such column"
-        )
+    table = load_table(path, partial(match_roles, EXAMPLE_NAMES, ["label"], columns), encoding)
     table = table.ignoring([*ignore, *categorical], "label")
     notes, names, features = _role_notes(table), [], []
     for position, name in enumerate(table.names):
         if position in table.positions.values() or name in ignore:
             continue
-        if all(map(is_missing, table.column(position))):
+        if all(map(is_missing, table.columns[position])):
             notes.append(f"the column {quote(name)} is empty, and is left out")
         elif position in (0, len(table.names) - 1) and _ROW_NUMBERS.fullmatch(fold_name(name)):
             notes.append(f"the column {quote(name)} is taken for row numbers, and is left out")
         else:
             if name not in categorical:
                 _check_feature_name(name, table.names[table.positions["label"]])
-            found = read_features(table, position, name in categorical)
-            if found.categories and name not in categorical:
-                _check_not_the_label(name, found.values.argmax(axis=1), table.texts("label"))
-            features.append(found.values)
-            names += found.names
-            notes += found.notes
+            own, values = read_features(table, position, name in categorical, notes)
+            names += own
+            features.append(values)
     if not features:
         raise InvalidArgument("no column is left for features; for a crowd's labels, pass --crowd")
     examples = _examples(table, notes)
-    return ExampleTable(
-        examples, np.hstack(features), names, [*notes, f"the features are {first_few(names)}"]
-    )
+    notes.append(f"the features are {first_few(names)}")
+    return ExampleTable(examples, np.hstack(features), names, notes)
 
 
 def _role_notes(table: LoadedTable) -> list[str]:
-    return [
-        f"the {role} is the column {quote(table.names[at])}" for role, at in table.positions.items()
-    ]
+    return [f"the {r} is the column {quote(table.names[at])}" for r, at in table.positions.items()]
 
 
 def _check_feature_name(name: str, label: str) -> None:
@@ -111,32 +96,20 @@ def _check_feature_name(name: str, label: str) -> None:
     if fold_name(name) in map(fold_name, CROWD_NAMES["annotator"].split()):
         raise InvalidArgument(f"{quote(name)} looks like an annotator; pass --crowd, or {remedy}")
     if fold_name(name) in _LABEL.split():
-        raise InvalidArgument(
-            f"{quote(name)} looks like a label, and {quote(label)} is taken for that "
-            f"(--column label=NAME picks another); {remedy}"
-        )
+        taken = f"{quote(label)} is taken for that (--column label=NAME picks another)"
+        raise InvalidArgument(f"{quote(name)} looks like a label, and {taken}; {remedy}")
     if re.search(r"([\W_][iI][dD]|[a-z]I[dD])$", name):
         raise InvalidArgument(f"{quote(name)} looks like an id; {remedy}")
-
-
-def _check_not_the_label(name: str, categories: NDArray[np.intp], labels: list[str]) -> None:
-    """Refuse categories that match the labels one to one, unless the rows are too few to tell."""
-    pairs = len(set(zip(categories.tolist(), labels, strict=True)))
-    if pairs == len(set(labels)) == len(set(categories.tolist())) <= len(labels) / 5:
-        raise InvalidArgument(
-            f"{quote(name)} is the label in other words; leave it out with --ignore {quote(name)}, "
-            f"or if a learner can see it pass --categorical {quote(name)}"
-        )
 
 
 def _labels(table: LoadedTable, role: str, notes: list[str]) -> list[str]:
     """A column of classes, with notes on those that look like gaps or like one another."""
     texts = table.texts(role, required=role == "label")
-    labels = [category_name(unicodedata.normalize("NFC", text)) for text in texts]
+    labels = [as_category(unicodedata.normalize("NFC", text)) for text in texts]
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(labels):
         folded = unicodedata.normalize("NFKC", label).casefold().strip(" .")
-        if label and folded in MISSING:
+        if label and is_missing(folded):
             notes.append(f"{quote(label)} is taken for a class, and not for a missing {role}")
         if (first := spellings.setdefault(folded, label)) != label:
             notes.append(f"{quote(first)} and {quote(label)} are taken for different classes")
@@ -144,16 +117,14 @@ def _labels(table: LoadedTable, role: str, notes: list[str]) -> list[str]:
 
 
 def _examples(table: LoadedTable, notes: list[str]) -> list[dict[str, Any]]:
-    numbered = [f"row-{number + 1}" for number in range(len(table.rows))]
+    numbered = [f"row-{number + 1}" for number in range(len(table.places))]
     ids = table.texts("id", required=True) if "id" in table.positions else numbered
     first: dict[str, int] = {}
     for row, name in enumerate(ids):
         if first.setdefault(name, row) != row:
-            raise table.fault(
-                row,
-                f"the id {quote(name)} is on {table.places[first[name]]} too; name another column "
-                "with --column id=NAME, or for a crowd's labels pass --crowd",
-            )
+            cause = f"the id {quote(name)} is on {table.places[first[name]]} too"
+            remedy = "pass --column id=NAME, or --crowd for a crowd's labels"
+            raise table.fault(row, f"{cause}; {remedy}")
     values: dict[str, Sequence[Any]] = {"id": ids, "label": _labels(table, "label", notes)}
     values |= {role: table.texts(role) for role in ("payload", "explanation")}
     for role in ("difficulty", "held_back"):
@@ -169,30 +140,26 @@ def _examples(table: LoadedTable, notes: list[str]) -> list[dict[str, Any]]:
 def read_crowd(path: Path, columns: Mapping[str, str], encoding: str | None = None) -> CrowdTable:
     """An example's class is its `truth` if it has one, and otherwise the majority's label."""
     needed = ("annotator", "example", "label")
-    table = load_table(path, Roles(CROWD_NAMES, [[role] for role in needed], columns), encoding)
+    table = load_table(path, partial(match_roles, CROWD_NAMES, needed, columns), encoding)
     notes = _role_notes(table)
     annotators, ids = (table.texts(role, required=True) for role in needed[:2])
     labels = _labels(table, "label", notes)
-    tallies: dict[str, Counter[str]] = {}
-    for name, label in zip(ids, labels, strict=True):
-        tallies.setdefault(name, Counter())[label] += 1
-    given: dict[str, dict[str, str]] = {name: {} for name in tallies}
-    extras = {"label": _labels(table, "truth", notes), "payload": table.texts("payload")}
-    for role, (key, cells) in zip(("truth", "payload"), extras.items(), strict=True):
-        for row, (name, value) in enumerate(zip(ids, cells, strict=True)):
-            if value and given[name].setdefault(key, value) != value:
-                earlier = quote(given[name][key])
-                raise table.fault(row, f"the {role} of {quote(name)} was given before as {earlier}")
-
+    tallies, given = defaultdict[str, Counter[str]](Counter), defaultdict[str, dict[str, str]](dict)
+    extras = {"truth": _labels(table, "truth", notes), "payload": table.texts("payload")}
+    for row, name in enumerate(ids):
+        tallies[name][labels[row]] += 1
+        for role, cells in extras.items():
+            if cells[row] and (earlier := given[name].setdefault(role, cells[row])) != cells[row]:
+                cause = f"the {role} of {quote(name)} was given before as {quote(earlier)}"
+                raise table.fault(row, cause)
     examples, tied = [], []
     for name, tally in tallies.items():
         (label, most), *others = tally.most_common(2)
-        if "label" not in given[name] and others and others[0][1] == most:
+        if "truth" not in given[name] and others and others[0][1] == most:
             tied.append(name)
         else:
-            examples.append({"id": name, "label": label, **given[name]})
+            examples.append({"id": name, "label": given[name].pop("truth", label), **given[name]})
     if not examples:
         raise InvalidArgument("the votes on every example are tied; add a column of the truth")
-    if tied:
-        notes.append(f"left out {count(len(tied), 'example')} with tied votes: {first_few(tied)}")
+    notes += finding(f"left out {count(len(tied), 'example')} with tied votes", tied)
     return CrowdTable(examples, list(zip(annotators, ids, labels, strict=True)), notes)

@@ -1,7 +1,9 @@
 """A folder of pictures as a table of examples, whose features come from a vision model."""
 
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from tutelage.concepts.course import MAX_EXAMPLES
 from tutelage.core.arrays import Floats
 from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.errors import FailedPrecondition, InvalidArgument
-from tutelage.core.wording import count, first_few, quote
+from tutelage.core.wording import count, finding, first_few, quote
 from tutelage.formats.examples.labelled import ExampleTable
 
 _SUFFIXES = (".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -24,53 +26,37 @@ def read_pictures(
 ) -> ExampleTable:
     """Each subfolder is a class. A picture's id and payload are its path within `folder`."""
     files, notes = find_pictures(folder)
-    features = []
-    for rows in _embeddings(folder, files, model):
-        features.append(rows)
-        on_progress(min(len(features) * _AT_ONCE / len(files), 1.0))
+    features = np.vstack(list(_embeddings(folder, files, model, on_progress)))
     paths = [unicodedata.normalize("NFC", file.as_posix()) for file in files]
     examples = [{"id": path, "label": path.partition("/")[0], "payload": path} for path in paths]
-    return ExampleTable(examples, np.vstack(features), None, [*notes, f"{model} gave the features"])
+    return ExampleTable(examples, features, None, [*notes, f"{model} gave the features"])
 
 
 def find_pictures(folder: Path) -> tuple[list[Path], list[str]]:
     """The pictures' paths within the folder, and notes on what is left out."""
-    inside = (path.relative_to(folder) for path in _files(folder))
-    files = sorted(
-        p for p in inside if not any(part.startswith((".", "__MACOSX")) for part in p.parts)
-    )
+    found = folder.glob("*"), *(child.rglob("*") for child in folder.iterdir())  # through links
+    inside = (path.relative_to(folder) for path in chain(*found) if path.is_file())
+    files = sorted(p for p in inside if not re.search(r"(^|/)(\.|__MACOSX)", p.as_posix()))
     pictures = [path for path in files if len(path.parts) > 1 and path.suffix.lower() in _SUFFIXES]
     classes = sorted({path.parts[0] for path in pictures})
     if classes and _SPLITS.issuperset(map(str.lower, classes)):
-        raise InvalidArgument(
-            f"its subfolders {first_few(classes)} are no classes; name one of them instead"
-        )
+        raise InvalidArgument(f"its subfolders {first_few(classes)} are no classes; name one")
     if len(classes) < 2:
-        raise InvalidArgument(
-            "it needs a subfolder of pictures for each class, and at least two; a picture's name "
-            f"ends in {', '.join(_SUFFIXES)}"
-        )
+        rest = f"and at least two; a picture's name ends in {', '.join(_SUFFIXES)}"
+        raise InvalidArgument(f"it needs a subfolder of pictures for each class, {rest}")
     if len(pictures) > MAX_EXAMPLES:
         raise InvalidArgument(f"it has {len(pictures):,} pictures; the limit is {MAX_EXAMPLES:,}")
     others = [path.as_posix() for path in sorted(set(files) - set(pictures))]
     note = f"left out {count(len(others), 'file')}, as not pictures or in no class's subfolder"
-    return pictures, [f"{note}: {first_few(others)}"] if others else []
+    return pictures, finding(note, others)
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """A class's subfolder may be a link, which `rglob` from the top would not follow."""
-    for child in folder.iterdir():
-        yield from filter(Path.is_file, child.rglob("*") if child.is_dir() else [child])
-
-
-def _embeddings(folder: Path, files: Sequence[Path], name: str) -> Iterator[Floats]:
+def _embeddings(folder: Path, files: list[Path], name: str, tell: OnProgress) -> Iterator[Floats]:
     try:
         import torch
         import transformers
     except ImportError:
-        raise FailedPrecondition(
-            "pictures need the extra `vision`: pip install '.[vision]'. Serving needs no extra"
-        ) from None
+        raise FailedPrecondition("pictures need an extra: pip install '.[vision]'") from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:  # with no pickled weights, and none of the model's own code
@@ -79,10 +65,8 @@ def _embeddings(folder: Path, files: Sequence[Path], name: str) -> Iterator[Floa
             name, trust_remote_code=False, use_safetensors=True
         )
     except (OSError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise FailedPrecondition(
-            f"cannot load the vision model {quote(name)} from a folder or Hugging Face: {cause}"
-        ) from None
+        cause = "from a folder or Hugging Face: " + str(error).partition("\n")[0]
+        raise FailedPrecondition(f"cannot load the vision model {quote(name)} {cause}") from None
     for start in range(0, len(files), _AT_ONCE):
         pictures = [open_picture(folder, file) for file in files[start : start + _AT_ONCE]]
         inputs = processor(pictures, return_tensors="pt")
@@ -91,6 +75,7 @@ def _embeddings(folder: Path, files: Sequence[Path], name: str) -> Iterator[Floa
         # A transformer sums a picture up in its first token, and a convolutional network in a map.
         summary = output[:, 0] if output.ndim == 3 else output.mean((2, 3))
         yield summary.double().numpy()
+        tell((start + len(pictures)) / len(files))
 
 
 def open_picture(folder: Path, file: Path) -> Any:

@@ -1,23 +1,22 @@
-"""Reading and writing users' text files, with errors that name the file."""
+"""Reading users' text files, with errors that name the file."""
 
 import codecs
-import gzip
-import io
 import json
+import os
 import re
-import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
-from tutelage.formats.files.compression import GZIP, InputFile
+from tutelage.formats.files.compression import magic, size, unpacked
 
 MAX_LINE = 4_000_000
 TOO_LONG = f"it has over {MAX_LINE:,} characters"
+PIECE_BYTES = 2 * MAX_LINE
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
@@ -43,57 +42,26 @@ def at_line(line: int, cause: object, field: str = "") -> InvalidArgument:
     return InvalidArgument(f"line {line}: {cause}", field)
 
 
-def text_pieces(file: InputFile, encoding: str | None, size: int = -1) -> Iterator[str]:
-    """A file's text, `size` characters at a time, with no byte-order marks before its lines.
+def text_pieces(file: IO[bytes], encoding: str | None, step: int = 0) -> Iterator[str]:
+    """A file's text, `step` bytes at a time, with no byte-order marks before its lines.
 
     With no `encoding` it is UTF-16, or UTF-8 in which any invalid byte is read as Windows-1252.
     """
-    detected = json.detect_encoding(file.magic)
+    detected, step = json.detect_encoding(magic(file)), step or PIECE_BYTES
     errors = "windows-1252" if not encoding and detected.startswith("utf-8") else "strict"
-    named = encoding and not re.fullmatch(r"(?i)utf[\W_]*(16|32)", encoding)  # with no byte order
+    ordered = encoding and not re.fullmatch(r"(?i)utf[\W_]*(16|32)", encoding)
+    blocks = (os.pread(file.fileno(), step, start) for start in range(0, size(file), step))
     try:
-        with file.open() as raw:
-            text = io.TextIOWrapper(raw, encoding if named else detected, errors, newline="")
-            while piece := text.read(size):
-                if "\0" in piece:
-                    raise UnicodeError
-                yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        "".encode(codec := (ordered and encoding) or detected)  # which refuses one such as zlib
+        for piece in codecs.iterdecode(blocks, codec, errors):
+            if "\0" in piece:
+                raise UnicodeError
+            yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
     except (LookupError, UnicodeError):
         tried = quote(encoding) if encoding else "UTF-8, UTF-16 or Windows-1252"
         raise InvalidArgument(f"it is not text in {tried}; save it as UTF-8 or as xlsx") from None
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    return "".join(text_pieces(InputFile(path), encoding))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only once the block has succeeded.
-
-    If `path` ends in .gz, what was written is gzipped, unless it is already.
-    """
-    with naming(path):
-        if path.exists() and not path.is_file():  # such as /dev/stdout
-            yield path
-            return
-        target = path.resolve()
-        draft = target.with_name(f".{target.name}.partial")
-        try:
-            yield draft
-            if path.suffix.lower() == ".gz":
-                _gzip(draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-def _gzip(path: Path) -> None:
-    with path.open("rb") as plain:
-        if plain.peek().startswith(GZIP):
-            return
-        mode = path.stat().st_mode
-        path.unlink()  # the open file lives on, and its name is free for the gzipped one
-        path.touch(mode)
-        with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as compressed:
-            shutil.copyfileobj(plain, compressed)
+    with unpacked(path) as file:
+        return "".join(text_pieces(file, encoding))

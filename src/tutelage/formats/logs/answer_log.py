@@ -1,33 +1,28 @@
 """A log that has been read, whatever format it came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import repeat
 from typing import Any
 
 import numpy as np
-import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tutelage.core.events import EPOCH, UNTIMED, Answer, Interaction, View
+from tutelage.core.events import EPOCH, UNTIMED, Interaction
 from tutelage.formats.logs.account import Account
 from tutelage.formats.tables.spool import Spool
 
 MICROSECOND = timedelta(microseconds=1)
 NO_TIME = (UNTIMED - EPOCH) // MICROSECOND
-OPTIONAL = {"time": NO_TIME, "duration": None, "event": "", "decision": "", "voided": False}
-"""The columns that a log may lack, in the order of `LogRow`'s fields, and what stands for none."""
+_OPTIONAL = {"time": NO_TIME, "duration": None, "event": "", "decision": "", "voided": False}
+COLUMNS = {"line": 0, "learner": 0, "answer": 0, **_OPTIONAL}
+"""In the order of `LogRow`'s fields, with what stands for each in a log that lacks it."""
 
 
 class LogRow(Struct, frozen=True):
-    """One answer of a log, or one view, or any event of an export.
-
-    Attributes:
-        event_id: The source's own, if it has one.
-    """
+    """An answer, a view, or any event of an export. `event_id` is the source's own, if any."""
 
     line: int
     learner: str
@@ -37,16 +32,6 @@ class LogRow(Struct, frozen=True):
     event_id: str = ""
     decision_id: str = ""
     voided: bool = False
-
-
-def rows_in(
-    frame: pl.DataFrame, learners: Sequence[str], interactions: Sequence[Interaction]
-) -> Iterator[LogRow]:
-    """A frame's rows. Its columns `learner` and `answer` index the two lists."""
-    more = (frame[name] if name in frame else repeat(none) for name, none in OPTIONAL.items())
-    columns = zip(frame["line"], frame["learner"], frame["answer"], *more, strict=False)
-    for line, learner, answer, time, *rest in columns:
-        yield LogRow(line, learners[learner], interactions[answer], _time(time), *rest)
 
 
 @dataclass(repr=False, eq=False)
@@ -99,11 +84,6 @@ class AnswerLog:
             ],
         }
 
-    @cached_property
-    def answers(self) -> list[Answer | View]:
-        """`interactions`, of a log that was not read with `every_event`."""
-        return [each for each in self.interactions if isinstance(each, Answer | View)]
-
     def column(self, name: str) -> NDArray[Any]:
         """`line`, `learner`, `answer`, or `time` in microseconds since 1970."""
         values, start = np.empty(len(self), np.int64 if name == "time" else np.int32), 0
@@ -118,12 +98,15 @@ class AnswerLog:
         """The first and last times, if any row has one."""
         last = int((times := self.column("time")).max())
         first = int(times.min(where=times != NO_TIME, initial=last))
-        return None if last == NO_TIME else (_time(first), _time(last))
+        return None if last == NO_TIME else (as_datetime(first), as_datetime(last))
 
     def rows(self) -> Iterator[LogRow]:
         for frame in self.parts.frames():
-            yield from rows_in(frame, self.learners, self.interactions)
+            columns = (frame[n] if n in frame else repeat(none) for n, none in COLUMNS.items())
+            for line, learner, answer, time, *rest in zip(*columns, strict=False):
+                done = self.interactions[answer]
+                yield LogRow(line, self.learners[learner], done, as_datetime(time), *rest)
 
 
-def _time(microseconds: int) -> datetime:
+def as_datetime(microseconds: int) -> datetime:
     return UNTIMED if microseconds == NO_TIME else EPOCH + timedelta(microseconds=microseconds)

@@ -21,8 +21,19 @@ ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 """How a spreadsheet saves a long number, of which it keeps six digits."""
 NOTHING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N")
 """What R, pandas, databases and spreadsheets write for an empty cell."""
+FOOTER = (
+    r"(?i)^((grand |class |group |overall )?(totals?|average|avg|mean|median)|sum|summe|gesamt\w*|"
+    r"mittelwert|moyenne|promedio|max(imum)? (marks?|points|score)|maximum|points possible|out of|"
+    r"% ?correct|facility|```):?$"
+).replace(" ", r"\s")  # which takes a no-break space too
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_IF_MARKS = " from 0 to 1; if the scores are marks, pass --max-score N or --column max_score=NAME"
+_EXPECTED = "; expected a number from 0 to 1, a percentage, true/false, yes/no or correct/incorrect"
 _ISO_DURATION = SchemaValidator({"type": "timedelta"})
+
+
+class Skip(Exception):
+    """A sound row that is no answer. Its message completes "3 rows skipped ..."."""
 
 
 def read_number(cell: str) -> float | None:
@@ -56,34 +67,30 @@ def read_score(cell: str) -> float:
     if match := _OUT_OF.fullmatch(cell):
         mark, most = map(read_number, match.groups())
         if mark is not None and most is not None:
-            return float(share(mark, 0.0, most))
+            return float(share(mark, most))
     score = _OUTCOMES.get(cell.lower(), read_number(cell.removesuffix("%").rstrip()))
     if score is not None and cell.endswith("%"):
         score /= 100
-    elif score is not None and score > 1:
-        raise InvalidArgument(
-            f"{quote(cell)} is not an outcome from 0 to 1; if the scores are marks, pass "
-            "--max-score N or --column max_score=NAME"
-        )
     if score is None or not 0 <= score <= 1:
-        raise InvalidArgument(
-            f"{quote(cell)} is not an outcome; expected a number from 0 to 1, a percentage, "
-            "true/false, yes/no or correct/incorrect"
-        )
+        remedy = _IF_MARKS if score and score > 1 else _EXPECTED
+        raise InvalidArgument(f"{quote(cell)} is not an outcome{remedy}")
     return abs(score)  # -0 is 0
 
 
-def share(mark: float, least: float, most: float) -> str:
+def share(mark: float, most: float, least: float = 0.0) -> str:
     """A mark as the cell of an outcome. A penalty counts as 0."""
-    if mark > most or most <= least:
+    if most == least:
+        raise Skip("for being worth no marks")
+    if mark > most or most < least:
         raise InvalidArgument(f"the mark {mark:g} is not from {least:g} to {most:g}")
     return str(max(mark - least, 0.0) / (most - least))
 
 
-def read_amount(cell: str, what: str) -> float:
-    amount = read_number(cell)
-    if amount is None or not 0 <= amount < 2**53:
-        raise InvalidArgument(f"{quote(cell)} is not {what}; expected a number, 0 or more")
+def read_amount(cell: str, what: str, least: int = 0, whole: bool = False) -> float:
+    amount, most = read_number(cell), 2**31 if whole else 2**53
+    if amount is None or not least <= amount < most or (whole and not amount.is_integer()):
+        kind = "a whole number" if whole else "a number"
+        raise InvalidArgument(f"{quote(cell)} is not {what}; expected {kind} from {least}")
     return amount
 
 
@@ -101,11 +108,6 @@ def read_seconds(cell: str) -> float:
 def read_counts(attempt: str, hints: str) -> tuple[int, int]:
     """Which attempt it was, and the number of hints, of which a log may say only yes or no."""
     used = str(_OUTCOMES.get(hints.lower(), hints))
-    return _count(attempt, "an attempt", least=1), _count(used, "a number of hints", least=0)
-
-
-def _count(cell: str, what: str, least: int) -> int:
-    count = float(least) if cell in ("", *NOTHING) else read_number(cell)
-    if count is None or not count.is_integer() or not least <= count < 2**31:
-        raise InvalidArgument(f"{quote(cell)} is not {what}; expected a whole number from {least}")
-    return int(count)
+    tries = 1 if attempt in ("", *NOTHING) else read_amount(attempt, "an attempt", 1, whole=True)
+    helped = 0 if used in ("", *NOTHING) else read_amount(used, "a number of hints", whole=True)
+    return int(tries), int(helped)

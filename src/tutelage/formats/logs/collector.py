@@ -1,30 +1,35 @@
 """Collecting a log's batches in the order of its file, then merging and sorting each learner's."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
+from polars.selectors import by_name
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.events import Answer, Interaction, View
 from tutelage.core.ids import MAX_ID_BYTES, check_id
 from tutelage.core.wording import quote
 from tutelage.formats.logs.account import Account
-from tutelage.formats.logs.answer_log import NO_TIME, OPTIONAL, AnswerLog, LogRow, rows_in
-from tutelage.formats.logs.dialects.plain import Dialect
+from tutelage.formats.logs.answer_log import COLUMNS, NO_TIME, AnswerLog, as_datetime
+from tutelage.formats.logs.dialects.plain import DESCRIBING, Dialect
+from tutelage.formats.logs.options import OptionNeeded
 from tutelage.formats.logs.rows import RowBatch
-from tutelage.formats.logs.typos import likely_typos
 from tutelage.formats.tables.spool import Spool
 
-RowCheck = Callable[[LogRow], None]
-"""Raises `InvalidArgument` for a row that its caller could not use."""
+RowCheck = Callable[[Interaction, datetime, str], None]
+"""Raises `InvalidArgument` if its caller could not use a row with this time and decision id."""
 
 ROWS_AT_ONCE = 2**18
+_ROLES = (*DESCRIBING, "details")
 _PARTIAL = (
     "had a partial score: partial credit in a course that sets no grading.pass_score, and "
     "offline wrong unless it reaches --pass-score"
 )
+_WIDENED = "gave an item more skills, which count for all of its answers"
+_RECLASSED = "gave a learner another class; the latest by time is kept, or else the first"
 
 
 class Collector:
@@ -34,147 +39,99 @@ class Collector:
     enters the log only with a row that is not bad.
     """
 
-    def __init__(self, unit: str, dialect: Dialect, check: RowCheck | None = None) -> None:
-        self.log = AnswerLog(Account(unit))
+    def __init__(self, dialect: Dialect, check: RowCheck | None = None) -> None:
+        self.log = AnswerLog(Account(dialect.table.unit))
         self._dialect, self._check, self._spool = dialect, check, Spool()
         self._descriptions: list[tuple[Interaction, list[str], str]] = []
-        self._numbers: dict[tuple[str | None, ...], int] = {}
-        self._answer_of = np.zeros(0, np.int32)  # for each description, or -1 if no row has it yet
+        self._number_of = cache(self._new_description)
+        self._answers: list[int | None] = []  # for each description that a row has entered
+        self._widening: list[int] = []  # descriptions in this batch that gave an item more skills
+        self._timed = False
         self._interactions: dict[Interaction, int] = {}
         self._learners: dict[str, int] = {}
-        self._sizes = np.zeros(0, np.int64)  # each learner's rows
-        self._widening: list[int] = []  # lines that gave an item more skills
-        self._first_classes: dict[str, str] = {}
-        self._class_times: dict[str, int] = {}
-        self._timed = False
 
     def describe(self, rows: RowBatch) -> None:
-        rows.parse("described", self._number_of, *self._dialect.describing, dtype=pl.Int32)
+        rows.parse("described", self._number_of, *_ROLES, to=pl.Int32)
 
-    def _number_of(self, *texts: str | None) -> int:
-        if (number := self._numbers.get(texts)) is None:
-            pairs = zip(self._dialect.describing, texts, strict=True)
-            cells = {role: text for role, text in pairs if text is not None}
-            (done, skills), resource = self._dialect.interaction(cells), cells.get("resource", "")
-            for skill in skills:
-                check_id(skill, "a skill")
-            if isinstance(done, Answer | View):
-                check_id(done.item_id, "the item")
-            self._descriptions.append(
-                (done, skills, resource and check_id(resource, "the resource"))
-            )
-            number = self._numbers[texts] = len(self._descriptions) - 1
-        return number
+    def _new_description(self, *texts: str | None) -> int:
+        cells = {role: text for role, text in zip(_ROLES, texts, strict=True) if text is not None}
+        (done, skills), resource = self._dialect.interaction(cells), cells.get("resource", "")
+        for skill in skills:
+            check_id(skill, "a skill")
+        if isinstance(done, Answer | View):
+            check_id(done.item_id, "the item")
+        self._descriptions.append((done, skills, resource and check_id(resource, "the resource")))
+        self._answers.append(None)
+        return len(self._descriptions) - 1
 
     def add(self, rows: RowBatch) -> None:
         for role, what in (("learner", "learner"), ("event", "event id"), ("class", "class")):
-            size = rows[role].str.len_bytes()
-            if role in rows:
-                bad = ~size.is_between(role == "learner", MAX_ID_BYTES)
-                rows.parse(role, partial(check_id, field=f"the {what}"), role, where=bad)
-        if self._check:
-            rows.set(refusal=pl.Series(self._refusals(rows.frame, self._check), dtype=pl.String))
-            rows.reject(pl.col("refusal"))
+            bad = ~rows[role].str.len_bytes().is_between(role == "learner", MAX_ID_BYTES)
+            rows.parse(role, partial(check_id, field=f"the {what}"), role, where=bad)
+        if check := self._check:
+            rows.parse("checked", partial(self._checked, check), "described", "time", "decision")
         rows.close()
-        if "class" in rows:
-            self._add_classes(rows)
-        known = self._learners
-        rows.parse(
-            "learner", lambda id: known.setdefault(id, len(known)), "learner", dtype=pl.Int32
-        )
-        frame = rows.frame.with_columns(
-            pl.col("line").cast(pl.Int32), answer=self._answers(rows.frame)
-        )
-        sizes = np.bincount(frame["learner"].to_numpy(), minlength=len(known))
-        sizes[: len(self._sizes)] += self._sizes
-        self._sizes = sizes
-        self._timed = self._timed or not frame["time"].is_in((0, NO_TIME)).all()
-        columns = ("line", "learner", "answer", "order", *OPTIONAL)
-        self._spool.add(frame.select(name for name in columns if name in frame))
+        known, described = self._learners, pl.col("described")
+        rows.parse("learner", lambda id: known.setdefault(id, len(known)), "learner", to=pl.Int32)
+        rows.set(answer=pl.Series(self._answers, dtype=pl.Int32).gather(rows.frame["described"]))
+        rows.parse("answer", self._enter, "described", to=pl.Int32, where=rows["answer"].is_null())
+        if self._widening:
+            rows.set(widens=described.is_in(self._widening) & described.is_first_distinct())
+            self._widening.clear()
+        self._timed = self._timed or rows.any(~pl.col("time").is_in((0, NO_TIME)))
+        kept = by_name(*COLUMNS, "widens", "class", "order", require_all=False)
+        self._spool.add(rows.frame.select(kept).cast({"line": pl.Int32}))
 
-    def _refusals(self, frame: pl.DataFrame, check: RowCheck) -> Iterator[str | None]:
-        names, interactions = frame["learner"].to_list(), [each[0] for each in self._descriptions]
-        numbered = frame.with_columns(
-            pl.col("^duration$").fill_nan(None),
-            learner=pl.int_range(len(frame)),
-            answer="described",
-        )
-        for row in rows_in(numbered, names, interactions):
-            try:
-                check(row)
-                yield None
-            except InvalidArgument as error:
-                yield str(error)
+    def _checked(self, check: RowCheck, described: int, time: int, decision: str | None) -> None:
+        check(self._descriptions[described][0], as_datetime(time), decision or "")
 
-    def _add_classes(self, rows: RowBatch) -> None:
-        """A learner's latest row decides their class, or among rows of one time the first."""
-        classed, firsts = rows["class"] != "", self._first_classes
-        rows.parse("first", firsts.setdefault, "learner", "class", where=classed)
-        reason = "gave a learner another class; the latest by time is kept, or else the first"
-        rows.note(pl.col("first") != rows["class"], reason)
-        latest = pl.col("class", "time").get(pl.col("time").arg_max())
-        for learner, class_id, time in (
-            rows.frame.filter(classed).group_by("learner").agg(latest).rows()
-        ):
-            if time > self._class_times.get(learner, NO_TIME - 1):
-                self.log.learner_classes[learner], self._class_times[learner] = class_id, time
-
-    def _answers(self, frame: pl.DataFrame) -> pl.Series:
-        """Each row's place among the log's interactions, which gain those that are new."""
-        grown = len(self._descriptions) - len(self._answer_of)
-        self._answer_of = np.pad(self._answer_of, (0, grown), constant_values=-1)
-        described, log = frame["described"].to_numpy(), self.log
-        new = frame.select("described", "line").filter(self._answer_of[described] < 0)
-        for number, line in new.filter(pl.col("described").is_first_distinct()).iter_rows():
-            done, skills, resource = self._descriptions[number]
-            self._answer_of[number] = self._interactions.setdefault(done, len(self._interactions))
-            if not isinstance(done, Answer | View):
-                continue
-            known = log.item_skills.get(item := done.item_id, [])
-            if known != skills:
+    def _enter(self, described: int) -> int | None:
+        """Enter a description in the log, and give its place among the interactions."""
+        (done, skills, resource), log = self._descriptions[described], self.log
+        if isinstance(done, Answer | View):
+            if (known := log.item_skills.get(item := done.item_id, [])) != skills:
                 log.item_skills[item] = merged = list(dict.fromkeys(known + skills))
-                self._widening += [line] * (0 < len(known) < len(merged))
+                self._widening += [described] * (0 < len(known) < len(merged))
             if resource and (first := log.item_resources.setdefault(item, resource)) != resource:
-                raise InvalidArgument(
-                    f"{log.account.unit} {line}: the item {quote(item)} has the resources "
-                    f"{quote(first)} and {quote(resource)}, and can have only one; name a finer "
-                    "column with --column item=NAME"
+                raise OptionNeeded(
+                    f"the item {quote(item)} has the resources {quote(first)} and {quote(resource)}"
+                    ", and can have only one; name a finer column with --column item=NAME"
                 )
-        return pl.Series(self._answer_of[described])
+        self._answers[described] = self._interactions.setdefault(done, len(self._interactions))
+        return self._answers[described]
 
     def finish(self) -> AnswerLog:
         log, by_part = self.log, Spool()
         log.learners, log.interactions = list(self._learners), list(self._interactions)
-        part_of = pl.Series((np.cumsum(self._sizes) - self._sizes) // ROWS_AT_ONCE)
+        sizes = np.zeros(len(log.learners), int)
         for frame in self._spool.frames():
-            parts = frame.with_columns(part=part_of.gather(frame["learner"]))
-            for (part,), rows in parts.partition_by(
-                "part", include_key=False, as_dict=True
-            ).items():
+            sizes += np.bincount(frame["learner"].to_numpy(), minlength=len(sizes))
+        part_of = pl.Series((np.cumsum(sizes) - sizes) // ROWS_AT_ONCE)
+        for frame in self._spool.frames():
+            for (part,), rows in frame.group_by(part_of.gather(frame["learner"])):
                 by_part.add(rows, part)
-        del self._spool
+        del self._spool, self._number_of
         partly = pl.Series([isinstance(a, Answer) and 0 < a.score < 1 for a in log.interactions])
         for part in part_of.unique().sort():
-            frame = pl.concat(by_part.frames(part), how="diagonal")
-            log.parts.add(frame := self._settled(frame, partly))
+            frame = self._settled(pl.concat(by_part.frames(part), how="diagonal"), partly)
+            log.parts.add(frame)
             log.account.kept += len(frame)
-        if not log.account.kept:
-            remedy = "if the wrong column is read, pass --column score=NAME or the like"
-            causes = [*notes, remedy] if (notes := log.account.notes()) else []
-            raise InvalidArgument("; ".join(["it holds no answers", *causes]))
-        log.account.remarks += likely_typos(
-            self._learners, log.item_skills, dict.fromkeys(log.skills)
-        )
         return log
 
     def _settled(self, frame: pl.DataFrame, partly: pl.Series) -> pl.DataFrame:
         """Some learners' rows, merged, accounted for and sorted."""
         dialect = self._dialect
         rows = RowBatch(frame, self.log.account, dialect.options.skip_bad_rows)
+        if "class" in rows:  # a learner's latest row decides, or among rows of one time the first
+            classed, own = frame.filter(rows["class"] != ""), pl.col("class")
+            others = classed.filter(own != own.first().over("learner"))
+            self.log.account.note("kept", _RECLASSED, others["line"])
+            latest = classed.group_by("learner").agg(own.get(pl.col("time").arg_max()))
+            self.log.learner_classes |= {self.log.learners[at]: c for at, c in latest.rows()}
         if "event" in rows:
             self._merge(rows)
-        widens = pl.col("line").is_in(self._widening)
-        rows.note(widens, "gave an item more skills, which count for all of its answers")
+        if "widens" in rows:
+            rows.note(rows["widens"], _WIDENED)
         untimed = (pl.col("time") == NO_TIME) & self._timed
         rows.note(untimed, "had no time, so came before all that have one")
         rows.note(pl.lit(partly.gather(rows.frame["answer"])), _PARTIAL)
@@ -182,17 +139,14 @@ class Collector:
             rows.note(rows["duration"].is_nan(), "had a duration that cannot be used, so lost it")
             rows.set(duration=rows["duration"].fill_nan(None))
         unused = ["time"] * (not self._timed) + ["event"] * (not dialect.lasting_ids)
-        frame = rows.frame.drop(unused, strict=False)
-        keys = [key for key in ("time", "order") if key in frame and not dialect.whole]
-        return frame.sort("learner", *keys, maintain_order=True).drop("order", strict=False)
+        keys = [k for k in ("time", "order") if k in rows and k not in unused and not dialect.whole]
+        kept = by_name(*(name for name in COLUMNS if name not in unused), require_all=False)
+        for key in reversed(["learner", *keys]):  # twice as quick as sorting by all at once
+            rows.frame = rows.frame.sort(key, maintain_order=True)
+        return rows.frame.select(kept)
 
     def _merge(self, rows: RowBatch) -> None:
         """A learner's rows with one event id are one answer."""
-        same = ("learner", "event")
-        rows.set(repeat=(rows["event"] != "") & ~pl.struct(same).is_first_distinct())
-        if not rows.frame["repeat"].any():
-            return
-        rows.set(first=pl.col("line").first().over(same), was=pl.col("answer").first().over(same))
 
         def refuse(event: str, line: int) -> None:
             raise InvalidArgument(
@@ -201,7 +155,11 @@ class Collector:
                 "--column event=NAME"
             )
 
-        clash = pl.col("repeat") & (pl.col("was") != pl.col("answer"))
-        rows.parse("clash", refuse, "event", "first", where=clash)
-        rows.close()
-        rows.skip(pl.col("repeat"), "into an earlier row with the same event id", "merged")
+        same, repeat = ("learner", "event"), pl.col("repeat")
+        rows.set(repeat=(rows["event"] != "") & ~pl.struct(same).is_first_distinct())
+        if rows.frame["repeat"].any():
+            rows.set(first=rows["line"].first().over(same), was=rows["answer"].first().over(same))
+            clash = repeat & (rows["was"] != rows["answer"])
+            rows.parse("clash", refuse, "event", "first", where=clash)
+            rows.close()
+            rows.skip(repeat, "into an earlier row with the same event id", "merged")

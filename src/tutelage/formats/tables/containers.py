@@ -1,39 +1,36 @@
 """Any table as batches of columns: separated values, xlsx, Parquet, JSON or a frame."""
 
-import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import polars as pl
-from msgspec import Struct
-from msgspec.structs import replace
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import first_few, quote
-from tutelage.formats.files.compression import PARQUET, ZIP, InputFile, check_expansion
-from tutelage.formats.files.text import MAX_LINE, at_line, text_pieces
+from tutelage.formats.files.compression import PARQUET, ZIP, check_expansion, magic, size
+from tutelage.formats.files.text import MAX_LINE, TOO_LONG, at_line, text_pieces
 from tutelage.formats.tables import separated, workbook
 from tutelage.formats.tables.cells import from_pandas
-from tutelage.formats.tables.json_objects import FAULT, JsonObjects, is_json
-from tutelage.formats.tables.roles import HeaderMatcher
+from tutelage.formats.tables.json_objects import FAULT, OPENING, JsonObjects
+from tutelage.formats.tables.roles import Matcher
 from tutelage.formats.tables.separated import CELLS_AT_ONCE, MAX_TITLE_LINES, Header
 from tutelage.formats.tables.spool import Spool
 
 MAX_COLUMNS = 20_000
-OPENING_CHARACTERS = 1_000_000
+_OPENING_BYTES = 2_000_000
 _OBJECTS_AT_ONCE = 2**13
-_OUTCOME = re.compile(r"([01]([.,]\d*)?(e[-+]0\d)?|NA|NaN|nan|\.|-)?")
+_MARK = re.compile(r"(?i)(-?(\d|10)([.,]\d*)?(e[-+]0\d)?|NA|NaN|true|false|\.|-)?")
+_COUNTING = re.compile(r",?(0,1,2(,3|$)|1,2,3)")
 
 Columns = Mapping[str, int]
 """The columns to read: the name that each is to have, and its position."""
 
 
-class Table(Struct, frozen=True):
+class Table(NamedTuple):
     """A table that can be read as often as is needed.
 
     Attributes:
@@ -47,8 +44,8 @@ class Table(Struct, frozen=True):
 
     container: str
     unit: str
-    names: list[str]
     length: int
+    names: list[str]
     batches: Callable[[Columns], Iterator[pl.DataFrame]]
     fault: str | None = None
     notes: tuple[str, ...] = ()
@@ -56,143 +53,127 @@ class Table(Struct, frozen=True):
 
 
 def open_table(
-    file: InputFile, matcher: HeaderMatcher, encoding: str | None = None, sheet: str | None = None
+    file: IO[bytes], match: Matcher, encoding: str | None = None, sheet: str | None = None
 ) -> Table:
     """The content decides how a file is read, and its name plays no part."""
-    if file.magic == ZIP:
-        return _workbook(file, matcher, sheet)
+    if magic(file) == ZIP:
+        return _workbook(file, match, sheet)
     if sheet is not None:
         raise InvalidArgument("--sheet goes with an xlsx file")
-    if file.magic == PARQUET:
-        with _reading_parquet():
-            table = _typed("parquet", _scan_parquet(file), matcher, 1)
-        check_expansion(table.length * len(table.names), file.size)
+    if magic(file) == PARQUET:
+        table = _typed("parquet", pl.scan_parquet(file), match, 1)
+        check_expansion(table.length * len(table.names), size(file))
         return table
-    pieces = partial(text_pieces, file, encoding, 2 * MAX_LINE)
-    opening = next(text_pieces(file, encoding, OPENING_CHARACTERS), "")
-    if not opening.strip():
+    pieces = partial(text_pieces, file, encoding)
+    if not (opening := next(pieces(_OPENING_BYTES), "")).strip():
         raise InvalidArgument("it is empty")
-    if is_json(opening):
-        return _json(JsonObjects(pieces()), matcher)
-    length = (opening.count("\n") + 1) * file.size // len(opening)
-    return _under_header(
-        ("delimited", "line", length),
-        separated.possible_headers(opening),
-        matcher,
-        lambda header, columns: separated.batches(pieces(), header, columns),
-    )
+    if OPENING.match(opening[:10_000]):
+        return _json(JsonObjects(pieces()), match)
+    if "\n" not in opening and re.match(rf"[^\r\n]{{{MAX_LINE}}}", next(pieces())):
+        raise at_line(1, TOO_LONG)
+    about = "delimited", "line", (opening.count("\n") + 1) * size(file) // len(opening)
+    headers = separated.possible_headers(opening)
+    return _under_header(about, headers, match, lambda *what: separated.batches(pieces(), *what))
 
 
 def _under_header(
     about: tuple[str, str, int],
     candidates: Iterable[Header],
-    matcher: HeaderMatcher,
+    match: Matcher,
     read: Callable[[Header, Columns], Iterator[pl.DataFrame]],
 ) -> Table:
     """The table below the first row that names the needed columns, or else the nearest miss."""
-    (container, unit, length), misses, bare = about, [], False
+    misses, bare = [], None
     for header in candidates:
-        if not matcher.fault(header.names):
+        if not match(header.names)[1]:
             break
-        misses.append(header)
+        misses += [header] * (header.named > 0)
     else:
-        misses = list(filter(_named, misses)) or [Header(1, 1, [])]
-        header = max(misses, key=lambda h: (_named(h) > 2, len(matcher.positions(h.names))))
-        for first in (each for each in misses if each.line == misses[0].line):
-            if not bare and _named(first) > 1 and all(map(_OUTCOME.fullmatch, first.names)):
-                numbered = [f"Q{at + 1}" for at in range(len(first.names))]
-                header, bare = first._replace(end=first.line - 1, names=numbered), True
+        misses = misses or [Header(1, 1, [])]
+        header = max(misses, key=lambda each: (each.named > 2, len(match(each.names)[0])))
+        firsts = (each for each in misses if each.line == misses[0].line and each.named > 1)
+        header = (bare := next(filter(None, map(_as_data, firsts)), None)) or header
 
     def batches(columns: Columns) -> Iterator[pl.DataFrame]:
         repeats = pl.all_horizontal(pl.col(key) == header.names[at] for key, at in columns.items())
         return (frame.filter(~repeats) for frame in read(header, columns))
 
-    fault = (cause := matcher.fault(header.names)) and f"{unit} {header.line}: {cause}"
-    return Table(container, unit, header.names, length, batches, fault, bare=bare)
+    fault = (cause := match(header.names)[1]) and f"{about[1]} {header.line}: {cause}"
+    return Table(*about, header.names, batches, fault, bare=bool(bare))
 
 
-def _named(header: Header) -> int:
-    return sum(map(bool, header.names))
+def _as_data(row: Header) -> Header | None:
+    """A header to put above the row, if it holds marks (perhaps after an id) and no counting."""
+    has_id = len(row.names) > 3 and not _MARK.fullmatch(row.names[0])
+    marks = row.names[has_id:]
+    if not all(map(_MARK.fullmatch, marks)) or _COUNTING.match(",".join(marks)):
+        return None
+    names = [""] * has_id + [f"Q{at + 1}" for at in range(len(marks))]
+    return row._replace(end=row.line - 1, names=names)
 
 
-def _workbook(file: InputFile, matcher: HeaderMatcher, name: str | None) -> Table:
+def _workbook(file: IO[bytes], match: Matcher, name: str | None) -> Table:
     """The first sheet whose header will do."""
-    sheets = {each: _sheet(grid, matcher) for each, grid in workbook.sheets(file.read(), name)}
-    if not sheets:
+    if not (sheets := {each: _sheet(grid, match) for each, grid in workbook.sheets(file, name)}):
         raise InvalidArgument("it is empty")
     first, *others = [each for each, table in sheets.items() if not table.fault] or [*sheets][:1]
     note = f"only the sheet {quote(first)} is read; for {first_few(others)}, pass --sheet NAME"
-    return replace(sheets[first], notes=(note,) if others else ())
+    return sheets[first]._replace(notes=(note,) if others else ())
 
 
-def _sheet(grid: pl.DataFrame, matcher: HeaderMatcher) -> Table:
+def _sheet(grid: pl.DataFrame, match: Matcher) -> Table:
     def read(header: Header, columns: Columns) -> Iterator[pl.DataFrame]:
-        named = {key: pl.nth(at) for key, at in columns.items()}
-        frame = grid.select(**named).with_row_index("line", 1)
-        filled = grid.select(pl.any_horizontal(pl.all() != "")).to_series()
-        yield frame.filter(filled & (frame["line"] > header.end))
+        rows = grid.with_row_index("line", 1).slice(header.end)
+        filled = rows.filter(pl.any_horizontal(pl.col(pl.String) != ""))
+        yield filled.select("line", **{key: pl.nth(at + 1) for key, at in columns.items()})
 
     opening = enumerate(grid.head(MAX_TITLE_LINES).rows(), 1)
     candidates = [Header(row, row, list(names)) for row, names in opening]
-    return _under_header(("xlsx", "row", len(grid)), candidates, matcher, read)
+    return _under_header(("xlsx", "row", len(grid)), candidates, match, read)
 
 
-def frame_table(frame: Any, matcher: HeaderMatcher) -> Table:
+def frame_table(frame: Any, match: Matcher) -> Table:
     """The frame is only read. Its rows are numbered from 0, by position."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return _typed("frame", frame.lazy().collect().lazy(), matcher, 0)
+        return _typed("frame", frame.lazy().collect().lazy(), match, 0)
     if not is_pandas(frame):
-        raise InvalidArgument(
-            f"a log is a path, or a pandas or polars frame, and not a {type(frame).__name__}"
-        )
+        kind = type(frame).__name__
+        raise InvalidArgument(f"a log is a path, or a pandas or polars frame, and not a {kind}")
     levels = [name for name in frame.index.names if name and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
 
     def batches(columns: Columns) -> Iterator[pl.DataFrame]:
-        own = pl.LazyFrame({key: from_pandas(frame.iloc[:, at]) for key, at in columns.items()})
-        return _slices(own, len(frame), 0)
+        own = pl.DataFrame({key: from_pandas(frame.iloc[:, at]) for key, at in columns.items()})
+        return own.with_row_index("line").iter_slices(CELLS_AT_ONCE // len(columns))
 
     names = [str(name) for name in frame.columns]
-    return Table("frame", "row", names, len(frame), batches, matcher.fault(names))
+    return Table("frame", "row", len(frame), names, batches, match(names)[1])
 
 
 def is_pandas(frame: object) -> bool:
     return hasattr(frame, "iloc") and hasattr(frame, "columns")
 
 
-@contextmanager
-def _reading_parquet() -> Iterator[None]:
+def _typed(container: str, frame: pl.LazyFrame, match: Matcher, first: int) -> Table:
+    names, length = _collected(frame.head(0)).columns, _collected(frame.select(pl.len())).item()
+
+    def batches(columns: Columns) -> Iterator[pl.DataFrame]:
+        own = frame.select(**{key: pl.nth(at) for key, at in columns.items()})
+        own = own.with_columns(pl.col(pl.String).str.strip_chars())
+        for start in range(0, length, rows := CELLS_AT_ONCE // len(columns)):
+            yield _collected(own.slice(start, rows)).with_row_index("line", first + start)
+
+    return Table(container, "row", length, names, batches, match(names)[1])
+
+
+def _collected(frame: pl.LazyFrame) -> pl.DataFrame:
     try:
-        yield
+        return frame.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InvalidArgument(f"it is not a whole Parquet file: {error}") from None
 
 
-def _scan_parquet(file: InputFile) -> pl.LazyFrame:
-    # An absolute path and no patterns, or polars could take the name for a URL or several files.
-    source = file.plain_path.resolve() if file.plain_path else io.BytesIO(file.read())
-    return pl.scan_parquet(source, glob=False, hive_partitioning=False)
-
-
-def _typed(container: str, frame: pl.LazyFrame, matcher: HeaderMatcher, first: int) -> Table:
-    names, length = frame.collect_schema().names(), frame.select(pl.len()).collect().item()
-
-    def batches(columns: Columns) -> Iterator[pl.DataFrame]:
-        own = frame.select(**{key: pl.nth(at) for key, at in columns.items()})
-        return _slices(own.with_columns(pl.col(pl.String).str.strip_chars()), length, first)
-
-    return Table(container, "row", names, length, batches, matcher.fault(names))
-
-
-def _slices(frame: pl.LazyFrame, length: int, first: int) -> Iterator[pl.DataFrame]:
-    size = CELLS_AT_ONCE // len(frame.collect_schema())
-    for start in range(0, length, size):
-        with _reading_parquet():
-            batch = frame.slice(start, size).collect()
-        yield batch.with_row_index("line", first + start)
-
-
-def _json(objects: JsonObjects, matcher: HeaderMatcher) -> Table:
+def _json(objects: JsonObjects, match: Matcher) -> Table:
     """Its columns are the paths that any object has. Objects that share lines are counted."""
     paths: dict[str, str] = {}
     spool, source, length, last, by_line, fault = Spool(), iter(objects), 0, 0, True, None
@@ -216,6 +197,5 @@ def _json(objects: JsonObjects, matcher: HeaderMatcher) -> Table:
             frame = pl.read_json(held.item(), schema=dict.fromkeys(keys.values(), pl.String))
             yield pl.DataFrame({key: frame[path] for key, path in keys.items()}).cast({"line": int})
 
-    partial = "its `more` shows that it is only a part of the export; fetch the other pages too"
-    notes = (partial,) if objects.partial else ()
-    return Table("json", unit, names, length, batches, matcher.fault(names), notes)
+    note = "its `more` shows that it is only a part of the export; fetch the other pages too"
+    return Table("json", unit, length, names, batches, match(names)[1], (note,) * objects.partial)

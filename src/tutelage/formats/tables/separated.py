@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from tutelage.formats.files.text import MAX_LINE, TOO_LONG, at_line
 
 MAX_TITLE_LINES = 30
 CELLS_AT_ONCE = 2**21
+_SPACED = re.compile(r'(?:[-+\d.eNAna ]|"[^"]*")++\n?')  # spaces separate only a matrix
 _MASK = "\0"  # stands for a quotation mark that is part of a cell's text
 
 
@@ -26,20 +27,26 @@ class Header(NamedTuple):
     names: list[str]
     delimiter: str = ""
 
+    @property
+    def named(self) -> int:
+        return sum(map(bool, self.names))
+
 
 def possible_headers(opening: str) -> Iterator[Header]:
     """The row that starts on each of the first lines, under each delimiter."""
-    lines = io.StringIO(opening, newline=None).readlines()
-    for start in range(min(len(lines), MAX_TITLE_LINES)):
+    lines = io.StringIO(opening, newline=None).readlines(MAX_LINE // 4)
+    for start, line in enumerate(lines[:MAX_TITLE_LINES]):
         found = []
-        for delimiter in ",\t;|":
-            reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        for delimiter in ",\t;|" + " " * bool(_SPACED.fullmatch(line)):
+            rest = map(str.strip, lines[start:]) if delimiter == " " else lines[start:]
+            reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
             with suppress(csv.Error):  # one enormous cell, so this is not the delimiter
                 names = [name.strip() for name in next(reader)]
                 found.append(Header(start + 1, start + reader.line_num, names, delimiter))
+                widths = {len(row) - len(names) for row in islice(reader, 20) if row and row[-1]}
+                if delimiter in "\t " and widths == {1} and len(names) > 1:
+                    names.insert(0, "")  # R's write.table puts nothing above the rows' names
         yield from sorted(found, key=lambda header: -len(header.names))
-        if re.fullmatch(r"[-+\d.eNA ]+\n?", lines[start]):  # spaces separate only a bare matrix
-            yield Header(start + 1, start + 1, lines[start].split(), " ")
 
 
 def batches(
@@ -57,16 +64,16 @@ def batches(
         ).fill_null("")  # fmt: skip
         if not data.isascii() or any(space.encode() in data for space in {*' \t"'} - {delimiter}):
             cells = cells.select(pl.all().str.strip_chars())
-        too_wide = f"it has more cells than the header's {width}"
-        fault = pl.when(pl.any_horizontal(pl.nth(-2, -1) != "")).then(pl.lit(too_wide))
-        unclosed = pl.any_horizontal(pl.all().str.starts_with(_MASK)) & (delimiter != "\t")
-        if masked := _MASK.encode() in data:
-            fault = fault.when(unclosed).then(pl.lit("check its quotation marks"))  # type: ignore
-        frame = cells.select(line=lines, fault=fault, **{k: names[at] for k, at in columns.items()})
-        if masked:
-            frame = frame.with_columns(pl.col(list(columns)).str.replace_all(_MASK, '"'))
-        empty = cells.select(pl.all_horizontal(pl.all() == "")).to_series().arg_true().to_list()
-        padding = f' \t\r\n"{delimiter}'.encode()
+        frame = cells.select(line=lines, **{key: names[at] for key, at in columns.items()})
+        too_wide = pl.any_horizontal(pl.nth(-2, -1) != "")
+        if _MASK.encode() in data or cells.select(too_wide.any()).item():
+            unclosed = pl.any_horizontal(pl.all().str.starts_with(_MASK)) & (delimiter != "\t")
+            fault = pl.when(too_wide).then(pl.lit(f"it has more cells than the header's {width}"))
+            quotes = pl.lit("check its quotation marks")
+            causes = cells.select(fault=fault.when(unclosed).then(quotes))
+            frame = frame.with_columns(*causes, pl.col(list(columns)).str.replace_all(_MASK, '"'))
+        padding, empty = f' \t\r\n"{delimiter}'.encode(), (cells[:, 0] == "").arg_true()
+        empty = empty.filter(cells[empty].select(pl.all_horizontal(pl.all() == "")).to_series())
         blank = [lines[at] for at in empty if not data[ends[at] : ends[at + 1]].strip(padding)]
         yield frame.filter(~pl.col("line").is_in(list(map(int, blank)))) if blank else frame
 

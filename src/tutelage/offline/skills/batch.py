@@ -15,11 +15,11 @@ from tutelage.core.callbacks import OnProgress, ignore_progress
 from tutelage.core.columns import LogColumns
 from tutelage.core.courses import validate
 from tutelage.core.errors import InvalidArgument
-from tutelage.core.events import EPOCH, Answer, Event
+from tutelage.core.events import EPOCH, Answer, Event, View
 from tutelage.core.metrics import Scores, score
 from tutelage.core.randomness import RandomStream
 from tutelage.core.releases import Model, Provenance
-from tutelage.core.wording import quote
+from tutelage.core.wording import finding, quote
 from tutelage.formats.logs.answer_log import MICROSECOND, AnswerLog
 from tutelage.formats.model_file import ModelFile
 from tutelage.registry import KINDS, check_model_name
@@ -31,7 +31,7 @@ from tutelage.skills.family import FitSettings
 from tutelage.skills.limits import check_settings
 from tutelage.skills.models.assembly import model_for
 from tutelage.skills.models.by_skill import BktModel
-from tutelage.skills.parameters import Parameters, finding
+from tutelage.skills.parameters import Parameters
 from tutelage.skills.steps import StepTable
 from tutelage.skills.suggestions import Suggestions
 
@@ -84,7 +84,8 @@ def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
     grading = validate(Grading, {"pass_score": pass_score})
     course = validate(SkillsCourse, {**log.course("log"), "grading": grading})
     item_index = {item.id: index for index, item in enumerate(course.items)}
-    steps = [grading.step(answer) for answer in log.answers]
+    distinct = [each for each in log.interactions if isinstance(each, Answer | View)]
+    steps = [grading.step(answer) for answer in distinct]
     kept = np.array([step is not None for step in steps])
     if not kept.any():
         raise InvalidArgument("the log holds no first attempts")
@@ -92,11 +93,11 @@ def grade(log: AnswerLog, pass_score: float | None = 1.0) -> Graded:
     rows = slice(None) if kept.all() else kept[answers]  # a slice copies no column
     answers = answers[rows]
     step = np.array([step or 0 for step in steps], np.uint8)[answers]
-    partial = kept & [isinstance(each, Answer) and 0 < each.score < 1 for each in log.answers]
+    partial = kept & [isinstance(each, Answer) and 0 < each.score < 1 for each in distinct]
     if pass_score is None and partial.any():
-        credit = np.array([grading.credit(a) if isinstance(a, Answer) else 0 for a in log.answers])
+        credit = np.array([grading.credit(a) if isinstance(a, Answer) else 0 for a in distinct])
         step |= RandomStream("", 0).generator("partial scores").random(len(step)) < credit[answers]
-    item = np.array([item_index[answer.item_id] for answer in log.answers], np.int32)[answers]
+    item = np.array([item_index[answer.item_id] for answer in distinct], np.int32)[answers]
     del answers  # before the next columns take room
     learner, time = (log.column(name)[rows] for name in ("learner", "time"))
     table = StepTable(learner, item, step, time, bool(partial.any()))

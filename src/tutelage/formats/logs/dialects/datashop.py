@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from typing import Self
 
 import polars as pl
 
 from tutelage.core.wording import first_few, quote
 from tutelage.formats.logs.cells import NOTHING
-from tutelage.formats.logs.columns import USUAL_NAMES
-from tutelage.formats.logs.dialects.plain import Dialect, Preview, fitted
+from tutelage.formats.logs.dialects.plain import USUAL_NAMES, Dialect, fitted
 from tutelage.formats.logs.rows import RowBatch
 from tutelage.formats.tables.cells import LIST_SEPARATOR
-from tutelage.formats.tables.roles import Roles, fold_name
+from tutelage.formats.tables.roles import Match, fold_name
 
 _SKILL_MODEL = re.compile(r"kc(?![\W_]*category)([\W_].*)?", re.IGNORECASE)
 _OUTCOMES = {"ok": "1", "error": "0", "bug": "0"}
@@ -31,15 +31,15 @@ class _DataShop(Dialect):
 
     date_order = "month-first"
 
-    def _fault(self, roles: Roles, header: Sequence[str]) -> str | None:
-        return roles.fault(list(dict.fromkeys(header)))
+    def _match(self, header: Sequence[str]) -> Match:
+        return super()._match(header)[0], super()._match(list(dict.fromkeys(header)))[1]
 
-    def survey(self, preview: Preview) -> None:
+    def surveyed(self) -> Self:
         """Choose the first skill model that is not empty, and is not automatic if possible."""
         header = self.header
 
         def is_used(model: str) -> bool:
-            batches = preview({"skill": header.index(model)})
+            batches = self.texts({"skill": header.index(model)})
             return any(not batch["skill"].is_in(_EMPTY).all() for batch in batches)
 
         models = list(dict.fromkeys(filter(_SKILL_MODEL.fullmatch, header)))
@@ -50,11 +50,14 @@ class _DataShop(Dialect):
             if others := first_few(name for name in models if name != chosen):
                 remedy = f"for {others}, pass --column skill=NAME"
                 self.remarks.append(f"the skills are those of {quote(chosen)}; {remedy}")
-        model = self.columns.get("skill")  # transactions repeat its column, once for each skill
-        skills = [at for at, name in enumerate(header) if model and _same(name, model)]
-        self.positions |= {f"skill {at}": at for at in skills[1:]}
+        if model := fold_name(self.columns.get("skill", "")):
+            # Transactions repeat its column for each skill, and pandas then adds ".1" to its name.
+            names = (fold_name(re.sub(r"\.\d+$", "", name)) for name in header)
+            skills = [at for at, name in enumerate(names) if name == model]
+            self.positions |= {f"skill {at}": at for at in skills[1:]}
         if "item" in self.mapped:
             self.positions.pop("step", None)
+        return self
 
     def adapt(self, rows: RowBatch) -> None:
         super().adapt(rows)
@@ -78,7 +81,7 @@ class _DataShop(Dialect):
 
 class Steps(_DataShop):
     name = "datashop-steps"
-    signs = ("anon_student_id first_attempt",)
+    signs = ["anon_student_id first_attempt"]
     usual = _COMMON | {
         "score": "first_attempt",
         "time": f"first_transaction_time step_start_time {USUAL_NAMES['time']}",
@@ -97,13 +100,13 @@ class Steps(_DataShop):
 
 class KddCup(Steps):
     name = "kdd-cup"
-    signs = ("correct_first_attempt",)
-    usual = {**Steps.usual, "score": "correct_first_attempt"}  # noqa: RUF012
+    signs = ["correct_first_attempt"]
+    usual = Steps.usual | {"score": "correct_first_attempt"}
 
 
 class Transactions(_DataShop):
     name = "datashop-transactions"
-    signs = ("anon_student_id outcome problem_name", "outcome attempt_at_step")
+    signs = ["anon_student_id outcome problem_name", "outcome attempt_at_step"]
     usual = _COMMON | {
         "score": "outcome",
         "zone": "time_zone",
@@ -111,8 +114,3 @@ class Transactions(_DataShop):
         "event": "transaction_id",
         "seconds": "duration_sec",
     }
-
-
-def _same(name: str, other: str) -> bool:
-    """pandas renames a repeated column by adding ".1"."""
-    return fold_name(re.sub(r"\.\d+$", "", name)) == fold_name(other)

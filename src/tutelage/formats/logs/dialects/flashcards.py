@@ -1,19 +1,15 @@
 """Flash-card review logs, as FSRS's tools exchange them."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from typing import Self
 
 import polars as pl
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
-from tutelage.formats.logs.cells import read_number
-from tutelage.formats.logs.columns import USUAL_NAMES
-from tutelage.formats.logs.dialects.plain import Dialect, own_skill
-from tutelage.formats.logs.options import LogOptions
-from tutelage.formats.logs.rows import RowBatch, Skip
+from tutelage.formats.logs.cells import Skip, read_number
+from tutelage.formats.logs.dialects.plain import USUAL_NAMES, Dialect, own_skill
+from tutelage.formats.logs.rows import RowBatch
 
-_LEARNER = "me"
 _RATINGS = ("manual", "again", "hard", "good", "easy")
 
 
@@ -21,11 +17,11 @@ class Reviews(Dialect):
     """A card is an item. Only the rating 1, "again", is a lapse."""
 
     name = "flash-cards"
-    signs: ClassVar[Sequence[str]] = (
+    signs = [
         "card_id review_rating",
         "card_id rating review_datetime",
         "card_id rating review_time",
-    )
+    ]
     usual = USUAL_NAMES | {
         "item": "card_id",
         "score": "",
@@ -33,21 +29,19 @@ class Reviews(Dialect):
         "time": "review_time review_datetime",
         "milliseconds": "review_duration",
     }
-    needed = (("score", "rating"), ("item",))
+    needed = ("score rating", "item")
 
-    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
-        super().__init__(header, options)
+    def surveyed(self) -> Self:
         if "rating" in self.positions:
-            self.columns.setdefault("score", header[self.positions["rating"]])
-        if "learner" not in self.positions and not options.learner:
-            self.remarks.append(
-                f"it names no learner, so all reviews are by {quote(_LEARNER)}; to keep people "
-                "apart, pass --as-learner ID"
-            )
+            self.columns.setdefault("score", self.header[self.positions["rating"]])
+        if "learner" not in self.positions and not self.options.learner:
+            remedy = "to keep people apart, pass --as-learner ID"
+            self.remarks.append(f"it names no learner, so all reviews are by 'me'; {remedy}")
+        return self
 
     def adapt(self, rows: RowBatch) -> None:
         if "learner" not in rows:
-            rows.set(learner=pl.lit(_LEARNER))
+            rows.set(learner=pl.lit("me"))
         own_skill(rows)
         if "score" not in rows:
             rows.parse("score", _score, "rating")
@@ -66,11 +60,5 @@ class Revlog(Reviews):
     """Anki's own table, in which a review's id is its time, and `time` is how long it took."""
 
     name = "anki"
-    signs = ("id cid ease last_ivl",)
-    usual = {  # noqa: RUF012
-        **Reviews.usual,
-        "item": "cid",
-        "rating": "ease",
-        "time": "id",
-        "milliseconds": "time",
-    }
+    signs = ["id cid ease last_ivl"]
+    usual = Reviews.usual | {"item": "cid", "rating": "ease", "time": "id", "milliseconds": "time"}

@@ -1,6 +1,6 @@
 """Tutelage's own export. Whatever is no plain answer or view is read from its `details`."""
 
-from collections.abc import Sequence
+from typing import Self
 
 import polars as pl
 from msgspec.structs import replace
@@ -8,9 +8,7 @@ from msgspec.structs import replace
 from tutelage.core.events import Answer, Interaction, View
 from tutelage.core.export import read_details
 from tutelage.formats.files.writing import unescape_formula
-from tutelage.formats.logs.columns import USUAL_NAMES
-from tutelage.formats.logs.dialects.plain import Cells, Dialect, own_skill
-from tutelage.formats.logs.options import LogOptions
+from tutelage.formats.logs.dialects.plain import USUAL_NAMES, Cells, Dialect, own_skill
 from tutelage.formats.logs.rows import RowBatch
 
 
@@ -18,16 +16,15 @@ class Export(Dialect):
     """What `tutelage export` writes. Other tables use `type` for other things."""
 
     name = "tutelage"
-    signs = ("learner item correct event_id attempt hints class_id type",)
+    signs = ["learner item correct event_id attempt hints class_id type"]
     usual = USUAL_NAMES | {"type": "type", "details": "details", "decision": "decision_id"}
-    describing = (*Dialect.describing, "details")
 
-    def __init__(self, header: Sequence[str], options: LogOptions) -> None:
-        super().__init__(header, options)
-        self.whole = options.every_event
+    def surveyed(self) -> Self:
+        self.whole = self.options.every_event
+        return self
 
     def adapt(self, rows: RowBatch) -> None:
-        if self.container != "parquet":  # which alone holds ids as they are
+        if self.table.container != "parquet":  # which alone holds ids as they are
             for role in rows.frame.select(pl.col(pl.String).exclude("fault")).columns:
                 rows.parse(role, unescape_formula, role, where=rows[role].str.starts_with("'"))
         own_skill(rows)
@@ -38,7 +35,7 @@ class Export(Dialect):
             def exact(details: str, cell: str, column: str = column) -> str:
                 return read_details(details)[1].get(column, cell)
 
-            if role in rows and len(rows.frame.filter(is_read & has_it)):
+            if role in rows:
                 rows.parse(role, exact, "details", role, where=is_read & has_it)
         if self.whole:
             rows.set(voided=rows["type"] == "voided")

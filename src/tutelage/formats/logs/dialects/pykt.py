@@ -3,7 +3,7 @@
 import polars as pl
 
 from tutelage.formats.logs.cells import given
-from tutelage.formats.logs.dialects.plain import Dialect, own_skill
+from tutelage.formats.logs.dialects.plain import Dialect, either, own_skill
 from tutelage.formats.logs.rows import RowBatch
 from tutelage.formats.tables.cells import LIST_SEPARATOR
 
@@ -12,8 +12,8 @@ _LISTS = ("item", "skill", "score", "time", "milliseconds", "mask", "repeat")
 
 class Pykt(Dialect):
     name = "pykt"
-    signs = ("uid responses concepts", "uid responses questions")
-    usual = {  # noqa: RUF012
+    signs = ["uid responses concepts", "uid responses questions"]
+    usual = {
         "learner": "uid",
         "item": "questions",
         "skill": "concepts",
@@ -23,18 +23,14 @@ class Pykt(Dialect):
         "mask": "selectmasks",
         "repeat": "is_repeat",
     }
+    lasting_ids, _answers = False, 0
 
     def adapt(self, rows: RowBatch) -> None:
-        unused = [
-            r
-            for r in _LISTS
-            if r in rows and rows.frame.select((given(rows[r]) == "").all()).item()
-        ]
-        rows.frame = rows.frame.drop(set(unused) - {"score"})
-        lists = pl.col(names := [role for role in _LISTS if role in rows])
-        rows.frame = rows.frame.with_columns(
-            lists.str.replace_all(LIST_SEPARATOR, ",").str.split(",")
-        )
+        names = [role for role in _LISTS if role in rows]
+        unused = [r for r in names if r != "score" and not rows.any(given(rows[r]) != "")]
+        lists = pl.col(names := [role for role in names if role not in unused])
+        split = lists.str.replace_all(LIST_SEPARATOR, ",").str.split(",")
+        rows.frame = rows.frame.drop(unused).with_columns(split)
         uneven = pl.any_horizontal(lists.list.len() != pl.col("score").list.len())
         rows.reject(pl.when(uneven).then(pl.lit("its lists are not all of one length")))
         rows.frame = rows.frame.explode(names).with_columns(lists.str.strip_chars())
@@ -43,7 +39,7 @@ class Pykt(Dialect):
         if "skill" in rows:
             rows.set(skill=pl.col("skill").str.replace_all(r"(\d)_", f"${{1}}{LIST_SEPARATOR}"))
         if "repeat" in rows and "skill" in rows:  # an answer is repeated for each further skill
-            answer = (pl.col("repeat") != "1").cum_sum()
-            rows.set(skill=pl.col("skill").str.join(LIST_SEPARATOR).over(answer))
-            rows.skip(pl.col("repeat") == "1", "into the answer that it repeats", "merged")
+            answer = self._answers + (pl.col("repeat") != "1").cum_sum()
+            rows.set(event=pl.format("{} {}", answer, either(rows["item"], rows["skill"])))
+            self._answers += len(rows.frame.filter(pl.col("repeat") != "1"))
         own_skill(rows)

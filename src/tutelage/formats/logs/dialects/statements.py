@@ -1,19 +1,20 @@
 """xAPI statements and Caliper events. Their columns are paths into JSON objects."""
 
+from typing import Self
+
 import polars as pl
 
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import quote
-from tutelage.formats.logs.cells import read_number, share
-from tutelage.formats.logs.dialects.plain import Dialect, Preview, either, own_skill
-from tutelage.formats.logs.rows import RowBatch, Skip
+from tutelage.formats.logs.cells import Skip, read_number, share
+from tutelage.formats.logs.dialects.plain import Dialect, either, own_skill
+from tutelage.formats.logs.rows import RowBatch
 from tutelage.formats.tables.cells import LIST_SEPARATOR
 
 _ANSWERING = ("answered", "evaluated", "responded")
 _GRADING = ("passed", "failed", "scored", "completed")
 _ATTEMPT = "extensions.http://id.tincanapi.com/extension/attempt-id"
 _TOTAL = "for being the total of a whole quiz"
-_NO_MAXIMUM = "for having a mark with no maximum, which --max-score would give"
 _XAPI = {
     "learner": "actor.account.name actor.mbox_sha1sum actor.openid",
     "home": "actor.account.homePage",
@@ -41,22 +42,23 @@ class Xapi(Dialect):
     """An account is its home page and its name together, so its learner is `HOME|NAME`."""
 
     name = "xapi"
-    signs = ("verb.id object.id", "statement.verb.id")
-    usual = {  # noqa: RUF012 (some stores wrap each statement)
+    signs = ["verb.id object.id", "statement.verb.id"]
+    usual = {
         role: " ".join(f"statement.{name} {name}" for name in names.split())
         for role, names in _XAPI.items()
     }
-    needed = (("learner", "email"), ("item",), ("verb",))
+    needed = ("learner email", "item", "verb")
     varying = ("learner", "time", "attempt_id")
 
-    def survey(self, preview: Preview) -> None:
+    def surveyed(self) -> Self:
         self._voided, self._wholes = set(), set()
-        for batch in preview(self.positions):
+        for batch in self.batches():
             verb, item = _term(pl.col("verb")), pl.col("item")
             self._voided |= set(batch.filter(verb == "voided")["item"].str.to_lowercase())
             if "parent" in batch:  # what has answered parts is no question itself
                 parts = batch.filter(verb.is_in(_ANSWERING), pl.col("parent") != item)
                 self._wholes |= set(parts["parent"].str.split(LIST_SEPARATOR).explode()) - {""}
+        return self
 
     def adapt(self, rows: RowBatch) -> None:
         verb, kind = _term(rows["verb"]), rows["interaction"]
@@ -75,23 +77,18 @@ class Xapi(Dialect):
             rows.set(attempt=rows["attempt_id"].str.extract(r"^([1-9]\d?)$"))
         if "learner" not in self.mapped:
             home, name = rows["home"], rows["learner"]
-            rows.set(
-                learner=pl.when(home != "", name != "").then(home + "|" + name).otherwise(name)
-            )
+            account = pl.when(home != "", name != "").then(home + "|" + name)
+            rows.set(learner=account.otherwise(name))
         self.by_email(rows)
         own_skill(rows)
 
     def _score(self, success: str | None, *marks: str | None) -> str:
         scaled, raw, least, most = map(_number, marks)
-        if most == (least or 0.0):
-            raise Skip("for being worth no marks")
-        if success or (scaled is None and raw is None):
+        if most != (least or 0.0) and (success or (scaled is None and raw is None)):
             return success or ""
-        if scaled is not None:
-            return share(scaled, 0.0, 1.0)
-        if (most := self.max_score if most is None else most) is None:
-            raise Skip(_NO_MAXIMUM)
-        return share(raw or 0.0, least or 0.0, most)
+        if most != (least or 0.0) and scaled is not None:
+            return share(scaled, 1.0)
+        return _share(raw, self.options.max_score if most is None else most, least)
 
 
 def _of_attempt(*paths: str) -> str:
@@ -104,8 +101,8 @@ class Caliper(Dialect):
     """The actor of a `GradeEvent` is whoever marked it, so the learner is the attempt's."""
 
     name = "caliper"
-    signs = ("type action eventTime actor.id", "type action eventTime actor")
-    usual = {  # noqa: RUF012
+    signs = ["type action eventTime actor.id", "type action eventTime actor"]
+    usual = {
         "kind": "type",
         "learner": _of_attempt("assignee.id", "assignee", "actor.id", "actor"),
         "actor": "actor.id actor",
@@ -116,39 +113,42 @@ class Caliper(Dialect):
         + " object.learningObjectives.id object.learningObjectives",
         "raw": "generated.scoreGiven generated.totalScore generated.normalScore"
         " generated.score.scoreGiven object.extensions.grade",
-        "most": "generated.maxScore generated.score.maxScore object.extensions.max_grade",
-        "item_most": _of_attempt("assignable.maxScore") + " object.maxScore",
+        "most": "generated.maxScore generated.score.maxScore object.extensions.max_grade "
+        + f"{_of_attempt('assignable.maxScore')} object.maxScore",
         "attempt": _of_attempt("count") + " generated.score.attempts object.extensions.attempts",
         "period": _of_attempt("duration"),
         "time": _of_attempt("endedAtTime") + " eventTime",
         "event": "id",
         "class": "group.id group",
     }
-    needed = (("learner", "actor"), ("item", "object"))
+    needed = ("learner actor", "item object")
     varying = tuple(usual)
 
-    def survey(self, preview: Preview) -> None:
-        self._has_questions = False
-        for batch in preview(self.positions):
-            self._has_questions |= not batch.filter(_is_scored(batch), ~_is_total(batch)).is_empty()
+    def surveyed(self) -> Self:
+        graded = (each.filter(_is_scored(each), ~_is_total(each)) for each in self.batches())
+        self._has_questions = any(map(len, graded))
         if not self._has_questions:
             self.remarks.append("it grades only whole assessments, so each of them is an item")
+        return self
 
     def adapt(self, rows: RowBatch) -> None:
         rows.skip(~_is_scored(rows.frame), "for being an event with no score")
         rows.skip(_is_total(rows.frame) & self._has_questions, _TOTAL)
         if "score" not in rows:
-            rows.parse("score", self._score, "raw", "most", "item_most")
+            rows.parse("score", self._score, "raw", "most")
         direct = pl.when(~_term(rows["kind"]).is_in(("gradeevent", "outcomeevent")))
         for role, other in (("learner", "actor"), ("item", "object")):
             rows.set(**{role: either(rows[role], direct.then(rows[other]).fill_null(""))})
         own_skill(rows)
 
-    def _score(self, raw: str, most: str | None, item_most: str | None) -> str:
-        maximum = (_number(most) or _number(item_most)) if most or item_most else self.max_score
-        if not maximum:
-            raise Skip("for being worth no marks" if most or item_most else _NO_MAXIMUM)
-        return share(_number(raw) or 0.0, 0.0, maximum)
+    def _score(self, raw: str, most: str | None) -> str:
+        return _share(_number(raw), _number(most) if most else self.options.max_score)
+
+
+def _share(raw: float | None, most: float | None, least: float | None = None) -> str:
+    if most is None:
+        raise Skip("for having a mark with no maximum, which --max-score would give")
+    return share(raw or 0.0, most, least or 0.0)
 
 
 def _is_scored(batch: pl.DataFrame) -> pl.Expr:

@@ -137,9 +137,21 @@ def test_a_log_may_come_through_a_pipe(write):
         assert read_log(Path(f"/dev/fd/{reading}")).learners == ["s"]
 
 
-def test_a_byte_that_is_not_utf_8_is_windows_1252_and_spoils_nothing(read):
-    text = "learner,skill,correct\ns,área,1\ns,caf?,1\n".encode().replace(b"?", b"\xe9")
-    assert read(text).skills == ["área", "café"]
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("first", ["Ich weiß…", "„Fuß“", "«\xa0café\xa0»", "CAFÉ\xa0?", "3×½"])  # noqa: RUF001
+def test_windows_1252_that_is_partly_valid_utf_8_is_not_garbled(read, first, encoding):
+    text = f"learner,skill,correct\ns,{first},1\ns,Größe,1\n"
+    assert read(text.encode(encoding)).skills == [first, "Größe"]
+
+
+def test_utf_8_that_could_be_windows_1252_is_utf_8(read):
+    assert read("learner,skill,correct\ns,π,1\n").skills == ["π"]
+
+
+@pytest.mark.parametrize("sound", ["área", "ułamki", "дроби", "分数", "x ≤ 2"])
+def test_a_byte_that_is_not_utf_8_is_windows_1252_and_spoils_nothing(read, sound):
+    text = f"learner,skill,correct\ns,caf?,1\ns,{sound},1\n".encode().replace(b"?", b"\xe9")
+    assert read(text).skills == ["café", sound]
     with pytest.raises(InvalidArgument, match="not text in 'utf-8'"):
         read(text, encoding="utf-8")
 

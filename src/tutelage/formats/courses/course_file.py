@@ -102,8 +102,8 @@ def _line_of(location: Location, text: str) -> int | None:
 class _Yaml:
     """A document's values, and the line of each.
 
-    Built from the parser's events, because PyYAML's own composer keeps no lines, accepts a key
-    twice, and bounds neither depth nor aliases.
+    Built from the parser's events, because PyYAML's own composer takes twice as long, accepts a
+    key twice, and bounds neither depth nor aliases.
     """
 
     def __init__(self, text: str) -> None:

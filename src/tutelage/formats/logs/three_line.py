@@ -12,7 +12,7 @@ from tutelage.core.errors import InvalidArgument
 from tutelage.core.ids import digest_all
 from tutelage.core.wording import quote
 from tutelage.formats.files.compression import size
-from tutelage.formats.files.text import at_line, text_pieces
+from tutelage.formats.files.text import Codec, at_line, codec_of, text_pieces
 from tutelage.formats.logs.options import LogOptions
 from tutelage.formats.tables import separated
 from tutelage.formats.tables.containers import Columns, Table
@@ -26,7 +26,7 @@ _Lines = Iterator[tuple[int, list[str]]]
 
 def three_line_table(file: IO[bytes], options: LogOptions) -> Table | None:
     """None if it is no such file. It has no ids, so learners are named by its digest and place."""
-    opening = next(text_pieces(file, options.encoding, 10_000))
+    opening = next(text_pieces(file, codec := codec_of(file, options.encoding), 10_000))
     if options.format == "matrix" or not _LONE_COUNT.search(opening):
         return None
     if options.columns or options.learner:
@@ -38,13 +38,13 @@ def three_line_table(file: IO[bytes], options: LogOptions) -> Table | None:
             yield pl.DataFrame(some, names, orient="row").explode("skill", "score")
 
     # Of the cells rather than the bytes, so that saving the file another way renames no one.
-    lines = partial(_lines, file, options.encoding)
+    lines = partial(_lines, file, codec)
     file_id = digest_all((",".join(cells) for _, cells in lines()), size=8).hex()
     return Table("three-line", "line", size(file) // 200, ["learner", "skill", "correct"], batches)
 
 
-def _lines(file: IO[bytes], encoding: str | None) -> _Lines:
-    pieces = (piece.replace('"', ",") for piece in text_pieces(file, encoding))
+def _lines(file: IO[bytes], codec: Codec) -> _Lines:
+    pieces = (piece.replace('"', ",") for piece in text_pieces(file, codec))
     for batch in separated.batches(pieces, _WHOLE_LINES, {"text": 0}):
         for line, text in batch.select("line", "text").iter_rows():
             if cells := list(filter(None, map(str.strip, _CELL.findall(text)))):

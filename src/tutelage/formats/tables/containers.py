@@ -12,7 +12,7 @@ import polars as pl
 from tutelage.core.errors import InvalidArgument
 from tutelage.core.wording import first_few, quote
 from tutelage.formats.files.compression import PARQUET, ZIP, check_expansion, magic, size
-from tutelage.formats.files.text import MAX_LINE, TOO_LONG, at_line, text_pieces
+from tutelage.formats.files.text import MAX_LINE, TOO_LONG, at_line, codec_of, text_pieces
 from tutelage.formats.tables import separated, workbook
 from tutelage.formats.tables.cells import from_pandas
 from tutelage.formats.tables.json_objects import FAULT, OPENING, JsonObjects
@@ -64,7 +64,7 @@ def open_table(
         table = _typed("parquet", pl.scan_parquet(file), match, 1)
         check_expansion(table.length * len(table.names), size(file))
         return table
-    pieces = partial(text_pieces, file, encoding)
+    pieces = partial(text_pieces, file, codec_of(file, encoding))
     if not (opening := next(pieces(_OPENING_BYTES), "")).strip():
         raise InvalidArgument("it is empty")
     if OPENING.match(opening[:10_000]):

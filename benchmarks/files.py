@@ -77,8 +77,11 @@ def reading(scratch: Path) -> Path:
     typed = pl.scan_csv(numeric).head(2 * 10**6).with_columns(*names, pl.from_epoch("time"))
     typed.sink_csv(text, datetime_format="%Y-%m-%dT%H:%M:%SZ")
     typed.sink_parquet(scratch / "typed.parquet")
-    rows = []
-    for name, log in (("text ids, ISO times", text), ("numbers only", numeric)):
+    mixed, rows = pl.read_csv(text), []  # as a platform logs them: by time, and not by learner
+    mixed = mixed.sample(fraction=1, shuffle=True, seed=0).with_columns(mixed["time"].sort())
+    mixed.write_csv(interleaved := scratch / "interleaved.csv")
+    logs = {"text ids, ISO times": text, "interleaved": interleaved, "numbers only": numeric}
+    for name, log in logs.items():
         theirs, ours = _medians(
             5, (sys.executable, "-c", POLARS_ALONE, log), (*TUTELAGE, "inspect", log)
         )

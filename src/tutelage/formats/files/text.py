@@ -53,7 +53,7 @@ def codec_of(file: IO[bytes], encoding: str | None) -> Codec:
     if encoding or not detected.startswith("utf-8"):
         unordered = re.fullmatch(r"(?i)utf[\W_]*(16|32)", encoding or "")
         return encoding if encoding and not unordered else detected, "strict"
-    for piece in codecs.iterdecode(_blocks(file), "utf-8", "ignore"):
+    for piece in codecs.iterdecode(_blocks(file, 2**16), "utf-8", "ignore"):
         if not piece.isascii() and _SURELY_UTF_8.search(piece):
             return detected, "windows-1252"
         valid += len(piece.encode())
@@ -64,7 +64,7 @@ def text_pieces(file: IO[bytes], codec: Codec, step: int = 0) -> Iterator[str]:
     """A file's text, `step` bytes at a time, with no byte-order marks before its lines."""
     try:
         "".encode(codec[0])  # which refuses one such as zlib
-        for piece in codecs.iterdecode(_blocks(file, step), *codec):
+        for piece in codecs.iterdecode(_blocks(file, step or PIECE_BYTES), *codec):
             if "\0" in piece:
                 raise UnicodeError
             yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
@@ -73,8 +73,7 @@ def text_pieces(file: IO[bytes], codec: Codec, step: int = 0) -> Iterator[str]:
         raise InvalidArgument(f"it is not text in {tried}; save it as UTF-8 or as xlsx") from None
 
 
-def _blocks(file: IO[bytes], step: int = 0) -> Iterator[bytes]:
-    step = step or PIECE_BYTES
+def _blocks(file: IO[bytes], step: int) -> Iterator[bytes]:
     return (os.pread(file.fileno(), step, start) for start in range(0, size(file), step))
 
 

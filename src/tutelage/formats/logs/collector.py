@@ -142,7 +142,8 @@ class Collector:
         keys = [k for k in ("time", "order") if k in rows and k not in unused and not dialect.whole]
         kept = by_name(*(name for name in COLUMNS if name not in unused), require_all=False)
         for key in reversed(["learner", *keys]):  # twice as quick as sorting by all at once
-            rows.frame = rows.frame.sort(key, maintain_order=True)
+            if not rows.frame[key].is_sorted():
+                rows.frame = rows.frame.sort(key, maintain_order=True)
         return rows.frame.select(kept)
 
     def _merge(self, rows: RowBatch) -> None:

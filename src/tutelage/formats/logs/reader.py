@@ -62,7 +62,7 @@ def _read(dialect: Dialect, on_progress: OnProgress, check: RowCheck | None) -> 
         rows = RowBatch(frame, collector.log.account, options.skip_bad_rows)
         if "fault" in rows:
             rows.reject(pl.col("fault"))
-        empty = pl.all_horizontal(pl.col(pl.String).exclude("fault") == "")
+        empty = pl.all_horizontal(pl.col(pl.String).exclude("fault").str.len_bytes() == 0)
         rows.skip(empty, "for being empty in every column that is read")
         dialect.adapt(rows)
         if options.learner:

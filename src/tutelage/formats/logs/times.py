@@ -60,7 +60,7 @@ class TimeReader:
             rows.set(time=_from_wall_clock(rows.frame["time"].dt.epoch(), zone))
         else:
             rows.set(cell=_joined(rows.frame), time=pl.lit(None, pl.Int64), zone=rows["zone"])
-            sample = rows.frame.gather_every(len(rows.frame) // 16 + 1)[["cell", "zone"]].rows()
+            sample = rows.frame[["cell", "zone"]].gather_every(len(rows.frame) // 16 + 1).rows()
             for (layout, name), cell in {(self._layout(c), z): c for c, z in sample}.items():
                 if layout:
                     self._read_layout(rows, layout, cell, name)

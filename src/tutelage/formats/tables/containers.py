@@ -95,8 +95,9 @@ def _under_header(
         header = (bare := next(filter(None, map(_as_data, firsts)), None)) or header
 
     def batches(columns: Columns) -> Iterator[pl.DataFrame]:
-        repeats = pl.all_horizontal(pl.col(key) == header.names[at] for key, at in columns.items())
-        return (frame.filter(~repeats) for frame in read(header, columns))
+        repeats = [pl.col(key) == header.names[at] for key, at in columns.items()]
+        for frame in read(header, columns):
+            yield frame.remove(repeats) if frame.select(repeats[0].any()).item() else frame
 
     fault = (cause := match(header.names)[1]) and f"{about[1]} {header.line}: {cause}"
     return Table(*about, header.names, batches, fault, bare=bool(bare))

@@ -79,9 +79,9 @@ def batches(
 
 
 def _whole_rows(
-    pieces: Iterable[str], header: Header, most: int
+    pieces: Iterable[str], header: Header, usual: int
 ) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
-    """Up to `most` rows at a time as strict CSV, with each row's line and the offsets between."""
+    """About `usual` rows at a time as strict CSV, with each row's line and the offsets between."""
     rest, line, skip = "", 1, header.end
     for piece in chain(pieces, [""]):
         if "\r" in (text := rest + (piece or "\n")):
@@ -99,8 +99,9 @@ def _whole_rows(
         rest, line = data[ends[-1] :].decode() + text[cut:], int(lines[-1])
         if len(long := np.flatnonzero(np.r_[np.diff(ends), len(rest) - 1] >= MAX_LINE)):
             raise at_line(lines[long[0]], TOO_LONG)
-        for start in range(0, len(closing), most):
-            own = ends[start : start + most + 1]
+        step = len(closing) // max(round(len(closing) / usual), 1) + 1  # each batch has a cost
+        for start in range(0, len(closing), step):
+            own = ends[start : start + step + 1]
             yield data[own[0] : own[-1]], lines[start : start + len(own) - 1], own - own[0]
 
 

@@ -56,6 +56,7 @@ def read_frame(
 
 
 def _read(dialect: Dialect, on_progress: OnProgress, check: RowCheck | None) -> AnswerLog:
+    dialect.survey()
     table, options = dialect.table, dialect.options
     collector, times = Collector(dialect, check), TimeReader(dialect)
     for frame in filter(len, dialect.batches()):

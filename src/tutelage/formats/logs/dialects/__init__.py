@@ -25,7 +25,7 @@ DIALECTS: dict[str, type[Dialect]] = {d.name or "plain": d for d in (*_LONG, *_W
 
 
 def recognise(table_for: Callable[[Matcher], Table], options: LogOptions) -> Dialect:
-    """The dialect of a table, ready to read it. One that no dialect knows may yet be a matrix."""
+    """The dialect of a table. One that no dialect knows may yet be a matrix."""
     if options.format not in (None, *DIALECTS):
         names = ", ".join(DIALECTS)
         raise InvalidArgument(f"--log-format is one of {names}, and not {quote(options.format)}")
@@ -34,13 +34,13 @@ def recognise(table_for: Callable[[Matcher], Table], options: LogOptions) -> Dia
         remedy = "if each row is a learner's outcomes, pass --log-format matrix"
         raise InvalidArgument(f"it has no header; {remedy}")
     if not (fault := dialect.table.fault):
-        return dialect.surveyed()
+        return dialect
     is_long = {"item", "skill"} & dialect.positions.keys() or dialect.table.container == "json"
     if is_long or dialect.name or options.format:
         raise InvalidArgument(fault)
     matrix = _opened(table_for, replace(options, format="matrix"))
     if isinstance(matrix, Matrix) and matrix.is_evident():
-        return matrix.surveyed()
+        return matrix
     remedy = "if each row is a learner and each column an item, pass --log-format matrix"
     raise InvalidArgument(f"{fault}; {remedy}")
 

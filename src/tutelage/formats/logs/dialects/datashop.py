@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Self
 
 import polars as pl
 
@@ -34,7 +33,7 @@ class _DataShop(Dialect):
     def _match(self, header: Sequence[str]) -> Match:
         return super()._match(header)[0], super()._match(list(dict.fromkeys(header)))[1]
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         """Choose the first skill model that is not empty, and is not automatic if possible."""
         header = self.header
 
@@ -57,7 +56,6 @@ class _DataShop(Dialect):
             self.positions |= {f"skill {at}": at for at in skills[1:]}
         if "item" in self.mapped:
             self.positions.pop("step", None)
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         super().adapt(rows)

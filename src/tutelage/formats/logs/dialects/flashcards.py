@@ -1,7 +1,5 @@
 """Flash-card review logs, as FSRS's tools exchange them."""
 
-from typing import Self
-
 import polars as pl
 
 from tutelage.core.errors import InvalidArgument
@@ -31,13 +29,12 @@ class Reviews(Dialect):
     }
     needed = ("score rating", "item")
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         if "rating" in self.positions:
             self.columns.setdefault("score", self.header[self.positions["rating"]])
         if "learner" not in self.positions and not self.options.learner:
             remedy = "to keep people apart, pass --as-learner ID"
             self.remarks.append(f"it names no learner, so all reviews are by 'me'; {remedy}")
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         if "learner" not in rows:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
 
 import polars as pl
 
@@ -82,10 +81,10 @@ class Matrix(Quiz):
             return 0 if isinstance(error, Skip) else -1
         return -1 if re.fullmatch(self._doubtful, cell) else 1
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         if not (items := self._items()):
             raise InvalidArgument("no column holds outcomes; for marks, pass --max-score N")
-        self._asking((fitted(self.header[at]), at, None) for at in items)
+        self._ask((fitted(self.header[at]), at, None) for at in items)
         used = set(self.positions.values())
         unread = first_few(name for at, name in enumerate(self.header) if name and at not in used)
         rest = f"; not read: {unread}" if unread else ""
@@ -96,7 +95,6 @@ class Matrix(Quiz):
             self.remarks.append("it names no learners, so they are named by its digest and row")
         if 0 not in used:
             self.positions["label"] = 0  # which may show that a row is an average
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         names = rows["label"] + rows["learner"] + rows["email"]  # beside an id, Key is a surname

@@ -1,7 +1,5 @@
 """Tutelage's own export. Whatever is no plain answer or view is read from its `details`."""
 
-from typing import Self
-
 import polars as pl
 from msgspec.structs import replace
 
@@ -19,9 +17,8 @@ class Export(Dialect):
     signs = ["learner item correct event_id attempt hints class_id type"]
     usual = USUAL_NAMES | {"type": "type", "details": "details", "decision": "decision_id"}
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         self.whole = self.options.every_event
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         if self.table.container != "parquet":  # which alone holds ids as they are

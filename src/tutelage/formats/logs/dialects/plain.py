@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Self
 
 import polars as pl
 
@@ -97,7 +96,7 @@ class Dialect:
         usual = {**dict.fromkeys(USUAL_NAMES, ""), **self.usual}
         return match_roles(usual, needed, self.mapped, header)
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         """Look through the table for whatever must be known before its first row is read."""
         free = [name for at, name in enumerate(self.header) if at not in self.positions.values()]
         taken = {"time" if role == "date" else role for role in (*self.positions, *self.mapped)}
@@ -106,7 +105,6 @@ class Dialect:
             if likely and role not in taken and not self.name:
                 remedy = f"if {quote(likely)} does, pass --column {role}=NAME"
                 self.remarks.append(f"no column gives the {role}; {remedy}")
-        return self
 
     def texts(self, columns: Columns) -> Iterator[pl.DataFrame]:
         """Some columns of the whole table, as text."""

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Self
 
 import polars as pl
 
@@ -40,16 +39,15 @@ class Quiz(Dialect):
     def knows(cls, header: Sequence[str], folded: set[str]) -> bool:
         return any(cls.questions(header)) and (not cls.signs or super().knows(header, folded))
 
-    def surveyed(self) -> Self:
-        return self._asking(self.questions(self.header))
+    def survey(self) -> None:
+        self._ask(self.questions(self.header))
 
-    def _asking(self, questions: Iterable[Question]) -> Self:
+    def _ask(self, questions: Iterable[Question]) -> None:
         self.maxima: dict[str, float | None] = {}
         for item, position, maximum in questions:
             if item in self.maxima:
                 raise InvalidArgument(f"the question {quote(item)} has two columns")
             self.positions[f"mark {item}"], self.maxima[item] = position, maximum
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         marks = [f"mark {item}" for item in self.maxima]
@@ -100,13 +98,13 @@ class Moodle(Quiz):
             if match := re.fullmatch(rf"{prefix}(\S.{{0,15}}?)[\s_]*/[\s_]*(\d+[.,]?\d*)", name):
                 yield f"Q{match[1]}", at, read_number(match[2])
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         if "time" not in self.positions and "time" not in self.mapped:
             self.remarks.append("no column gives the time; to name one, pass --column time=NAME")
         if not self.options.item_prefix:
             remedy = "to keep several quizzes apart in one course, pass --item-prefix TEXT"
             self.remarks.append(f"every quiz numbers its questions from Q1; {remedy}")
-        return super().surveyed()
+        super().survey()
 
 
 class Canvas(Quiz):
@@ -140,8 +138,9 @@ class NewQuizzes(Canvas):
         marks = (at for at, name in enumerate(header) if name.split(".")[0] == "EarnedPoints")
         return _titled((header[at - 1], at) for at in marks)
 
-    def surveyed(self) -> Self:
-        best = {f"mark {item}": 0.0 for item in super().surveyed().maxima} | {"total": 0.0}
+    def survey(self) -> None:
+        super().survey()
+        best = {f"mark {item}": 0.0 for item in self.maxima} | {"total": 0.0}
         for batch in self.texts({key: at for key, at in self.positions.items() if key in best}):
             for marks in batch.select(numbers(pl.all())):
                 best[marks.name] = max([best[marks.name], *marks.drop_nulls()])
@@ -152,7 +151,6 @@ class NewQuizzes(Canvas):
             remedy = "if they are all out of the same, pass --max-score N"
             raise InvalidArgument(f"the marks do not show what each question is out of; {remedy}")
         self.maxima = dict(zip(self.maxima, maxima, strict=True))
-        return self
 
 
 class GoogleForms(Quiz):

@@ -1,7 +1,5 @@
 """xAPI statements and Caliper events. Their columns are paths into JSON objects."""
 
-from typing import Self
-
 import polars as pl
 
 from tutelage.core.errors import InvalidArgument
@@ -50,7 +48,7 @@ class Xapi(Dialect):
     needed = ("learner email", "item", "verb")
     varying = ("learner", "time", "attempt_id")
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         self._voided, self._wholes = set(), set()
         for batch in self.batches():
             verb, item = _term(pl.col("verb")), pl.col("item")
@@ -58,7 +56,6 @@ class Xapi(Dialect):
             if "parent" in batch:  # what has answered parts is no question itself
                 parts = batch.filter(verb.is_in(_ANSWERING), pl.col("parent") != item)
                 self._wholes |= set(parts["parent"].str.split(LIST_SEPARATOR).explode()) - {""}
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         verb, kind = _term(rows["verb"]), rows["interaction"]
@@ -124,12 +121,11 @@ class Caliper(Dialect):
     needed = ("learner actor", "item object")
     varying = tuple(usual)
 
-    def surveyed(self) -> Self:
+    def survey(self) -> None:
         graded = (each.filter(_is_scored(each), ~_is_total(each)) for each in self.batches())
         self._has_questions = any(map(len, graded))
         if not self._has_questions:
             self.remarks.append("it grades only whole assessments, so each of them is an item")
-        return self
 
     def adapt(self, rows: RowBatch) -> None:
         rows.skip(~_is_scored(rows.frame), "for being an event with no score")
